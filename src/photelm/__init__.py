@@ -1,0 +1,22 @@
+"""Photonic extreme learning machines: describe an optical rig, simulate it, train its readout."""
+
+from typing import TYPE_CHECKING
+
+from photelm.common.errors import PhotelmError
+from photelm.common.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from photelm.estimators import OpticalFeatures, PhotonicClassifier, PhotonicRegressor
+    from photelm.model import Model
+    from photelm.rig import Rig
+
+__all__ = ["Model", "OpticalFeatures", "PhotelmError", "PhotonicClassifier", "PhotonicRegressor", "Rig"]
+
+__getattr__ = lazy_exports(
+    __name__,
+    Model="model",
+    OpticalFeatures="estimators",
+    PhotonicClassifier="estimators",
+    PhotonicRegressor="estimators",
+    Rig="rig",
+)

@@ -1,0 +1,3 @@
+from photelm.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, units, memory and thread limits, stored files."""

@@ -1,0 +1,17 @@
+"""The error that users are meant to read."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class PhotelmError(ValueError):
+    """Bad input or an impossible request. The message names the cause and the remedy."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest of `choices` to a misspelled `word`, or else all of them."""
+    options = list(choices)
+    nearest = difflib.get_close_matches(word.lower(), options, n=1)
+    if nearest:
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(options)}."

@@ -1,0 +1,53 @@
+"""Rules for the files that photelm stores."""
+
+import csv
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from photelm.common.errors import PhotelmError
+
+_SIGNED_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Yields a scratch file to write, which replaces `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid4().hex[:8]}-{path.name}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomically(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a table in which no text can be taken for a formula by a spreadsheet."""
+    with atomically(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_inert, header))
+        writer.writerows(map(_inert, row) for row in rows)
+
+
+def _inert(cell: object) -> object:
+    is_formula = isinstance(cell, str) and len(cell) > 1 and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula and not _SIGNED_NUMBER.fullmatch(str(cell)) else cell
+
+
+def check_format(found: object, newest: int, origin: object) -> None:
+    """Refuse a file that a later release wrote."""
+    if found not in range(1, newest + 1):
+        raise PhotelmError(
+            f"{origin} has format {found!r}, and this photelm reads formats up to {newest}. Upgrade photelm."
+        )

@@ -1,0 +1,16 @@
+"""Type names shared by all layers."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+Shape = tuple[int, int]
+Progress = Callable[[str, int, int], None]
+"""Called with the name of a stage, the units of work done in it, and their total."""
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """The `Progress` that shows nothing."""

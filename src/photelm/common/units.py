@@ -1,0 +1,73 @@
+"""Physical quantities: SI floats in Python, and strings such as "532 nm" in rig files."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from pydantic import GetCoreSchemaHandler
+from pydantic_core import CoreSchema, core_schema
+
+_NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)?\s*([^\W\d]+|°)?\s*")
+_PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12}
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Marks a float field as a quantity in `unit`, plausible from `low` to `high`."""
+
+    unit: str
+    low: float
+    high: float
+    example: str
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_before_validator_function(self.parse, handler(source))
+
+    def parse(self, given: Any) -> float | None:
+        """The value in SI units, from a number or from a string with a unit."""
+        if given is None:
+            return None
+        value = self._convert(given)
+        if not self.low <= value <= self.high:
+            raise ValueError(
+                f"{value:g} {self.unit} is not between {self.low:g} and {self.high:g} {self.unit}. "
+                f'A bare number is read in {self.unit}; to use another unit, write it like "{self.example}"'
+            )
+        return value
+
+    def format(self, value: float) -> str | float:
+        """The value with a convenient unit, where that reads back as exactly the same number."""
+        if self.unit == "rad":
+            scales = {"pi": math.pi, "deg": math.pi / 180, "rad": 1.0}
+            scales = scales if abs(value) >= math.pi / 2 else {"deg": math.pi / 180, "rad": 1.0}
+        else:
+            scales = {p + self.unit: scale for p, scale in _PREFIXES.items() if abs(value) >= scale}
+        for unit, scale in scales.items():
+            text = f"{value / scale:.9g} {unit}"
+            if self._convert(text) == value:
+                return text
+        return value
+
+    def _convert(self, given: Any) -> float:
+        unreadable = ValueError(f'{given!r} is not a quantity in {self.unit}. Write it like "{self.example}"')
+        match = _NUMBER_AND_UNIT.fullmatch(str(given))
+        if match is None or not any(match.groups()):
+            raise unreadable
+        number, unit = match.groups()
+        if unit is None:
+            return float(number)
+        try:
+            value = float(_registry().Quantity(float(number or 1), unit).to(self.unit).magnitude)
+        except (AttributeError, TypeError, ValueError):  # the bases of pint's errors
+            raise unreadable from None
+        # "532 nm" must equal 532e-9, and the product 532 * 1e-9 is one bit away from it.
+        return value if self.unit == "rad" else float(f"{value:.15g}")

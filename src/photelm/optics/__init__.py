@@ -1,0 +1,34 @@
+"""Light and its detection: the parts of a rig, and the diffraction between them."""
+
+from photelm.optics.camera import Camera
+from photelm.optics.element import Element
+from photelm.optics.embedding import Embedding
+from photelm.optics.fiber import Fiber
+from photelm.optics.fiber_modes import FiberModes
+from photelm.optics.free_space import FreeSpace
+from photelm.optics.laser import Laser
+from photelm.optics.lens import Lens
+from photelm.optics.path import LightPath
+from photelm.optics.polarizer import Polarizer
+from photelm.optics.scattering import ScatteringMedium
+from photelm.optics.slm import SLM
+from photelm.optics.stops import Iris, ZeroOrderBlock
+from photelm.optics.transmission_matrix import TransmissionMatrix
+
+__all__ = [
+    "SLM",
+    "Camera",
+    "Element",
+    "Embedding",
+    "Fiber",
+    "FiberModes",
+    "FreeSpace",
+    "Iris",
+    "Laser",
+    "Lens",
+    "LightPath",
+    "Polarizer",
+    "ScatteringMedium",
+    "TransmissionMatrix",
+    "ZeroOrderBlock",
+]

@@ -1,0 +1,32 @@
+"""What every optical element provides, and the quantities that they share."""
+
+from abc import abstractmethod
+from typing import Annotated
+
+import numpy as np
+
+from photelm.common.spec import Spec
+from photelm.common.types import Arrays
+from photelm.common.units import Quantity
+from photelm.optics.path import LightPath
+
+APERTURE = Quantity("m", 1e-7, 0.5, "2 mm")
+PITCH = Quantity("m", 1e-8, 1e-2, "8 um")
+Aperture = Annotated[float, APERTURE]
+Offset = Annotated[float, Quantity("m", -0.1, 0.1, "0.5 mm")]
+
+
+class Element(Spec):
+    """A passive, linear part between the SLM and the camera."""
+
+    kind: str
+    name: str = ""
+    """What `--set NAME.KEY=VALUE` calls this element; its kind by default."""
+
+    def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
+        """Draw or load what makes this one specimen of the part. A saved model stores these arrays."""
+        return {}
+
+    @abstractmethod
+    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
+        """The light after this element, given the light before it and the arrays from `realize`."""

@@ -1,0 +1,93 @@
+"""A phase-only spatial light modulator: from patterns to gray levels, and from gray levels to light."""
+
+import math
+from functools import cache
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from photelm.common.spec import Spec
+from photelm.common.types import Array
+from photelm.common.units import Quantity
+from photelm.optics.element import PITCH
+
+Pixels = Annotated[int, Field(ge=1, le=8192)]
+PhaseDepth = Annotated[float, Quantity("rad", 0, 8 * math.pi, "1 pi")]
+
+
+class SLM(Spec):
+    """A reflective, phase-only liquid-crystal panel."""
+
+    pixels: tuple[Pixels, Pixels] = (1200, 1920)
+    """[rows, columns] of the panel."""
+    pixel_pitch: Annotated[float, PITCH] = 8e-6
+    """Distance between pixel centers."""
+    active_area: tuple[Pixels, Pixels] = (224, 224)
+    """[rows, columns] of the central pixels that show the data."""
+    encoding: Literal["phase", "amplitude", "complex"] = "phase"
+    """What the data sets: 'phase', 'amplitude' (needs a carrier), or 'complex' for both."""
+    phase_depth: PhaseDepth = math.pi
+    """Phase of a full-scale value; at 2 pi, full scale looks like zero."""
+    gray_levels: int = Field(256, ge=2, le=65536)
+    """Gray levels per 2 pi of phase."""
+    fill_factor: float = Field(1.0, gt=0, le=1)
+    """Share of a pixel's area that reflects; the gaps absorb."""
+    unmodulated: float = Field(0.0, ge=0, lt=1)
+    """Share of power reflected by the cover glass, which the data does not reach."""
+    carrier_period: Annotated[int | None, Field(ge=2, le=1024)] = None
+    """Period in pixels of a blazed grating along x. The optical axis then follows its first order."""
+    carrier_depth: float = Field(1.0, gt=0, le=1)
+    """Depth of that grating, as a share of 2 pi."""
+
+    @model_validator(mode="after")
+    def _check_consistency(self) -> Self:
+        if any(active > whole for active, whole in zip(self.active_area, self.pixels, strict=True)):
+            raise ValueError(f"`active_area` must fit on the panel's {list(self.pixels)} pixels")
+        if self.carrier_period is None and not self.adds_gray_levels:
+            raise ValueError(
+                "a phase-only panel makes amplitude by varying the depth of a grating. "
+                "Set `carrier_period`, such as 4, and select the first order with an iris"
+            )
+        return self
+
+    @property
+    def adds_gray_levels(self) -> bool:
+        """Whether the gray level shown is simply the data's plus the background's."""
+        return self.encoding == "phase" and self.carrier_depth == 1
+
+    def gray(self, phase: Array) -> Array:
+        """The nearest gray levels to phases in rad, wrapped at 2 pi."""
+        return np.rint(phase * (self.gray_levels / (2 * math.pi))).astype(np.int32) % self.gray_levels
+
+    def carrier(self, columns: Array) -> Array:
+        """The grating's gray levels at the given column numbers."""
+        period = self.carrier_period or 1
+        return self.gray(2 * math.pi * (columns % period) / period)
+
+    def hologram(self, values: Array, background: Array) -> Array:
+        """The gray levels that show `values` in [0, 1] on top of the `background` levels (mask plus carrier)."""
+        levels = background if self.encoding == "amplitude" else background + self.gray(values * self.phase_depth)
+        levels = np.broadcast_to(levels % self.gray_levels, values.shape)
+        if self.adds_gray_levels:
+            return levels
+        depth = self.carrier_depth * (1 if self.encoding == "phase" else np.interp(values, *_depth_table()))
+        # Flattening the sawtooth about its middle leaves the first order's phase alone.
+        middle = self.gray_levels / 2
+        return np.rint(middle + depth * (levels - middle)).astype(np.int32) % self.gray_levels
+
+    def phasors(self) -> Array:
+        """(gray_levels,) the unit phasor of each gray level."""
+        return np.exp(2j * math.pi * np.arange(self.gray_levels) / self.gray_levels)
+
+    def reflections(self) -> Array:
+        """(gray_levels,) the amplitude that a pixel reflects at each gray level, never above 1."""
+        cover_glass = math.sqrt(self.unmodulated)
+        return cover_glass + (1 - cover_glass) * self.phasors()
+
+
+@cache
+def _depth_table() -> tuple[Array, Array]:
+    """First-order amplitude against depth: a sawtooth of depth M diffracts sinc(1 - M) of the field."""
+    depth = np.linspace(0, 1, 1025)
+    return np.sinc(1 - depth), depth

@@ -1,0 +1,101 @@
+"""The linear maps that all optics reduces to.
+
+Each acts on fields of shape (batch, polarizations, rows, columns), whose squared entries are powers.
+A `shape` leaves out the batch, and a `cost` counts complex multiplications per field.
+"""
+
+import math
+from dataclasses import dataclass
+
+from array_api_compat import array_namespace
+
+from photelm.common.types import Array
+
+FieldShape = tuple[int, int, int]
+_ROW_BLOCK = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Separable:
+    """One matrix down the rows and one along the columns: free space, lenses, resampling."""
+
+    rows: Array
+    columns: Array
+
+    def __call__(self, fields: Array) -> Array:
+        return self.rows @ (fields @ self.columns.T)
+
+    def shape(self, before: FieldShape) -> FieldShape:
+        return before[0], len(self.rows), len(self.columns)
+
+    def cost(self, before: FieldShape) -> int:
+        return before[0] * before[1] * len(self.columns) * (before[2] + len(self.rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """A transmission (rows, columns) that multiplies the field, which may then gain a constant `offset`."""
+
+    transmission: Array
+    offset: Array | None = None
+
+    def __call__(self, fields: Array) -> Array:
+        transmitted: Array = fields * self.transmission
+        return transmitted if self.offset is None else transmitted + self.offset
+
+    def shape(self, before: FieldShape) -> FieldShape:
+        return before
+
+    def cost(self, before: FieldShape) -> int:
+        return 20 * math.prod(before)  # limited by memory traffic, not arithmetic
+
+
+@dataclass(frozen=True, eq=False)
+class Jones:
+    """A matrix (polarizations after, polarizations before) that acts alike at every point."""
+
+    matrix: Array
+
+    def __call__(self, fields: Array) -> Array:
+        xp = array_namespace(fields)
+        flat = xp.reshape(fields, (*fields.shape[:2], -1))
+        mixed: Array = xp.reshape(self.matrix @ flat, (fields.shape[0], -1, *fields.shape[2:]))
+        return mixed
+
+    def shape(self, before: FieldShape) -> FieldShape:
+        return len(self.matrix), before[1], before[2]
+
+    def cost(self, before: FieldShape) -> int:
+        return 20 * math.prod(before)
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    """A matrix (inputs, outputs) on the flattened field, with an optional constant `offset` (outputs,).
+
+    It acts on each polarization by itself if it has only as many inputs as one of them has samples.
+    """
+
+    matrix: Array
+    out_shape: tuple[int, int]
+    offset: Array | None = None
+
+    def __call__(self, fields: Array) -> Array:
+        xp = array_namespace(fields)
+        flat = xp.reshape(fields, (-1, self.matrix.shape[0]))
+        # BLAS rounds a ragged last block differently, and a row's answer must not depend on its batch.
+        padding = xp.zeros((-flat.shape[0] % _ROW_BLOCK, flat.shape[1]), dtype=flat.dtype)
+        product = ((xp.concat([flat, padding]) if padding.shape[0] else flat) @ self.matrix)[: flat.shape[0], :]
+        if self.offset is not None:
+            product += self.offset
+        shaped: Array = xp.reshape(product, (fields.shape[0], -1, *self.out_shape))
+        return shaped
+
+    def shape(self, before: FieldShape) -> FieldShape:
+        return self.cost(before) // len(self.matrix) // math.prod(self.out_shape), *self.out_shape
+
+    def cost(self, before: FieldShape) -> int:
+        return math.prod(before) * int(self.matrix.shape[1])
+
+
+Step = Separable | Screen | Jones | Dense

@@ -1,0 +1,92 @@
+"""Optics that is known only by its transmission matrix."""
+
+import math
+import zipfile
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array, Arrays, Shape
+from photelm.optics.element import PITCH, Element
+from photelm.optics.path import LightPath
+from photelm.optics.sampling import Axis
+from photelm.optics.steps import Dense
+
+
+class TransmissionMatrix(Element):
+    """A complex matrix from a file, `out = T @ in`, between two grids of pixels numbered row by row."""
+
+    kind: str = "transmission-matrix"
+    file: Path
+    """A .npy, .npz or .mat file; in a rig file, relative to that file."""
+    key: str | None = None
+    """Which array to take from a file that holds several."""
+    input_shape: tuple[PositiveInt, PositiveInt] | None = None
+    """[rows, columns] of input pixels; unset, a square."""
+    output_shape: tuple[PositiveInt, PositiveInt] | None = None
+    """[rows, columns] of output pixels; unset, a square."""
+    input_pitch: Annotated[float | None, PITCH] = None
+    """Size of an input pixel; unset, the pixels span the SLM's active area."""
+    output_pitch: Annotated[float | None, PITCH] = None
+    """Size of an output pixel; unset, the pixels span the region that the camera reads."""
+    transmission: float = Field(1.0, gt=0, le=1)
+    """Share of power in the best channel. The matrix is scaled to it, as measured ones have no unit."""
+
+    def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
+        matrix = self._read()
+        if matrix.ndim != 2 or matrix.dtype.kind not in "iufc":
+            raise PhotelmError(
+                f"{self.file} holds {matrix.dtype} of shape {matrix.shape}. Save numbers of shape (outputs, inputs)."
+            )
+        if not np.isfinite(matrix).all() or not matrix.any():
+            raise PhotelmError(f"{self.file} is all zero, or holds NaN or infinity. Check the measurement.")
+        self._shapes(matrix)
+        matrix = (matrix / np.abs(matrix).max()).astype(complex)
+        tall = matrix if matrix.shape[0] > matrix.shape[1] else matrix.T
+        best_channel = np.linalg.eigvalsh(tall.conj().T @ tall)[-1]
+        return {"matrix": (matrix / np.sqrt(best_channel)).astype(np.complex64)}
+
+    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
+        inputs, outputs = self._shapes(specimen["matrix"])
+        path = path.onto(*_pixels(inputs, self.input_pitch, path.source_size))
+        path = path.then(Dense(specimen["matrix"].T * math.sqrt(self.transmission), outputs))
+        return path.restarted(*_pixels(outputs, self.output_pitch, path.sensor_size))
+
+    def _shapes(self, matrix: Array) -> tuple[Shape, Shape]:
+        return _grid(matrix.shape[1], self.input_shape, "input"), _grid(matrix.shape[0], self.output_shape, "output")
+
+    def _read(self) -> Array:
+        from scipy.io import loadmat
+        from scipy.io.matlab import MatReadError
+
+        try:
+            stored = loadmat(str(self.file)) if self.file.suffix.lower() == ".mat" else np.load(self.file)
+            if isinstance(stored, np.ndarray):
+                return stored
+            arrays = {name: stored[name] for name in stored if not name.startswith("__")}
+        except (OSError, ValueError, EOFError, NotImplementedError, MatReadError, zipfile.BadZipFile) as cause:
+            raise PhotelmError(
+                f"cannot read {self.file} ({cause}). Give a .npy or .npz file, or a .mat file up to version 7."
+            ) from None
+        key = next(iter(arrays)) if self.key is None and len(arrays) == 1 else self.key
+        if key not in arrays:
+            raise PhotelmError(f"{self.file} holds {', '.join(arrays) or 'nothing'}. Set `key` to one of its arrays.")
+        return np.asarray(arrays[key])
+
+
+def _grid(count: int, shape: Shape | None, side: str) -> Shape:
+    rows, columns = shape or (math.isqrt(count),) * 2
+    if rows * columns != count:
+        raise PhotelmError(
+            f"the matrix has {count} {side}s, which is not {rows} x {columns}. Set `{side}_shape`, "
+            "and check that the matrix is stored as (outputs, inputs)."
+        )
+    return rows, columns
+
+
+def _pixels(shape: Shape, pitch: float | None, size: tuple[float, float]) -> tuple[Axis, Axis]:
+    y, x = (Axis(count, pitch or span / count, fill=1.0) for count, span in zip(shape, size, strict=True))
+    return y, x

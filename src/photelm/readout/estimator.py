@@ -1,0 +1,70 @@
+"""The readout as a scikit-learn regressor."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from photelm.common.resources import require_memory
+from photelm.common.types import Array
+from photelm.readout.scaling import Scaling
+from photelm.readout.trainer import ReadoutTrainer
+
+_BATCH_VALUES = 2**25
+
+
+class RidgeReadout(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Ridge regression that streams, and chooses its own penalty.
+
+    Parameters:
+        penalty: The factor on the squared weights, as `alpha` in scikit-learn. None validates 32 values.
+        scaling: 'none', 'sample', 'feature' or 'sqrt'.
+
+    Attributes:
+        coef_, intercept_, penalty_: As in scikit-learn's Ridge. They are solved for when first needed,
+            so `partial_fit` only adds to sums.
+    """
+
+    def __init__(self, penalty: float | None = None, scaling: Scaling = "none") -> None:
+        self.penalty = penalty
+        self.scaling = scaling
+
+    def fit(self, X: Any, y: Any, folds: Any = None) -> Self:
+        """Train from scratch. Rows that share a number in `folds` are held out together; -1 is never held out."""
+        vars(self).pop("trainer_", None)
+        self.partial_fit(X, y, folds).trainer_.finish()
+        return self
+
+    def partial_fit(self, X: Any, y: Any, folds: Any = None) -> Self:
+        """Add rows to those seen so far."""
+        first = not hasattr(self, "trainer_")
+        X, y = validate_data(self, X, y, reset=first, multi_output=True, y_numeric=True)
+        trainer = ReadoutTrainer(self.scaling, self.penalty) if first else self.trainer_
+        needed = [trainer.memory_needed(n, X.shape[1], y.size // len(y)) for n in (trainer.count, trainer.count + len(X))]
+        require_memory(needed[1] - needed[0], f"a readout of {X.shape[1]:,} features", "Bin the features.")
+        size = max(1, _BATCH_VALUES // X.shape[1])
+        for start in range(0, len(X), size):
+            rows = slice(start, start + size)
+            trainer.add(X[rows], y[rows], None if folds is None else np.asarray(folds)[rows])
+        self.trainer_: ReadoutTrainer = trainer
+        return self
+
+    def predict(self, X: Any) -> Array:
+        check_is_fitted(self)
+        readout = self.trainer_.finish()
+        return readout.decide(readout.scores(validate_data(self, X, reset=False)))
+
+    @property
+    def coef_(self) -> Array:
+        readout = self.trainer_.finish()
+        return readout.decide(readout.weights).T
+
+    @property
+    def intercept_(self) -> Any:
+        readout = self.trainer_.finish()
+        return readout.decide(readout.intercept[None])[0]
+
+    @property
+    def penalty_(self) -> float:
+        return self.trainer_.finish().penalty

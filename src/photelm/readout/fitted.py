@@ -1,0 +1,55 @@
+"""A trained readout."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array
+from photelm.readout.calibration import probabilities
+from photelm.readout.scaling import Scaling, scale_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """How each penalty did on training rows that were held out."""
+
+    penalties: Array
+    errors: Array
+    """Mean squared error as a share of the targets' variance. The least one chooses the penalty."""
+    accuracies: Array | None
+    n_rows: int
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """A linear map from scaled features to scores: targets, or one score per class."""
+
+    weights: Array
+    """(features, targets). Per-feature scaling is folded into them."""
+    intercept: Array
+    scaling: Scaling
+    penalty: float
+    classes: Array | None = None
+    """The sorted labels, if this is a classifier."""
+    sharpness: float = 1.0
+    """The factor between scores and log probabilities."""
+    single_target: bool = False
+    """Whether the targets were given as a vector."""
+    validation: Validation | None = None
+
+    def scores(self, features: Array) -> Array:
+        """(samples, targets) for `features` (samples, features)."""
+        return np.asarray(scale_rows(features, self.scaling) @ self.weights + self.intercept)
+
+    def decide(self, scores: Array) -> Array:
+        """The predictions that `scores` stand for: labels, or values in the shape of the training targets."""
+        if self.classes is not None:
+            return np.asarray(self.classes[scores.argmax(axis=1)])
+        return scores[:, 0] if self.single_target else scores
+
+    def probabilities(self, scores: Array) -> Array:
+        """(samples, classes) calibrated probabilities."""
+        if self.classes is None:
+            raise PhotelmError("a regression has no class probabilities. Use `predict`.")
+        return probabilities(scores, self.sharpness)

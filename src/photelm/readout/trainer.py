@@ -1,0 +1,193 @@
+"""Train a readout on a stream of batches, and choose its penalty on rows that are held out."""
+
+import math
+from collections.abc import Iterator
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array
+from photelm.readout.calibration import fit_sharpness
+from photelm.readout.fitted import Readout, Validation
+from photelm.readout.ridge import RidgeProblem
+from photelm.readout.scaling import Scaling, check_scaling, scale_rows
+from photelm.readout.sums import Sums
+
+N_FOLDS = 5
+KEPT_ROWS = 12_000
+_ENOUGH_HELD_OUT = 4_000
+_CHEAP_SIZE = 1024  # a system this small is validated on every fold
+_RELATIVE_PENALTIES = np.logspace(-7, 3.5, 32)
+
+
+def default_folds(count: int, start: int = 0) -> Array:
+    """Folds for rows `start` onward that are even within every class, whether rows are sorted or cycle."""
+    return (_golden(start, count) * N_FOLDS).astype(int)
+
+
+def _golden(start: int, count: int, irrational: float = (math.sqrt(5) - 1) / 2) -> Array:
+    return np.asarray(np.arange(start, start + count) * irrational % 1)
+
+
+class _Rows(NamedTuple):
+    x: Array
+    y: Array
+    folds: Array
+    priority: Array
+
+    def pick(self, chosen: Array) -> "_Rows":
+        return self if chosen.all() else _Rows(*(column[chosen] for column in self))
+
+
+class ReadoutTrainer:
+    """Ridge regression whose memory does not grow with the number of rows.
+
+    Rows are kept until there are more than `KEPT_ROWS` and more than features, which allows the dual
+    form and validation on several folds. From then on they go into sums, and only a sample of the
+    first fold is kept, to validate on.
+
+    `classes` (sorted labels) makes it a classifier. Without a `penalty`, validation chooses one.
+    """
+
+    def __init__(self, scaling: Scaling = "none", penalty: float | None = None, classes: Array | None = None) -> None:
+        check_scaling(scaling)
+        if penalty is not None and not (isinstance(penalty, Real) and 0 <= penalty < math.inf):
+            raise PhotelmError(f"the penalty must be a number of at least 0, not {penalty!r}. Leave it out to validate.")
+        if classes is not None and len(classes) < 2:
+            raise PhotelmError("the training targets hold only one class. A classifier needs samples of at least two.")
+        self.scaling, self.penalty, self.classes = scaling, penalty, classes
+        self.count = 0
+        self._kept: list[_Rows] = []
+        self._sums: list[Sums] = []  # the rows outside the validation fold, and those in it
+        self._validation_fold: int | None = None
+        self._target_shape: tuple[int, ...] = ()
+        self._readout: Readout | None = None
+
+    @staticmethod
+    def memory_needed(n_rows: int, n_features: int, n_targets: int) -> float:
+        """An upper estimate in bytes, for single-precision features."""
+        kept = min(n_rows, max(KEPT_ROWS, n_features))
+        path = 8 * len(_RELATIVE_PENALTIES) * n_targets * (3 * n_features + 2 * kept)
+        return 32 * min(n_rows, n_features) ** 2 + 16 * kept * n_features + path
+
+    def add(self, features: Array, targets: Array, folds: Array | None = None) -> None:
+        """Take in `features` (n, features) with their `targets` (n,) or (n, targets).
+
+        Rows with the same number in `folds` (n,) are held out together; those with -1 never are.
+        """
+        folds = default_folds(len(features), self.count) if folds is None else np.asarray(folds)
+        if folds.shape != (len(features),) or folds.dtype.kind not in "iu" or len(targets) != len(features):
+            raise PhotelmError(f"there are {len(features)} rows. Give one target and one whole fold number for each.")
+        if self.count and targets.shape[1:] != self._target_shape:
+            raise PhotelmError(f"each row's target had the shape {self._target_shape} so far. Keep to that shape.")
+        self._target_shape = targets.shape[1:]
+        priority = _golden(self.count, len(folds), math.sqrt(2))
+        rows = _Rows(scale_rows(features, self.scaling), self._encode(targets), folds.copy(), priority)
+        if self._validation_fold is None and (folds >= 0).any():
+            self._validation_fold = int(folds[folds >= 0][0])
+        self.count += len(folds)
+        self._readout = None
+        if self.count <= max(KEPT_ROWS, features.shape[1]):
+            self._keep(rows, features)
+            return
+        if not self._sums:
+            self._sums = [Sums(features.shape[1], rows.y.shape[1]) for _ in range(2)]
+            waiting, self._kept = self._kept, []
+            while waiting:
+                self._absorb(waiting.pop(0), features)
+        self._absorb(rows, features)
+
+    def finish(self) -> Readout:
+        """The readout for all rows so far. More may be added afterwards."""
+        if not self.count:
+            raise PhotelmError("the readout has no training rows. Add some first.")
+        if self._readout is None:
+            needs_validation = self.penalty is None or self.classes is not None
+            validation, sharpness = self._validate() if needs_validation else (None, 1.0)
+            standardize = self.scaling == "feature"
+            if self._sums:
+                problem = RidgeProblem.from_sums(self._sums, standardize)
+            else:
+                problem = RidgeProblem.from_rows(*self._gather()[:2], standardize)
+            penalty = self.penalty
+            if penalty is None:
+                penalty = validation.penalties[validation.errors.argmin()] if validation else problem.typical_penalty
+            weights, intercepts = problem.solve(np.array([penalty], float))
+            self._readout = Readout(
+                weights[0], intercepts[0], self.scaling, float(penalty), self.classes, sharpness, not self._target_shape, validation
+            )
+        return self._readout
+
+    def _encode(self, targets: Array) -> Array:
+        if self.classes is None:
+            return targets.reshape(len(targets), -1).astype(float)
+        one_hot = targets[:, None] == self.classes
+        if not one_hot.any(axis=1).all():
+            raise PhotelmError(f"the label {targets[~one_hot.any(axis=1)][0]!r} is not among the classes. List it too.")
+        return np.asarray(one_hot, float)
+
+    def _keep(self, rows: _Rows, callers: Array) -> None:
+        """Keep the rows, safe from a caller who reuses one buffer for every batch."""
+        self._kept.append(rows._replace(x=rows.x.copy()) if np.may_share_memory(rows.x, callers) else rows)
+
+    def _absorb(self, rows: _Rows, callers: Array) -> None:
+        held = rows.folds == self._validation_fold
+        self._sums[0].add(*rows.pick(~held)[:2])
+        if held.any():
+            held_rows = rows.pick(held)
+            self._sums[1].add(*held_rows[:2])
+            self._keep(held_rows, callers)
+            if sum(len(kept.x) for kept in self._kept) > 1.5 * KEPT_ROWS:
+                self._gather()
+
+    def _gather(self) -> _Rows:
+        """The kept rows as one batch; once sums are in use, an even sample of at most `KEPT_ROWS`."""
+        if self._sums and len(priorities := np.concatenate([rows.priority for rows in self._kept])) > KEPT_ROWS:
+            limit = np.partition(priorities, KEPT_ROWS)[KEPT_ROWS]
+            self._kept = [rows.pick(rows.priority < limit) for rows in self._kept]
+        if len(self._kept) > 1:
+            self._kept = [_Rows(*map(np.concatenate, zip(*self._kept, strict=True)))]
+        return self._kept[0]
+
+    def _splits(self) -> Iterator[tuple[RidgeProblem, _Rows]]:
+        """Problems to fit, each with the rows that it has not seen."""
+        standardize = self.scaling == "feature"
+        if self._sums:
+            if all(sums.count for sums in self._sums):
+                yield RidgeProblem.from_sums(self._sums[:1], standardize), self._gather()
+            return
+        rows, scored = self._gather(), 0
+        for fold in np.unique(rows.folds[rows.folds >= 0]):
+            held = rows.folds == fold
+            if held.all() or (scored >= _ENOUGH_HELD_OUT and min(rows.x.shape) > _CHEAP_SIZE):
+                return
+            yield RidgeProblem.from_rows(rows.x[~held], rows.y[~held], standardize), rows.pick(held)
+            scored += int(held.sum())
+
+    def _validate(self) -> tuple[Validation | None, float]:
+        """The score of every penalty, and the sharpness that calibrates the best one."""
+        penalties = None if self.penalty is None else np.array([self.penalty], float)
+        pieces, truths = [], []
+        for problem, held in self._splits():
+            if penalties is None:
+                penalties = problem.typical_penalty * _RELATIVE_PENALTIES
+            weights, _ = problem.solve(penalties)
+            side_by_side = weights.swapaxes(0, 1).reshape(held.x.shape[1], -1).astype(held.x.dtype)
+            for x in np.array_split(held.x, -(-len(held.x) // 2048)):
+                centered = x - problem.x_mean.astype(x.dtype)
+                pieces.append((centered @ side_by_side).reshape(len(x), len(penalties), -1) + problem.y_mean)
+            truths.append(held.y)
+        if penalties is None or not pieces:
+            if self.count > 1:
+                raise PhotelmError("the folds leave no rows to validate on, or none to train on. Use at least two fold numbers.")
+            return None, 1.0
+        scores, truth = np.concatenate(pieces), np.concatenate(truths)
+        variance = truth.var(axis=0) if self.classes is None else truth.var(axis=0).mean()
+        errors = np.mean(np.mean((scores - truth[:, None]) ** 2, axis=0) / np.where(variance > 0, variance, 1), axis=1)
+        errors = np.nan_to_num(errors, nan=np.inf)
+        if self.classes is None:
+            return Validation(penalties, errors, None, len(truth)), 1.0
+        accuracies = np.mean(scores.argmax(axis=2) == truth.argmax(axis=1)[:, None], axis=0)
+        return Validation(penalties, errors, accuracies, len(truth)), fit_sharpness(scores[:, errors.argmin()], truth)

@@ -1,0 +1,200 @@
+"""Reduce a rig's linear optics to its cheapest exact form.
+
+"Exact" means that the only things dropped are directions that carry less than `TOLERANCE` of the field.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import accumulate
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.resources import for_each_batch, require_memory
+from photelm.common.types import Array
+from photelm.optics.steps import Dense, FieldShape, Jones, Screen, Separable, Step
+from photelm.rig.modulator import Modulator, exact_modulators
+from photelm.rig.operator import Operator, SensorPlane
+from photelm.rig.quadrature import thin_nodes
+from photelm.rig.reference import Reference
+
+TOLERANCE = 1e-3
+_MAX_MATRIX = 2**26  # entries: 0.5 GB in single precision
+_BATCH_VALUES = 2**22
+_LOOKUP_COST = 200  # of one tile's amplitude, in complex multiplications
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    form: str
+    modulator: Modulator
+    steps: list[Step]
+    cost: float
+    waist: int = 0
+    """For the thin form: how many steps the first factor covers."""
+
+    @property
+    def shapes(self) -> list[FieldShape]:
+        return _shapes(self.steps, (1, *self.modulator.shape))
+
+
+def compile_optics(reference: Reference, form: str | None = None) -> tuple[Modulator, Operator]:
+    """The cheapest modulator and operator that equal `reference`, or the cheapest of the given `form`."""
+    tolerance = TOLERANCE / reference.path.sampling**2
+    (down, to_rows), (across, to_columns) = (_factor(*side) for side in reference.camera)
+    optics = [*reference.path.steps, Separable(to_rows, to_columns)]
+    plans = [
+        plan
+        for modulator in exact_modulators(reference.panel)
+        for plan in _plans(modulator, _merged([*modulator.steps, *optics]))
+        if form in (None, plan.form)
+    ]
+    if not plans:
+        raise PhotelmError(f"this rig has no {form!r} form. Leave the form to the compiler.")
+    plan = min(plans, key=lambda plan: plan.cost)
+    widest = max(map(math.prod, plan.shapes))
+    require_memory(200 * widest, "propagating one field through this rig", "Narrow the beam, or lower `sampling`.")
+
+    steps = [_single_precision(step) for step in plan.steps]
+    row_basis, column_basis = np.eye(down.shape[1]), np.eye(across.shape[1])
+    if plan.form == "separable":
+        assert isinstance(only := plan.steps[0], Separable)
+        steps, row_basis, column_basis = [], only.rows, only.columns
+    elif plan.form != "staged":
+        steps, row_basis, column_basis = _multiplied_out(plan, steps, tolerance)
+
+    nodes, weights = [], []
+    for at_nodes, (_, rule) in zip((down @ row_basis, across @ column_basis), reference.camera, strict=True):
+        chosen, thinned = thin_nodes(at_nodes, rule, 4 * tolerance)
+        nodes.append(at_nodes[chosen])
+        weights.append(thinned)
+    widest = max(map(math.prod, _shapes(steps, plan.shapes[0])))
+    batch_size = min(256, 2 ** int(math.log2(max(1, _BATCH_VALUES / widest))))
+    return plan.modulator, Operator(plan.form, steps, SensorPlane(*nodes, *weights), batch_size)
+
+
+def _factor(at_nodes: Array, weights: Array) -> tuple[Array, Array]:
+    """Split the map to the camera's nodes into (nodes, rank) and (rank, samples): a camera sees few modes."""
+    root = np.sqrt(weights.sum(axis=0))[:, None]
+    left, strengths, right = np.linalg.svd(root * at_nodes, full_matrices=False)
+    rank = max(1, np.count_nonzero(strengths > 1e-6 * strengths[0]))
+    return left[:, :rank] / root, strengths[:rank, None] * right[:rank]
+
+
+def _merged(steps: Sequence[Step]) -> list[Step]:
+    """The same map, with every run of separable steps multiplied together."""
+    merged: list[Step] = []
+    for step in steps:
+        last = merged[-1] if merged else None
+        if isinstance(last, Separable) and (product := _after(last, step)):
+            merged[-1] = product
+        else:
+            merged.append(step)
+    return merged
+
+
+def _after(first: Separable, second: Step) -> Separable | None:
+    """`second` applied after `first`, if that is separable too."""
+    if isinstance(second, Separable):
+        return Separable(second.rows @ first.rows, second.columns @ first.columns)
+    if isinstance(second, Jones) and second.matrix.shape == (1, 1):
+        return Separable(first.rows * second.matrix, first.columns)
+    if isinstance(second, Screen) and second.offset is None:
+        screen = second.transmission
+        row, column = np.unravel_index(np.abs(screen).argmax(), screen.shape)
+        down, across = screen[:, column, None], screen[row, :, None] / (screen[row, column] or 1)
+        if np.abs(down * across.T - screen).max() <= 1e-7 * abs(screen[row, column]):
+            return Separable(down * first.rows, across * first.columns)
+    return None
+
+
+def _shapes(steps: Sequence[Step], start: FieldShape) -> list[FieldShape]:
+    return list(accumulate(steps, lambda shape, step: step.shape(shape), initial=start))
+
+
+def _plans(modulator: Modulator, steps: list[Step]) -> Iterator[_Plan]:
+    shapes = _shapes(steps, (1, *modulator.shape))
+    tiles, *between, outputs = map(math.prod, shapes)
+    lookup = _LOOKUP_COST * tiles
+    stepwise = sum(step.cost(shape) for step, shape in zip(steps, shapes, strict=False))
+    if len(steps) == 1:
+        yield _Plan("separable", modulator, steps, lookup + stepwise)
+        return
+    yield _Plan("staged", modulator, steps, lookup + stepwise)
+    if tiles * outputs <= _MAX_MATRIX:
+        yield _Plan("dense", modulator, steps, lookup + tiles * outputs)
+    for waist, modes in enumerate(between, start=1):
+        if isinstance(steps[waist - 1], Dense) and modes * (tiles + outputs) <= _MAX_MATRIX:
+            yield _Plan("thin", modulator, steps, lookup + modes * (tiles + outputs), waist)
+
+
+def _single_precision(step: Step) -> Step:
+    arrays = {field.name: getattr(step, field.name) for field in fields(step)}
+    return replace(step, **{k: v.astype(np.complex64, copy=False) for k, v in arrays.items() if isinstance(v, np.ndarray)})
+
+
+def _multiplied_out(plan: _Plan, steps: list[Step], tolerance: float) -> tuple[list[Step], Array, Array]:
+    """One or two dense steps, and the bases (inputs, rank) along y and x in which their output is given."""
+    if plan.form == "thin":
+        narrowest = plan.shapes[plan.waist]
+        first = _responses(steps[: plan.waist], plan.shapes[0])
+        responses = _responses(steps[plan.waist :], narrowest)
+        dense: list[Step] = [_dense(first)]
+    else:
+        responses, dense = _responses(steps, plan.shapes[0]), []
+    (row_basis, to_rows), (column_basis, to_columns) = (_principal(responses, axis, tolerance) for axis in (2, 3))
+    return [*dense, _dense(Separable(to_rows, to_columns)(responses))], row_basis, column_basis
+
+
+def _dense(responses: Array) -> Dense:
+    flat = responses.reshape(len(responses), -1)
+    return Dense(flat[:-1], responses.shape[2:], flat[-1] if flat[-1].any() else None)
+
+
+def _responses(steps: Sequence[Step], start: FieldShape) -> Array:
+    """(inputs + 1, *output shape): what each unit input gives, and last what comes out with no input."""
+    shapes, count = _shapes(steps, start), math.prod(start)
+    responses = np.zeros((count + 1, *shapes[-1]), np.complex64)
+    linear = [replace(step, offset=None) if isinstance(step, Screen) else step for step in steps]
+
+    def fill(batch: slice) -> None:
+        light, rest = _launch(linear, start, range(count)[batch])
+        for step in rest:
+            light = step(light)
+        responses[batch] = light
+
+    for_each_batch(fill, count, min(64, max(1, _BATCH_VALUES // max(map(math.prod, shapes)))))
+    light = np.zeros((1, *start), np.complex64)
+    for step in steps:
+        light = step(light)
+    responses[-1] = light[0]
+    return responses
+
+
+def _launch(steps: Sequence[Step], start: FieldShape, inputs: range) -> tuple[Array, Sequence[Step]]:
+    """Unit inputs, taken as far as there is a shortcut for them, and the steps that remain."""
+    match steps:
+        case [Separable() as before, Screen() as screen, Separable() as after, *rest] if start[0] == 1:
+            light = []
+            for row, column in zip(*np.unravel_index(inputs, start[1:]), strict=True):
+                # On the SLM a tile lights only its own few pixels.
+                y, x = np.flatnonzero(before.rows[:, row]), np.flatnonzero(before.columns[:, column])
+                lit = screen.transmission[np.ix_(y, x)] * np.outer(before.rows[y, row], before.columns[x, column])
+                light.append(after.rows[:, y] @ lit @ after.columns[:, x].T)
+            return np.array(light)[:, None], rest
+    units = np.zeros((len(inputs), math.prod(start)), np.complex64)
+    units[np.arange(len(inputs)), inputs] = 1
+    return units.reshape(-1, *start), steps
+
+
+def _principal(responses: Array, axis: int, tolerance: float) -> tuple[Array, Array]:
+    """The few directions along `axis` that hold the light: a basis, weighted by strength, and its inverse."""
+    gram = np.zeros((responses.shape[axis],) * 2, complex)
+    for piece in np.array_split(responses, -(-responses.size // _BATCH_VALUES)):
+        unfolded = np.moveaxis(piece, axis, 0).reshape(len(gram), -1).astype(complex)
+        gram += unfolded @ unfolded.conj().T
+    powers, directions = np.linalg.eigh(gram)
+    kept = np.cumsum(powers) >= tolerance**2 * powers.sum()
+    strengths = np.sqrt(np.maximum(powers[kept] / (powers[-1] or 1), 1e-12))
+    return directions[:, kept] * strengths, (directions[:, kept].conj() / strengths).T.astype(np.complex64)

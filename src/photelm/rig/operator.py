@@ -1,0 +1,70 @@
+"""Compiled optics: the few matrix products that take a batch of amplitudes to light on the sensor."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from array_api_compat import array_namespace
+
+from photelm.common.types import Array
+from photelm.optics.steps import Step
+
+_CACHED_VALUES = 2**18  # float32 values that stay in one core's cache
+
+
+class SensorPlane:
+    """The last, separable stretch to the camera, and the integral of the intensity over each pixel.
+
+    `rows` and `columns` (nodes, inputs) give the field at the nodes; the weights are (pixels, nodes).
+    """
+
+    def __init__(self, rows: Array, columns: Array, row_weights: Array, column_weights: Array) -> None:
+        # In real arithmetic, with real and imaginary parts stacked, neither product needs a transpose.
+        self._columns = np.ascontiguousarray(_real_form(columns, planar=True).T)
+        self._rows = _real_form(rows, planar=False)
+        self._row_weights = row_weights.astype(np.float32, order="C")
+        self._column_weights = column_weights.T.astype(np.float32, order="C")
+        self.nodes = len(rows), len(columns)
+
+    def __call__(self, fields: Array) -> Array:
+        """(batch, rows, columns) power per pixel, from `fields` (batch, polarizations, inputs, inputs)."""
+        xp = array_namespace(fields)
+        batch, polarizations, height, _ = fields.shape
+        across = xp.concat([xp.real(fields), xp.imag(fields)], axis=-1) @ self._columns
+        parts = self._rows @ xp.reshape(across, (batch, polarizations, 2 * height, -1))
+        parts *= parts
+        parts = xp.reshape(parts, (batch, 2 * polarizations, *self.nodes))
+        intensity = parts[:, 0, ...] + parts[:, 1, ...]
+        for part in range(2, 2 * polarizations):
+            intensity += parts[:, part, ...]
+        # Thinned weights have both signs, so a dark pixel can come out just below zero.
+        power: Array = xp.maximum(self._row_weights @ intensity @ self._column_weights, 0.0)
+        return power
+
+
+def _real_form(matrix: Array, planar: bool) -> Array:
+    """A real matrix with outputs [real; imaginary], for inputs in the same order or else interleaved."""
+    stacked = np.array([[matrix.real, -matrix.imag], [matrix.imag, matrix.real]], np.float32)
+    return stacked.transpose((0, 2, 1, 3) if planar else (0, 2, 3, 1)).reshape(2 * len(matrix), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    """A rig's linear optics in the form that the compiler found cheapest."""
+
+    form: str
+    """'separable', 'dense', 'thin' (two factors) or 'staged' (plane by plane)."""
+    steps: Sequence[Step]
+    sensor: SensorPlane
+    batch_size: int
+    """How many frames to pass at once."""
+
+    def __call__(self, amplitudes: Array) -> Iterator[tuple[slice, Array]]:
+        """The power per pixel for `amplitudes` (batch, 1, rows, columns), in pieces that fit the cache."""
+        for step in self.steps:
+            amplitudes = step(amplitudes)
+        count, polarizations = amplitudes.shape[:2]
+        size = max(1, _CACHED_VALUES // (2 * polarizations * self.sensor.nodes[0] * self.sensor.nodes[1]))
+        for start in range(0, count, size):
+            piece = slice(start, min(start + size, count))
+            yield piece, self.sensor(amplitudes[piece, ...])

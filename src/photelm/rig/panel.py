@@ -1,0 +1,63 @@
+"""The lit part of the SLM, pixel by pixel."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array, Shape
+from photelm.optics.sampling import Axis
+from photelm.rig.realization import Realization
+
+
+class Panel:
+    """The pixels that the beam reaches, with a grid of `cells` filling the active area. Pairs are (y, x).
+
+    Attributes:
+        axes: The pixels as a basis.
+        cell_of, block_of: Each pixel row's and column's cell (-1 outside the active area) and mask block.
+        carrier: (columns,) gray levels.
+        mask: Gray levels per block.
+        illumination: (rows, columns) amplitude that a perfect mirror in each pixel would reflect.
+    """
+
+    def __init__(self, realization: Realization, cells: Shape) -> None:
+        rig = realization.rig
+        self.slm = slm = rig.slm
+        if any(count > active for count, active in zip(cells, slm.active_area, strict=True)):
+            raise PhotelmError(
+                f"the data needs {cells[0]} x {cells[1]} cells, and the SLM's active area has only "
+                f"{slm.active_area[0]} x {slm.active_area[1]} pixels. Enlarge slm.active_area, or reduce the data."
+            )
+        diagonal = math.hypot(*slm.active_area) * slm.pixel_pitch
+        reach = 0 if rig.laser.field_stop else rig.laser.reach(diagonal) / slm.pixel_pitch
+        axes, self.cell_of, self.block_of = [], [], []
+        for whole, active, count in zip(slm.pixels, slm.active_area, cells, strict=True):
+            start = (whole - active) // 2
+            margin = min(max(math.ceil(reach - active / 2), 0), start)
+            inner = np.arange(-margin, active + margin)
+            axes.append(Axis(len(inner), slm.pixel_pitch, fill=math.sqrt(slm.fill_factor)))
+            self.cell_of.append(np.where((inner >= 0) & (inner < active), (2 * inner + 1) * count // (2 * active), -1))
+            self.block_of.append(rig.embedding.blocks(inner + start, start))
+        self.carrier = slm.carrier(inner + start)
+        tilt = -1 / (slm.carrier_period * slm.pixel_pitch) if slm.carrier_period else 0.0
+        self.axes = axes[0], replace(axes[1], tilt=tilt)
+        self.mask = slm.gray(realization.arrays["embedding/mask"] * rig.embedding.depth)
+        self.illumination = rig.laser.illumination(*self.axes, diagonal) * math.sqrt(slm.fill_factor)
+
+    def hologram(self, patterns: Array) -> Array:
+        """(batch, rows, columns) gray levels that show `patterns` (batch, *cells)."""
+        background = self.mask[np.ix_(*self.block_of)] + self.carrier
+        return self.slm.hologram(spread(patterns, *self.cell_of), background)
+
+    def field(self, hologram: Array) -> Array:
+        """(batch, 1, rows, columns) the reflected light, as a share of the laser's power when squared."""
+        return np.asarray(self.illumination * self.slm.reflections()[hologram])[:, None]
+
+
+def spread(patterns: Array, row_cells: Array, column_cells: Array) -> Array:
+    """The patterns' values at the given cells, where cell -1 shows zero."""
+    if min(row_cells.min(), column_cells.min()) < 0:
+        patterns = np.pad(patterns, ((0, 0), (0, 1), (0, 1)))
+    return patterns.take(row_cells, axis=1).take(column_cells, axis=2)

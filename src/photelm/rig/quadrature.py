@@ -1,0 +1,41 @@
+"""The fewest points at which the intensity must be known to integrate it over every pixel."""
+
+import numpy as np
+
+from photelm.common.types import Array
+
+
+def thin_nodes(fields: Array, weights: Array, tolerance: float) -> tuple[Array, Array]:
+    """Choose some of the nodes of a quadrature rule, and new weights that give the same integrals.
+
+    The intensity at node k is the quadratic form of row k of `fields` (nodes, inputs), and those forms
+    span few dimensions. A pivoted Cholesky factorization of their Gram matrix |F F*|^2 picks nodes until
+    the form of every pixel, a row of `weights` (pixels, nodes), is reproduced within `tolerance`.
+
+    Returns the chosen nodes' indices and their weights (pixels, chosen).
+    """
+    power = np.sum(np.abs(fields) ** 2, axis=1)
+    scale = np.maximum(power, max(1e-4 * power.max(), np.finfo(float).tiny))
+    unit, weights = fields / np.sqrt(scale)[:, None], weights * scale
+    node_error = (power / scale) ** 2
+    pixel_error = np.zeros(len(weights))
+    for pixel, row in enumerate(weights):
+        own = np.flatnonzero(row)
+        pixel_error[pixel] = row[own] @ np.abs(unit[own] @ unit[own].conj().T) ** 2 @ row[own]
+    allowed = (tolerance * weights.sum(axis=1)) ** 2 / 4
+
+    chosen: list[int] = []
+    factor = np.empty((64, len(unit)))
+    while not chosen or ((pixel_error > allowed).any() and node_error.max() > 1e-12):
+        node, done = int(node_error.argmax()), len(chosen)
+        if done == len(factor):
+            factor = np.concatenate([factor, np.empty_like(factor)])
+        column = np.abs(unit @ unit[node].conj()) ** 2 - factor[:done, node] @ factor[:done]
+        if column[node] <= 0:  # no light at all
+            return np.array([node]), np.zeros((len(weights), 1))
+        factor[done] = column / np.sqrt(column[node])
+        node_error -= factor[done] ** 2
+        pixel_error -= (weights @ factor[done]) ** 2
+        chosen.append(node)
+    factor = factor[: len(chosen)]
+    return np.array(chosen), np.linalg.solve(factor[:, chosen], factor @ weights.T).T / scale[chosen]

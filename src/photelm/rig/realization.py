@@ -1,0 +1,66 @@
+"""One physical specimen of a rig: its mask, its fiber's modes and mixing, its camera patches."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array, Arrays
+from photelm.rig.description import Rig
+
+
+@dataclass(frozen=True, eq=False)
+class Realization:
+    """A rig with everything drawn that its description leaves to chance."""
+
+    rig: Rig
+    arrays: Arrays
+    """Keyed "PART/ARRAY"."""
+
+    @classmethod
+    def draw(cls, rig: Rig, seed: int) -> Self:
+        """Each part has its own random stream, so changing one part leaves the others as they were."""
+
+        def stream(part: str) -> np.random.Generator:
+            return np.random.default_rng([seed, zlib.crc32(part.encode())])
+
+        arrays = {
+            "embedding/mask": rig.embedding.realize(rig.slm.pixels, stream("embedding")),
+            "camera/corners": rig.camera.realize(stream("camera")),
+        }
+        for element in rig.elements:
+            with blamed_on(element.name):
+                specimen = element.realize(rig.laser.wavelength, stream(element.name))
+            arrays |= {f"{element.name}/{key}": array for key, array in specimen.items()}
+        return cls(rig, arrays)
+
+    def specimen(self, part: str) -> Arrays:
+        return {key.rpartition("/")[2]: array for key, array in self.arrays.items() if key.rpartition("/")[0] == part}
+
+    def features(self, frames: Array) -> Array:
+        """(frames, features): the counts in `frames` (frames, rows, columns), summed over each feature's square."""
+        flat = frames.reshape(len(frames), -1)
+        if np.array_equal(self.feature_pixels.ravel(), np.arange(flat.shape[1])) and self.rig.camera.binning == 1:
+            return flat
+        return np.asarray(flat.take(self.feature_pixels, axis=1).sum(-1, dtype=np.float32))
+
+    @cached_property
+    def feature_pixels(self) -> Array:
+        """(features, binning^2) indices into a flattened frame."""
+        camera = self.rig.camera
+        square = np.arange(camera.binning)[:, None] * camera.pixels[1] + np.arange(camera.binning)
+        return np.asarray((self.arrays["camera/corners"] @ [camera.pixels[1], 1])[:, None] + square.ravel())
+
+
+@contextmanager
+def blamed_on(part: str) -> Iterator[None]:
+    """Start any message with the name of the part at fault."""
+    try:
+        yield
+    except PhotelmError as error:
+        raise PhotelmError(f"{part}: {error}") from None

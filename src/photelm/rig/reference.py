@@ -1,0 +1,64 @@
+"""Plain propagation, pixel by pixel and element by element. The compiler is tested against it."""
+
+import numpy as np
+
+from photelm.common.types import Array, Shape
+from photelm.optics import LightPath
+from photelm.optics.sampling import Section
+from photelm.rig.panel import Panel
+from photelm.rig.realization import Realization, blamed_on
+
+
+class Reference:
+    """The rig's optics in double precision, with nothing merged or compressed.
+
+    Attributes:
+        panel: The SLM.
+        path: The light in front of the camera.
+        camera: For y and for x, the field (nodes, samples) at the nodes that integrate over the sensor
+            pixels, and those nodes' weights (pixels, nodes).
+    """
+
+    def __init__(self, realization: Realization, cells: Shape) -> None:
+        rig = realization.rig
+        self.panel = Panel(realization, cells)
+        y, x = (Section(axis, rig.laser.wavelength, rig.sampling) for axis in self.panel.axes)
+        path = LightPath(
+            (y, x),
+            source_size=(rig.slm.active_area[0] * rig.slm.pixel_pitch, rig.slm.active_area[1] * rig.slm.pixel_pitch),
+            sensor_size=(rig.camera.pixels[0] * rig.camera.pixel_pitch, rig.camera.pixels[1] * rig.camera.pixel_pitch),
+            zero_order=np.array([0.0, x.axis.tilt * rig.laser.wavelength]),
+        )
+        self._last_steps = {}
+        for element in rig.elements:
+            with blamed_on(element.name):
+                path = element.trace(path, realization.specimen(element.name))
+            self._last_steps[element.name] = len(path.steps)
+        self.path = path
+        self.camera = []
+        for section, axis in zip(path.sections, rig.camera.axes, strict=True):
+            with blamed_on("camera"):
+                points, weights = section.nodes(axis.edges)
+            self.camera.append((section.at(points) * np.sqrt(axis.pitch), weights / axis.pitch))
+
+    def propagate(self, hologram: Array) -> Array:
+        """(batch, rows, columns) the share of the laser's power on each sensor pixel."""
+        (down, row_weights), (across, column_weights) = self.camera
+        fields = self.panel.field(hologram)
+        for step in self.path.steps:
+            fields = step(fields)
+        return np.array([row_weights @ (np.abs(down @ f @ across.T) ** 2).sum(0) @ column_weights.T for f in fields])
+
+    def power(self, patterns: Array) -> Array:
+        """As `propagate`, for patterns (batch, *cells)."""
+        return self.propagate(self.panel.hologram(patterns))
+
+    def light_budget(self, patterns: Array) -> dict[str, float]:
+        """The mean share of the laser's power that leaves the SLM and each element."""
+        left = np.zeros(len(self.path.steps) + 1)
+        for pattern in patterns:
+            field = self.panel.field(self.panel.hologram(pattern[None])).astype(np.complex64)
+            for done in range(len(left)):
+                field = self.path.steps[done - 1](field) if done else field
+                left[done] += np.vdot(field, field).real / len(patterns)
+        return {part: float(left[step]) for part, step in ({"slm": 0} | self._last_steps).items()}
