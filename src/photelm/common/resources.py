@@ -16,8 +16,7 @@ def require_memory(n_bytes: float, purpose: str, remedy: str) -> None:
     free = psutil.virtual_memory().available
     if n_bytes > free:
         raise PhotelmError(
-            f"{purpose} needs about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
-            f"{remedy}"
+            f"{purpose} needs about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {remedy}"
         )
 
 

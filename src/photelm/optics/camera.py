@@ -105,7 +105,10 @@ class Camera(Spec):
         """(features, 2) the row and column of the first pixel of each feature's square."""
         room = [count // self.binning for count in self.pixels]
         if self.layout == "grid":
-            lines = [(count % self.binning) // 2 + self.binning * np.arange(n) for count, n in zip(self.pixels, room, strict=True)]
+            lines = [
+                (count % self.binning) // 2 + self.binning * np.arange(n)
+                for count, n in zip(self.pixels, room, strict=True)
+            ]
         else:
             rows = min(room[0], max(math.ceil(math.sqrt(self.n_features)), math.ceil(self.n_features / room[1])))
             lattice = (rows, math.ceil(self.n_features / rows))

@@ -50,4 +50,4 @@ class Embedding(Spec):
         """The block that each pixel row or column lies in. A block starts where the active area does."""
         if self.kind == "none":
             return np.zeros_like(pixels)
-        return (pixels + (-active_start) % self.block) // self.block
+        return np.asarray((pixels + (-active_start) % self.block) // self.block)

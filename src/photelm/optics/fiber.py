@@ -57,9 +57,7 @@ class Fiber(Element):
 
     def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
         count = self._normalized_frequency(wavelength) ** 2 / (4 if self.profile == "step" else 8)
-        require_memory(
-            400 * count**2, f"a fiber with about {count:,.0f} modes", "Reduce `core_diameter` or `na`."
-        )
+        require_memory(400 * count**2, f"a fiber with about {count:,.0f} modes", "Reduce `core_diameter` or `na`.")
         modes = self.modes(wavelength)
         if not len(modes):
             raise PhotelmError("the fiber guides no mode at this wavelength. Raise `core_diameter` or `na`.")

@@ -92,7 +92,8 @@ def _radial_cells(v: float, least_w: float) -> Array:
 def _solve_step(v: float, least_w: float, edges: Array) -> Solution:
     """Roots of u J_{l-1}(u) / J_l(u) = -w K_{l-1}(w) / K_l(w), one between the zeros of J_{l-1} and J_l."""
     most_u = math.sqrt(max(v**2 - least_w**2, 0))
-    orders, lows, highs = [], [], []
+    orders: list[Array] = []
+    lows, highs = [], []
     cutoffs = np.concatenate([[0.0], jn_zeros(1, int(v / math.pi) + 1)])
     while not orders or cutoffs[0] < most_u:
         cutoffs = cutoffs[cutoffs < most_u]
@@ -144,7 +145,8 @@ def _solve_parabolic(v: float, least_w: float, edges: Array) -> Solution:
     flux = edges[1:-1] / np.diff(radii)
     diagonal = v**2 * np.maximum(1 - radii**2, 0) - (np.append(flux, 0) + np.append(0, flux)) / area
     coupling = flux / np.sqrt(area[1:] * area[:-1])
-    orders, decays, vectors = [], [], []
+    orders: list[Array] = []
+    decays, vectors = [], []
     while not orders or len(orders[-1]):
         order = len(orders)
         squares, shapes = eigh_tridiagonal(

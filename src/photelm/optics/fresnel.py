@@ -34,11 +34,9 @@ def chirp_integral(quadratic: float, linear: Array, half_width: float) -> Array:
     return np.asarray(total * np.sqrt(np.pi) / (2 * root) * _EIGHTH_TURN)
 
 
-def pixel_response(
-    points: Array, centers: Array, width: float, tilt: float, ray: Array, wavelength: float
-) -> Array:
+def pixel_response(points: Array, centers: Array, width: float, tilt: float, ray: Array, wavelength: float) -> Array:
     """The field (points, centers), in m^-1/2, of unit-power slits with a phase ramp of `tilt` cycles/m."""
-    (a, b), (c, d) = ray
+    (a, b), (c, _) = ray
     out, source = points[:, None], centers[None, :]
     if abs(wavelength * b) < 1e-9 * abs(a) * width**2:
         lit = np.abs(out / a - source) < width / 2

@@ -23,7 +23,8 @@ class Separable:
     columns: Array
 
     def __call__(self, fields: Array) -> Array:
-        return self.rows @ (fields @ self.columns.T)
+        product: Array = self.rows @ (fields @ self.columns.T)
+        return product
 
     def shape(self, before: FieldShape) -> FieldShape:
         return before[0], len(self.rows), len(self.columns)

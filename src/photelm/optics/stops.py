@@ -55,7 +55,7 @@ def square_cover(y: Axis, x: Axis, side: float, center: tuple[float, float] = (0
         np.diff(np.clip(axis.edges - middle, -side / 2, side / 2)) / axis.pitch
         for axis, middle in zip((y, x), center, strict=True)
     )
-    return np.outer(rows, columns)
+    return np.asarray(np.outer(rows, columns))
 
 
 def disk_cover(y: Axis, x: Axis, diameter: float, center: tuple[float, float] = (0.0, 0.0)) -> Array:

@@ -1,7 +1,7 @@
 """Class probabilities from ridge scores."""
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
 from photelm.common.types import Array
 
@@ -11,14 +11,20 @@ def probabilities(scores: Array, sharpness: float) -> Array:
     return np.asarray(softmax(sharpness * scores, axis=1))
 
 
-def fit_sharpness(scores: Array, one_hot: Array) -> float:
-    """The inverse temperature with the best likelihood for held-out `scores` (samples, classes)."""
+def calibrate(scores: Array, one_hot: Array, start: float = 1.0) -> tuple[float, float]:
+    """The sharpness (inverse temperature) that fits held-out `scores` (samples, classes) best, and its log loss."""
     # One imagined mistake among the samples keeps a perfect validation from claiming certainty.
     doubt = 2 / (len(scores) + 2)
-    true_score = np.sum(((1 - doubt) * one_hot + doubt / scores.shape[1]) * scores)
-    low, high = -7.0, 14.0
-    for _ in range(20):  # the likelihood is concave, so bisect on its slope
-        middle = (low + high) / 2
-        too_sharp = np.sum(probabilities(scores, np.exp(middle)) * scores) > true_score
-        low, high = (low, middle) if too_sharp else (middle, high)
-    return float(np.exp((low + high) / 2))
+    truth = ((1 - doubt) * one_hot + doubt / scores.shape[1]).T
+    scores = np.ascontiguousarray(scores.T)
+    sharpness = start
+    for _ in range(50):  # Newton's method on a convex loss
+        log_chances = log_softmax(sharpness * scores, axis=0)
+        chances = np.exp(log_chances)
+        spread = scores - np.sum(chances * scores, axis=0)
+        step = np.sum(truth * spread) / max(np.sum(chances * spread**2), 1e-300)
+        better = float(np.clip(sharpness + np.clip(step, -sharpness / 2, sharpness), 1e-3, 1e6))
+        if abs(better - sharpness) < 1e-3 * sharpness:
+            break
+        sharpness = better
+    return sharpness, float(-np.sum(truth * log_chances) / scores.shape[1])

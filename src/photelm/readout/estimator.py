@@ -32,7 +32,8 @@ class RidgeReadout(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
 
     def fit(self, X: Any, y: Any, folds: Any = None) -> Self:
         """Train from scratch. Rows that share a number in `folds` are held out together; -1 is never held out."""
-        vars(self).pop("trainer_", None)
+        if hasattr(self, "trainer_"):
+            del self.trainer_
         self.partial_fit(X, y, folds).trainer_.finish()
         return self
 
@@ -41,7 +42,9 @@ class RidgeReadout(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
         first = not hasattr(self, "trainer_")
         X, y = validate_data(self, X, y, reset=first, multi_output=True, y_numeric=True)
         trainer = ReadoutTrainer(self.scaling, self.penalty) if first else self.trainer_
-        needed = [trainer.memory_needed(n, X.shape[1], y.size // len(y)) for n in (trainer.count, trainer.count + len(X))]
+        needed = [
+            trainer.memory_needed(n, X.shape[1], y.size // len(y)) for n in (trainer.count, trainer.count + len(X))
+        ]
         require_memory(needed[1] - needed[0], f"a readout of {X.shape[1]:,} features", "Bin the features.")
         size = max(1, _BATCH_VALUES // X.shape[1])
         for start in range(0, len(X), size):

@@ -15,8 +15,8 @@ class Validation:
     """How each penalty did on training rows that were held out."""
 
     penalties: Array
-    errors: Array
-    """Mean squared error as a share of the targets' variance. The least one chooses the penalty."""
+    losses: Array
+    """What the penalty minimizes: log loss after calibration, or squared error over the targets' variance."""
     accuracies: Array | None
     n_rows: int
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
-from photelm.readout.calibration import fit_sharpness
+from photelm.readout.calibration import calibrate
 from photelm.readout.fitted import Readout, Validation
 from photelm.readout.ridge import RidgeProblem
 from photelm.readout.scaling import Scaling, check_scaling, scale_rows
@@ -54,7 +54,9 @@ class ReadoutTrainer:
     def __init__(self, scaling: Scaling = "none", penalty: float | None = None, classes: Array | None = None) -> None:
         check_scaling(scaling)
         if penalty is not None and not (isinstance(penalty, Real) and 0 <= penalty < math.inf):
-            raise PhotelmError(f"the penalty must be a number of at least 0, not {penalty!r}. Leave it out to validate.")
+            raise PhotelmError(
+                f"the penalty must be a number of at least 0, not {penalty!r}. Leave it out to validate."
+            )
         if classes is not None and len(classes) < 2:
             raise PhotelmError("the training targets hold only one class. A classifier needs samples of at least two.")
         self.scaling, self.penalty, self.classes = scaling, penalty, classes
@@ -113,10 +115,17 @@ class ReadoutTrainer:
                 problem = RidgeProblem.from_rows(*self._gather()[:2], standardize)
             penalty = self.penalty
             if penalty is None:
-                penalty = validation.penalties[validation.errors.argmin()] if validation else problem.typical_penalty
+                penalty = validation.penalties[validation.losses.argmin()] if validation else problem.typical_penalty
             weights, intercepts = problem.solve(np.array([penalty], float))
             self._readout = Readout(
-                weights[0], intercepts[0], self.scaling, float(penalty), self.classes, sharpness, not self._target_shape, validation
+                weights[0],
+                intercepts[0],
+                self.scaling,
+                float(penalty),
+                self.classes,
+                sharpness,
+                not self._target_shape,
+                validation,
             )
         return self._readout
 
@@ -181,13 +190,18 @@ class ReadoutTrainer:
             truths.append(held.y)
         if penalties is None or not pieces:
             if self.count > 1:
-                raise PhotelmError("the folds leave no rows to validate on, or none to train on. Use at least two fold numbers.")
+                raise PhotelmError(
+                    "the folds leave no rows to validate on, or none to train on. Use at least two fold numbers."
+                )
             return None, 1.0
         scores, truth = np.concatenate(pieces), np.concatenate(truths)
-        variance = truth.var(axis=0) if self.classes is None else truth.var(axis=0).mean()
-        errors = np.mean(np.mean((scores - truth[:, None]) ** 2, axis=0) / np.where(variance > 0, variance, 1), axis=1)
-        errors = np.nan_to_num(errors, nan=np.inf)
         if self.classes is None:
+            variance = np.where(np.ptp(truth, axis=0) > 0, truth.var(axis=0), 1)
+            errors = np.mean((scores - truth[:, None]) ** 2 / variance, axis=(0, 2))
             return Validation(penalties, errors, None, len(truth)), 1.0
+        fits = [calibrate(scores[:, 0], truth)]
+        for column in range(1, len(penalties)):
+            fits.append(calibrate(scores[:, column], truth, start=fits[-1][0]))
+        sharpness, losses = np.transpose(fits)
         accuracies = np.mean(scores.argmax(axis=2) == truth.argmax(axis=1)[:, None], axis=0)
-        return Validation(penalties, errors, accuracies, len(truth)), fit_sharpness(scores[:, errors.argmin()], truth)
+        return Validation(penalties, losses, accuracies, len(truth)), float(sharpness[losses.argmin()])

@@ -4,8 +4,8 @@
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
@@ -59,7 +59,8 @@ def compile_optics(reference: Reference, form: str | None = None) -> tuple[Modul
     steps = [_single_precision(step) for step in plan.steps]
     row_basis, column_basis = np.eye(down.shape[1]), np.eye(across.shape[1])
     if plan.form == "separable":
-        assert isinstance(only := plan.steps[0], Separable)
+        (only,) = plan.steps
+        assert isinstance(only, Separable)
         steps, row_basis, column_basis = [], only.rows, only.columns
     elif plan.form != "staged":
         steps, row_basis, column_basis = _multiplied_out(plan, steps, tolerance)
@@ -130,8 +131,11 @@ def _plans(modulator: Modulator, steps: list[Step]) -> Iterator[_Plan]:
 
 
 def _single_precision(step: Step) -> Step:
-    arrays = {field.name: getattr(step, field.name) for field in fields(step)}
-    return replace(step, **{k: v.astype(np.complex64, copy=False) for k, v in arrays.items() if isinstance(v, np.ndarray)})
+    parts = (
+        part.astype(np.complex64, copy=False) if isinstance(part, np.ndarray) else part for part in vars(step).values()
+    )
+    make: Callable[..., Step] = type(step)
+    return make(*parts)
 
 
 def _multiplied_out(plan: _Plan, steps: list[Step], tolerance: float) -> tuple[list[Step], Array, Array]:

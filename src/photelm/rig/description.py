@@ -107,6 +107,8 @@ class Rig(Spec):
         if n_features is None:
             return self
         if not isinstance(n_features, Integral) or not 1 <= n_features <= 2**24:
-            raise PhotelmError(f"the number of features must be a whole number from 1 to {2**24:,}, not {n_features!r}.")
+            raise PhotelmError(
+                f"the number of features must be a whole number from 1 to {2**24:,}, not {n_features!r}."
+            )
         changes = self.camera.settings_for(int(n_features))
         return self.with_settings({f"camera.{key}": value for key, value in changes.items()})

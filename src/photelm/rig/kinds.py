@@ -7,7 +7,7 @@ from photelm.common.errors import PhotelmError, suggest
 from photelm.common.spec import explained
 from photelm.optics import Element
 
-E = TypeVar("E", bound=type[Element])
+E = TypeVar("E", bound=Element)
 _BUILT_IN = (
     optics.FreeSpace,
     optics.Lens,
@@ -21,7 +21,7 @@ _BUILT_IN = (
 _KINDS: dict[str, type[Element]] = {element.model_fields["kind"].default: element for element in _BUILT_IN}
 
 
-def register_element(element: E) -> E:
+def register_element(element: type[E]) -> type[E]:
     """Let rigs name `element` by the default of its `kind` field. Usable as a class decorator."""
     kind = element.model_fields["kind"].default
     if not isinstance(kind, str) or _KINDS.get(kind) in _BUILT_IN:

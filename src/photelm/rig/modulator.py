@@ -44,7 +44,7 @@ class Modulator:
     def __call__(self, patterns: Array) -> Array:
         """(batch, 1, *shape) amplitudes for `patterns` (batch, *cells)."""
         levels = self._slm.hologram(spread(patterns, *self._cells), self._background)
-        return self._amplitudes.take(levels)[:, None]
+        return np.asarray(self._amplitudes.take(levels))[:, None]
 
 
 def exact_modulators(panel: Panel) -> list[Modulator]:

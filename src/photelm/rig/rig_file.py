@@ -26,7 +26,9 @@ def locate(source: str | Path) -> Path:
     if source in preset_names():
         return _PRESETS / f"{source}.toml"
     if not isinstance(source, str | Path) or not Path(source).is_file():
-        raise PhotelmError(f"{str(source)!r} is neither a rig file nor a preset. {suggest(str(source), preset_names())}")
+        raise PhotelmError(
+            f"{str(source)!r} is neither a rig file nor a preset. {suggest(str(source), preset_names())}"
+        )
     return Path(source)
 
 

@@ -1,0 +1,27 @@
+"""The `photelm` command. Heavy imports wait until a command runs, so that --help is quick."""
+
+import sys
+
+import typer
+
+from photelm.cli import predict, rig, run
+from photelm.common.errors import PhotelmError
+
+app = typer.Typer(
+    help="Photonic extreme learning machines: describe an optical rig, simulate it, train its readout.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(run.run)
+app.command()(predict.predict)
+app.command()(rig.rig)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="photelm")
+    except (PhotelmError, OSError, MemoryError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

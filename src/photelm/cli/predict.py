@@ -1,0 +1,30 @@
+"""photelm predict"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from photelm.cli.display import progress_bars
+from photelm.cli.options import Overwrite
+from photelm.common.errors import PhotelmError
+
+
+def predict(
+    result: Annotated[Path, Argument(metavar="DIR", help="The folder of a result, or a model file.")],
+    data: Annotated[str, Argument(metavar="INPUT", help="Samples in any form that `run` takes.")],
+    out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write one row per sample.")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Apply a trained model to new samples."""
+    from photelm.data import load_samples
+    from photelm.model import Model
+    from photelm.studies.predict import write_predictions
+
+    if out.exists() and not overwrite:
+        raise PhotelmError(f"{out} exists. Choose another --out, or pass --overwrite.")
+    model, samples = Model.load(result), load_samples(data)
+    with progress_bars() as progress:
+        write_predictions(model, samples, out, progress)
+    typer.echo(f"Wrote {len(samples):,} predictions to {out}")

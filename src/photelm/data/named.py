@@ -1,0 +1,77 @@
+"""The data sets that are known by name."""
+
+import gzip
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from photelm.common.types import Array
+from photelm.data.dataset import Dataset
+from photelm.data.downloads import fetch
+from photelm.data.splits import stratified_test_set
+
+_IDX_FILES = tuple(f"{part}-{kind}-ubyte.gz" for kind in ("images-idx3", "labels-idx1") for part in ("train", "t10k"))
+
+
+def digits() -> Dataset:
+    from sklearn.datasets import load_digits
+
+    stored = load_digits()
+    return Dataset(
+        "digits",
+        stored.images,
+        stored.target,
+        "classification",
+        stratified_test_set(stored.target, are_labels=True, seed=0),
+        credit="E. Alpaydin and C. Kaynak, UCI Machine Learning Repository, as shipped with scikit-learn.",
+    )
+
+
+def mnist() -> Dataset:
+    return _idx_images(
+        "mnist",
+        (
+            "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609",
+            "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6",
+            "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c",
+            "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
+        ),
+        ("https://ossci-datasets.s3.amazonaws.com/mnist/", "https://storage.googleapis.com/cvdf-datasets/mnist/"),
+        "Y. LeCun, C. Cortes and C. J. C. Burges, from NIST data. CC BY-SA 3.0.",
+    )
+
+
+def fashion_mnist() -> Dataset:
+    return _idx_images(
+        "fashion-mnist",
+        (
+            "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84",
+            "346e55b948d973a97e58d2351dde16a484bd415d4595297633bb08f03db6a073",
+            "a04f17134ac03560a47e3764e11b92fc97de4d1bfaf8ba1a3aa29af54cc90845",
+            "67da17c76eaffca5446c3361aaab5c3cd6d1c2608764d35dfb1850b086bf8dd5",
+        ),
+        (
+            "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
+            "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
+        ),
+        "H. Xiao, K. Rasul and R. Vollgraf (Zalando Research), arXiv:1708.07747. MIT license.",
+    )
+
+
+def _idx_images(name: str, checksums: tuple[str, ...], mirrors: tuple[str, ...], credit: str) -> Dataset:
+    train, test, train_labels, test_labels = (
+        _read_idx(fetch(name, file, checksum, mirrors)) for file, checksum in zip(_IDX_FILES, checksums, strict=True)
+    )
+    labels = np.concatenate([train_labels, test_labels]).astype(int)
+    is_test = np.arange(len(labels)) >= len(train)
+    return Dataset(name, np.concatenate([train, test]), labels, "classification", is_test, credit=credit)
+
+
+def _read_idx(path: Path) -> Array:
+    content = gzip.decompress(path.read_bytes())
+    shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
+    return np.frombuffer(content, np.uint8, offset=4 + 4 * len(shape)).reshape(shape)
+
+
+NAMED: dict[str, Callable[[], Dataset]] = {"digits": digits, "mnist": mnist, "fashion-mnist": fashion_mnist}

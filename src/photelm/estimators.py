@@ -1,0 +1,156 @@
+"""The scikit-learn face."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from photelm.common.resources import require_memory
+from photelm.common.samples import Samples
+from photelm.common.types import Array
+from photelm.encoding import fit_encoding
+from photelm.model import FeatureMap, Model
+from photelm.model.training import check_training_memory, train_readout
+from photelm.readout import ReadoutTrainer, Scaling
+from photelm.rig import Rig
+
+
+class _Optical(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        rig: str | Path | Rig = "free-space",
+        n_features: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.rig = rig
+        self.n_features = n_features
+        self.settings = settings
+        self.random_state = random_state
+
+    def _rig(self) -> Rig:
+        return Rig.load(self.rig).with_settings(self.settings or {}).with_features(self.n_features)
+
+    def _fit_feature_map(self, rig: Rig, samples: Samples) -> FeatureMap:
+        state = self.random_state
+        seed = int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
+        return FeatureMap.fit(rig, fit_encoding(samples, seed), samples, seed)
+
+    def _checked(self, X: Any, *y: Any, **options: Any) -> Any:
+        return validate_data(self, X, *y, allow_nd=True, **options)
+
+
+class OpticalFeatures(TransformerMixin, _Optical):  # type: ignore[misc]
+    """Turns samples into the camera counts of a simulated rig.
+
+    Parameters:
+        rig: A preset's name, a TOML file or a `Rig`.
+        n_features: How many features the camera gives; by default, as the rig says.
+        settings: Changes to the rig, such as {"camera.bit_depth": 12}.
+        random_state: Fixes the rig's random parts and the camera's noise.
+
+    X is (samples, values) or a stack of images (samples, height, width).
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.feature_map_ = self._fit_feature_map(self._rig(), self._checked(X))
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """(samples, features) in float32."""
+        check_is_fitted(self)
+        samples = self._checked(X, reset=False)
+        shape = len(samples), self.feature_map_.rig.camera.n_features
+        require_memory(4 * shape[0] * shape[1], "holding all features", "Transform fewer samples at a time.")
+        features, done = np.empty(shape, np.float32), 0
+        for block in self.feature_map_.stream(samples):
+            features[done : done + len(block)] = block
+            done += len(block)
+        return features
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Each feature is named after the row and column of its first sensor pixel."""
+        check_is_fitted(self)
+        corners = self.feature_map_.realization.arrays["camera/corners"]
+        return np.array([f"pixel_{row}_{column}" for row, column in corners], object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+class _Machine(_Optical):
+    def __init__(
+        self,
+        rig: str | Path | Rig = "free-space",
+        n_features: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        penalty: float | None = None,
+        scaling: Scaling = "sqrt",
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(rig, n_features, settings, random_state)
+        self.penalty = penalty
+        self.scaling = scaling
+
+    def _fit(self, samples: Samples, targets: Array, classes: Array | None, folds: Any) -> Self:
+        rig, trainer = self._rig(), ReadoutTrainer(self.scaling, self.penalty, classes)
+        check_training_memory(rig.camera.n_features, targets, classes)
+        feature_map = self._fit_feature_map(rig, samples)
+        self.model_ = Model(feature_map, train_readout(trainer, feature_map.stream(samples), targets, folds))
+        self.penalty_ = self.model_.readout.penalty
+        return self
+
+    def _scores(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.model_.scores(self._checked(X, reset=False))
+
+    def predict(self, X: Any) -> Array:
+        scores = self._scores(X)
+        return self.model_.readout.decide(scores)
+
+
+class PhotonicClassifier(ClassifierMixin, _Machine):  # type: ignore[misc]
+    """A simulated rig and a ridge readout, trained in a stream.
+
+    Parameters:
+        rig, n_features, settings, random_state: As for `OpticalFeatures`.
+        penalty: The ridge penalty; by default it is validated on the training samples.
+        scaling: Of the counts: 'sqrt', 'none', 'sample' or 'feature'.
+
+    Attributes:
+        model_: The trained `Model`, which can be saved.
+        penalty_: The penalty in use.
+    """
+
+    def fit(self, X: Any, y: Any, folds: Any = None) -> Self:
+        """Samples that share a number in `folds` are held out together for validation; -1 is never held out."""
+        samples, labels = self._checked(X, y)
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        return self._fit(samples, labels, self.classes_, folds)
+
+    def decision_function(self, X: Any) -> Array:
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict_proba(self, X: Any) -> Array:
+        """(samples, classes) probabilities, calibrated on held-out training samples."""
+        scores = self._scores(X)
+        return self.model_.readout.probabilities(scores)
+
+
+class PhotonicRegressor(MultiOutputMixin, RegressorMixin, _Machine):  # type: ignore[misc]
+    """As `PhotonicClassifier`, for one numeric target or several."""
+
+    def fit(self, X: Any, y: Any, folds: Any = None) -> Self:
+        """Samples that share a number in `folds` are held out together for validation; -1 is never held out."""
+        samples, targets = self._checked(X, y, multi_output=True, y_numeric=True)
+        return self._fit(samples, targets, None, folds)

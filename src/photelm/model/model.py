@@ -1,0 +1,77 @@
+"""A trained machine, and its file."""
+
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from photelm.common.archive import load_archive, save_archive
+from photelm.common.errors import PhotelmError
+from photelm.common.samples import Samples
+from photelm.common.types import Array, Progress, no_progress
+from photelm.encoding import ENCODINGS
+from photelm.model.feature_map import FeatureMap, Lighting
+from photelm.readout import Readout, Validation
+from photelm.rig import Realization, Rig
+
+FORMAT = 1
+FILE_NAME = "model.npz"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Encoding, rig and readout."""
+
+    feature_map: FeatureMap
+    readout: Readout
+
+    def scores(self, samples: Samples, progress: Progress = no_progress) -> Array:
+        """(samples, targets): the readout's raw output."""
+        if not len(samples):
+            raise PhotelmError("there are no samples to predict. Give at least one.")
+        blocks: list[Array] = []
+        for features in self.feature_map.stream(samples):
+            blocks.append(self.readout.scores(features))
+            progress("Predicting", sum(map(len, blocks)), len(samples))
+        return np.concatenate(blocks)
+
+    def predict(self, samples: Samples) -> Array:
+        return self.readout.decide(self.scores(samples))
+
+    def predict_proba(self, samples: Samples) -> Array:
+        """(samples, classes) calibrated probabilities, in the order of `readout.classes`."""
+        return self.readout.probabilities(self.scores(samples))
+
+    def save(self, path: str | Path) -> None:
+        """Write one file that holds the physical realization too, so that no seed has to be replayed."""
+        optics = self.feature_map
+        tree = {
+            "format": FORMAT,
+            "rig": optics.rig.to_dict(),
+            "realization": optics.realization.arrays,
+            "encoding": {"kind": optics.encoding.kind, **_fields(optics.encoding)},
+            "exposure": optics.exposure,
+            "seed": optics.seed,
+            "lighting": optics.lighting and asdict(optics.lighting),
+            "readout": asdict(self.readout),
+        }
+        save_archive(Path(path), tree)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a model from its file, or from the folder of a result."""
+        path = Path(path)
+        tree = load_archive(path if path.is_file() else path / FILE_NAME, FORMAT)
+        encoding = ENCODINGS[tree["encoding"].pop("kind")](**tree["encoding"])
+        realization = Realization(Rig.from_dict(tree["rig"]), tree["realization"])
+        lighting = tree["lighting"] and Lighting(**tree["lighting"])
+        validation = tree["readout"].pop("validation")
+        return cls(
+            FeatureMap(encoding, realization, tree["exposure"], tree["seed"], lighting),
+            Readout(**tree["readout"], validation=validation and Validation(**validation)),
+        )
+
+
+def _fields(instance: Any) -> dict[str, Any]:
+    return {field.name: getattr(instance, field.name) for field in fields(instance)}

@@ -1,0 +1,133 @@
+"""The outcome of training and testing a model."""
+
+import json
+import platform
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from photelm.common.files import write_csv, write_text
+from photelm.common.types import Array
+from photelm.model.metrics import Score, show
+from photelm.model.model import FILE_NAME, Model
+
+FORMAT = 1
+FILES = (FILE_NAME, "rig.toml", "test-predictions.csv", "result.json")
+_BASELINE_TITLES = {"linear": "Linear baseline", "random_features": "Digital random features"}
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A model, its scores on the test samples, and all that is needed to make them again."""
+
+    model: Model
+    data: dict[str, Any]
+    """Name, credit, split and notes of the data."""
+    n_train: int
+    test_rows: Array
+    truth: Array
+    predicted: Array
+    score: Score
+    baselines: dict[str, Score]
+    repeats: dict[int, Score]
+    """The score for each seed, starting with the model's own."""
+    example_values: Array
+    """(examples, values) encoded test samples to show."""
+    example_truth: Array
+    seconds: float
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.model.readout.classes is None else "classification"
+
+    def headline(self) -> str:
+        optics, metric = self.model.feature_map, self.score.metric
+        return (
+            f"{self.data['name']} through {optics.rig.name} (simulated): {self.n_train:,} training and "
+            f"{len(self.truth):,} test samples, {optics.rig.camera.n_features:,} features. "
+            f"Test {metric if metric == 'accuracy' else metric.upper()}, with 95% intervals:"
+        )
+
+    def light_line(self) -> str:
+        optics = self.model.feature_map
+        assert optics.lighting is not None and optics.exposure is not None
+        return (
+            f"{100 * optics.lighting.budget['camera']:.3g}% of the laser's power on the camera, "
+            f"{1e3 * optics.exposure:.3g} ms exposure, {optics.lighting.saturated:.1%} of pixels saturated"
+        )
+
+    def score_lines(self) -> list[tuple[str, str]]:
+        """What to tell a reader: titles, each with a score and its spread."""
+        lines = [("Optical readout", self.score.describe())]
+        if len(self.repeats) > 1:
+            mean, deviation = (
+                show(self.score.metric, self._over_seeds()[k][self.score.metric]) for k in ("mean", "std")
+            )
+            lines.append((f"Mean of {len(self.repeats)} seeds", f"{mean} (standard deviation {deviation})"))
+        return lines + [(_BASELINE_TITLES[name], score.describe()) for name, score in self.baselines.items()]
+
+    def summary(self) -> dict[str, Any]:
+        """The content of result.json."""
+        optics, readout = self.model.feature_map, self.model.readout
+        assert optics.lighting is not None
+        return {
+            "format": FORMAT,
+            "simulated": True,
+            "data": self.data,
+            "task": self.task,
+            "n_train": self.n_train,
+            "n_test": len(self.truth),
+            "n_features": len(readout.weights),
+            "metrics": self.score.values,
+            "confidence_intervals": {"level": 0.95, **self.score.intervals},
+            "baselines": {
+                name: {**score.values, "confidence_intervals": score.intervals}
+                for name, score in self.baselines.items()
+            },
+            "repeats": self._over_seeds() if len(self.repeats) > 1 else None,
+            "readout": {"penalty": readout.penalty, "scaling": readout.scaling},
+            "encoding": {"kind": optics.encoding.kind, "cells": optics.encoding.cells},
+            "exposure": optics.exposure,
+            "saturated": optics.lighting.saturated,
+            "light_budget": optics.lighting.budget,
+            "rig": optics.rig.to_dict(),
+            "seed": optics.seed,
+            "versions": versions(),
+            "seconds": round(self.seconds, 2),
+        }
+
+    def save(self, folder: Path) -> None:
+        """Write the model, the rig, the test predictions and result.json."""
+        model_file, rig_file, predictions_file, summary_file = (folder / name for name in FILES)
+        self.model.save(model_file)
+        write_text(rig_file, self.model.feature_map.rig.to_toml())
+        table = {
+            "sample": self.test_rows,
+            **named_columns("truth", self.truth),
+            **named_columns("prediction", self.predicted),
+        }
+        write_csv(predictions_file, list(table), zip(*(c.tolist() for c in table.values()), strict=True))
+        write_text(summary_file, json.dumps(self.summary(), indent=2))
+
+    def _over_seeds(self) -> dict[str, Any]:
+        values = {metric: [score.values[metric] for score in self.repeats.values()] for metric in self.score.values}
+        return {
+            "seeds": list(self.repeats),
+            "metrics": values,
+            "mean": {metric: float(np.mean(numbers)) for metric, numbers in values.items()},
+            "std": {metric: float(np.std(numbers, ddof=1)) for metric, numbers in values.items()},
+        }
+
+
+def named_columns(name: str, values: Array) -> dict[str, Array]:
+    """A vector under `name`; the columns of a matrix as `name`, `name_2` and so on."""
+    columns = values.reshape(len(values), -1).T
+    return {name if number == 1 else f"{name}_{number}": column for number, column in enumerate(columns, start=1)}
+
+
+def versions() -> dict[str, str]:
+    packages = ("photelm", "numpy", "scipy", "scikit-learn")
+    return {"python": platform.python_version()} | {package: version(package) for package in packages}

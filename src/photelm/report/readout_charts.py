@@ -1,0 +1,117 @@
+"""What the readout learned, and where it errs."""
+
+import math
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from photelm.common.types import Array
+from photelm.model import Model
+from photelm.readout import Readout
+from photelm.report.page import BLUE, GRAY, ORANGE, Chart, plain
+
+_MOST_MAPS = 10
+_MOST_POINTS = 5000
+
+
+def draw_confusion(truth: Array, predicted: Array) -> Chart:
+    labels, codes = np.unique(np.concatenate([truth, predicted]), return_inverse=True)
+    counts = np.zeros((len(labels),) * 2, int)
+    np.add.at(counts, tuple(codes.reshape(2, -1)), 1)
+    shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    names = [plain(label) for label in labels]
+    side = min(2.6 + 0.2 * len(labels), 6.2)
+    figure = Figure(figsize=(side + 0.9, side))
+    axes = figure.add_subplot(xlabel="Predicted", ylabel="True")
+    figure.colorbar(
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=100), label="Share of the true class (%)", shrink=0.8
+    )
+    every = math.ceil(len(labels) / 30)
+    axes.set_xticks(range(0, len(labels), every), names[::every], rotation=90 * (max(map(len, names)) > 3))
+    axes.set_yticks(range(0, len(labels), every), names[::every])
+    if len(labels) <= 16:
+        for row, column in np.argwhere(counts):
+            color = "white" if shares[row, column] > 55 else "black"
+            axes.text(column, row, str(counts[row, column]), ha="center", va="center", fontsize=7, color=color)
+    rows = ([label, *line] for label, line in zip(labels.tolist(), counts.tolist(), strict=True))
+    return Chart("Confusion matrix", "Counts of test samples.", figure, ["true", *map(str, labels)], rows)
+
+
+def draw_residuals(truth: Array, predicted: Array) -> Chart:
+    truth, predicted = (values.reshape(len(values), -1).astype(float) for values in (truth, predicted))
+    shown, every = min(truth.shape[1], 4), math.ceil(len(truth) / _MOST_POINTS)
+    figure = Figure(figsize=(7.4, 0.3 + 2.6 * shown))
+    for target, (left, right) in enumerate(figure.subplots(shown, 2, squeeze=False)):
+        name = "" if truth.shape[1] == 1 else f" target {target + 1}"
+        true, guess = truth[:, target], predicted[:, target]
+        left.plot(true[::every], guess[::every], ".", color=BLUE, markersize=3, alpha=0.5)
+        left.axline((true.mean(), true.mean()), slope=1, color=GRAY, lw=0.8)
+        left.set(xlabel=f"True{name}", ylabel=f"Predicted{name}")
+        right.hist(guess - true, bins=40, color=BLUE, histtype="stepfilled")
+        right.set(xlabel=f"Predicted minus true{name}", ylabel="Test samples")
+    rows = (
+        (target + 1, true, guess, guess - true)
+        for target in range(truth.shape[1])
+        for true, guess in zip(truth[:, target].tolist(), predicted[:, target].tolist(), strict=True)
+    )
+    caption = f"Test samples; at most {_MOST_POINTS:,} points and four targets are drawn."
+    return Chart("Residuals", caption, figure, ["target", "true", "predicted", "residual"], rows)
+
+
+def draw_penalties(readout: Readout) -> Chart:
+    assert readout.validation is not None
+    curve = readout.validation
+    loss = "Squared error over variance" if curve.accuracies is None else "Log loss (nats)"
+    columns = {loss: curve.losses} | ({} if curve.accuracies is None else {"Accuracy (%)": 100 * curve.accuracies})
+    figure = Figure(figsize=(3.7 * len(columns) + 0.8 * (len(columns) == 1), 2.7))
+    for axes, (name, values) in zip(figure.subplots(1, len(columns), squeeze=False)[0], columns.items(), strict=True):
+        # Logarithms on a linear axis: a log axis would typeset each tick as mathematics, slowly.
+        axes.plot(np.log10(curve.penalties), values, ".-", color=BLUE)
+        axes.axvline(math.log10(readout.penalty), color=ORANGE, lw=1, label=f"chosen: {readout.penalty:.3g}")
+        axes.set(xlabel="log₁₀ of the penalty", ylabel=name)
+        if name == loss:
+            axes.set_ylim(0.9 * values.min(), min(3 * values.min(), 1.05 * values.max()) or None)
+            axes.legend()
+        else:
+            axes.set_ylim(max(values.min(), 100 - 4 * (100 - values.max()) - 1), values.max() + 0.3)
+    return Chart(
+        "Penalty curve",
+        f"Scores on {curve.n_rows:,} training samples, each held out of the fit that scored it. "
+        "The least loss chooses the penalty; the test samples play no part.",
+        figure,
+        ["penalty", *columns],
+        np.column_stack([curve.penalties, *columns.values()]).tolist(),
+    )
+
+
+def draw_weights(model: Model) -> Chart:
+    readout, realization = model.readout, model.feature_map.realization
+    names = (
+        [f"target {n + 1}" for n in range(len(readout.intercept))]
+        if readout.classes is None
+        else readout.classes.tolist()
+    )
+    weights = readout.weights[:, :_MOST_MAPS]
+    pixels = realization.rig.camera.pixels
+    maps = np.full((weights.shape[1], math.prod(pixels)), np.nan, np.float32)
+    maps[:, realization.feature_pixels] = weights.T[:, :, None]
+    columns = min(len(maps), 5)
+    rows = math.ceil(len(maps) / columns)
+    size = 1.3 if columns > 2 else 2.6
+    figure = Figure(figsize=(1.1 + size * columns, 0.3 + (size + 0.2) * rows))
+    grid = figure.subplots(rows, columns, squeeze=False)
+    limit = float(np.quantile(np.abs(weights), 0.995)) or 1.0
+    for axes in grid.flat:
+        axes.set_axis_off()
+    for axes, name, values in zip(grid.flat, names, maps, strict=False):
+        shown = axes.imshow(values.reshape(pixels), cmap="RdBu_r", vmin=-limit, vmax=limit)
+        axes.set_title(plain(name, 16))
+    figure.colorbar(shown, ax=grid, label="Weight", shrink=0.85, extend="both")
+    corners = realization.arrays["camera/corners"].tolist()
+    return Chart(
+        "Readout weights on the camera",
+        f"Each feature's weight, drawn on the sensor pixels that it sums, for {len(maps)} of {len(names)} outputs.",
+        figure,
+        ["row", "column", *map(str, names)],
+        ([*corner, *line] for corner, line in zip(corners, readout.weights.tolist(), strict=True)),
+    )

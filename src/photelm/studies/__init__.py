@@ -1,0 +1,5 @@
+"""Whole questions, from data to result."""
+
+from photelm.studies.run import run
+
+__all__ = ["run"]
