@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
@@ -9,6 +10,9 @@ import psutil
 from threadpoolctl import ThreadpoolController
 
 from photelm.common.errors import PhotelmError
+
+BLOCK_VALUES = 8_000_000
+"""Values per streamed block. In float32 that is just under 32 MiB, past which the allocator reuses no memory."""
 
 
 def require_memory(n_bytes: float, purpose: str, remedy: str) -> None:
@@ -22,7 +26,15 @@ def require_memory(n_bytes: float, purpose: str, remedy: str) -> None:
 
 @cache
 def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (SciPy brings a BLAS of its own, which must be loaded to be found)
+
     return ThreadpoolController().select(user_api="blas")
+
+
+def single_threaded() -> AbstractContextManager[None]:
+    """Keep BLAS to one thread. Its others would go on spinning after a short call, and hold up the next work."""
+    limit: AbstractContextManager[None] = _blas().limit(limits=1)
+    return limit
 
 
 def for_each_batch(work: Callable[[slice], None], count: int, batch_size: int) -> None:
@@ -32,7 +44,7 @@ def for_each_batch(work: Callable[[slice], None], count: int, batch_size: int) -
     """
     batches = [slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size)]
     workers = min((library["num_threads"] for library in _blas().info()), default=psutil.cpu_count() or 1)
-    with _blas().limit(limits=1):
+    with single_threaded():
         pool = ThreadPoolExecutor(workers)
         try:
             list(pool.map(work, batches))

@@ -23,7 +23,8 @@ def fetch(name: str, file: str, sha256: str, mirrors: Sequence[str]) -> Path:
         if path.is_file():
             if pooch.file_hash(path) != sha256:
                 raise PhotelmError(
-                    f"{path} fails its checksum, so it is cut short or is another file. Replace it with {mirrors[0]}{file}."
+                    f"{path} fails its checksum, so it is cut short or is another file. "
+                    f"Replace it with {mirrors[0]}{file}."
                 )
             return path
     pooch.get_logger().setLevel(logging.WARNING)

@@ -10,13 +10,12 @@ from typing import Any, Self
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.resources import require_memory
+from photelm.common.resources import BLOCK_VALUES, require_memory
 from photelm.common.samples import Samples, take
 from photelm.common.types import Array
 from photelm.encoding import Encoding
 from photelm.rig import Realization, Rig, Simulator, set_exposure
 
-_BLOCK_VALUES = 2**24
 _TRIAL_VALUES = 2**20
 
 
@@ -77,7 +76,7 @@ class FeatureMap:
         number. Otherwise all are shown and the noise follows from a sample's content, so that one
         sample always gets one answer.
         """
-        size = max(2, _BLOCK_VALUES // max(math.prod(self.rig.camera.pixels), self.encoding.layout.size))
+        size = max(2, BLOCK_VALUES // max(math.prod(self.rig.camera.pixels), self.encoding.layout.size))
         for start in range(0, len(samples if rows is None else rows), size):
             block = slice(start, start + size)
             values = self.encoding.values(take(samples, block if rows is None else rows[block]))

@@ -12,6 +12,8 @@ from photelm.common.errors import PhotelmError
 def unused_folder(stem: str) -> Path:
     """results/STEM, with a number if that exists. It is made at once, so that no other run takes it."""
     folder, number = Path("results") / stem, 1
+    if folder.parent.exists() and not folder.parent.is_dir():
+        raise PhotelmError("a file named results is in the way of the default folder. Give --out a folder.")
     while True:
         with suppress(FileExistsError):
             folder.mkdir(parents=True)

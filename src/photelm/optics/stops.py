@@ -44,7 +44,7 @@ class ZeroOrderBlock(Element):
 
         def transmission(y: Axis, x: Axis) -> Array:
             window = 1.0 if self.clear_aperture is None else disk_cover(y, x, self.clear_aperture)
-            return window * (1 - disk_cover(y, x, self.diameter, center))
+            return np.asarray(window * (1 - disk_cover(y, x, self.diameter, center)))
 
         return path.masked(transmission, (self.clear_aperture or math.inf) / 2)
 
@@ -55,7 +55,8 @@ def square_cover(y: Axis, x: Axis, side: float, center: tuple[float, float] = (0
         np.diff(np.clip(axis.edges - middle, -side / 2, side / 2)) / axis.pitch
         for axis, middle in zip((y, x), center, strict=True)
     )
-    return np.asarray(np.outer(rows, columns))
+    cover: Array = np.outer(rows, columns)
+    return cover
 
 
 def disk_cover(y: Axis, x: Axis, diameter: float, center: tuple[float, float] = (0.0, 0.0)) -> Array:

@@ -6,12 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from photelm.common.resources import require_memory
+from photelm.common.resources import BLOCK_VALUES, require_memory
 from photelm.common.types import Array
 from photelm.readout.scaling import Scaling
 from photelm.readout.trainer import ReadoutTrainer
-
-_BATCH_VALUES = 2**25
 
 
 class RidgeReadout(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -46,7 +44,7 @@ class RidgeReadout(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
             trainer.memory_needed(n, X.shape[1], y.size // len(y)) for n in (trainer.count, trainer.count + len(X))
         ]
         require_memory(needed[1] - needed[0], f"a readout of {X.shape[1]:,} features", "Bin the features.")
-        size = max(1, _BATCH_VALUES // X.shape[1])
+        size = max(1, BLOCK_VALUES // X.shape[1])
         for start in range(0, len(X), size):
             rows = slice(start, start + size)
             trainer.add(X[rows], y[rows], None if folds is None else np.asarray(folds)[rows])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from photelm.common.errors import PhotelmError
+from photelm.common.resources import for_each_batch
 from photelm.common.types import Array
 from photelm.readout.calibration import probabilities
 from photelm.readout.scaling import Scaling, scale_rows
@@ -40,7 +41,13 @@ class Readout:
 
     def scores(self, features: Array) -> Array:
         """(samples, targets) for `features` (samples, features)."""
-        return np.asarray(scale_rows(features, self.scaling) @ self.weights + self.intercept)
+        scores = np.empty((len(features), len(self.intercept)))
+
+        def score(rows: slice) -> None:
+            scores[rows] = scale_rows(features[rows], self.scaling) @ self.weights + self.intercept
+
+        for_each_batch(score, len(features), 256)
+        return scores
 
     def decide(self, scores: Array) -> Array:
         """The predictions that `scores` stand for: labels, or values in the shape of the training targets."""

@@ -4,18 +4,19 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve, eigh, lapack
+from scipy.linalg import LinAlgError, cho_factor, cho_solve, eigh, eigvalsh_tridiagonal, get_lapack_funcs, lapack
 from scipy.linalg.blas import get_blas_funcs
 
 from photelm.common.types import Array
 from photelm.readout.sums import Sums
 
 _SMALL_PRODUCT = 1e10  # multiplications, below which double precision costs nothing noticeable
+_SINGLE_RESOLUTION = 1e-7  # the least eigenvalue, over the greatest, that single precision still resolves
 
 
 @dataclass(eq=False)
 class RidgeProblem:
-    """The system (matrix + penalty I) z = right. Solving it uses `matrix` up."""
+    """The system (matrix + penalty I) z = right."""
 
     matrix: Array
     """The lower triangle of X'X or, in the dual form, of XX'."""
@@ -23,6 +24,8 @@ class RidgeProblem:
     x_mean: Array
     y_mean: Array
     x_scale: Array
+    precision: type[np.floating]
+    """In which the products were formed."""
     rows: Array | None = None
     """In the dual form, the centered and scaled X, which turns z into weights."""
 
@@ -35,7 +38,7 @@ class RidgeProblem:
         if standardize:
             total.xx /= scale
             total.xx /= scale[:, None]
-        return cls(total.xx, total.xy / scale[:, None], total.x_mean, total.y_mean, scale)
+        return cls(total.xx, total.xy / scale[:, None], total.x_mean, total.y_mean, scale, total.precision)
 
     @classmethod
     def from_rows(cls, x: Array, y: Array, standardize: bool) -> Self:
@@ -51,7 +54,9 @@ class RidgeProblem:
         scale = _deviations(np.einsum("ij,ij->j", rows, rows) / len(x), x_mean, standardize)
         rows /= scale.astype(x.dtype)
         kernel = get_blas_funcs("syrk", (rows,))(1.0, rows.T, trans=1, lower=True).astype(float, copy=False)
-        return cls(kernel, y - y_mean, x_mean, y_mean, scale, rows)
+        # Centering leaves the constant vector an eigenvalue of zero. No target points that way, so lift it.
+        kernel += np.trace(kernel) / len(x) ** 2
+        return cls(kernel, y - y_mean, x_mean, y_mean, scale, x.dtype.type, rows)
 
     @property
     def typical_penalty(self) -> float:
@@ -63,9 +68,8 @@ class RidgeProblem:
         if len(penalties) == 1 or len(self.matrix) < 3:
             solutions = np.array([_solve_one(self.matrix, self.right, penalty) for penalty in penalties])
         else:
-            solutions = _solve_many(self.matrix, self.right, penalties)
+            solutions = _solve_many(self.matrix, self.right, penalties, self.precision)
         if self.rows is not None:
-            solutions -= solutions.mean(axis=1, keepdims=True)  # centering left this direction undetermined
             solutions = np.moveaxis(np.tensordot(self.rows.T.astype(float), solutions, (1, 1)), 1, 0)
         weights = solutions / self.x_scale[:, None]
         return weights, self.y_mean - self.x_mean @ weights
@@ -91,16 +95,25 @@ def _solve_one(matrix: Array, right: Array, penalty: float) -> Array:
     return np.asarray(vectors[:, kept] / (values[kept] + penalty) @ (vectors[:, kept].T @ right))
 
 
-def _solve_many(matrix: Array, right: Array, penalties: Array) -> Array:
+def _solve_many(matrix: Array, right: Array, penalties: Array, precision: type[np.floating]) -> Array:
     """One reduction to tridiagonal form, matrix = Q T Q', after which each penalty is nearly free."""
-    size = len(matrix)
-    packed, diagonal, beside, tau, _ = lapack.dsytrd(matrix, lower=True, lwork=64 * size, overwrite_a=True)
+    size, unit = len(matrix), matrix.diagonal().max() or 1.0
+    scaled = np.multiply(matrix, 1 / unit, out=np.empty(matrix.shape, precision, order="F"))
+    reduce, reflect = get_lapack_funcs(("sytrd", "ormqr"), (scaled,))
+    packed, diagonal, beside, tau, _ = reduce(scaled, lower=True, lwork=64 * size, overwrite_a=True)
+    diagonal, beside = diagonal.astype(float), beside.astype(float)
+    if precision == np.float32:
+        least, most = (eigvalsh_tridiagonal(diagonal, beside, "i", (rank, rank))[0] for rank in (0, size - 1))
+        if least < _SINGLE_RESOLUTION * most:
+            return _solve_many(matrix, right, penalties, np.float64)
     reflectors = np.asfortranarray(packed[1:, :-1])
 
     def rotate(columns: Array, transpose: str) -> Array:
         workspace = 64 * (columns.shape[1] + 65)
-        return np.vstack([columns[:1], lapack.dormqr("L", transpose, reflectors, tau, columns[1:], workspace)[0]])
+        return np.vstack([columns[:1], reflect("L", transpose, reflectors, tau, columns[1:], workspace)[0]])
 
-    rotated = rotate(right, "T")
-    solutions = np.hstack([lapack.dgtsv(beside, diagonal + penalty, beside, rotated)[3] for penalty in penalties])
+    rotated = rotate(right / unit, "T")
+    solutions = np.hstack(
+        [lapack.dgtsv(beside, diagonal + penalty / unit, beside, rotated)[3] for penalty in penalties]
+    )
     return rotate(solutions, "N").reshape(size, len(penalties), -1).swapaxes(0, 1)

@@ -21,8 +21,7 @@ def scale_rows(features: Array, scaling: Scaling) -> Array:
     if features.dtype != np.float32:
         features = features.astype(np.float64, copy=False)
     if scaling == "sqrt":
-        roots = np.abs(features)
-        return np.asarray(np.copysign(np.sqrt(roots, out=roots), features, out=roots))
+        return np.sqrt(features) if features.min() >= 0 else np.copysign(np.sqrt(np.abs(features)), features)
     if scaling == "sample":
         centered = features - features.mean(axis=1, keepdims=True)
         length = np.linalg.norm(centered, axis=1, keepdims=True)

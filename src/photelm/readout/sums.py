@@ -1,21 +1,26 @@
 """All that ridge regression needs to know about any number of rows."""
 
 import numpy as np
-from scipy.linalg.blas import dsyr, get_blas_funcs
+from scipy.linalg.blas import dsyr
 
+from photelm.common.resources import for_each_batch, single_threaded
 from photelm.common.types import Array
+
+_PANEL = 512
 
 
 class Sums:
     """Means and centered products of features X and targets Y, kept in double precision.
 
     Attributes:
-        xx: (features, features) the lower triangle of the centered X'X.
+        xx: (features, features) the centered X'X, of which only the lower triangle is valid.
         xy: (features, targets) the centered X'Y.
+        precision: The coarsest in which any rows were multiplied.
     """
 
     def __init__(self, n_features: int, n_targets: int) -> None:
         self.count = 0
+        self.precision: type[np.floating] = np.float64
         self.x_mean, self.y_mean = np.zeros(n_features), np.zeros(n_targets)
         self.xx = np.zeros((n_features, n_features), order="F")
         self.xy = np.zeros((n_features, n_targets))
@@ -24,16 +29,32 @@ class Sums:
         """Take in float rows (n, features) and their targets (n, targets)."""
         if not len(x):
             return
-        x_mean, y_mean = x.mean(axis=0, dtype=float), y.mean(axis=0, dtype=float)
-        # Counts have a large mean, which would swamp single-precision products.
-        centered = np.subtract(x, x_mean.astype(x.dtype), order="C")
-        self.xx += get_blas_funcs("syrk", (centered,))(1.0, centered.T, lower=True)
-        self.xy += centered.T @ (y - y_mean).astype(x.dtype)
+        self.precision = np.float32 if x.dtype == np.float32 else self.precision
+        x_mean, y_mean = np.empty(x.shape[1]), y.mean(axis=0, dtype=float)
+        y_centered = (y - y_mean).astype(x.dtype)
+        panels: dict[int, Array] = {}
+
+        def center(columns: slice) -> None:
+            # Counts have a large mean, which would swamp single-precision products.
+            x_mean[columns] = x[:, columns].mean(axis=0, dtype=float)
+            panels[columns.start] = x[:, columns] - x_mean[columns].astype(x.dtype)
+            self.xy[columns] += panels[columns.start].T @ y_centered
+
+        for_each_batch(center, x.shape[1], _PANEL)
+        # Squares on the diagonal come last: they take half the time, and so even out the threads.
+        pairs = sorted(((i, j) for i in panels for j in panels if i >= j), key=lambda pair: pair[0] == pair[1])
+
+        def multiply(task: slice) -> None:
+            i, j = pairs[task.start]
+            self.xx[i : i + _PANEL, j : j + _PANEL] += (panels[j].T @ panels[i]).T
+
+        for_each_batch(multiply, len(pairs), 1)
         self._shift(len(x), x_mean, y_mean)
 
     def merge(self, other: "Sums") -> None:
         """Take in the rows that `other` has seen."""
         if other.count:
+            self.precision = np.float32 if other.precision == np.float32 else self.precision
             self.xx += other.xx
             self.xy += other.xy
             self._shift(other.count, other.x_mean, other.y_mean)
@@ -42,7 +63,8 @@ class Sums:
         """Add the spread between the old rows' mean and the new rows' mean."""
         dx, dy = x_mean - self.x_mean, y_mean - self.y_mean
         share = count / (self.count + count)
-        self.xx = dsyr(self.count * share, dx, a=self.xx, lower=True, overwrite_a=True)
+        with single_threaded():
+            self.xx = dsyr(self.count * share, dx, a=self.xx, lower=True, overwrite_a=True)
         self.xy += self.count * share * np.outer(dx, dy)
         self.x_mean += share * dx
         self.y_mean += share * dy

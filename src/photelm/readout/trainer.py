@@ -149,30 +149,35 @@ class ReadoutTrainer:
             self._sums[1].add(*held_rows[:2])
             self._keep(held_rows, callers)
             if sum(len(kept.x) for kept in self._kept) > 1.5 * KEPT_ROWS:
-                self._gather()
+                self._thin()
+
+    def _thin(self) -> list[_Rows]:
+        """Cut the kept rows down to an even sample of at most `KEPT_ROWS`, the same for any batching."""
+        priorities = np.concatenate([rows.priority for rows in self._kept])
+        if len(priorities) > KEPT_ROWS:
+            limit = np.partition(priorities, KEPT_ROWS)[KEPT_ROWS]
+            self._kept = [rows.pick(rows.priority < limit) for rows in self._kept if rows.priority.min() < limit]
+        return self._kept
 
     def _gather(self) -> _Rows:
-        """The kept rows as one batch; once sums are in use, an even sample of at most `KEPT_ROWS`."""
-        if self._sums and len(priorities := np.concatenate([rows.priority for rows in self._kept])) > KEPT_ROWS:
-            limit = np.partition(priorities, KEPT_ROWS)[KEPT_ROWS]
-            self._kept = [rows.pick(rows.priority < limit) for rows in self._kept]
+        """The kept rows as one batch."""
         if len(self._kept) > 1:
             self._kept = [_Rows(*map(np.concatenate, zip(*self._kept, strict=True)))]
         return self._kept[0]
 
-    def _splits(self) -> Iterator[tuple[RidgeProblem, _Rows]]:
+    def _splits(self) -> Iterator[tuple[RidgeProblem, list[_Rows]]]:
         """Problems to fit, each with the rows that it has not seen."""
         standardize = self.scaling == "feature"
         if self._sums:
             if all(sums.count for sums in self._sums):
-                yield RidgeProblem.from_sums(self._sums[:1], standardize), self._gather()
+                yield RidgeProblem.from_sums(self._sums[:1], standardize), self._thin()
             return
         rows, scored = self._gather(), 0
         for fold in np.unique(rows.folds[rows.folds >= 0]):
             held = rows.folds == fold
             if held.all() or (scored >= _ENOUGH_HELD_OUT and min(rows.x.shape) > _CHEAP_SIZE):
                 return
-            yield RidgeProblem.from_rows(rows.x[~held], rows.y[~held], standardize), rows.pick(held)
+            yield RidgeProblem.from_rows(rows.x[~held], rows.y[~held], standardize), [rows.pick(held)]
             scored += int(held.sum())
 
     def _validate(self) -> tuple[Validation | None, float]:
@@ -183,11 +188,11 @@ class ReadoutTrainer:
             if penalties is None:
                 penalties = problem.typical_penalty * _RELATIVE_PENALTIES
             weights, _ = problem.solve(penalties)
-            side_by_side = weights.swapaxes(0, 1).reshape(held.x.shape[1], -1).astype(held.x.dtype)
-            for x in np.array_split(held.x, -(-len(held.x) // 2048)):
+            side_by_side = weights.swapaxes(0, 1).reshape(len(problem.x_mean), -1).astype(problem.precision)
+            for x, y, *_ in held:
                 centered = x - problem.x_mean.astype(x.dtype)
                 pieces.append((centered @ side_by_side).reshape(len(x), len(penalties), -1) + problem.y_mean)
-            truths.append(held.y)
+                truths.append(y)
         if penalties is None or not pieces:
             if self.count > 1:
                 raise PhotelmError(

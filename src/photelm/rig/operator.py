@@ -9,7 +9,7 @@ from array_api_compat import array_namespace
 from photelm.common.types import Array
 from photelm.optics.steps import Step
 
-_CACHED_VALUES = 2**18  # float32 values that stay in one core's cache
+_CACHED_VALUES = 2**19  # few enough to stay in cache, enough that threads seldom wait for the interpreter
 
 
 class SensorPlane:

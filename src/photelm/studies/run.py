@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from photelm.common.errors import PhotelmError
+from photelm.common.resources import BLOCK_VALUES
 from photelm.common.samples import take
 from photelm.common.types import Array, Progress, no_progress
 from photelm.data import Dataset
@@ -23,7 +24,6 @@ Stream = Callable[[Array], Iterator[Array]]
 """Gives the features of the given rows, block by block."""
 
 _EXAMPLES = 4
-_BLOCK_VALUES = 2**24
 
 
 def run(
@@ -120,7 +120,7 @@ class _Trial:
 
 
 def _encoded(dataset: Dataset, encoding: Encoding, width: int, rows: Array) -> Iterator[Array]:
-    size = max(1, _BLOCK_VALUES // max(width, encoding.n_values))
+    size = max(1, BLOCK_VALUES // max(width, encoding.n_values))
     for start in range(0, len(rows), size):
         yield encoding.values(take(dataset.samples, rows[start : start + size]))
 
