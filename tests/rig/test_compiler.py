@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from photelm.rig import Realization, Reference, Rig
+
+from support import SMALL, fourier_lens, gap, patterns, relative_error, simulator
+
+FIBER = {"fiber.core_diameter": "20 um", "fiber.launch_focal_length": "2 mm"}
+PIXEL_MASK = {"embedding.kind": "noise", "embedding.block": 1, "embedding.blur": 2}
+CASES = {
+    "separable": ("free-space", {}, "separable"),
+    "round iris": ("free-space", {"iris.shape": "round"}, "dense"),
+    "round iris, staged": ("free-space", {"iris.shape": "round"}, "staged"),
+    "pixel mask": ("free-space", PIXEL_MASK, "dense"),
+    "fourier mask": ("free-space", PIXEL_MASK | {"embedding.kind": "fourier"}, None),
+    "few gray levels": ("free-space", {"slm.gray_levels": 4}, None),
+    "gaussian beam": ("free-space", {"laser.profile": "gaussian", "laser.field_stop": False}, None),
+    "lens with a rim": ("free-space", {"relay-out.diameter": "1 mm"}, None),
+    "thin": ("fiber", FIBER, "thin"),
+    "dense fiber": ("fiber", FIBER, "dense"),
+    "unmixed fiber": ("fiber", FIBER | {"fiber.mixing": "none"}, None),
+    "amplitude": ("fiber", FIBER | {"slm.encoding": "amplitude"}, None),
+    "complex": ("fiber", FIBER | {"slm.encoding": "complex"} | PIXEL_MASK, None),
+    "two layers": ("scattering", {"diffuser.layers": 2, "diffuser.diameter": "1 mm"}, None),
+}
+
+
+@pytest.mark.parametrize(("preset", "settings", "form"), CASES.values(), ids=CASES)
+def test_compiled_optics_equals_plain_propagation(preset, settings, form):
+    bench = simulator(Rig.load(preset).with_settings(SMALL | settings), (7, 6), form=form)
+    shown = patterns(3, (7, 6))
+    assert form in (None, bench.operator.form)
+    assert relative_error(bench.power(shown), bench.reference.power(shown)) < 3e-3
+
+
+@pytest.mark.parametrize("preset", ["free-space", "fiber", "scattering"])
+def test_finer_sampling_leaves_a_presets_features_unchanged(preset):
+    rig, shown = Rig.load(preset), patterns(2, (28, 28))
+    compiled = simulator(rig, (28, 28)).power(shown)
+    finer = Reference(Realization.draw(rig.with_settings({"sampling": 2}), 0), (28, 28)).power(shown)
+    assert relative_error(compiled, finer) < 5e-3  # the shot noise of a full well is 6e-3
+
+
+def random_element(rng):
+    return rng.choice(
+        [
+            gap(10 ** rng.uniform(-4, -1)),
+            {"kind": "lens", "focal_length": rng.choice([-1, 1]) * rng.uniform(0.05, 0.3)},
+            {"kind": "iris", "diameter": rng.uniform(0.1e-3, 0.6e-3), "shape": rng.choice(["round", "square"])},
+            {"kind": "polarizer", "angle": rng.uniform(0, 1)},
+            {"kind": "scattering", "angle": 0.005, "diameter": 0.6e-3},
+            {"kind": "fiber", "core_diameter": 15e-6, "na": 0.15, "launch_focal_length": 1e-3},
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_random_rig_gains_power(seed):
+    rng = np.random.default_rng(seed)
+    rig = {
+        "slm": {"active_area": [16, 16], "pixel_pitch": 16e-6, "unmodulated": rng.uniform(0, 0.1)},
+        "laser": {"diameter": 250e-6},
+        "elements": [random_element(rng) for _ in range(3)],
+        "camera": {"pixels": [24, 24], "pixel_pitch": 20e-6},
+    }
+    bench, shown = simulator(rig), patterns(2)
+    left = [1, *bench.reference.light_budget(shown).values()]
+    assert np.diff(left).max() <= 2e-3
+    assert bench.power(shown).sum() / 2 <= min(left) * 1.005
+
+
+def test_a_lossless_relay_delivers_all_the_light():
+    rig = {
+        "laser": {"profile": "gaussian", "diameter": 0.2e-3},
+        "slm": {"active_area": [64, 64]},
+        "elements": [*fourier_lens(0.1), *fourier_lens(0.05)],
+    }
+    assert simulator(rig).power(patterns(1)).sum() == pytest.approx(1, abs=2e-3)

@@ -1,0 +1,45 @@
+"""What tests in several folders use."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from photelm.rig import Realization, Rig, Simulator
+
+SMALL = {"slm.active_area": [56, 56], "camera.pixels": [16, 16]}
+
+
+def data_path(relative):
+    path = Path(os.environ.get("PHOTELM_DATA", "missing")) / relative
+    if not path.exists():
+        pytest.skip(f"needs $PHOTELM_DATA/{relative}")
+    return path
+
+
+def gap(distance):
+    return {"kind": "free-space", "distance": distance}
+
+
+def fourier_lens(focal_length):
+    return [gap(focal_length), {"kind": "lens", "focal_length": focal_length}, gap(focal_length)]
+
+
+def simulator(rig, cells=(4, 4), seed=0, **options):
+    rig = Rig.from_dict(rig) if isinstance(rig, dict) else rig
+    return Simulator(Realization.draw(rig, seed), cells, seed, **options)
+
+
+def patterns(count, cells=(4, 4), seed=0):
+    return np.random.default_rng(seed).random((count, *cells), np.float32)
+
+
+def relative_error(found, expected):
+    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+
+
+def blobs(count=120, width=6, classes=3, seed=0):
+    rng = np.random.default_rng(seed)
+    labels = np.arange(count) % classes
+    return 3 * np.random.default_rng(99).normal(size=(classes, width))[labels] + rng.normal(size=(count, width)), labels
