@@ -18,7 +18,7 @@ def test_the_photon_transfer_curve_follows_emva_1288(bit_depth, frames):
     gain = (camera.max_count - 10) / camera.full_well
     for electrons in (5000, 20_000):
         read = counts(camera, electrons)
-        assert read.mean() == pytest.approx(10 + gain * electrons, abs=4 * read.std() / read.size**0.5)
+        assert read.mean() == pytest.approx(10 + gain * electrons, abs=4 * float(read.std()) / read.size**0.5)
         assert read.var() == pytest.approx((gain**2 * (electrons + 400) + 1 / 12) / frames, rel=0.02)
 
 

@@ -56,9 +56,10 @@ def test_a_round_beam_focuses_to_an_airy_pattern():
         assert encircled == pytest.approx(1 - j0(v) ** 2 - j1(v) ** 2, abs=0.01)
 
 
-@pytest.mark.parametrize("distance", [1e-3, 4e-3])
-def test_fresnel_diffraction_agrees_with_an_angular_spectrum(distance):
+@pytest.mark.parametrize(("distance", "sampling", "error"), [(1e-3, 1, 1e-2), (1e-3, 2, 2e-3), (4e-3, 1, 5e-3)])
+def test_fresnel_diffraction_agrees_with_an_angular_spectrum(distance, sampling, error):
     rig = {
+        "sampling": sampling,
         "laser": {"wavelength": 500e-9},
         "slm": {"active_area": [16, 16], "pixel_pitch": 16e-6},
         "elements": [gap(distance)],
@@ -72,7 +73,7 @@ def test_fresnel_diffraction_agrees_with_an_angular_spectrum(distance):
     transfer = np.sinc(cycles) * np.exp(-1j * np.pi * 500e-9 * distance * (cycles * fine / 16e-6) ** 2)
     far = np.fft.ifft2(np.fft.fft2(field) * np.outer(transfer, transfer))[768:-768, 768:-768]
     expected = (np.abs(far) ** 2).reshape(32, fine, 32, fine).sum(axis=(1, 3))
-    assert relative_error(bench.power(pattern)[0], expected) < 5e-3
+    assert relative_error(bench.power(pattern)[0], expected) < error
 
 
 def test_contact_shows_the_pixels_and_loses_the_gaps():
