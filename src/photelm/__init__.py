@@ -6,11 +6,12 @@ from photelm.common.errors import PhotelmError
 from photelm.common.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from photelm.common.samples import Sound
     from photelm.estimators import OpticalFeatures, PhotonicClassifier, PhotonicRegressor
     from photelm.model import Model
     from photelm.rig import Rig
 
-__all__ = ["Model", "OpticalFeatures", "PhotelmError", "PhotonicClassifier", "PhotonicRegressor", "Rig"]
+__all__ = ["Model", "OpticalFeatures", "PhotelmError", "PhotonicClassifier", "PhotonicRegressor", "Rig", "Sound"]
 
 __getattr__ = lazy_exports(
     __name__,
@@ -19,4 +20,5 @@ __getattr__ = lazy_exports(
     PhotonicClassifier="estimators",
     PhotonicRegressor="estimators",
     Rig="rig",
+    Sound="common.samples",
 )

@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 from photelm.common.resources import require_memory
-from photelm.common.samples import Samples
+from photelm.common.samples import Files, Samples, Sound, is_table
 from photelm.common.types import Array
-from photelm.encoding import fit_encoding
+from photelm.encoding import Encoding, fit_encoding
 from photelm.model import FeatureMap, Model
 from photelm.model.training import check_training_memory, train_readout
 from photelm.readout import ReadoutTrainer, Scaling
@@ -43,7 +43,34 @@ class _Optical(BaseEstimator):  # type: ignore[misc]
         return FeatureMap.fit(rig, fit_encoding(samples, seed), samples, seed)
 
     def _checked(self, X: Any, *y: Any, **options: Any) -> Any:
-        return validate_data(self, X, *y, allow_nd=True, **options)
+        """Arrays are validated as scikit-learn does it. Tables, sounds and uneven images are left to the encoding."""
+        fitting = options.get("reset", True)
+        if not is_table(X) and not _come_one_by_one(X):
+            if not fitting and getattr(X, "ndim", 2) > 2:
+                return check_array(X, allow_nd=True)
+            dtype = None if not fitting and self._encoding().kind == "table" else "numeric"
+            return validate_data(self, X, *y, allow_nd=True, dtype=dtype, ensure_all_finite=bool(dtype), **options)
+        samples = X if is_table(X) or isinstance(X, Files) else list(X)
+        if fitting and is_table(X):
+            validate_data(self, X, skip_check_array=True)
+        if not y:
+            return samples
+        targets = validate_data(self, y=y[0], **options | {"reset": False})
+        check_consistent_length(np.empty(len(samples)), targets)
+        return samples, targets
+
+    def _encoding(self) -> Encoding:
+        encoding: Encoding = (self.model_.feature_map if hasattr(self, "model_") else self.feature_map_).encoding
+        return encoding
+
+
+def _come_one_by_one(X: Any) -> bool:
+    """Whether X is a collection of sounds, or of images that need not be equally large."""
+    is_sequence = isinstance(X, list | tuple) or (getattr(X, "dtype", None) == np.dtype(object) and X.ndim == 1)
+    if not is_sequence or not len(X):
+        return isinstance(X, Files)
+    first = next(iter(X))
+    return isinstance(first, Sound) or (isinstance(first, np.ndarray) and first.ndim >= 2)
 
 
 class OpticalFeatures(TransformerMixin, _Optical):  # type: ignore[misc]
@@ -55,7 +82,7 @@ class OpticalFeatures(TransformerMixin, _Optical):  # type: ignore[misc]
         settings: Changes to the rig, such as {"camera.bit_depth": 12}.
         random_state: Fixes the rig's random parts and the camera's noise.
 
-    X is (samples, values) or a stack of images (samples, height, width).
+    X is an array (samples, values), a DataFrame, a stack or list of gray or color images, or a list of `Sound`s.
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from photelm.cli import predict, rig, run
+from photelm.cli import diagnose, predict, reproduce, rig, run, sweep
 from photelm.common.errors import PhotelmError
 
 app = typer.Typer(
@@ -17,6 +17,9 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(predict.predict)
 app.command()(rig.rig)
+app.command()(diagnose.diagnose)
+app.command()(sweep.sweep)
+app.add_typer(reproduce.app, name="reproduce")
 
 
 def main(arguments: list[str] | None = None) -> None:

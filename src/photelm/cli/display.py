@@ -1,6 +1,7 @@
 """Progress bars and summaries."""
 
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,8 @@ def progress_bars() -> "Iterator[Progress]":
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
     )
-    with progress.Progress(*columns, console=terminal, transient=True, disable=not terminal.is_terminal) as bars:
+    hidden, both = not terminal.is_terminal, sys.stdout.isatty()
+    with progress.Progress(*columns, console=terminal, transient=True, disable=hidden, redirect_stdout=both) as bars:
         tasks: dict[str, progress.TaskID] = {}
 
         def update(stage: str, done: int, total: int) -> None:
@@ -33,8 +35,13 @@ def progress_bars() -> "Iterator[Progress]":
         yield update
 
 
-def show_table(lines: Iterable[tuple[str, str]]) -> None:
+def show_table(lines: Iterable[Sequence[str]]) -> None:
     rows = list(lines)
-    width = max(len(title) for title, _ in rows)
-    for title, text in rows:
-        typer.echo(f"  {title:<{width}}  {text}")
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        typer.echo("".join(f"  {cell:<{width}}" for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        typer.echo(f"Note: {note}")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from photelm.cli.display import progress_bars
+from photelm.cli.display import progress_bars, show_notes
 from photelm.cli.options import Overwrite
 from photelm.common.errors import PhotelmError
 
@@ -18,13 +18,12 @@ def predict(
     overwrite: Overwrite = False,
 ) -> None:
     """Apply a trained model to new samples."""
-    from photelm.data import load_samples
     from photelm.model import Model
     from photelm.studies.predict import write_predictions
 
     if out.exists() and not overwrite:
         raise PhotelmError(f"{out} exists. Choose another --out, or pass --overwrite.")
-    model, samples = Model.load(result), load_samples(data)
     with progress_bars() as progress:
-        write_predictions(model, samples, out, progress)
-    typer.echo(f"Wrote {len(samples):,} predictions to {out}")
+        count, notes = write_predictions(Model.load(result), data, out, progress)
+    show_notes(notes)
+    typer.echo(f"Wrote {count:,} predictions to {out}")

@@ -14,4 +14,4 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(word.lower(), options, n=1)
     if nearest:
         return f"Did you mean {nearest[0]!r}?"
-    return f"Choose from: {', '.join(options)}."
+    return f"Choose from: {', '.join(options[:40])}{', ...' * (len(options) > 40)}."

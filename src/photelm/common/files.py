@@ -1,11 +1,13 @@
 """Rules for the files that photelm stores."""
 
 import csv
+import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from photelm.common.errors import PhotelmError
@@ -38,6 +40,15 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
         writer = csv.writer(file)
         writer.writerow(map(_inert, header))
         writer.writerows(map(_inert, row) for row in rows)
+
+
+def write_columns(path: Path, columns: Mapping[str, Any]) -> None:
+    """As `write_csv`, for named arrays of equal length."""
+    write_csv(path, list(columns), zip(*(column.tolist() for column in columns.values()), strict=True))
+
+
+def write_json(path: Path, tree: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps(tree, indent=2, default=lambda array: array.tolist()))
 
 
 def _inert(cell: object) -> object:

@@ -1,5 +1,8 @@
 """Collections of samples, whatever their kind."""
 
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,11 +11,52 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 
 Samples = Any
-"""An array with one sample along its first axis."""
+"""An array with one sample along its first axis, a DataFrame, a list of images or of `Sound`s, or `Files`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    """A `waveform` of shape (time,) or (time, channels), at `rate` samples per second."""
+
+    waveform: Array
+    rate: float
+
+
+@dataclass(frozen=True, eq=False)
+class Files:
+    """Samples that stay on disk until `read` turns each path into an image or a `Sound`."""
+
+    paths: Sequence[Path]
+    read: Callable[[Path], Array | Sound]
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __iter__(self) -> Iterator[Array | Sound]:
+        return map(self.read, self.paths)
+
+
+def is_table(samples: Samples) -> bool:
+    """Whether this is a DataFrame. Asking pandas would mean importing it."""
+    return hasattr(samples, "iloc") and samples.ndim == 2
+
+
+def is_listed(samples: Samples) -> bool:
+    """Whether the samples come one by one, each with a size of its own."""
+    return isinstance(samples, list | Files)
 
 
 def take(samples: Samples, rows: Array | slice) -> Samples:
-    return samples[rows]
+    if isinstance(samples, Files):
+        return replace(samples, paths=take(list(samples.paths), rows))
+    if isinstance(samples, list) and not isinstance(rows, slice):
+        return [samples[row] for row in rows]
+    return samples.iloc[rows] if is_table(samples) else samples[rows]
+
+
+def spread_rows(count: int, most: int) -> Array:
+    """Up to `most` ascending row numbers, drawn the same way every time."""
+    return np.arange(count) if count <= most else np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
 def check_finite(values: Array, what: str) -> None:

@@ -1,16 +1,28 @@
 """Samples with their targets."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.samples import Samples, check_finite
+from photelm.common.samples import Samples, check_finite, take
 from photelm.common.types import Array
 
 Task = Literal["classification", "regression"]
 _FEW_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user, or a trained model, says about a file."""
+
+    targets: tuple[str, ...] = ()
+    task: Task | None = None
+    group: str | None = None
+    ignore: tuple[str, ...] = ()
+    columns: dict[str, bool] | None = None
+    """The input columns, each with whether it is text, once they are known from the training data."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +35,8 @@ class Dataset:
     task: Task | None = None
     is_test: Array | None = None
     """(samples,) the data's own split, if it has one."""
+    groups: Array | None = None
+    """(samples,) such as the speaker or the day. No group is divided between training and test."""
     credit: str = ""
     notes: tuple[str, ...] = ()
     """What the user should know about how the data was read."""
@@ -33,10 +47,18 @@ class Dataset:
                 f"{self.name} has {len(self.samples):,} samples and targets of shape {self.targets.shape}. "
                 "Give one sample per row, and one target or row of targets for each."
             )
+        if self.groups is not None and self.groups.shape != (len(self.targets),):
+            raise PhotelmError(f"{self.name} has groups of shape {self.groups.shape}. Give one for each sample.")
         if not len(self.targets):
             raise PhotelmError(f"{self.name} holds no samples.")
         if self.targets.dtype.kind != "U":
             check_finite(self.targets, f"the target of {self.name}")
+
+    def subset(self, rows: Array) -> Self:
+        is_test, groups = (None if own is None else own[rows] for own in (self.is_test, self.groups))
+        return replace(
+            self, samples=take(self.samples, rows), targets=self.targets[rows], is_test=is_test, groups=groups
+        )
 
     def resolve_task(self) -> tuple[Task, str]:
         """The task, and why it is that one."""

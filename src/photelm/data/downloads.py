@@ -1,8 +1,11 @@
 """Find the files of a named data set, or download them."""
 
+import hashlib
 import logging
 import os
-from collections.abc import Sequence
+import tarfile
+import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pooch
@@ -14,6 +17,48 @@ def data_folders(name: str) -> list[Path]:
     """Where the files of data set `name` may be: under $PHOTELM_DATA, and last in the user's cache."""
     own = os.environ.get("PHOTELM_DATA")
     return [*([Path(own).expanduser() / name] if own else []), pooch.os_cache("photelm") / name]
+
+
+def fetch_folder(name: str, folder: str, sha256: str, archive_url: str) -> list[Path]:
+    """The files in `folder`, which may come from a .tar.gz archive. The checksum covers their names and contents."""
+    *own, cache = (parent / folder for parent in data_folders(name))
+    for place in (*own, cache):
+        if place.is_dir():
+            files = sorted(path for path in place.iterdir() if not path.name.startswith("."))
+            if _digest((path.name, path.read_bytes()) for path in files) != sha256:
+                raise PhotelmError(f"the files in {place} fail their checksum. Replace them from {archive_url}.")
+            return files
+    pooch.get_logger().setLevel(logging.WARNING)
+    cache.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache.parent) as scratch:
+        try:
+            # An archive made on demand may change its bytes, so its contents are checked instead.
+            with tarfile.open(pooch.retrieve(archive_url, None, fname="archive", path=scratch)) as archive:
+                members = (member for member in archive if Path(member.name).parent.name == folder)
+                contents = {Path(m.name).name: file.read() for m in members if (file := archive.extractfile(m))}
+            failure = "" if _digest(sorted(contents.items())) == sha256 else "the download fails its checksum"
+        except (tarfile.TarError, EOFError):
+            failure = "the download fails its checksum"
+        except OSError as cause:
+            failure = f"the download failed with {type(cause).__name__}"
+        if failure:
+            raise PhotelmError(
+                f"cannot get {name}: {failure}. Unpack {archive_url} by hand and put its folder {folder} in "
+                f"{cache.parent}, or in a folder {name}/ under $PHOTELM_DATA."
+            )
+        unpacked = Path(scratch) / folder
+        unpacked.mkdir()
+        for file_name, content in contents.items():
+            (unpacked / file_name).write_bytes(content)
+        unpacked.rename(cache)
+    return sorted(cache.iterdir())
+
+
+def _digest(files: Iterable[tuple[str, bytes]]) -> str:
+    digest = hashlib.sha256()
+    for name, content in files:
+        digest.update(name.encode() + content)
+    return digest.hexdigest()
 
 
 def fetch(name: str, file: str, sha256: str, mirrors: Sequence[str]) -> Path:

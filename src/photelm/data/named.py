@@ -3,15 +3,23 @@
 import gzip
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from photelm.common.types import Array
 from photelm.data.dataset import Dataset
-from photelm.data.downloads import fetch
+from photelm.data.downloads import fetch, fetch_folder
+from photelm.data.media import as_files
 from photelm.data.splits import stratified_test_set
 
 _IDX_FILES = tuple(f"{part}-{kind}-ubyte.gz" for kind in ("images-idx3", "labels-idx1") for part in ("train", "t10k"))
+_UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
+_MUSHROOM_COLUMNS = """
+class cap-shape cap-surface cap-color bruises odor gill-attachment gill-spacing gill-size gill-color
+stalk-shape stalk-root stalk-surface-above-ring stalk-surface-below-ring stalk-color-above-ring stalk-color-below-ring
+veil-type veil-color ring-number ring-type spore-print-color population habitat"""
+_ABALONE_COLUMNS = "sex length diameter height whole-weight shucked-weight viscera-weight shell-weight rings"
 
 
 def digits() -> Dataset:
@@ -59,6 +67,57 @@ def fashion_mnist() -> Dataset:
     )
 
 
+def fsdd() -> Dataset:
+    paths = fetch_folder(
+        "fsdd",
+        "recordings",
+        "45a9b976ba3397a2fd5c70a9f2e43c34f442a3a6be47392ecfc41174b678f37e",
+        "https://github.com/Jakobovski/free-spoken-digit-dataset/archive/refs/tags/v1.0.10.tar.gz",
+    )
+    digit, speaker, take = np.array([path.stem.split("_") for path in paths]).T
+    credit = "Z. Jackson and the contributors of the Free Spoken Digit Dataset. CC BY-SA 4.0."
+    return Dataset("fsdd", as_files(paths), digit.astype(int), "classification", take.astype(int) < 5, speaker, credit)
+
+
+def mushroom() -> Dataset:
+    checksum = "e65d082030501a3ebcbcd7c9f7c71aa9d28fdfff463bf4cf4716a3fe13ac360e"
+    table = _uci_table("mushroom", "agaricus-lepiota.data", checksum, _MUSHROOM_COLUMNS)
+    table = _in_paper_order(table[table["stalk-root"] != "?"])
+    return Dataset(
+        "mushroom",
+        table.drop(columns="class"),
+        np.where(table["class"] == "e", "edible", "poisonous"),
+        "classification",
+        np.arange(len(table)) >= 4124,
+        credit="J. Schlimmer, UCI Machine Learning Repository, doi:10.24432/C5959T. CC BY 4.0.",
+        notes=("As in the free-space paper, the 2,480 rows without a stalk root are left out.",),
+    )
+
+
+def abalone() -> Dataset:
+    checksum = "de37cdcdcaaa50c309d514f248f7c2302a5f1f88c168905eba23fe2fbc78449f"
+    table = _in_paper_order(_uci_table("abalone", "abalone.data", checksum, _ABALONE_COLUMNS)).iloc[: 3480 + 696]
+    return Dataset(
+        "abalone",
+        table.drop(columns="rings"),
+        table["rings"].to_numpy(float),
+        "regression",
+        np.arange(len(table)) >= 3480,
+        credit="W. Nash, T. Sellers, S. Talbot, A. Cawthorn and W. Ford, UCI Machine Learning Repository. CC BY 4.0.",
+        notes=("The free-space paper's split leaves out one of the 4,177 rows.",),
+    )
+
+
+def _uci_table(name: str, file: str, checksum: str, columns: str) -> Any:
+    import pandas as pd
+
+    return pd.read_csv(fetch(name, file, checksum, (f"{_UCI}/{name}/",)), names=columns.split())
+
+
+def _in_paper_order(table: Any) -> Any:
+    return table.iloc[np.random.RandomState(42).permutation(len(table))]
+
+
 def _idx_images(name: str, checksums: tuple[str, ...], mirrors: tuple[str, ...], credit: str) -> Dataset:
     train, test, train_labels, test_labels = (
         _read_idx(fetch(name, file, checksum, mirrors)) for file, checksum in zip(_IDX_FILES, checksums, strict=True)
@@ -74,4 +133,11 @@ def _read_idx(path: Path) -> Array:
     return np.frombuffer(content, np.uint8, offset=4 + 4 * len(shape)).reshape(shape)
 
 
-NAMED: dict[str, Callable[[], Dataset]] = {"digits": digits, "mnist": mnist, "fashion-mnist": fashion_mnist}
+NAMED: dict[str, Callable[[], Dataset]] = {
+    "digits": digits,
+    "mnist": mnist,
+    "fashion-mnist": fashion_mnist,
+    "fsdd": fsdd,
+    "mushroom": mushroom,
+    "abalone": abalone,
+}

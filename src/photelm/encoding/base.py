@@ -7,11 +7,24 @@ from typing import ClassVar
 
 import numpy as np
 
-from photelm.common.samples import Samples
+from photelm.common.samples import Samples, spread_rows
 from photelm.common.types import Array, Shape
 
 GRID = 28
-"""Cells per side for data that has no geometry of its own. The presets are laid out for about this many."""
+"""Cells per side, unless the data or the user asks for another number. The presets are laid out for about this many."""
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """Samples that are encoded already, to save reading their files again."""
+
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Array | slice) -> "Encoded":
+        return Encoded(self.values[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,30 +43,61 @@ class Encoding(ABC):
     def n_values(self) -> int:
         return int(self.layout.max()) + 1
 
-    @abstractmethod
     def values(self, samples: Samples) -> Array:
         """(samples, values) in float32, from 0 to 1."""
+        return samples.values if isinstance(samples, Encoded) else self._encode(samples)
+
+    @abstractmethod
+    def _encode(self, samples: Samples) -> Array: ...
 
     def patterns(self, values: Array) -> Array:
         """(samples, rows, columns) for the result of `values`."""
         return values.take(self.layout, axis=1)
 
     def picture(self, values: Array) -> Array:
-        """One sample's values (values,) as a person would look at them: (rows, columns)."""
+        """One sample's values (values,) as a person would look at them: (rows, columns), perhaps by 3 colors."""
         return values[None]
+
+    def notes(self) -> list[str]:
+        """What the user should know about how the training samples were taken."""
+        return []
+
+    def remarks(self, samples: Samples) -> list[str]:
+        """How new `samples` differ from the training samples, where that makes a prediction doubtful."""
+        return []
 
 
 def to_unit_range(values: Array, low: Array | float, high: Array | float) -> Array:
     """Scale `low` to 0 and `high` to 1. What lies outside is clipped, or it would wrap round in phase."""
     span = np.subtract(high, low, dtype=float)
     precision = np.result_type(values.dtype, np.float32)
-    scaled = np.subtract(values, low, dtype=precision)
+    scaled = np.subtract(np.clip(values, low, high) if precision == np.float64 else values, low, dtype=precision)
     scaled *= (1 / np.where(span > 0, span, np.inf)).astype(precision)
     return np.asarray(np.clip(scaled, 0, 1, out=scaled), np.float32)
 
 
-def shuffled_layout(n_values: int, rng: np.random.Generator) -> Array:
+def usual_range(values: Array) -> tuple[Array, Array]:
+    """Each column's least and greatest value, short of outliers that would squeeze the rest into a few gray levels."""
+    some = values[spread_rows(len(values), 20_000)].astype(float)
+    low, high = np.quantile(some, 0.005, axis=0, method="higher"), np.quantile(some, 0.995, axis=0, method="lower")
+    margin = np.where((high > low) & (len(values) >= 20), high - low, np.inf)
+    return np.maximum(values.min(axis=0), low - margin), np.minimum(values.max(axis=0), high + margin)
+
+
+def far_outside(values: Array, low: Array | float, high: Array | float) -> Array:
+    """Which values lie beyond the training range by more than a tenth of it."""
+    margin = 0.1 * np.subtract(high, low)
+    return np.asarray((values < low - margin) | (values > high + margin))
+
+
+def shuffled_layout(n_values: int, rng: np.random.Generator, side: int | None = None) -> Array:
     """Repeat the values until the grid is full, each time in a new order, so that every pair meets somewhere."""
-    side = max(GRID, math.ceil(math.sqrt(n_values)))
+    side = max(side or GRID, math.ceil(math.sqrt(n_values)))
     copies = [rng.permutation(n_values) for _ in range(math.ceil(side**2 / n_values))]
     return np.concatenate(copies)[: side**2].reshape(side, side)
+
+
+def resampling(before: int, after: int) -> Array:
+    """(after, before) weights that average evenly spaced values over new, evenly spaced intervals."""
+    edges = np.arange(after + 1)[:, None] * (before / after)
+    return np.asarray(np.diff(np.clip(edges - np.arange(before), 0, 1), axis=0) * (after / before), np.float32)

@@ -3,18 +3,28 @@
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.samples import Samples
+from photelm.common.samples import Samples, Sound, is_listed, is_table
 from photelm.encoding.arrays import ArrayEncoding
+from photelm.encoding.audio import AudioEncoding
 from photelm.encoding.base import Encoding
-from photelm.encoding.images import ImageEncoding
+from photelm.encoding.images import ImageEncoding, looks_like_images
+from photelm.encoding.tables import TableEncoding
 
-ENCODINGS: dict[str, type[Encoding]] = {encoding.kind: encoding for encoding in (ArrayEncoding, ImageEncoding)}
+ENCODINGS: dict[str, type[Encoding]] = {
+    encoding.kind: encoding for encoding in (ArrayEncoding, AudioEncoding, ImageEncoding, TableEncoding)
+}
 
 
-def fit_encoding(samples: Samples, seed: int) -> Encoding:
-    """An encoding fitted to the training `samples`."""
-    if not samples.size:
-        raise PhotelmError(f"X is empty, with the shape {samples.shape}. Give one sample per row.")
-    if samples.ndim == 3:
-        return ImageEncoding.fit(samples)
-    return ArrayEncoding.fit(samples, np.random.default_rng(seed))
+def fit_encoding(samples: Samples, seed: int, cells: int | None = None) -> Encoding:
+    """An encoding fitted to the training `samples`, on about `cells` cells per side if that is given."""
+    if cells is not None and not 1 <= cells <= 1024:
+        raise PhotelmError(f"the number of cells per side must be from 1 to 1,024, not {cells}.")
+    if not (len(samples) if is_listed(samples) else samples.size):
+        raise PhotelmError("there are no samples, or they hold no values. Give one sample per row.")
+    if is_table(samples):
+        return TableEncoding.fit(samples, np.random.default_rng(seed), cells)
+    if is_listed(samples) and isinstance(next(iter(samples)), Sound):
+        return AudioEncoding.fit(samples, cells)
+    if is_listed(samples) or looks_like_images(samples.shape):
+        return ImageEncoding.fit(samples, cells)
+    return ArrayEncoding.fit(samples, np.random.default_rng(seed), cells)

@@ -1,4 +1,4 @@
-"""Images."""
+"""Images of any size, gray or in color."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,31 +6,112 @@ from typing import Self
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.samples import check_finite
-from photelm.common.types import Array
-from photelm.encoding.base import Encoding, to_unit_range
+from photelm.common.samples import Samples, check_finite, is_listed, is_table, spread_rows, take
+from photelm.common.types import Array, Shape
+from photelm.encoding.base import GRID, Encoding, far_outside, resampling, to_unit_range
+
+_LARGEST_KEPT = 32  # cells per side; a larger image is reduced
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_MOSAIC = np.array([[0, 1], [1, 2]])
+_FITTED_ON = 500
 
 
 @dataclass(frozen=True, eq=False)
 class ImageEncoding(Encoding):
-    """One cell per pixel. All pixels share one scale, so that the picture keeps its contrast."""
+    """Images are averaged down to one grid. All pixels share one scale, so that a picture keeps its contrast.
+
+    A gray pixel takes one cell. A color pixel takes four: red, green twice, and blue.
+    """
 
     kind = "image"
     low: float
     high: float
+    color: bool
+    source_shape: tuple[int, ...]
+    """Of a training image."""
+    bits: int
+    """Per stored value in the training files, if they hold whole numbers, and otherwise 0."""
 
     @classmethod
-    def fit(cls, samples: Array) -> Self:
-        check_finite(samples, "X")
-        layout = np.arange(samples[0].size).reshape(samples.shape[1:])
-        return cls(layout, float(samples.min()), float(samples.max()))
+    def fit(cls, samples: Samples, side: int | None = None) -> Self:
+        some = take(samples, spread_rows(len(samples), _FITTED_ON))
+        shapes, bits, color = [], 0, False
+        for image in map(np.asarray, some):
+            pixels = _channels(image[None])
+            shapes.append(image.shape)
+            bits, color = max(bits, _bits(image)), color or bool((pixels != pixels[..., :1]).any())
+        height, width = np.median([shape[:2] for shape in shapes], axis=0)
+        longest = side or (GRID if max(height, width) > _LARGEST_KEPT and not color else _LARGEST_KEPT)
+        shrink = min(1, max(1, longest // (2 if color else 1)) / max(height, width))
+        rows, columns = (max(1, round(size * shrink)) for size in (height, width))
+        layout = np.arange(rows * columns).reshape(rows, columns)
+        if color:
+            layout = (3 * layout[:, None, :, None] + _MOSAIC[:, None, :]).reshape(2 * rows, 2 * columns)
+        unscaled = cls(layout, 0.0, 1.0, color, shapes[0], bits)
+        as_stored = not is_listed(samples) and samples.shape[1:] == layout.shape
+        pixels = unscaled._resized(samples if as_stored else some)
+        return cls(layout, float(pixels.min()), float(pixels.max()), color, shapes[0], bits)
 
-    def values(self, samples: Array) -> Array:
-        images = np.asarray(samples)
-        if images.shape[1:] not in (self.cells, (self.n_values,)):
-            raise PhotelmError(f"the model takes images of shape {self.cells}, not {images.shape[1:]}.")
-        check_finite(images, "X")
-        return to_unit_range(images.reshape(len(images), -1), self.low, self.high)
+    def _encode(self, samples: Samples) -> Array:
+        return to_unit_range(self._resized(samples).reshape(len(samples), -1), self.low, self.high)
 
     def picture(self, values: Array) -> Array:
-        return values[self.layout]
+        return values.reshape(*self._grid, 3) if self.color else values.reshape(self._grid)
+
+    def remarks(self, samples: Samples) -> list[str]:
+        pixels = self._resized(take(samples, spread_rows(len(samples), 100)))
+        if far_outside(pixels, self.low, self.high).mean() < 0.01 and np.ptp(pixels) > (self.high - self.low) / 50:
+            return []
+        return [
+            f"The images run from {pixels.min():g} to {pixels.max():g}, and the training images ran from "
+            f"{self.low:g} to {self.high:g}. Check that they are on the same scale."
+        ]
+
+    @property
+    def _grid(self) -> Shape:
+        return (self.cells[0] // 2, self.cells[1] // 2) if self.color else self.cells
+
+    def _resized(self, samples: Samples) -> Array:
+        if is_listed(samples):
+            return np.concatenate([self._resize(self._at_training_depth(np.asarray(image))[None]) for image in samples])
+        images = np.asarray(samples) if is_table(samples) else samples
+        if images.shape[1:] == (np.prod(self.source_shape),):
+            images = images.reshape(-1, *self.source_shape)
+        return self._resize(images)
+
+    def _at_training_depth(self, image: Array) -> Array:
+        if self.bits and _bits(image) not in (0, self.bits):
+            return np.asarray(image * np.float32((2**self.bits - 1) / (2 ** _bits(image) - 1)))
+        return image
+
+    def _resize(self, images: Array) -> Array:
+        """(images, rows, columns, channels) on the model's grid."""
+        images = _channels(images)
+        check_finite(images, "the stack of images")
+        if images.shape[1:3] != self._grid:
+            down, across = map(resampling, images.shape[1:3], self._grid)
+            images = np.moveaxis(down @ np.moveaxis(images, 3, 1) @ across.T, 1, 3)
+        if self.color:
+            return np.broadcast_to(images, (*images.shape[:3], 3))
+        return images if images.shape[3] == 1 else np.asarray(images @ _LUMA)[..., None]
+
+
+def looks_like_images(shape: tuple[int, ...]) -> bool:
+    """Whether a stack of this shape holds gray or color images."""
+    return len(shape) == 3 or (len(shape) == 4 and (shape[3] in (1, 3, 4) or shape[1] in (1, 3)))
+
+
+def _channels(images: Array) -> Array:
+    """A stack as (images, rows, columns, 1 or 3)."""
+    if not looks_like_images(images.shape) or not images.size:
+        raise PhotelmError(
+            f"the model takes images, and a sample has the shape {images.shape[1:]}. "
+            "Give image files, or an array of (samples, height, width), perhaps by 3 colors."
+        )
+    if images.ndim == 3:
+        return images[..., None]
+    return images[..., :3] if images.shape[3] in (1, 3, 4) else np.moveaxis(images, 1, 3)
+
+
+def _bits(image: Array) -> int:
+    return 8 * image.itemsize if image.dtype.kind == "u" and image.itemsize <= 2 else 0

@@ -42,16 +42,24 @@ class FeatureMap:
     lighting: Lighting | None = None
 
     @classmethod
-    def fit(cls, rig: Rig, encoding: Encoding, samples: Samples, seed: int) -> Self:
-        """Build the rig, check that light arrives, and freeze the exposure on some of the training `samples`."""
+    def fit(cls, rig: Rig, encoding: Encoding, samples: Samples, seed: int, like: "FeatureMap | None" = None) -> Self:
+        """Build the rig, check that light arrives, and freeze the exposure on some of the training `samples`.
+
+        If `like` has the same optics, cells and seed, its compiled optics is used again.
+        """
         if not 0 <= seed < 2**63:
             raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
         pixels = math.prod(rig.camera.pixels)
         require_memory(400 * pixels, f"a frame of {pixels:,} pixels", "Read fewer camera pixels.")
-        fitted = cls(encoding, Realization.draw(rig, seed), rig.camera.exposure, seed)
+        if like and (like.rig.optics_key(), like.encoding.cells, like.seed) == (rig.optics_key(), encoding.cells, seed):
+            fitted = cls(encoding, like.realization.with_camera_of(rig, seed), rig.camera.exposure, seed)
+            fitted.simulator = like.simulator.with_camera_of(fitted.realization)
+        else:
+            like, fitted = None, cls(encoding, Realization.draw(rig, seed), rig.camera.exposure, seed)
         rows = np.random.default_rng(seed).permutation(len(samples))[: np.clip(_TRIAL_VALUES // pixels, 16, 256)]
         patterns = encoding.patterns(encoding.values(take(samples, rows)))
-        budget = fitted.simulator.light_budget(patterns)
+        known = like.lighting if like and like.encoding is encoding else None
+        budget = known.budget if known else fitted.simulator.light_budget(patterns)
         frames = set_exposure(fitted.simulator, patterns)
         top = rig.camera.max_count
         histogram = np.histogram(frames, bins=min(top + 1, 256), range=(0, top + 1))[0]
@@ -62,6 +70,11 @@ class FeatureMap:
     @property
     def rig(self) -> Rig:
         return self.realization.rig
+
+    @property
+    def positions(self) -> Array:
+        """(features, 2) the row and column of each feature's first sensor pixel."""
+        return self.realization.arrays["camera/corners"]
 
     @cached_property
     def simulator(self) -> Simulator:
@@ -76,12 +89,12 @@ class FeatureMap:
         number. Otherwise all are shown and the noise follows from a sample's content, so that one
         sample always gets one answer.
         """
-        size = max(2, BLOCK_VALUES // max(math.prod(self.rig.camera.pixels), self.encoding.layout.size))
+        size = max(2, BLOCK_VALUES // max(self.rig.camera.n_features, self.encoding.layout.size))
         for start in range(0, len(samples if rows is None else rows), size):
             block = slice(start, start + size)
             values = self.encoding.values(take(samples, block if rows is None else rows[block]))
             ids = _content_ids(values) if rows is None else rows[block]
-            yield self.realization.features(self.simulator.expose(self.encoding.patterns(values), ids))
+            yield self.simulator.features(self.encoding.patterns(values), ids)
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "simulator"}

@@ -36,28 +36,32 @@ def show(metric: str, number: float) -> str:
     return f"{number:.2%}" if metric == "accuracy" else f"{number:#.4g}"
 
 
-def score_labels(truth: Array, predicted: Array) -> Score:
-    """Accuracy, with Wilson's interval."""
-    count, share = len(truth), float(np.mean(truth == predicted))
+def score_labels(truth: Array, predicted: Array, groups: Array | None = None) -> Score:
+    """Accuracy, with Wilson's interval. That is widened where whole `groups` (samples,) vary more."""
+    right = np.asarray(truth == predicted)
+    count, share = len(truth), float(right.mean())
     center = (count * share + _Z**2 / 2) / (count + _Z**2)
     half = _Z * math.sqrt(count * share * (1 - share) + _Z**2 / 4) / (count + _Z**2)
-    return Score(
-        {"accuracy": share}, {"accuracy": (max(min(center - half, share), 0.0), min(max(center + half, share), 1.0))}
-    )
+    ends = [center - half, center + half, share, *([] if groups is None else mean_interval(right, groups))]
+    return Score({"accuracy": share}, {"accuracy": (max(min(ends), 0.0), min(max(ends), 1.0))})
 
 
-def score_values(truth: Array, predicted: Array, span: Array) -> Score:
+def score_values(truth: Array, predicted: Array, span: Array, groups: Array | None = None) -> Score:
     """RMSE, and NRMSE, which divides each target's error by its `span`, with bootstrap intervals."""
     errors = np.reshape(predicted - truth, (len(truth), -1))
-    squares = np.stack([np.mean(errors**2, axis=1), np.mean((errors / np.where(span > 0, span, 1)) ** 2, axis=1)], 1)
-    # Large test sets are resampled in a thousand interleaved groups, which has the same variance.
-    groups = np.arange(len(squares)) % 1000
-    sizes = np.bincount(groups)
-    totals = np.stack([np.bincount(groups, column) for column in squares.T], axis=1)
-    draws = np.random.default_rng(0).multinomial(len(sizes), np.full(len(sizes), 1 / len(sizes)), _RESAMPLES)
-    low, high = np.sqrt(np.quantile(draws @ totals / (draws @ sizes)[:, None], [0.025, 0.975], axis=0)).tolist()
-    names = ("rmse", "nrmse")
-    return Score(
-        dict(zip(names, np.sqrt(squares.mean(axis=0)).tolist(), strict=True)),
-        dict(zip(names, zip(low, high, strict=True), strict=True)),
-    )
+    values, intervals = {}, {}
+    for name, unit in (("rmse", 1.0), ("nrmse", np.where(span > 0, span, 1))):
+        squares = np.mean((errors / unit) ** 2, axis=1)
+        ends = [*mean_interval(squares), *([] if groups is None else mean_interval(squares, groups))]
+        values[name], intervals[name] = math.sqrt(squares.mean()), (math.sqrt(min(ends)), math.sqrt(max(ends)))
+    return Score(values, intervals)
+
+
+def mean_interval(values: Array, groups: Array | None = None) -> tuple[float, float]:
+    """A 95% bootstrap interval for the mean of `values` (samples,), which resamples whole `groups` if given."""
+    # Many samples or groups are resampled in a thousand interleaved sets, which has the same variance.
+    sets = (np.arange(len(values)) if groups is None else np.unique(groups, return_inverse=True)[1]) % 1000
+    sizes, totals = np.bincount(sets), np.bincount(sets, values)
+    draws = np.random.default_rng(0).integers(len(sizes), size=(_RESAMPLES, len(sizes)))
+    low, high = np.quantile(totals[draws].sum(axis=1) / sizes[draws].sum(axis=1), [0.025, 0.975])
+    return float(low), float(high)

@@ -1,6 +1,5 @@
 """The outcome of training and testing a model."""
 
-import json
 import platform
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -9,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from photelm.common.files import write_csv, write_text
+from photelm.common.files import write_columns, write_json, write_text
 from photelm.common.types import Array
+from photelm.model import excerpt
 from photelm.model.metrics import Score, show
 from photelm.model.model import FILE_NAME, Model
 
 FORMAT = 1
-FILES = (FILE_NAME, "rig.toml", "test-predictions.csv", "result.json")
+FILES = (FILE_NAME, excerpt.FILE_NAME, "rig.toml", "test-predictions.csv", "result.json")
 _BASELINE_TITLES = {"linear": "Linear baseline", "random_features": "Digital random features"}
 
 
@@ -34,9 +34,9 @@ class Result:
     baselines: dict[str, Score]
     repeats: dict[int, Score]
     """The score for each seed, starting with the model's own."""
-    example_values: Array
-    """(examples, values) encoded test samples to show."""
-    example_truth: Array
+    folds: list[Score]
+    """The score of each fold, if the data was cross-validated."""
+    excerpt: excerpt.Excerpt
     seconds: float
 
     @property
@@ -45,9 +45,11 @@ class Result:
 
     def headline(self) -> str:
         optics, metric = self.model.feature_map, self.score.metric
+        sizes = f"{self.n_train:,} training and {len(self.truth):,} test samples"
+        sizes = f"{len(self.truth):,} samples in {len(self.folds)} folds" if self.folds else sizes
         return (
-            f"{self.data['name']} through {optics.rig.name} (simulated): {self.n_train:,} training and "
-            f"{len(self.truth):,} test samples, {optics.rig.camera.n_features:,} features. "
+            f"{self.data['name']} through {optics.rig.name} (simulated): {sizes}, "
+            f"{optics.rig.camera.n_features:,} features. "
             f"Test {metric if metric == 'accuracy' else metric.upper()}, with 95% intervals:"
         )
 
@@ -67,6 +69,8 @@ class Result:
                 show(self.score.metric, self._over_seeds()[k][self.score.metric]) for k in ("mean", "std")
             )
             lines.append((f"Mean of {len(self.repeats)} seeds", f"{mean} (standard deviation {deviation})"))
+        if self.folds:
+            lines.append(("By fold", ", ".join(show(fold.metric, fold.value) for fold in self.folds)))
         return lines + [(_BASELINE_TITLES[name], score.describe()) for name, score in self.baselines.items()]
 
     def summary(self) -> dict[str, Any]:
@@ -88,6 +92,7 @@ class Result:
                 for name, score in self.baselines.items()
             },
             "repeats": self._over_seeds() if len(self.repeats) > 1 else None,
+            "folds": [fold.values for fold in self.folds] or None,
             "readout": {"penalty": readout.penalty, "scaling": readout.scaling},
             "encoding": {"kind": optics.encoding.kind, "cells": optics.encoding.cells},
             "exposure": optics.exposure,
@@ -100,17 +105,18 @@ class Result:
         }
 
     def save(self, folder: Path) -> None:
-        """Write the model, the rig, the test predictions and result.json."""
-        model_file, rig_file, predictions_file, summary_file = (folder / name for name in FILES)
+        """Write the model, the excerpt, the rig, the test predictions and result.json."""
+        model_file, excerpt_file, rig_file, predictions_file, summary_file = (folder / name for name in FILES)
         self.model.save(model_file)
+        self.excerpt.save(excerpt_file)
         write_text(rig_file, self.model.feature_map.rig.to_toml())
         table = {
             "sample": self.test_rows,
             **named_columns("truth", self.truth),
             **named_columns("prediction", self.predicted),
         }
-        write_csv(predictions_file, list(table), zip(*(c.tolist() for c in table.values()), strict=True))
-        write_text(summary_file, json.dumps(self.summary(), indent=2))
+        write_columns(predictions_file, table)
+        write_json(summary_file, self.summary())
 
     def _over_seeds(self) -> dict[str, Any]:
         values = {metric: [score.values[metric] for score in self.repeats.values()] for metric in self.score.values}

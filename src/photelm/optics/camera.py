@@ -1,11 +1,13 @@
 """The camera: from light to counts after EMVA 1288, and from counts to features."""
 
 import math
+from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from array_api_compat import array_namespace
 from pydantic import Field, model_validator
+from scipy.special import ndtri
 
 from photelm.common.spec import Spec
 from photelm.common.types import Array
@@ -133,6 +135,21 @@ class Camera(Spec):
         first = next(frames)
         return first if self.frames == 1 else sum(frames, first) / self.frames
 
+    @property
+    def sums_many_pixels(self) -> bool:
+        """Whether a feature's noise is Gaussian, whatever that of a single pixel is."""
+        return self.binning >= 8 and self.full_well >= 1000
+
+    def detect_sums(self, electrons: Array, keys: Array) -> Array:
+        """(frames, features) for `electrons` (frames, features, pixels), with one random number per feature.
+
+        Each pixel adds the mean and variance that `detect` gives it, saturation and rounding included.
+        """
+        step, moments = _count_moments(self)
+        index = np.minimum(electrons * np.float32(1 / step) + np.float32(0.5), len(moments) - 1).astype(np.intp)
+        total = moments.take(index).sum(axis=-1)
+        return np.asarray(total.real + np.sqrt(total.imag / self.frames) * noise.normal(keys, total.shape[1]))
+
     def _detect_once(self, electrons: Array, keys: Array) -> Array:
         xp = array_namespace(electrons)
         gain = (self.max_count - self.black_level) / self.full_well
@@ -147,3 +164,16 @@ class Camera(Spec):
         signal += self.black_level
         counts: Array = xp.round(xp.minimum(xp.maximum(signal, 0.0), float(self.max_count)))
         return counts
+
+
+@lru_cache(maxsize=4)
+def _count_moments(camera: Camera) -> tuple[float, Array]:
+    """The step in electrons of a table, and in it a pixel's mean count plus i times its variance."""
+    top = camera.full_well + 6 * math.sqrt(camera.full_well + camera.read_noise**2)
+    electrons, step = np.linspace(0, top, 2**14, retstep=True)
+    deviates = ndtri((np.arange(512) + 0.5) / 512)
+    spread = np.sqrt(electrons * camera.shot_noise + camera.read_noise**2)
+    signal = electrons[:, None] + spread[:, None] * deviates / deviates.std()
+    gain = (camera.max_count - camera.black_level) / camera.full_well
+    counts = np.rint(np.clip(camera.black_level + gain * signal, 0, camera.max_count))
+    return float(step), (counts.mean(axis=1) + 1j * counts.var(axis=1)).astype(np.complex64)

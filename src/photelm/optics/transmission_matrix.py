@@ -1,7 +1,6 @@
 """Optics that is known only by its transmission matrix."""
 
 import math
-import zipfile
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from photelm.common.errors import PhotelmError
+from photelm.common.stored_arrays import open_arrays
 from photelm.common.types import Array, Arrays, Shape
 from photelm.optics.element import PITCH, Element
 from photelm.optics.path import LightPath
@@ -21,7 +21,7 @@ class TransmissionMatrix(Element):
 
     kind: str = "transmission-matrix"
     file: Path
-    """A .npy, .npz or .mat file; in a rig file, relative to that file."""
+    """A .npy, .npz, .mat or HDF5 file; in a rig file, relative to that file."""
     key: str | None = None
     """Which array to take from a file that holds several."""
     input_shape: tuple[PositiveInt, PositiveInt] | None = None
@@ -59,22 +59,11 @@ class TransmissionMatrix(Element):
         return _grid(matrix.shape[1], self.input_shape, "input"), _grid(matrix.shape[0], self.output_shape, "output")
 
     def _read(self) -> Array:
-        from scipy.io import loadmat
-        from scipy.io.matlab import MatReadError
-
-        try:
-            stored = loadmat(str(self.file)) if self.file.suffix.lower() == ".mat" else np.load(self.file)
-            if isinstance(stored, np.ndarray):
-                return stored
-            arrays = {name: stored[name] for name in stored if not name.startswith("__")}
-        except (OSError, ValueError, EOFError, NotImplementedError, MatReadError, zipfile.BadZipFile) as cause:
-            raise PhotelmError(
-                f"cannot read {self.file} ({cause}). Give a .npy or .npz file, or a .mat file up to version 7."
-            ) from None
+        arrays = open_arrays(self.file)
         key = next(iter(arrays)) if self.key is None and len(arrays) == 1 else self.key
         if key not in arrays:
             raise PhotelmError(f"{self.file} holds {', '.join(arrays) or 'nothing'}. Set `key` to one of its arrays.")
-        return np.asarray(arrays[key])
+        return arrays[key].read()
 
 
 def _grid(count: int, shape: Shape | None, side: str) -> Shape:

@@ -5,11 +5,14 @@ from matplotlib.figure import Figure
 
 from photelm.common.types import Array
 from photelm.model import FeatureMap
+from photelm.model.excerpt import Excerpt
 from photelm.report.page import BLUE, ORANGE, Chart, plain
 
 
-def draw_examples(optics: FeatureMap, values: Array, truth: Array) -> Chart:
-    """Encoded samples (examples, values), each beside its SLM pattern and its camera frame."""
+def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
+    """A few test samples, each beside its SLM pattern and its camera frame."""
+    assert excerpt.inputs is not None
+    values, truth = excerpt.inputs[excerpt.examples()], excerpt.targets[excerpt.examples()]
     patterns = optics.encoding.patterns(values)
     rig, simulator = optics.rig, optics.simulator
     panels: dict[str, tuple[Array, str, int, str]] = {
@@ -31,14 +34,14 @@ def draw_examples(optics: FeatureMap, values: Array, truth: Array) -> Chart:
         figure.colorbar(shown, ax=column, location="top", label=title, shrink=0.8, aspect=18, pad=0.01)
     for axes, target in zip(grid[:, 0], truth, strict=True):
         axes.set_ylabel(plain(target.round(3) if target.dtype.kind == "f" else target))
-    width = max(images[0].shape[1] for images, *_ in panels.values())
+    width = max(images[0, 0].size for images, *_ in panels.values())
     return Chart(
         "Input, SLM pattern and camera frame",
         "Test samples, labeled with their true targets. The SLM shows data, mask and carrier together.",
         figure,
         ["panel", "example", "row", *map(str, range(width))],
         (
-            [name, example, row, *np.round(line.astype(float), 4).tolist(), *[""] * (width - len(line))]
+            [name, example, row, *line.astype(float).round(4).ravel().tolist(), *[""] * (width - line.size)]
             for name, (images, *_) in panels.items()
             for example, image in enumerate(images)
             for row, line in enumerate(image)

@@ -14,7 +14,7 @@ from photelm.report.rig_drawing import draw_rig
 
 _CHARTS: dict[str, Callable[[Result], Chart]] = {
     "rig": lambda result: draw_rig(result.model.feature_map.rig),
-    "examples": lambda result: draw_examples(result.model.feature_map, result.example_values, result.example_truth),
+    "examples": lambda result: draw_examples(result.model.feature_map, result.excerpt),
     "confusion": lambda result: draw_confusion(result.truth, result.predicted),
     "residuals": lambda result: draw_residuals(result.truth, result.predicted),
     "penalty": lambda result: draw_penalties(result.model.readout),

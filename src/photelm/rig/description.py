@@ -1,5 +1,6 @@
 """The rig: everything that is on the optical table, and nothing about the data."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping
 from numbers import Integral
@@ -101,6 +102,17 @@ class Rig(Spec):
                 raise PhotelmError(f"{key}: name the part too, as in {owners[0]}.{field}.")
             (tables[part] if part else fields)[field] = value
         return self.from_dict(fields)
+
+    def files(self) -> list[Path]:
+        """The files that the elements read."""
+        return [value for element in self.elements for _, value in element if isinstance(value, Path)]
+
+    def optics_key(self) -> str:
+        """Equal for two rigs that put the same share of the light on each sensor pixel."""
+        fields = self.to_dict() | {"name": "", "description": ""}
+        fields["camera"] = [fields["camera"][key] for key in ("pixels", "pixel_pitch", "offset")]
+        del fields["laser"]["power"]
+        return json.dumps(fields)
 
     def with_features(self, n_features: int | None) -> Self:
         """A copy whose camera gives `n_features` features from the same region. The optics stays as it is."""

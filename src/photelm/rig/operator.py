@@ -1,5 +1,6 @@
 """Compiled optics: the few matrix products that take a batch of amplitudes to light on the sensor."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -25,6 +26,7 @@ class SensorPlane:
         self._row_weights = row_weights.astype(np.float32, order="C")
         self._column_weights = column_weights.T.astype(np.float32, order="C")
         self.nodes = len(rows), len(columns)
+        self.pixels = len(row_weights) * len(column_weights)
 
     def __call__(self, fields: Array) -> Array:
         """(batch, rows, columns) power per pixel, from `fields` (batch, polarizations, inputs, inputs)."""
@@ -64,7 +66,7 @@ class Operator:
         for step in self.steps:
             amplitudes = step(amplitudes)
         count, polarizations = amplitudes.shape[:2]
-        size = max(1, _CACHED_VALUES // (2 * polarizations * self.sensor.nodes[0] * self.sensor.nodes[1]))
+        size = max(1, _CACHED_VALUES // max(2 * polarizations * math.prod(self.sensor.nodes), self.sensor.pixels))
         for start in range(0, count, size):
             piece = slice(start, min(start + size, count))
             yield piece, self.sensor(amplitudes[piece, ...])

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -25,10 +25,7 @@ class Realization:
     @classmethod
     def draw(cls, rig: Rig, seed: int) -> Self:
         """Each part has its own random stream, so changing one part leaves the others as they were."""
-
-        def stream(part: str) -> np.random.Generator:
-            return np.random.default_rng([seed, zlib.crc32(part.encode())])
-
+        stream = partial(_stream, seed)
         arrays = {
             "embedding/mask": rig.embedding.realize(rig.slm.pixels, stream("embedding")),
             "camera/corners": rig.camera.realize(stream("camera")),
@@ -38,6 +35,10 @@ class Realization:
                 specimen = element.realize(rig.laser.wavelength, stream(element.name))
             arrays |= {f"{element.name}/{key}": array for key, array in specimen.items()}
         return cls(rig, arrays)
+
+    def with_camera_of(self, rig: Rig, seed: int) -> Self:
+        """What `draw` gives for a `rig` that has the same optics as this one."""
+        return type(self)(rig, self.arrays | {"camera/corners": rig.camera.realize(_stream(seed, "camera"))})
 
     def specimen(self, part: str) -> Arrays:
         return {key.rpartition("/")[2]: array for key, array in self.arrays.items() if key.rpartition("/")[0] == part}
@@ -55,6 +56,10 @@ class Realization:
         camera = self.rig.camera
         square = np.arange(camera.binning)[:, None] * camera.pixels[1] + np.arange(camera.binning)
         return np.asarray((self.arrays["camera/corners"] @ [camera.pixels[1], 1])[:, None] + square.ravel())
+
+
+def _stream(seed: int, part: str) -> np.random.Generator:
+    return np.random.default_rng([seed, zlib.crc32(part.encode())])
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The simulated bench."""
 
+import copy
 from collections.abc import Callable
 
 import numpy as np
@@ -34,21 +35,34 @@ class Simulator:
 
         The noise of a frame is fixed by the seed and its entry in `exposure_ids` (batch,).
         """
-        if self.exposure is None:
-            raise PhotelmError("the exposure is not set. Call `set_exposure`, or give the rig a camera.exposure.")
-        laser = self.realization.rig.laser
-        electrons = laser.power * self.exposure * self.camera.electrons_per_joule(laser.wavelength)
-        keys = subkeys(np.asarray(exposure_ids), self.seed)
+        ids = np.asarray(exposure_ids)
+        return self._simulate(patterns, self.camera.pixels, lambda power, rows: self._counts(power, ids[rows]))
 
-        def detect(power: Array, frames: slice) -> Array:
-            power *= electrons
-            return self.camera.detect(power.reshape(len(power), -1), keys[frames]).reshape(power.shape)
-
-        return self._frames(patterns, detect)
+    def features(self, patterns: Array, exposure_ids: Array) -> Array:
+        """(batch, features): as `expose`, summed over each feature's pixels, without holding whole frames."""
+        shape = (self.camera.n_features,)
+        return self._simulate(patterns, shape, lambda power, rows: self._features(power, exposure_ids[rows]))
 
     def power(self, patterns: Array) -> Array:
         """(batch, rows, columns) the share of the laser's power on each sensor pixel, without noise."""
-        return self._frames(patterns, lambda power, frames: power)
+        return self._simulate(patterns, self.camera.pixels, lambda power, rows: power)
+
+    def features_from(self, power: Array, exposure_ids: Array) -> Array:
+        """As `features`, from the result of `power`."""
+        features = np.empty((len(power), self.camera.n_features), np.float32)
+
+        def detect(rows: slice) -> None:
+            features[rows] = self._features(np.array(power[rows]), exposure_ids[rows])
+
+        for_each_batch(detect, len(power), max(1, 2**17 // power[0].size))
+        return features
+
+    def with_camera_of(self, realization: Realization) -> "Simulator":
+        """A simulator for a rig with the same optics, which need not be compiled again."""
+        other = copy.copy(self)
+        other.realization, other.camera = realization, realization.rig.camera
+        other.exposure = other.camera.exposure
+        return other
 
     def light_budget(self, patterns: Array) -> dict[str, float]:
         """The share of the laser's power left after each part. Next to none is an error."""
@@ -63,12 +77,29 @@ class Simulator:
                 )
         return budget
 
-    def _frames(self, patterns: Array, finish: Callable[[Array, slice], Array]) -> Array:
+    def _electrons_per_share(self) -> float:
+        if self.exposure is None:
+            raise PhotelmError("the exposure is not set. Call `set_exposure`, or give the rig a camera.exposure.")
+        laser = self.realization.rig.laser
+        return laser.power * self.exposure * self.camera.electrons_per_joule(laser.wavelength)
+
+    def _counts(self, power: Array, ids: Array) -> Array:
+        power *= self._electrons_per_share()
+        return self.camera.detect(power.reshape(len(power), -1), subkeys(ids, self.seed)).reshape(power.shape)
+
+    def _features(self, power: Array, ids: Array) -> Array:
+        if not self.camera.sums_many_pixels:
+            return self.realization.features(self._counts(power, ids))
+        electrons = power.reshape(len(power), -1).take(self.realization.feature_pixels, axis=1)
+        electrons *= self._electrons_per_share()
+        return self.camera.detect_sums(electrons, subkeys(ids, self.seed))
+
+    def _simulate(self, patterns: Array, shape: tuple[int, ...], finish: Callable[[Array, slice], Array]) -> Array:
         if patterns.shape[1:] != self.cells or not (patterns.min() >= 0 and patterns.max() <= 1):
             raise PhotelmError(
                 f"patterns must have the shape (batch, {self.cells[0]}, {self.cells[1]}) and values in [0, 1]."
             )
-        frames = np.empty((len(patterns), *self.camera.pixels), np.float32)
+        frames = np.empty((len(patterns), *shape), np.float32)
 
         def simulate(batch: slice) -> None:
             for piece, power in self.operator(self.modulator(patterns[batch])):

@@ -1,29 +1,24 @@
 """Train a rig's readout on a data set, and test it."""
 
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.resources import BLOCK_VALUES
-from photelm.common.samples import take
+from photelm.common.names import listed
 from photelm.common.types import Array, Progress, no_progress
 from photelm.data import Dataset
 from photelm.data.splits import Split, split_dataset
-from photelm.encoding import Encoding, fit_encoding
-from photelm.model import FeatureMap, Model, Result
-from photelm.model.metrics import Score, score_labels, score_values
-from photelm.model.training import check_training_memory, train_readout
-from photelm.readout import Readout, ReadoutTrainer, Scaling, default_folds
+from photelm.model import Model, Result
+from photelm.model.excerpt import Excerpt, excerpt_rows
+from photelm.model.training import check_training_memory
+from photelm.readout import ReadoutTrainer, Scaling
 from photelm.rig import Rig
-
-Stream = Callable[[Array], Iterator[Array]]
-"""Gives the features of the given rows, block by block."""
-
-_EXAMPLES = 4
+from photelm.studies.inputs import Inputs
+from photelm.studies.trial import Trial, score_rows
 
 
 def run(
@@ -33,102 +28,80 @@ def run(
     *,
     penalty: float | None = None,
     scaling: Scaling = "sqrt",
+    cells: int | None = None,
+    folds: int | None = None,
     repeats: int = 1,
     random_features: bool = False,
     progress: Progress = no_progress,
 ) -> Result:
     """Simulate `rig` on every sample, train on the training samples alone, and score the test samples.
 
-    `repeats` builds the rig again from the following seeds, on the same split. `random_features` adds
-    a digital extreme learning machine of equal width to the baselines.
+    With `folds`, every sample is tested once, by a model that has not seen it, and the model returned is
+    trained on all samples. `repeats` builds the rig again from the following seeds, on the same split.
+    `random_features` adds a digital extreme learning machine of equal width to the baselines.
     """
     started = time.perf_counter()
     if repeats < 1 or seed < 0:
         raise PhotelmError(f"`repeats` must be at least 1 and `seed` at least 0, not {repeats} and {seed}.")
-    task, reason = dataset.resolve_task()
-    split = split_dataset(dataset, seed)
-    classes = np.unique(dataset.targets[split.train]) if task == "classification" else None
-    trial = _Trial(dataset, split, classes, progress)
-    ReadoutTrainer(scaling, penalty, classes)  # refuses bad options before any optics is built
-    check_training_memory(rig.camera.n_features, dataset.targets[split.train], classes)
-    training_samples = take(dataset.samples, split.train)
-    encoding = fit_encoding(training_samples, seed)
+    splits = split_dataset(dataset, seed, folds)
+    about = describe_data(dataset, splits)
+    dataset = replace(dataset, task=dataset.resolve_task()[0])
+    trials = [Trial(dataset, split, progress) for split in splits]
+    ReadoutTrainer(scaling, penalty, trials[0].classes)  # refuses bad options before any optics is built
+    check_training_memory(rig.camera.n_features, dataset.targets[splits[0].train], trials[0].classes)
 
-    def optical(seed: int) -> tuple[Model, Array]:
-        stage = "Optical readout" if repeats == 1 else f"Optical readout, seed {seed}"
+    def optical(trial: Trial, inputs: Inputs, seed: int, stage: str) -> tuple[Model, Array]:
         progress(stage, 0, 1)
-        feature_map = FeatureMap.fit(rig, encoding, training_samples, seed)
-        readout, predicted = trial.fit_and_predict(
-            partial(feature_map.stream, dataset.samples), stage, scaling, penalty
-        )
-        return Model(feature_map, readout), predicted
+        optics = inputs.optics(rig, seed)
+        readout, predicted = trial.fit_and_predict(inputs.through(optics), stage, scaling, penalty)
+        return Model(optics, readout), predicted
 
-    model, predicted = optical(seed)
-    scores = {seed: trial.score(predicted)} | {s: trial.score(optical(s)[1]) for s in range(seed + 1, seed + repeats)}
+    predictions: dict[int | str, list[Array]] = defaultdict(list)
+    for number, trial in enumerate(trials, start=1):
+        inputs, fold = Inputs.fit(trial, seed, cells), f", fold {number}" * (folds is not None)
+        for own_seed in reversed(range(seed, seed + repeats)):
+            model, predicted = optical(trial, inputs, own_seed, f"Optical readout, seed {own_seed}{fold}")
+            predictions[own_seed].append(predicted)
+        predictions["linear"].append(trial.fit_and_predict(inputs.raw, f"Linear baseline{fold}")[1])
+        if random_features:
+            digital = inputs.random_features(rig.camera.n_features, seed)
+            predictions["random_features"].append(trial.fit_and_predict(digital, f"Digital random features{fold}")[1])
+    if folds is not None:
+        trial = Trial(dataset, Split(np.arange(len(dataset.targets)), np.arange(0), ""), progress)
+        inputs = Inputs.fit(trial, seed, cells)
+        model = optical(trial, inputs, seed, "Optical readout, all samples")[0]
 
-    raw = partial(_encoded, dataset, encoding, rig.camera.n_features)
-    baselines = {"linear": trial.score(trial.fit_and_predict(raw, "Linear baseline")[1])}
-    if random_features:
-        digital = _random_features(raw, split.train, rig.camera.n_features, seed)
-        baselines["random_features"] = trial.score(trial.fit_and_predict(digital, "Digital random features")[1])
-
-    truth = dataset.targets[split.test]
-    examples = split.test[np.unique(truth, axis=0, return_index=True)[1]]
-    examples = examples[np.unique(np.linspace(0, len(examples) - 1, _EXAMPLES).astype(int))]
-    notes = [*dataset.notes, *([f"Taken as a {task}, since {reason}; --task overrides that."] * (dataset.task is None))]
+    tested = np.concatenate([split.test for split in splits])
+    scores = {key: score_rows(dataset, tested, np.concatenate(parts)) for key, parts in predictions.items()}
+    kept, is_test = excerpt_rows(splits[0].train, splits[0].test)
+    about["notes"] += inputs.encoding.notes()
     return Result(
         model=model,
-        data={"name": dataset.name, "split": split.description, "credit": dataset.credit, "notes": notes},
-        n_train=len(split.train),
-        test_rows=split.test,
-        truth=truth,
-        predicted=predicted,
+        data=about,
+        n_train=len(trial.split.train),
+        test_rows=np.sort(tested),
+        truth=dataset.targets[np.sort(tested)],
+        predicted=np.concatenate(predictions[seed])[np.argsort(tested)],
         score=scores[seed],
-        baselines=baselines,
-        repeats=scores,
-        example_values=encoding.values(take(dataset.samples, examples)),
-        example_truth=dataset.targets[examples],
+        baselines={name: score for name, score in scores.items() if isinstance(name, str)},
+        repeats={own_seed: scores[own_seed] for own_seed in range(seed, seed + repeats)},
+        folds=[score_rows(dataset, s.test, p) for s, p in zip(splits, predictions[seed], strict=True) if folds],
+        excerpt=Excerpt(dataset.targets[kept], is_test, inputs=inputs.values(kept)),
         seconds=time.perf_counter() - started,
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Trial:
-    """One split, on which any features can be tried alike."""
-
-    dataset: Dataset
-    split: Split
-    classes: Array | None
-    progress: Progress
-
-    def fit_and_predict(
-        self, stream: Stream, stage: str, scaling: Scaling = "none", penalty: float | None = None
-    ) -> tuple[Readout, Array]:
-        folds = default_folds(len(self.split.train))
-        order = np.argsort(folds, kind="stable")  # a block from one fold goes into its sums in one product
-        rows = self.split.train[order]
-        trainer = ReadoutTrainer(scaling, penalty, self.classes)
-        readout = train_readout(trainer, stream(rows), self.dataset.targets[rows], folds[order], self.progress, stage)
-        del trainer
-        return readout, readout.decide(np.concatenate([readout.scores(block) for block in stream(self.split.test)]))
-
-    def score(self, predicted: Array) -> Score:
-        targets = self.dataset.targets
-        if self.classes is not None:
-            return score_labels(targets[self.split.test], predicted)
-        return score_values(targets[self.split.test], predicted, np.ptp(targets.astype(float), axis=0))
-
-
-def _encoded(dataset: Dataset, encoding: Encoding, width: int, rows: Array) -> Iterator[Array]:
-    size = max(1, BLOCK_VALUES // max(width, encoding.n_values))
-    for start in range(0, len(rows), size):
-        yield encoding.values(take(dataset.samples, rows[start : start + size]))
-
-
-def _random_features(raw: Stream, train: Array, width: int, seed: int) -> Stream:
-    """Rectified Gaussian projections of the centered input, with biases of half their spread."""
-    rng = np.random.default_rng(seed)
-    some = next(raw(rng.permutation(train)))
-    weights = rng.standard_normal((some.shape[1], width), np.float32) / np.float32(np.sqrt(some.var(axis=0).sum()) or 1)
-    bias = rng.standard_normal(width, np.float32) / 2 - some.mean(axis=0) @ weights
-    return lambda rows: (np.maximum(values @ weights + bias, 0) for values in raw(rows))
+def describe_data(dataset: Dataset, splits: list[Split]) -> dict[str, Any]:
+    """Name, split, credit, and what the user should know about the data."""
+    task, reason = dataset.resolve_task()
+    notes = [*dataset.notes, *[f"Taken as a {task}, since {reason}; --task overrides that."] * (dataset.task is None)]
+    if task == "classification":
+        labels = np.unique(dataset.targets)
+        if len(labels) > max(50, len(dataset.targets) / 2):
+            raise PhotelmError(
+                f"there are {len(labels):,} labels for {len(dataset.targets):,} samples, such as {listed(labels, 3)}. "
+                "Check --target and --task."
+            )
+        unseen = np.unique(np.concatenate([np.setdiff1d(labels, dataset.targets[split.train]) for split in splits]))
+        notes += [f"Tested without having been trained on, and so always wrong: {listed(unseen)}."] * bool(len(unseen))
+    return {"name": dataset.name, "split": splits[0].description, "credit": dataset.credit, "notes": notes}

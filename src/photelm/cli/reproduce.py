@@ -1,0 +1,37 @@
+"""photelm reproduce"""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from photelm.cli import options
+from photelm.cli.display import show_table
+from photelm.cli.output import scoring
+
+app = typer.Typer(
+    help="Simulate a paper's experiments, beside its figures.", no_args_is_help=True, rich_markup_mode=None
+)
+Quick = Annotated[bool, Option("--quick", help="A small version, in a minute or two.")]
+Repeats = Annotated[int | None, Option(metavar="N", min=1, help="Number of seeds. [default: 3, or 2 if quick]")]
+
+
+@app.command()
+def multimodal(
+    quick: Quick = False,
+    samples: options.Samples = None,
+    repeats: Repeats = None,
+    scheduler: options.Scheduler = None,
+    seed: options.Seed = 0,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Images, speech, tables and regression through one free-space rig. The same command resumes."""
+    from photelm.report.multimodal_page import MULTIMODAL_OUTPUTS, multimodal_table, write_multimodal
+    from photelm.studies.multimodal_paper import multimodal_points
+
+    points = multimodal_points(quick, seed, repeats or (2 if quick else 3), samples)
+    with scoring(points, out, "multimodal", MULTIMODAL_OUTPUTS, overwrite, scheduler) as (outcomes, folder, progress):
+        write_multimodal(outcomes, folder, quick or samples is not None, progress)
+        table = multimodal_table(outcomes)
+        show_table([table.header, *table.rows])

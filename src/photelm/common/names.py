@@ -1,0 +1,36 @@
+"""Names and labels as people type them."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from photelm.common.errors import PhotelmError, suggest
+
+
+def folded(name: object) -> str:
+    """A name without its letter case, stray spaces and choice of separator."""
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().replace("_", " ").split())
+
+
+def find_name(name: object, names: Sequence[object], where: str, what: str = "column") -> int:
+    """The position of `name` among `names`: exactly, or else up to case and spaces."""
+    texts = [str(other) for other in names]
+    matches = [n for n, text in enumerate(texts) if text == str(name)]
+    matches = matches or [n for n, text in enumerate(texts) if folded(text) == folded(name)]
+    if len(matches) > 1:
+        raise PhotelmError(f"{where} has {len(matches)} {what}s named {str(name)!r}. Give each its own name.")
+    if not matches:
+        raise PhotelmError(f"{where} has no {what} {str(name)!r}. {suggest(str(name), texts)}")
+    return matches[0]
+
+
+def as_text(cell: object) -> str:
+    """A cell's text, the same whether it was stored as a number or typed."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return str(int(cell))
+    return str(cell).upper() if isinstance(cell, bool) else str(cell).strip()
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """The first few items, for a message."""
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")

@@ -1,0 +1,105 @@
+"""Image and sound files, and folders of them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from natsort import natsorted
+
+from photelm.common.errors import PhotelmError
+from photelm.common.names import listed
+from photelm.common.samples import Files, Sound
+from photelm.common.types import Array
+from photelm.data.dataset import Dataset, Reading
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".gif", ".webp", ".pgm", ".ppm")
+SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".au")
+MEDIA_SUFFIXES = IMAGE_SUFFIXES + SOUND_SUFFIXES
+_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
+_LONGEST_SOUND = 600  # s
+
+
+def read_image(path: Path) -> Array:
+    """(rows, columns), perhaps by 3 colors: the stored values, upright, and over white where transparent."""
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(path) as stored:
+            image = ImageOps.exif_transpose(stored)
+            if image.has_transparency_data:
+                image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+            return np.asarray(image if image.mode[0] in "IF" or image.mode == "L" else image.convert("RGB"))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as cause:
+        raise PhotelmError(f"cannot read the image {path} ({cause}). Replace or remove it.") from None
+
+
+def read_sound(path: Path) -> Sound:
+    import soundfile
+
+    try:
+        with soundfile.SoundFile(path) as stored:
+            if not 0 < stored.frames <= _LONGEST_SOUND * stored.samplerate:
+                raise PhotelmError(f"{path} is empty or longer than {_LONGEST_SOUND} s. Remove it, or cut it up.")
+            return Sound(stored.read(dtype="float32"), stored.samplerate)
+    except soundfile.SoundFileError as cause:
+        raise PhotelmError(f"cannot read the sound {path} ({cause}). Replace or remove it.") from None
+
+
+def as_files(paths: Sequence[Path]) -> Files:
+    by_kind = {path.suffix.lower() in SOUND_SUFFIXES: path for path in paths}
+    if len(by_kind) > 1:
+        raise PhotelmError(f"there are both images ({by_kind[False]}) and sounds ({by_kind[True]}). Keep to one kind.")
+    return Files(paths, read_sound if True in by_kind else read_image)
+
+
+def files_in(folder: Path, suffixes: tuple[str, ...] = MEDIA_SUFFIXES) -> tuple[list[Path], list[str]]:
+    """The files under `folder` in natural order (1, 2, 10), and a note on any of another kind."""
+    found = [
+        path
+        for path in _walk(folder, frozenset())
+        if not any(part.startswith(".") or part.lower() in _CLUTTER for part in path.relative_to(folder).parts)
+    ]
+    wanted = [path for path in found if path.suffix.lower() in suffixes]
+    if not wanted:
+        raise PhotelmError(f"{folder} holds no files ending in {', '.join(suffixes)}.")
+    others = [path.relative_to(folder) for path in found if path.suffix.lower() not in suffixes]
+    return wanted, [f"Not read, being of another kind: {listed(others)}."] * bool(others)
+
+
+def _walk(folder: Path, above: frozenset[Path]) -> list[Path]:
+    """Follows links to folders, which `rglob` would skip without a word."""
+    inside = above | {folder.resolve()}
+    entries = natsorted(folder.iterdir(), key=lambda path: path.name)
+    folders = [path for path in entries if path.is_dir() and path.resolve() not in inside]
+    return [path for path in entries if not path.is_dir()] + [file for path in folders for file in _walk(path, inside)]
+
+
+def folder_labels(folder: Path, paths: Sequence[Path], group: str | None) -> tuple[Array, Array | None, Array | None]:
+    """Labels, test flags and groups for a layout of [train|test/]CLASS/[GROUP/]FILE."""
+    parts = [path.relative_to(folder).parts[:-1] for path in paths]
+    is_test = None
+    if {part[0].lower() if part else "" for part in parts} == {"train", "test"}:
+        is_test, parts = np.array([part[0].lower() == "test" for part in parts]), [part[1:] for part in parts]
+    elif {"train", "test"} < {part[0].lower() for part in parts if part}:
+        raise PhotelmError(f"{folder} holds more than train and test. Give its train folder, and the other as --test.")
+    for path, part in zip(paths, parts, strict=True):
+        if len(part) < 1 + bool(group):
+            raise PhotelmError(
+                f"{path} lies in no subfolder for its {'group, as in CLASS/GROUP/FILE' if part else 'class'}. "
+                "Sort the files into subfolders, or give a table of file names and targets."
+            )
+    return np.array([part[0] for part in parts]), is_test, np.array([part[1] for part in parts]) if group else None
+
+
+def read_folder_dataset(folder: Path, reading: Reading) -> Dataset:
+    paths, notes = files_in(folder)
+    labels, is_test, groups = folder_labels(folder, paths, reading.group)
+    if reading.task == "regression":
+        try:
+            labels = labels.astype(float)
+        except ValueError:
+            raise PhotelmError(
+                f"a regression needs numbers, and the folders are {listed(np.unique(labels))}."
+            ) from None
+    task = reading.task or "classification"
+    return Dataset(folder.resolve().name, as_files(paths), labels, task, is_test, groups, notes=tuple(notes))

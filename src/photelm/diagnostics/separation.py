@@ -1,0 +1,61 @@
+"""How well a kernel lines up with the targets."""
+
+import numpy as np
+
+from photelm.common.types import Array
+from photelm.diagnostics.geometry import pairs
+from photelm.diagnostics.kernels import double_centered
+
+PRESERVING_SPEARMAN = 0.7
+SEPARATING_D = 0.5
+
+
+def target_kernel(targets: Array, are_labels: bool) -> Array:
+    """1 for the same label; or a Gaussian of the targets' distance, whose width is the median distance."""
+    if are_labels:
+        return np.asarray(targets[:, None] == targets, float)
+    columns = targets.reshape(len(targets), -1).astype(float).T
+    squared = sum(((column[:, None] - column) ** 2 for column in columns), np.zeros(1))
+    width = np.median(np.sqrt(pairs(squared))) or np.sqrt(squared.max()) or 1
+    return np.asarray(np.exp(-squared / (2 * width**2)))
+
+
+def cka(first: Array, second: Array) -> float:
+    """Centered kernel alignment: 1 for kernels that are equal up to scale."""
+    first, second = double_centered(first), double_centered(second)
+    return float(np.sum(first * second) / (np.linalg.norm(first) * np.linalg.norm(second) or 1))
+
+
+def class_separation(kernel: Array, labels: Array) -> tuple[float, dict[str, float]]:
+    """Cohen's d of the kernel within classes against between them: overall, and for each class of three or more."""
+    same = labels[:, None] == labels
+    overall = _cohens_d(pairs(kernel)[pairs(same)], pairs(kernel)[~pairs(same)])
+    members = {str(label): labels == label for label in np.unique(labels)}
+    return overall, {
+        label: _cohens_d(pairs(kernel[np.ix_(own, own)]), kernel[np.ix_(own, ~own)].ravel())
+        for label, own in members.items()
+        if own.sum() >= 3
+    }
+
+
+def regime(spearman: float | None, separation: float | None) -> tuple[str, str]:
+    """The regime's name and a sentence on it. Either statistic may be unknown."""
+    geometry = (
+        "without the inputs, distances cannot be compared"
+        if spearman is None
+        else f"distances between inputs and between features have a rank correlation of {spearman:.2f} "
+        f"(threshold {PRESERVING_SPEARMAN})"
+    )
+    classes = "" if separation is None else f", and classes separate by d = {separation:.2f} (threshold {SEPARATING_D})"
+    if spearman is not None and spearman >= PRESERVING_SPEARMAN:
+        return "geometry-preserving", f"The features preserve geometry: {geometry}{classes}."
+    if separation is not None and separation >= SEPARATING_D:
+        return "class-means", f"The readout can work by accumulating class means: {geometry}{classes}."
+    return "neither", f"The features are in neither regime: {geometry}{classes}."
+
+
+def _cohens_d(within: Array, between: Array) -> float:
+    if not len(within) or not len(between):
+        return 0.0
+    pooled = (len(within) * within.var() + len(between) * between.var()) / max(len(within) + len(between) - 2, 1)
+    return float((within.mean() - between.mean()) / (np.sqrt(pooled) or 1e-12))

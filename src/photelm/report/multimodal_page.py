@@ -1,0 +1,77 @@
+"""The page of `photelm reproduce multimodal`."""
+
+from functools import partial
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from photelm.common.types import Progress, no_progress
+from photelm.model.metrics import show
+from photelm.report import outcome_charts as charts
+from photelm.report.page import BLUE, ORANGE, Chart, Table, chart_files, write_page
+from photelm.report.rig_drawing import draw_rig
+from photelm.studies import multimodal_paper as paper
+from photelm.studies.ledger import Outcomes
+
+MULTIMODAL_OUTPUTS = (*charts.POINT_FILES, *chart_files(["tasks", "other-splits", "rig"]))
+_MODELS = ("linear", paper.NOISE, paper.FOURIER, paper.DEFAULT)
+_OTHER_SPLITS = {"fsdd": paper.SPEAKERS, "abalone": paper.MANY_SPLITS}
+
+
+def multimodal_table(outcomes: Outcomes) -> Table:
+    rows = []
+    for name, split in [*((name, paper.PAPER_SPLIT) for name in paper.PUBLISHED), *_OTHER_SPLITS.items()]:
+        own = outcomes.where(data=name, split=split)
+        published = show(charts.metric_of(own), paper.PUBLISHED[name]) if split == paper.PAPER_SPLIT else ""
+        tried = _MODELS if split == paper.PAPER_SPLIT else ("linear", paper.DEFAULT)
+        rows.append([name, split, published, *(charts.described(own.where(model=m)) * (m in tried) for m in _MODELS)])
+    caption = (
+        "Accuracy, or NRMSE for Abalone: mean ± standard deviation over seeds, or in the last two rows over splits."
+    )
+    return Table("Scores", rows, ["Data", "Split", "Paper (measured)", *_MODELS], caption)
+
+
+def _tasks(outcomes: Outcomes) -> Chart:
+    figure, rows = Figure(figsize=(7.4, 5.4)), []
+    for axes, (name, published) in zip(figure.subplots(2, 2).flat, paper.PUBLISHED.items(), strict=True):
+        own = outcomes.where(data=name, split=paper.PAPER_SPLIT)
+        rows += [[name, *row] for row in charts.plot_scores(axes, {m: own.where(model=m) for m in _MODELS}, color=BLUE)]
+        axes.axhline(published * charts.axis_label(charts.metric_of(own))[1], color=ORANGE, lw=1)
+        axes.set_title(name)
+    caption = "The line is the paper's figure. Bars: standard deviation over seeds, or the 95% interval of one score."
+    return Chart("Four tasks, one rig", caption, figure, ["data", "model", *charts.SCORE_COLUMNS], rows)
+
+
+def _other_splits(outcomes: Outcomes) -> Chart:
+    figure, rows = Figure(figsize=(7.4, 2.9)), []
+    for axes, (name, split) in zip(figure.subplots(1, 2), _OTHER_SPLITS.items(), strict=True):
+        for shift, model in ((-0.06, "linear"), (0.06, paper.DEFAULT)):
+            groups = {s: outcomes.where(data=name, split=s, model=model) for s in (paper.PAPER_SPLIT, split)}
+            rows += [[name, model, *row] for row in charts.plot_scores(axes, groups, shift, label=model)]
+        axes.set(title=name, xlabel="Split")
+        axes.legend()
+    caption = "The paper's FSDD split has every speaker on both sides, and its Abalone split is one of many possible."
+    return Chart("What the paper leaves out", caption, figure, ["data", "model", "split", *charts.SCORE_COLUMNS], rows)
+
+
+def write_multimodal(outcomes: Outcomes, folder: Path, reduced: bool, progress: Progress = no_progress) -> None:
+    rig = next(point.rig for point, _ in outcomes.pairs if point.rig and point.labels["model"] == paper.NOISE)
+    charts.write_points(outcomes, folder, {"published": paper.PUBLISHED, "reduced": reduced})
+    write_page(
+        folder / "report.html",
+        title="One rig, four kinds of data",
+        lead=[
+            "A simulation of Kumari et al., arXiv:2605.29043. The paper gives no beam size, focus or iris, so those "
+            "are assumed. No rig changes between the tasks.",
+            *["This run has fewer samples or features than the paper, so its scores are not comparable."] * reduced,
+        ],
+        tables=[multimodal_table(outcomes), *charts.failure_tables(outcomes)],
+        charts={
+            "tasks": partial(_tasks, outcomes),
+            "other-splits": partial(_other_splits, outcomes),
+            "rig": partial(draw_rig, rig),
+        },
+        progress=progress,
+        appendix=[charts.credits(outcomes)],
+        listing=rig.to_toml(),
+    )
