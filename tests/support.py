@@ -1,5 +1,7 @@
 """What tests in several folders use."""
 
+import csv
+import json
 import os
 from pathlib import Path
 
@@ -43,3 +45,16 @@ def blobs(count=120, width=6, classes=3, seed=0):
     rng = np.random.default_rng(seed)
     labels = np.arange(count) % classes
     return 3 * np.random.default_rng(99).normal(size=(classes, width))[labels] + rng.normal(size=(count, width)), labels
+
+
+def csv_rows(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def result_in(folder):
+    return json.loads((Path(folder) / "result.json").read_text(encoding="utf-8"))
+
+
+def tone(frequency, rate, seconds=0.3):
+    return np.sin(2 * np.pi * frequency * np.arange(int(rate * seconds)) / rate)

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.linear_model import RidgeClassifier
@@ -9,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from photelm import OpticalFeatures, PhotelmError, PhotonicClassifier, PhotonicRegressor
+from photelm import OpticalFeatures, PhotelmError, PhotonicClassifier, PhotonicRegressor, Sound
 
-from support import blobs
+from support import blobs, tone
 
 QUICK = {"slm.active_area": [28, 28], "embedding.block": 1, "camera.pixels": [16, 16]}
 
@@ -50,3 +51,21 @@ def test_a_job_that_cannot_fit_is_refused_with_its_size():
     x, y = blobs(200_000, 2)
     with pytest.raises(PhotelmError, match=r"needs about [\d,.]+ GB"):
         PhotonicClassifier(n_features=1_000_000).fit(x, y)
+
+
+def test_a_data_frame_is_matched_by_name():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"size": rng.normal(size=300), "color": rng.choice(["red", "blue", None], 300)})
+    y = (table["size"] > 0) ^ (table["color"] == "red")
+    model = PhotonicClassifier(n_features=256).fit(table, y)
+    assert model.feature_names_in_.tolist() == ["size", "color"]
+    assert model.score(table[["color", "size"]], y) > 0.95
+    assert np.array_equal(model.predict(table), model.predict(table[["color", "size"]]))
+
+
+def test_sounds_and_uneven_images_are_samples_too():
+    labels = np.arange(20) % 2
+    sounds = [Sound(tone(500 + 1000 * label + n, 8000), 8000) for n, label in enumerate(labels)]
+    images = [np.eye(10 + n)[:: 1 - 2 * label] for n, label in enumerate(labels)]
+    for samples in (sounds, images):
+        assert PhotonicClassifier(n_features=64).fit(samples[:14], labels[:14]).score(samples[14:], labels[14:]) == 1

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from photelm.common.resources import require_memory
 from photelm.common.samples import Files, Samples, Sound, is_table
@@ -55,7 +55,8 @@ class _Optical(BaseEstimator):  # type: ignore[misc]
             validate_data(self, X, skip_check_array=True)
         if not y:
             return samples
-        targets = validate_data(self, y=y[0], **options | {"reset": False})
+        targets = check_array(y[0], ensure_2d=False, dtype="numeric" if options.get("y_numeric") else None)
+        targets = targets if options.get("multi_output") else column_or_1d(targets, warn=True)
         check_consistent_length(np.empty(len(samples)), targets)
         return samples, targets
 

@@ -1,4 +1,3 @@
-import csv
 import json
 import subprocess
 import sys
@@ -8,13 +7,9 @@ import numpy as np
 import pytest
 
 from support import blobs
+from support import csv_rows as rows
 
 QUICK = ("--features", 64)
-
-
-def rows(path):
-    with Path(path).open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def test_digits_from_run_to_predict(photelm):

@@ -1,4 +1,5 @@
 import hashlib
+import tarfile
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -35,3 +36,15 @@ def test_a_broken_download_caches_nothing_and_says_where_to_put_the_file(mirror,
 
 def test_the_next_mirror_is_tried(mirror):
     assert downloads.fetch("set", "file", CHECKSUM, [f"{mirror}/cut/", f"{mirror}/whole/"]).read_bytes() == CONTENT
+
+
+def test_a_folder_comes_from_an_archive_only_if_its_contents_are_right(mirror, tmp_path):
+    checksum = hashlib.sha256(b"file" + CONTENT).hexdigest()
+    for name in ("cut", "whole"):
+        with tarfile.open(tmp_path / f"{name}.tar.gz", "w:gz") as archive:
+            archive.add(tmp_path / name, "release/clips")
+    with pytest.raises(PhotelmError, match="fails its checksum"):
+        downloads.fetch_folder("set", "clips", checksum, f"{mirror}/cut.tar.gz")
+    assert not list((tmp_path / "cache/set").iterdir())
+    (path,) = downloads.fetch_folder("set", "clips", checksum, f"{mirror}/whole.tar.gz")
+    assert path.read_bytes() == CONTENT

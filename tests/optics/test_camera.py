@@ -60,3 +60,14 @@ def test_any_feature_count_reads_the_same_region(count):
     camera = rig.with_features(count).camera
     assert len(np.unique(camera.realize(np.random.default_rng(0)), axis=0)) == count
     assert camera.pixels[0] * camera.pixel_pitch == pytest.approx(64 * rig.camera.pixel_pitch)
+
+
+@pytest.mark.parametrize("frames", [1, 3])
+def test_one_draw_per_patch_has_the_statistics_of_one_per_pixel(frames):
+    camera = Camera(binning=8, frames=frames)
+    patch = np.random.default_rng(0).exponential(15_000, 64).astype(np.float32)  # an eighth of it saturates
+    keys = np.arange(20_000, dtype=np.uint64)
+    pixelwise = camera.detect(np.tile(patch, (len(keys), 1)), keys).sum(axis=1, dtype=float)
+    summed = camera.detect_sums(np.tile(patch, (len(keys), 1, 1)), keys).astype(float)
+    assert summed.mean() == pytest.approx(pixelwise.mean(), abs=0.25)
+    assert summed.std() == pytest.approx(pixelwise.std(), rel=0.03)

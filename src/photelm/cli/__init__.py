@@ -1,5 +1,6 @@
 """The `photelm` command. Heavy imports wait until a command runs, so that --help is quick."""
 
+import io
 import sys
 
 import typer
@@ -23,6 +24,8 @@ app.add_typer(reproduce.app, name="reproduce")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="photelm")
     except (PhotelmError, OSError, MemoryError) as error:

@@ -5,6 +5,7 @@ import datetime
 import io
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,8 @@ def read_sheet_cells(path: Path, sheet: str | None) -> tuple[Any, list[str]]:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            filled = [name for name in book.sheet_names if book.get_sheet_by_name(name).height > 1]
+            read = partial(book.get_sheet_by_name, load_merged_cells=False)
+            filled = [name for name in book.sheet_names if read(name).height > 1]
             if sheet is not None:
                 filled = [book.sheet_names[find_name(sheet, book.sheet_names, path.name, "sheet")]]
             if len(filled) != 1:
@@ -53,7 +55,7 @@ def read_sheet_cells(path: Path, sheet: str | None) -> tuple[Any, list[str]]:
                     if filled
                     else f"{path} holds no table."
                 )
-            rows = book.get_sheet_by_name(filled[0]).to_python(skip_empty_area=False)
+            rows = read(filled[0]).to_python(skip_empty_area=False)
     except CalamineError as cause:
         raise PhotelmError(f"cannot read {path} ({cause}). Save it again as .xlsx, without a password.") from None
     return _framed(((line, [_cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)), path), []
@@ -93,7 +95,8 @@ def _framed(records: Iterator[tuple[int, list[str]]], path: Path) -> Any:
         width = max(1, *map(len, rows))
         if width > _MOST_COLUMNS:
             raise PhotelmError(f"{path} has {width:,} columns, and the limit is {_MOST_COLUMNS:,}. Use a .npz file.")
-        pieces.append(pd.DataFrame(list(rows), index=lines, dtype=object).astype(TEXT))
+        padded = [row if len(row) == width else [*row, *[None] * (width - len(row))] for row in rows]
+        pieces.append(pd.DataFrame(padded, index=lines, dtype=object).astype(TEXT))
         size = max(100, min(_ROWS_AT_ONCE, 2_000_000 // width))
     if not pieces:
         raise PhotelmError(f"{path} is empty.")

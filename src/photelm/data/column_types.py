@@ -19,7 +19,8 @@ _PATTERNS = {
 }
 _UNIT = "^[$\u20ac\u00a3\u00a5][ \u00a0]?|[ \u00a0\u202f]?[%$\u20ac\u00a3\u00a5]$"
 _ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
-_OTHER_DATE = r"\d{1,4}[./-](\d{1,2}|[A-Za-z]{3})[./-]\d{2,4}( .*)?"
+_OTHER_DATE = r"(\d{1,4}[./-]\d{1,2}[./-]|\d\d?[ .-]+[A-Za-z]{3,9}[ .,-]+|[A-Za-z]{3,9} \d\d?,? )\d{2,4}( .*)?"
+_DATE_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y")
 _FEW_VALUES = 20
 
 
@@ -54,7 +55,8 @@ class TextColumn:
         if not len(odd):
             comma, point = (self._first(self.filled & ~self.fits[mark]) for mark in ".,")
             raise PhotelmError(f"{self.where} mixes decimal commas ({comma}) and points ({point}). Keep to one.")
-        if numeric.sum() >= len(odd) and self.cells[numeric].nunique() > _FEW_VALUES:
+        is_measured = self.cells[numeric].nunique() > _FEW_VALUES or self.cells[numeric].str.contains("[.,]").any()
+        if numeric.sum() >= len(odd) and is_measured:
             raise PhotelmError(
                 f"{self.where} holds numbers, but also {self._first(self.filled & ~numeric)}. "
                 "Correct or empty such cells, or leave the column out with --ignore."
@@ -67,11 +69,21 @@ class TextColumn:
                 raise PhotelmError(f"{self.where}: {self._first(bad)} is not a date. Write it like 2024-01-31.")
             return dates.dt.tz_localize(None)
         elif odd.str.fullmatch(_OTHER_DATE).all():
+            return self._dates()
+        return self.cells
+
+    def _dates(self) -> Any:
+        """Dates in the one order of day, month and year that suits every cell."""
+        text = self.cells.where(self.filled).str.replace("[ ./,-]+", " ", regex=True)
+        formats = (order + time for order in _DATE_ORDERS for time in ("", " %H:%M", " %H:%M:%S"))
+        readings = (pd.to_datetime(text, format=form, errors="coerce") for form in formats)
+        whole = [dates for dates in readings if dates.count() == self.filled.sum()]
+        if not whole or not all(dates.equals(whole[0]) for dates in whole):
             raise PhotelmError(
                 f"{self.where} holds dates such as {self._first(self.filled)}, whose order of day and month is not "
                 "certain. Write them like 2024-01-31, or leave the column out with --ignore."
             )
-        return self.cells
+        return whole[0]
 
     def _bare(self) -> Any:
         """The cells without a currency or percent sign that all of them share."""

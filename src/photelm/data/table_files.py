@@ -17,7 +17,7 @@ from photelm.data.media import MEDIA_SUFFIXES, as_files
 from photelm.data.tables import Table, read_table
 
 _TARGET_NAMES = ("label", "labels", "target", "class", "y")
-_COUNTER_NAME = re.compile(r"column \d+|unnamed.*|id|index|row|no\.?|nr\.?|#|(sample|row) (id|no\.?|number)")
+_COUNTER_NAME = re.compile(r"column \d+|unnamed.*|id|index|row|sample|no\.?|nr\.?|#|(sample|row) (id|no\.?|number)")
 
 
 def read_table_dataset(path: Path, sheet: str | None, reading: Reading) -> Dataset:
@@ -67,8 +67,10 @@ def target_values(table: Table, name: str, column: Any) -> Array:
     codes, distinct = table.text(name).factorize()
     if max(map(len, distinct)) > 200:
         raise PhotelmError(f"the column {name!r} holds long text, not labels. Choose another --target.")
-    if len({folded(label) for label in distinct}) < len(distinct):
-        table.notes.append(f"Some labels differ only in letter case or spacing, and stay apart: {listed(distinct)}.")
+    if len({folded(label).rstrip(".") for label in distinct}) < len(distinct):
+        table.notes.append(
+            f"Some labels differ only in letter case, spacing or a period, and stay apart: {listed(distinct)}."
+        )
     return np.asarray(np.array(distinct, str)[codes])
 
 

@@ -6,7 +6,7 @@ from photelm.common.types import Array
 from photelm.diagnostics.geometry import pairs
 from photelm.diagnostics.kernels import double_centered
 
-PRESERVING_SPEARMAN = 0.7
+PRESERVING_CORRELATION = 0.7
 SEPARATING_D = 0.5
 
 
@@ -38,16 +38,19 @@ def class_separation(kernel: Array, labels: Array) -> tuple[float, dict[str, flo
     }
 
 
-def regime(spearman: float | None, separation: float | None) -> tuple[str, str]:
-    """The regime's name and a sentence on it. Either statistic may be unknown."""
+def regime(distances: tuple[float, float] | None, separation: float | None) -> tuple[str, str]:
+    """The regime's name and a sentence on it. Either statistic may be unknown.
+
+    `distances` are Pearson's and Spearman's correlation. The greater counts: ties, as between categories, spoil ranks.
+    """
     geometry = (
         "without the inputs, distances cannot be compared"
-        if spearman is None
-        else f"distances between inputs and between features have a rank correlation of {spearman:.2f} "
-        f"(threshold {PRESERVING_SPEARMAN})"
+        if distances is None
+        else f"distances between inputs and between features correlate by {max(distances):.2f} "
+        f"(the greater of Pearson and Spearman; threshold {PRESERVING_CORRELATION})"
     )
     classes = "" if separation is None else f", and classes separate by d = {separation:.2f} (threshold {SEPARATING_D})"
-    if spearman is not None and spearman >= PRESERVING_SPEARMAN:
+    if distances is not None and max(distances) >= PRESERVING_CORRELATION:
         return "geometry-preserving", f"The features preserve geometry: {geometry}{classes}."
     if separation is not None and separation >= SEPARATING_D:
         return "class-means", f"The readout can work by accumulating class means: {geometry}{classes}."

@@ -80,7 +80,9 @@ def _separation(found: Diagnosis) -> Chart:
     figure = Figure(figsize=(7.4, 2.8))
     left, right = figure.subplots(1, 2)
     for name, chosen in (("Different classes", ~same), ("Same class", same)):
-        left.hist(kernel[chosen], 60, (kernel.min(), kernel.max()), density=chosen.any(), histtype="step", label=name)
+        left.hist(
+            kernel[chosen], 60, range=(kernel.min(), kernel.max()), density=chosen.any(), histtype="step", label=name
+        )
     left.set(xlabel="Centered kernel", ylabel="Density of pairs")
     left.legend()
     shown = list(per_class)[:30]

@@ -109,7 +109,7 @@ class Rig(Spec):
 
     def optics_key(self) -> str:
         """Equal for two rigs that put the same share of the light on each sensor pixel."""
-        fields = self.to_dict() | {"name": "", "description": ""}
+        fields: dict[str, Any] = self.to_dict() | {"name": "", "description": ""}
         fields["camera"] = [fields["camera"][key] for key in ("pixels", "pixel_pitch", "offset")]
         del fields["laser"]["power"]
         return json.dumps(fields)

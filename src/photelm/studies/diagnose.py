@@ -51,7 +51,7 @@ class Diagnosis:
 
     @property
     def regime(self) -> tuple[str, str]:
-        return diagnostics.regime(self.distances and self.distances[1], self.separation and self.separation[0])
+        return diagnostics.regime(self.distances, self.separation and self.separation[0])
 
     def summary(self) -> dict[str, Any]:
         return {
