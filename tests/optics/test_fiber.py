@@ -5,7 +5,7 @@ import pytest
 
 from photelm import PhotelmError, Rig
 from photelm.optics import Fiber
-from photelm.optics.fiber import haar_unitary
+from photelm.optics.fiber_coupling import haar_unitary
 
 from support import data_path, patterns, simulator
 

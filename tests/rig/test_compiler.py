@@ -41,6 +41,9 @@ def test_finer_sampling_leaves_a_presets_features_unchanged(preset):
     assert relative_error(compiled, finer) < 5e-3  # the shot noise of a full well is 6e-3
 
 
+SMALL_FIBER = {"core_diameter": 15e-6, "na": 0.15, "launch_focal_length": 1e-3}
+
+
 def random_element(rng):
     return rng.choice(
         [
@@ -49,20 +52,23 @@ def random_element(rng):
             {"kind": "iris", "diameter": rng.uniform(0.1e-3, 0.6e-3), "shape": rng.choice(["round", "square"])},
             {"kind": "polarizer", "angle": rng.uniform(0, 1)},
             {"kind": "scattering", "angle": 0.005, "diameter": 0.6e-3},
-            {"kind": "fiber", "core_diameter": 15e-6, "na": 0.15, "launch_focal_length": 1e-3},
+            {"kind": "fiber", "mixing": rng.uniform(0, 1), "bend": 0.01, "launch_tilt": [0.05, 0]} | SMALL_FIBER,
+            {"kind": "fiber-loop", "gap": rng.uniform(0, 1e-4), "split": rng.uniform(0.3, 0.9)} | SMALL_FIBER,
         ]
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(24))
 def test_no_random_rig_gains_power(seed):
     rng = np.random.default_rng(seed)
     rig = {
         "slm": {"active_area": [16, 16], "pixel_pitch": 16e-6, "unmodulated": rng.uniform(0, 0.1)},
-        "laser": {"diameter": 250e-6},
+        "laser": {"diameter": 250e-6, "linewidth": rng.choice([0, 3e7])},
         "elements": [random_element(rng) for _ in range(3)],
         "camera": {"pixels": [24, 24], "pixel_pitch": 20e-6},
     }
+    if sum(element["kind"] == "fiber-loop" for element in rig["elements"]) > 1:
+        rig["laser"]["linewidth"] = 0  # their round trips would multiply past the limit
     bench, shown = simulator(rig), patterns(2)
     left = [1, *bench.reference.light_budget(shown).values()]
     assert np.diff(left).max() <= 2e-3

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from photelm.cli import diagnose, predict, reproduce, rig, run, sweep
+from photelm.cli import diagnose, drift, predict, reproduce, rig, run, sweep
 from photelm.common.errors import PhotelmError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command()(predict.predict)
 app.command()(rig.rig)
 app.command()(diagnose.diagnose)
 app.command()(sweep.sweep)
+app.command()(drift.drift)
 app.add_typer(reproduce.app, name="reproduce")
 
 

@@ -35,3 +35,25 @@ def multimodal(
         write_multimodal(outcomes, folder, quick or samples is not None, progress)
         table = multimodal_table(outcomes)
         show_table([table.header, *table.rows])
+
+
+@app.command()
+def fiber(
+    quick: Quick = False,
+    samples: options.Samples = None,
+    features: options.Features = None,
+    repeats: Repeats = None,
+    scheduler: options.Scheduler = None,
+    seed: options.Seed = 0,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """The design map of core, length, mixing, loop and saturation. The same command resumes."""
+    from photelm.report.fiber_page import FIBER_OUTPUTS, claims_table, write_fiber
+    from photelm.studies.fiber_paper import fiber_points
+
+    points = fiber_points(quick, seed, repeats or (2 if quick else 3), samples, features)
+    with scoring(points, out, "fiber", FIBER_OUTPUTS, overwrite, scheduler) as (outcomes, folder, progress):
+        write_fiber(outcomes, folder, quick or bool(samples or features), progress)
+        table = claims_table(outcomes)
+        show_table([table.header, *table.rows])

@@ -10,6 +10,7 @@ from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
 _NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)?\s*([^\W\d]+|°)?\s*")
+_LARGE = {"T": 1e12, "G": 1e9, "M": 1e6, "k": 1e3}
 _PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12}
 
 
@@ -50,7 +51,8 @@ class Quantity:
             scales = {"pi": math.pi, "deg": math.pi / 180, "rad": 1.0}
             scales = scales if abs(value) >= math.pi / 2 else {"deg": math.pi / 180, "rad": 1.0}
         else:
-            scales = {p + self.unit: scale for p, scale in _PREFIXES.items() if abs(value) >= scale}
+            scales = {p + self.unit: scale for p, scale in _LARGE.items() if self.unit == "Hz" and value >= scale}
+            scales |= {p + self.unit: scale for p, scale in _PREFIXES.items() if abs(value) >= scale}
         for unit, scale in scales.items():
             text = f"{value / scale:.9g} {unit}"
             if self._convert(text) == value:

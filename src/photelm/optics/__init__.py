@@ -4,10 +4,12 @@ from photelm.optics.camera import Camera
 from photelm.optics.element import Element
 from photelm.optics.embedding import Embedding
 from photelm.optics.fiber import Fiber
+from photelm.optics.fiber_loop import FiberLoop
 from photelm.optics.fiber_modes import FiberModes
 from photelm.optics.free_space import FreeSpace
 from photelm.optics.laser import Laser
 from photelm.optics.lens import Lens
+from photelm.optics.measured_fiber import MeasuredFiber
 from photelm.optics.path import LightPath
 from photelm.optics.polarizer import Polarizer
 from photelm.optics.scattering import ScatteringMedium
@@ -21,12 +23,14 @@ __all__ = [
     "Element",
     "Embedding",
     "Fiber",
+    "FiberLoop",
     "FiberModes",
     "FreeSpace",
     "Iris",
     "Laser",
     "Lens",
     "LightPath",
+    "MeasuredFiber",
     "Polarizer",
     "ScatteringMedium",
     "TransmissionMatrix",

@@ -27,6 +27,10 @@ class Element(Spec):
         """Draw or load what makes this one specimen of the part. A saved model stores these arrays."""
         return {}
 
+    def delay_spread(self, specimen: Arrays) -> float:
+        """By how much, in s, the paths through this element differ. The laser's line is sampled to suit."""
+        return 0.0
+
     @abstractmethod
     def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
         """The light after this element, given the light before it and the arrays from `realize`."""

@@ -7,7 +7,7 @@ transverse wavenumber u on the axis and the decay constant w in the cladding, an
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
@@ -57,6 +57,7 @@ def mode_fields(radii: Array, profiles: Array, azimuthal: Array, y: Array, x: Ar
     return fields
 
 
+@lru_cache(maxsize=8)
 def solve_modes(graded: bool, core_radius: float, na: float, n_core: float, wavelength: float) -> FiberModes:
     """All guided modes of a step-index fiber, or of a parabolic one with a uniform cladding."""
     k = 2 * math.pi / wavelength

@@ -15,12 +15,14 @@ _GAUSSIAN_REACH = 1.5  # in 1/e^2 diameters; the field there is 1e-4 of its peak
 
 
 class Laser(Spec):
-    """A collimated, single-frequency beam, polarized along the SLM's active axis."""
+    """A collimated beam, polarized along the SLM's active axis."""
 
     wavelength: Annotated[float, Quantity("m", 1e-7, 2e-5, "532 nm")] = 532e-9
     """Vacuum wavelength."""
     power: Annotated[float, Quantity("W", 1e-18, 100, "100 nW")] = 1e-7
     """Power of the whole beam, after any neutral-density filters."""
+    linewidth: Annotated[float, Quantity("Hz", 0, 1e12, "1.5 GHz")] = 0.0
+    """Full width at half maximum of a Gaussian line. It acts in fibers, whose paths differ in delay."""
     profile: Literal["flat", "gaussian"] = "flat"
     """'flat' for a round top hat, or 'gaussian'."""
     diameter: Annotated[float | None, APERTURE] = None

@@ -9,7 +9,8 @@ import numpy as np
 
 from photelm.common.types import Array
 from photelm.optics.sampling import Axis, Section
-from photelm.optics.steps import Jones, Screen, Separable, Step
+from photelm.optics.spectrum import Spectrum, check_channels
+from photelm.optics.steps import Branches, Jones, Screen, Separable, Step
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,9 @@ class LightPath:
     """Position and angle, along x, of the light that the SLM's carrier does not deflect."""
     jones: Array = field(default_factory=lambda: np.array([[1.0], [0.0]]))
     """(2, polarizations): the horizontal and vertical parts of each polarization that the fields carry."""
+    spectrum: Spectrum = field(default_factory=lambda: Spectrum.sampled(0, 0))
+    tones: tuple[int, ...] | None = None
+    """Which of the spectrum's frequencies each channel carries, once the light has fallen into channels."""
     steps: tuple[Step, ...] = ()
 
     @property
@@ -69,11 +73,29 @@ class LightPath:
         """Project the field onto the given bases; what they cannot hold is lost."""
         return self.then(Separable(self.sections[0].onto(y), self.sections[1].onto(x))).restarted(y, x)
 
-    def restarted(self, y: Axis, x: Axis, jones: Array | None = None) -> Self:
+    def restarted(self, y: Axis, x: Axis) -> Self:
         """Declare that the last step left the field on these bases, with a flat wavefront."""
         down, across = (Section(axis, self.wavelength, self.sampling) for axis in (y, x))
-        jones = self.jones if jones is None else jones
-        return replace(self, sections=(down, across), zero_order=np.zeros(2), jones=jones)
+        return replace(self, sections=(down, across), zero_order=np.zeros(2))
+
+    def guided(self, passes: Callable[[float], list[Array]]) -> Self:
+        """Pass mode amplitudes through a fiber.
+
+        `passes(detuning)` gives matrices `out = T @ in` over both polarizations, whose outputs add in intensity.
+        """
+        detunings, shares = self.spectrum.detunings, self.spectrum.shares
+        matrices, sources, tones = [], [], []
+        for tone, detuning in enumerate(detunings):
+            for matrix in passes(detuning):
+                # Only the polarizations that arrive need inputs.
+                inputs = np.tensordot(self.jones.T.astype(np.complex64), matrix.T.reshape(2, -1, len(matrix)), 1)
+                weight = np.float32(np.sqrt(shares[tone]) if self.tones is None else 1)
+                for source in [0] if self.tones is None else np.flatnonzero(np.equal(self.tones, tone)).tolist():
+                    matrices.append(weight * inputs.reshape(-1, len(matrix)))
+                    sources.append(source)
+                    tones.append(tone)
+            check_channels(len(tones))
+        return replace(self.then(Branches(np.array(matrices), tuple(sources))), jones=np.eye(2), tones=tuple(tones))
 
     def polarized(self, axis: Array) -> Self:
         """Keep the polarization along the unit Jones vector `axis`."""

@@ -102,9 +102,10 @@ class Section:
             points, weights = self.nodes(axis.edges, band=0.0)
             return np.asarray(weights @ self.at(points) / np.sqrt(axis.pitch))
         # A sinc has long tails, so light just outside the grid overlaps it too.
-        points, weights = self.nodes(replace(axis, count=axis.count + 16).edges, band=0.5 / axis.pitch)
+        band = 0.5 / axis.pitch + abs(axis.tilt)
+        points, weights = self.nodes(replace(axis, count=axis.count + 16).edges, band=band)
         sincs = np.sinc((points - axis.positions[:, None]) / axis.pitch) / np.sqrt(axis.pitch)
-        return np.asarray((sincs * weights.sum(0)) @ self.at(points))
+        return np.asarray((sincs * (weights.sum(0) * np.exp(-2j * np.pi * axis.tilt * points))) @ self.at(points))
 
     def sampled(self, center: float, half_width: float, added_band: float | None) -> tuple[Self, Array]:
         """The light on a grid over an opening, and the matrix (new count, old count) that takes it there.

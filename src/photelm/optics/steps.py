@@ -1,6 +1,7 @@
 """The linear maps that all optics reduces to.
 
 Each acts on fields of shape (batch, polarizations, rows, columns), whose squared entries are powers.
+Where light falls into channels that add in intensity, that axis holds each channel's polarizations in turn.
 A `shape` leaves out the batch, and a `cost` counts complex multiplications per field.
 """
 
@@ -59,12 +60,12 @@ class Jones:
 
     def __call__(self, fields: Array) -> Array:
         xp = array_namespace(fields)
-        flat = xp.reshape(fields, (*fields.shape[:2], -1))
+        flat = xp.reshape(fields, (-1, self.matrix.shape[1], fields.shape[2] * fields.shape[3]))
         mixed: Array = xp.reshape(self.matrix @ flat, (fields.shape[0], -1, *fields.shape[2:]))
         return mixed
 
     def shape(self, before: FieldShape) -> FieldShape:
-        return len(self.matrix), before[1], before[2]
+        return before[0] // self.matrix.shape[1] * len(self.matrix), before[1], before[2]
 
     def cost(self, before: FieldShape) -> int:
         return 20 * math.prod(before)
@@ -99,4 +100,25 @@ class Dense:
         return math.prod(before) * int(self.matrix.shape[1])
 
 
-Step = Separable | Screen | Jones | Dense
+@dataclass(frozen=True, eq=False)
+class Branches:
+    """Channel k of the output is channel `sources[k]` of the input times `matrices[k]` (inputs, 2 modes)."""
+
+    matrices: Array
+    sources: tuple[int, ...]
+
+    def __call__(self, fields: Array) -> Array:
+        xp = array_namespace(fields)
+        flat = xp.reshape(fields, (fields.shape[0], -1, self.matrices.shape[1]))
+        outputs = [flat[:, source, :] @ self.matrices[k, ...] for k, source in enumerate(self.sources)]
+        shaped: Array = xp.reshape(xp.stack(outputs, axis=1), (fields.shape[0], 2 * len(outputs), 1, -1))
+        return shaped
+
+    def shape(self, before: FieldShape) -> FieldShape:
+        return 2 * len(self.sources), 1, self.matrices.shape[2] // 2
+
+    def cost(self, before: FieldShape) -> int:
+        return int(math.prod(self.matrices.shape))
+
+
+Step = Separable | Screen | Jones | Dense | Branches

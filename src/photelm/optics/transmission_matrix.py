@@ -36,18 +36,9 @@ class TransmissionMatrix(Element):
     """Share of power in the best channel. The matrix is scaled to it, as measured ones have no unit."""
 
     def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
-        matrix = self._read()
-        if matrix.ndim != 2 or matrix.dtype.kind not in "iufc":
-            raise PhotelmError(
-                f"{self.file} holds {matrix.dtype} of shape {matrix.shape}. Save numbers of shape (outputs, inputs)."
-            )
-        if not np.isfinite(matrix).all() or not matrix.any():
-            raise PhotelmError(f"{self.file} is all zero, or holds NaN or infinity. Check the measurement.")
+        matrix = read_passive_matrix(self.file, self.key)
         self._shapes(matrix)
-        matrix = (matrix / np.abs(matrix).max()).astype(complex)
-        tall = matrix if matrix.shape[0] > matrix.shape[1] else matrix.T
-        best_channel = np.linalg.eigvalsh(tall.conj().T @ tall)[-1]
-        return {"matrix": (matrix / np.sqrt(best_channel)).astype(np.complex64)}
+        return {"matrix": matrix}
 
     def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
         inputs, outputs = self._shapes(specimen["matrix"])
@@ -58,12 +49,23 @@ class TransmissionMatrix(Element):
     def _shapes(self, matrix: Array) -> tuple[Shape, Shape]:
         return _grid(matrix.shape[1], self.input_shape, "input"), _grid(matrix.shape[0], self.output_shape, "output")
 
-    def _read(self) -> Array:
-        arrays = open_arrays(self.file)
-        key = next(iter(arrays)) if self.key is None and len(arrays) == 1 else self.key
-        if key not in arrays:
-            raise PhotelmError(f"{self.file} holds {', '.join(arrays) or 'nothing'}. Set `key` to one of its arrays.")
-        return arrays[key].read()
+
+def read_passive_matrix(file: Path, key: str | None) -> Array:
+    """The matrix in a file, scaled so that its greatest singular value is 1."""
+    arrays = open_arrays(file)
+    key = next(iter(arrays)) if key is None and len(arrays) == 1 else key
+    if key not in arrays:
+        raise PhotelmError(f"{file} holds {', '.join(arrays) or 'nothing'}. Set `key` to one of its arrays.")
+    matrix = arrays[key].read()
+    if matrix.ndim != 2 or matrix.dtype.kind not in "iufc":
+        raise PhotelmError(
+            f"{file} holds {matrix.dtype} of shape {matrix.shape}. Save numbers of shape (outputs, inputs)."
+        )
+    if not np.isfinite(matrix).all() or not matrix.any():
+        raise PhotelmError(f"{file} is all zero, or holds NaN or infinity. Check the measurement.")
+    matrix = (matrix / np.abs(matrix).max()).astype(complex)
+    tall = matrix if matrix.shape[0] > matrix.shape[1] else matrix.T
+    return np.asarray(matrix / np.sqrt(np.linalg.eigvalsh(tall.conj().T @ tall)[-1]), np.complex64)
 
 
 def _grid(count: int, shape: Shape | None, side: str) -> Shape:

@@ -74,6 +74,7 @@ def _facts(part: Spec) -> list[str]:
             return [f"{math.degrees(part.angle):.3g}° cone", _length(part.diameter)]
         case optics.Fiber():
             launch = [f"launch f = {_length(part.launch_focal_length)}"] if part.launch_focal_length else []
+            launch = [f"launch fill {part.launch_fill:g}"] if part.launch_fill else launch
             return [f"{_length(part.core_diameter)} {part.profile}", f"NA {part.na:g}, {_length(part.length)}", *launch]
     return []
 
@@ -102,7 +103,10 @@ def _symbol(axes: Axes, part: Spec, x: float, y: float) -> None:
             box(0.08, 0.4, "white", hatch="//////")
         case optics.ScatteringMedium():
             box(0.16, 0.4, "#eeeeee", hatch="......")
-        case optics.Fiber():
+        case optics.FiberLoop():
+            axes.add_patch(Ellipse((x, y + 0.11), 0.4, 0.22, fill=False, edgecolor="#e69f00", lw=1.5))
+            box(0.16, 0.06, "#444444")
+        case optics.Fiber() | optics.MeasuredFiber():
             turn = np.linspace(0, 6 * np.pi, 200)
             axes.plot(
                 x - 0.22 + 0.44 * turn / turn[-1] + 0.12 * np.sin(turn), y + 0.1 - 0.1 * np.cos(turn), color="#e69f00"

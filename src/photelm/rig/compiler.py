@@ -20,7 +20,7 @@ from photelm.rig.quadrature import thin_nodes
 from photelm.rig.reference import Reference
 
 TOLERANCE = 1e-3
-_MAX_MATRIX = 2**26  # entries: 0.5 GB in single precision
+_MAX_MATRIX = 2**27  # entries: 1 GB in single precision
 _BATCH_VALUES = 2**22
 _LOOKUP_COST = 200  # of one tile's amplitude, in complex multiplications
 
@@ -47,7 +47,7 @@ def compile_optics(reference: Reference, form: str | None = None) -> tuple[Modul
     plans = [
         plan
         for modulator in exact_modulators(reference.panel)
-        for plan in _plans(modulator, _merged([*modulator.steps, *optics]))
+        for plan in _plans(modulator, _merged(_polarized_early([*modulator.steps, *optics], modulator)))
         if form in (None, plan.form)
     ]
     if not plans:
@@ -81,6 +81,26 @@ def _factor(at_nodes: Array, weights: Array) -> tuple[Array, Array]:
     left, strengths, right = np.linalg.svd(root * at_nodes, full_matrices=False)
     rank = max(1, np.count_nonzero(strengths > 1e-6 * strengths[0]))
     return left[:, :rank] / root, strengths[:rank, None] * right[:rank]
+
+
+def _polarized_early(steps: list[Step], modulator: Modulator) -> list[Step]:
+    """The same map, with each polarizer moved ahead of the steps that treat both polarizations alike."""
+    for position, step in enumerate(steps):
+        shapes = _shapes(steps, (1, *modulator.shape))
+        while (
+            isinstance(step, Jones)
+            and step.matrix.shape == (1, 2)
+            and _treats_alike(steps[position - 1], shapes[position - 1])
+        ):
+            steps[position - 1 : position + 1] = step, steps[position - 1]
+            position -= 1
+    return steps
+
+
+def _treats_alike(step: Step, before: FieldShape) -> bool:
+    if isinstance(step, Dense):
+        return len(step.matrix) == before[1] * before[2] and step.offset is None
+    return isinstance(step, Separable) or (isinstance(step, Screen) and step.offset is None)
 
 
 def _merged(steps: Sequence[Step]) -> list[Step]:

@@ -57,7 +57,11 @@ class Rig(Spec):
         if isinstance(source, Rig):
             return source
         path = rig_file.locate(source)
-        return cls.from_dict({"name": path.stem} | rig_file.read(path), folder=path.parent)
+        fields = {"name": path.stem} | rig_file.read(path)
+        # Only a preset may build on another: a user's file must not change when a preset does.
+        if source in rig_file.preset_names() and "base" in fields:
+            return cls.load(fields.pop("base")).with_settings(fields)
+        return cls.from_dict(fields, folder=path.parent)
 
     @classmethod
     def from_toml(cls, text: str) -> Self:

@@ -17,6 +17,8 @@ _BUILT_IN = (
     optics.ScatteringMedium,
     optics.TransmissionMatrix,
     optics.Fiber,
+    optics.FiberLoop,
+    optics.MeasuredFiber,
 )
 _KINDS: dict[str, type[Element]] = {element.model_fields["kind"].default: element for element in _BUILT_IN}
 

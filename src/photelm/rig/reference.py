@@ -5,6 +5,7 @@ import numpy as np
 from photelm.common.types import Array, Shape
 from photelm.optics import LightPath
 from photelm.optics.sampling import Section
+from photelm.optics.spectrum import Spectrum
 from photelm.rig.panel import Panel
 from photelm.rig.realization import Realization, blamed_on
 
@@ -23,8 +24,12 @@ class Reference:
         rig = realization.rig
         self.panel = Panel(realization, cells)
         y, x = (Section(axis, rig.laser.wavelength, rig.sampling) for axis in self.panel.axes)
+        with blamed_on("laser.linewidth"):
+            spread = sum(element.delay_spread(realization.specimen(element.name)) for element in rig.elements)
+            spectrum = Spectrum.sampled(rig.laser.linewidth, spread * rig.sampling)
         path = LightPath(
             (y, x),
+            spectrum=spectrum,
             source_size=(rig.slm.active_area[0] * rig.slm.pixel_pitch, rig.slm.active_area[1] * rig.slm.pixel_pitch),
             sensor_size=(rig.camera.pixels[0] * rig.camera.pixel_pitch, rig.camera.pixels[1] * rig.camera.pixel_pitch),
             zero_order=np.array([0.0, x.axis.tilt * rig.laser.wavelength]),
@@ -56,8 +61,10 @@ class Reference:
     def light_budget(self, patterns: Array) -> dict[str, float]:
         """The mean share of the laser's power that leaves the SLM and each element."""
         left = np.zeros(len(self.path.steps) + 1)
-        for pattern in patterns:
-            field = self.panel.field(self.panel.hologram(pattern[None])).astype(np.complex64)
+        for some in np.array_split(
+            patterns, min(len(patterns), 1 + len(patterns) * self.panel.illumination.size // 2**20)
+        ):
+            field = self.panel.field(self.panel.hologram(some)).astype(np.complex64)
             for done in range(len(left)):
                 field = self.path.steps[done - 1](field) if done else field
                 left[done] += np.vdot(field, field).real / len(patterns)

@@ -1,0 +1,60 @@
+"""A fiber's end face: its modes on a grid, and an air gap between two such faces."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import eigh
+
+from photelm.common.types import Array, Arrays
+from photelm.optics.fiber_modes import mode_fields
+from photelm.optics.sampling import Axis, Section
+
+
+class Face:
+    """`axis` holds the modes' tails, in position and in angle."""
+
+    def __init__(self, modes: Arrays, core_diameter: float, na: float, wavelength: float, sampling: float = 1) -> None:
+        radii, self._wavelength, self._reach = modes["radii"], wavelength, core_diameter / 2 / na
+        enclosed = np.cumsum(np.mean(modes["profiles"] ** 2, axis=0) * radii * np.gradient(radii))
+        radius = radii[np.searchsorted(enclosed, enclosed[-1] * (1 - 5e-4 / sampling))]
+        radius = min(radius + wavelength / na, sampling * (core_diameter / 2 + 8 * wavelength / na))
+        pitch = 0.5 / (1.1 * na / wavelength + 6 / core_diameter) / sampling
+        self.axis = Axis(math.ceil(2 * radius / pitch), pitch)
+        fields = mode_fields(radii, modes["profiles"], modes["azimuthal"], self.axis.positions, self.axis.positions)
+        self._sampled = fields.reshape(len(fields), -1) * np.float32(pitch)
+        self._powers, self._vectors = eigh(self._sampled @ self._sampled.T, driver="evd")
+
+    @property
+    def basis(self) -> Array:
+        """(modes, samples), corrected so that sampling cannot add power to any superposition."""
+        return self._normalized(np.maximum(self._powers, 1))
+
+    def across(self, gap: float) -> Array:
+        """(modes, modes) what reaches each mode of a like fiber, `gap` m away in air."""
+        if not gap:
+            return np.eye(len(self._powers), dtype=np.complex64)
+        section = Section(self.axis, self._wavelength, ray=np.array([[1, gap], [0, 1]]))
+        spread = (section.at(self.axis.positions) * math.sqrt(self.axis.pitch)).astype(np.complex64)
+        basis = self._orthonormal
+        arrived = (spread @ basis.reshape(len(basis), *spread.shape) @ spread.T).reshape(basis.shape)
+        return np.asarray(basis @ arrived.real.T.copy() + 1j * (basis @ arrived.imag.T.copy()))
+
+    def gap_for(self, decibels: float) -> float:
+        """The gap in m that takes so much from a fiber whose modes are equally lit."""
+        from scipy.optimize import brentq
+
+        def excess(log_gap: float) -> float:
+            passed = np.sum(np.abs(self.across(math.exp(log_gap))) ** 2) / len(self._powers)
+            return float(-10 * np.log10(passed) - decibels)
+
+        short, long = math.log(self._reach) - 12, math.log(self._reach) + 8
+        return 0.0 if decibels < 0.01 else math.exp(brentq(excess, short, long, xtol=1e-3))
+
+    @cached_property
+    def _orthonormal(self) -> Array:
+        """With the tails that the grid cuts off made good, so that a vanishing gap loses nothing."""
+        return self._normalized(self._powers)
+
+    def _normalized(self, powers: Array) -> Array:
+        return np.asarray((self._vectors / np.sqrt(powers)) @ self._vectors.T @ self._sampled)

@@ -1,0 +1,47 @@
+"""The laser's line, as the few frequencies whose intensities add up to it."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array
+
+MOST_CHANNELS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """A Gaussian line. `width` is its standard deviation and `detunings` are its samples, both in rad/s."""
+
+    width: float
+    detunings: Array
+    shares: Array
+
+    @classmethod
+    def sampled(cls, linewidth: float, delay_spread: float) -> Self:
+        """Enough frequencies for paths whose delays differ by `delay_spread` in s. `linewidth` is the FWHM in Hz."""
+        width = 2 * math.pi * linewidth / math.sqrt(8 * math.log(2))
+        turn = width * delay_spread
+        if turn < 2.5:
+            points, shares = np.polynomial.hermite_e.hermegauss(1 if turn < 0.2 else 2 + int(2 * turn))
+        else:
+            # Even steps repeat in delay, and the repeat must lie past the longest delay.
+            points = np.linspace(-2.8, 2.8, check_channels(math.ceil(5.6 * (turn + 3) / (2 * math.pi)) + 1))
+            shares = np.exp(-(points**2) / 2)
+        return cls(width, width * points, shares / shares.sum())
+
+    def coherence(self, delays: Array) -> Array:
+        """The correlation of the field with itself after `delays` in s."""
+        return np.exp(-((self.width * delays) ** 2) / 2)
+
+
+def check_channels(count: int) -> int:
+    if count > MOST_CHANNELS:
+        raise PhotelmError(
+            f"the light falls into {count:,} parts that add in intensity, and the limit is {MOST_CHANNELS}. "
+            "Lower laser.linewidth, or shorten the fiber."
+        )
+    return count
