@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from photelm.cli import diagnose, drift, predict, reproduce, rig, run, sweep
+from photelm.cli import diagnose, drift, link, predict, reproduce, rig, run, sweep
 from photelm.common.errors import PhotelmError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command()(rig.rig)
 app.command()(diagnose.diagnose)
 app.command()(sweep.sweep)
 app.command()(drift.drift)
+app.command()(link.link)
 app.add_typer(reproduce.app, name="reproduce")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from photelm.cli import options
+from photelm.cli import link, options
 from photelm.cli.display import show_table
 from photelm.cli.output import scoring
 
@@ -57,3 +57,22 @@ def fiber(
         write_fiber(outcomes, folder, quick or bool(samples or features), progress)
         table = claims_table(outcomes)
         show_table([table.header, *table.rows])
+
+
+@app.command()
+def oam(
+    quick: Quick = False,
+    fec: link.Fec = False,
+    seed: options.Seed = 0,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Eleven OAM modes through turbulence, against an ideal mode sorter."""
+    from photelm.optics import Channel, r0_from_strehl
+    from photelm.studies.link_coding import Code, sample_message
+    from photelm.studies.link_frames import Weather
+
+    rig, channel = options.build_rig("link", 1024 if quick else None, None), Channel()
+    r0s = [r0_from_strehl(value, channel.waist) for value in link.numbers(link.PAPERS_STREHLS, "")]
+    weather = Weather(channel, rig.laser.wavelength, r0s, 50 if quick else 200, seed)
+    link.run_link(weather, rig, Code(sample_message()) if fec else None, out, overwrite, with_claims=True)

@@ -99,7 +99,7 @@ def _samples(stored: StoredArray, axis: int, path: Path) -> Array:
         raise PhotelmError(f"X in {path} is a single number. Give one sample per row.")
     require_memory(2 * math.prod(stored.shape) * stored.dtype.itemsize, f"reading {path}", "Use fewer samples.")
     samples = stored.read(axis=axis)
-    check_finite(samples, f"X in {path}")
+    check_finite(samples.real if samples.dtype.kind == "c" else samples, f"X in {path}")
     return samples
 
 

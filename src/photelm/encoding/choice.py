@@ -7,11 +7,12 @@ from photelm.common.samples import Samples, Sound, is_listed, is_table
 from photelm.encoding.arrays import ArrayEncoding
 from photelm.encoding.audio import AudioEncoding
 from photelm.encoding.base import Encoding
+from photelm.encoding.fields import FieldEncoding
 from photelm.encoding.images import ImageEncoding, looks_like_images
 from photelm.encoding.tables import TableEncoding
 
 ENCODINGS: dict[str, type[Encoding]] = {
-    encoding.kind: encoding for encoding in (ArrayEncoding, AudioEncoding, ImageEncoding, TableEncoding)
+    encoding.kind: encoding for encoding in (ArrayEncoding, AudioEncoding, FieldEncoding, ImageEncoding, TableEncoding)
 }
 
 
@@ -25,6 +26,8 @@ def fit_encoding(samples: Samples, seed: int, cells: int | None = None) -> Encod
         return TableEncoding.fit(samples, np.random.default_rng(seed), cells)
     if is_listed(samples) and isinstance(next(iter(samples)), Sound):
         return AudioEncoding.fit(samples, cells)
+    if not is_listed(samples) and samples.dtype.kind == "c":
+        return FieldEncoding.fit(samples)
     if is_listed(samples) or looks_like_images(samples.shape):
         return ImageEncoding.fit(samples, cells)
     return ArrayEncoding.fit(samples, np.random.default_rng(seed), cells)

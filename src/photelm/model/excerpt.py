@@ -31,13 +31,13 @@ class Excerpt:
         return np.asarray(distinct[np.unique(np.linspace(0, len(distinct) - 1, count).astype(int))])
 
     def save(self, path: Path) -> None:
-        inputs = None if self.inputs is None else self.inputs.astype(np.float16)
+        inputs = self.inputs if self.inputs is None or np.iscomplexobj(self.inputs) else self.inputs.astype(np.float16)
         save_archive(path, {"format": FORMAT, **vars(self), "inputs": inputs})
 
     @classmethod
     def load(cls, path: Path) -> Self:
         tree = load_archive(path, FORMAT)
-        inputs = None if tree["inputs"] is None else tree["inputs"].astype(np.float32)
+        inputs = None if tree["inputs"] is None else tree["inputs"].astype(np.result_type(tree["inputs"], np.float32))
         return cls(tree["targets"], tree["is_test"], inputs, tree["features"])
 
 

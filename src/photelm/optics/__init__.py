@@ -1,6 +1,8 @@
 """Light and its detection: the parts of a rig, and the diffraction between them."""
 
+from photelm.optics.beams import laguerre_gauss
 from photelm.optics.camera import Camera
+from photelm.optics.channel import Channel
 from photelm.optics.element import Element
 from photelm.optics.embedding import Embedding
 from photelm.optics.fiber import Fiber
@@ -16,10 +18,12 @@ from photelm.optics.scattering import ScatteringMedium
 from photelm.optics.slm import SLM
 from photelm.optics.stops import Iris, ZeroOrderBlock
 from photelm.optics.transmission_matrix import TransmissionMatrix
+from photelm.optics.turbulence import phase_screens, r0_from_cn2, r0_from_strehl
 
 __all__ = [
     "SLM",
     "Camera",
+    "Channel",
     "Element",
     "Embedding",
     "Fiber",
@@ -35,4 +39,8 @@ __all__ = [
     "ScatteringMedium",
     "TransmissionMatrix",
     "ZeroOrderBlock",
+    "laguerre_gauss",
+    "phase_screens",
+    "r0_from_cn2",
+    "r0_from_strehl",
 ]

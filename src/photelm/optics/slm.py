@@ -25,8 +25,8 @@ class SLM(Spec):
     """Distance between pixel centers."""
     active_area: tuple[Pixels, Pixels] = (224, 224)
     """[rows, columns] of the central pixels that show the data."""
-    encoding: Literal["phase", "amplitude", "complex"] = "phase"
-    """What the data sets: 'phase', 'amplitude' (needs a carrier), or 'complex' for both."""
+    encoding: Literal["phase", "amplitude", "complex", "field"] = "phase"
+    """What the data sets: 'phase', 'amplitude' (needs a carrier), 'complex' for both; 'field' is no SLM at all."""
     phase_depth: PhaseDepth = math.pi
     """Phase of a full-scale value; at 2 pi, full scale looks like zero."""
     gray_levels: int = Field(256, ge=2, le=65536)
@@ -44,7 +44,7 @@ class SLM(Spec):
     def _check_consistency(self) -> Self:
         if any(active > whole for active, whole in zip(self.active_area, self.pixels, strict=True)):
             raise ValueError(f"`active_area` must fit on the panel's {list(self.pixels)} pixels")
-        if self.carrier_period is None and not self.adds_gray_levels:
+        if self.carrier_period is None and not self.adds_gray_levels and self.encoding != "field":
             raise ValueError(
                 "a phase-only panel makes amplitude by varying the depth of a grating. "
                 "Set `carrier_period`, such as 4, and select the first order with an iris"
@@ -66,8 +66,14 @@ class SLM(Spec):
         return self.gray(2 * math.pi * (columns % period) / period)
 
     def hologram(self, values: Array, background: Array) -> Array:
-        """The gray levels that show `values` in [0, 1] on top of the `background` levels (mask plus carrier)."""
-        levels = background if self.encoding == "amplitude" else background + self.gray(values * self.phase_depth)
+        """The gray levels that show `values` in [0, 1] on top of the `background` levels (mask plus carrier).
+
+        A complex value gives its own phase and amplitude, as far as the encoding shows them.
+        """
+        phase, values = (
+            (np.angle(values), np.abs(values)) if np.iscomplexobj(values) else (values * self.phase_depth, values)
+        )
+        levels = background if self.encoding == "amplitude" else background + self.gray(phase)
         levels = np.broadcast_to(levels % self.gray_levels, values.shape)
         if self.adds_gray_levels:
             return levels

@@ -15,7 +15,7 @@ def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
     values, truth = excerpt.inputs[excerpt.examples()], excerpt.targets[excerpt.examples()]
     patterns = optics.encoding.patterns(values)
     rig, simulator = optics.rig, optics.simulator
-    panels: dict[str, tuple[Array, str, int, str]] = {
+    panels: dict[str, tuple[Array, str, float, str]] = {
         "input": (np.array([optics.encoding.picture(sample) for sample in values]), "gray", 1, "Input, scaled"),
         "slm": (simulator.reference.panel.hologram(patterns), "twilight", rig.slm.gray_levels, "SLM gray level"),
         "camera": (
@@ -25,6 +25,8 @@ def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
             "Camera counts",
         ),
     }
+    if rig.slm.encoding == "field":
+        panels["slm"] = (np.angle(patterns) % (2 * np.pi), "twilight", 2 * np.pi, "Phase of the field")
     figure = Figure(figsize=(6.4, 0.7 + 1.75 * len(values)))
     grid = figure.subplots(len(values), 3, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
     for column, (images, colors, top, title) in zip(grid.T, panels.values(), strict=True):

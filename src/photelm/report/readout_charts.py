@@ -1,6 +1,7 @@
 """What the readout learned, and where it errs."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,7 +11,7 @@ from photelm.model import Model
 from photelm.readout import Readout
 from photelm.report.page import BLUE, GRAY, ORANGE, Chart, plain
 
-_MOST_MAPS = 10
+_MOST_MAPS = 12
 _MOST_POINTS = 5000
 
 
@@ -84,9 +85,9 @@ def draw_penalties(readout: Readout) -> Chart:
     )
 
 
-def draw_weights(model: Model) -> Chart:
+def draw_weights(model: Model, names: Sequence[object] = ()) -> Chart:
     readout, realization = model.readout, model.feature_map.realization
-    names = (
+    names = names or (
         [f"target {n + 1}" for n in range(len(readout.intercept))]
         if readout.classes is None
         else readout.classes.tolist()
@@ -95,9 +96,9 @@ def draw_weights(model: Model) -> Chart:
     pixels = realization.rig.camera.pixels
     maps = np.full((weights.shape[1], math.prod(pixels)), np.nan, np.float32)
     maps[:, realization.feature_pixels] = weights.T[:, :, None]
-    columns = min(len(maps), 5)
+    columns = min(len(maps), 5 if len(maps) <= 10 else 6)
     rows = math.ceil(len(maps) / columns)
-    size = 1.3 if columns > 2 else 2.6
+    size = min(2.6, 6.5 / columns)
     figure = Figure(figsize=(1.1 + size * columns, 0.3 + (size + 0.2) * rows))
     grid = figure.subplots(rows, columns, squeeze=False)
     limit = float(np.quantile(np.abs(weights), 0.995)) or 1.0

@@ -20,7 +20,8 @@ _length = EngFormatter("m").format_data
 
 def draw_rig(rig: Rig) -> Chart:
     """The parts in order along the beam, with the distances between them."""
-    parts: list[tuple[str, Spec, float]] = [("laser", rig.laser, 0), ("SLM", rig.slm, 0)]
+    parts: list[tuple[str, Spec, float]] = [("laser", rig.laser, 0)]
+    parts += [("SLM", rig.slm, 0)] * (rig.slm.encoding != "field")
     gap = 0.0
     for name, part in [*((element.name, element) for element in rig.elements), ("camera", rig.camera)]:
         if isinstance(part, optics.FreeSpace):

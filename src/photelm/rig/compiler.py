@@ -14,7 +14,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.resources import for_each_batch, require_memory
 from photelm.common.types import Array
 from photelm.optics.steps import Dense, FieldShape, Jones, Screen, Separable, Step
-from photelm.rig.modulator import Modulator, exact_modulators
+from photelm.rig.modulator import Source, exact_modulators
 from photelm.rig.operator import Operator, SensorPlane
 from photelm.rig.quadrature import thin_nodes
 from photelm.rig.reference import Reference
@@ -28,18 +28,19 @@ _LOOKUP_COST = 200  # of one tile's amplitude, in complex multiplications
 @dataclass(frozen=True, eq=False)
 class _Plan:
     form: str
-    modulator: Modulator
+    modulator: Source
     steps: list[Step]
     cost: float
     waist: int = 0
     """For the thin form: how many steps the first factor covers."""
+    stepwise_start: bool = False
 
     @property
     def shapes(self) -> list[FieldShape]:
         return _shapes(self.steps, (1, *self.modulator.shape))
 
 
-def compile_optics(reference: Reference, form: str | None = None) -> tuple[Modulator, Operator]:
+def compile_optics(reference: Reference, form: str | None = None) -> tuple[Source, Operator]:
     """The cheapest modulator and operator that equal `reference`, or the cheapest of the given `form`."""
     tolerance = TOLERANCE / reference.path.sampling**2
     (down, to_rows), (across, to_columns) = (_factor(*side) for side in reference.camera)
@@ -83,7 +84,7 @@ def _factor(at_nodes: Array, weights: Array) -> tuple[Array, Array]:
     return left[:, :rank] / root, strengths[:rank, None] * right[:rank]
 
 
-def _polarized_early(steps: list[Step], modulator: Modulator) -> list[Step]:
+def _polarized_early(steps: list[Step], modulator: Source) -> list[Step]:
     """The same map, with each polarizer moved ahead of the steps that treat both polarizations alike."""
     for position, step in enumerate(steps):
         shapes = _shapes(steps, (1, *modulator.shape))
@@ -134,7 +135,7 @@ def _shapes(steps: Sequence[Step], start: FieldShape) -> list[FieldShape]:
     return list(accumulate(steps, lambda shape, step: step.shape(shape), initial=start))
 
 
-def _plans(modulator: Modulator, steps: list[Step]) -> Iterator[_Plan]:
+def _plans(modulator: Source, steps: list[Step]) -> Iterator[_Plan]:
     shapes = _shapes(steps, (1, *modulator.shape))
     tiles, *between, outputs = map(math.prod, shapes)
     lookup = _LOOKUP_COST * tiles
@@ -148,6 +149,10 @@ def _plans(modulator: Modulator, steps: list[Step]) -> Iterator[_Plan]:
     for waist, modes in enumerate(between, start=1):
         if isinstance(steps[waist - 1], Dense) and modes * (tiles + outputs) <= _MAX_MATRIX:
             yield _Plan("thin", modulator, steps, lookup + modes * (tiles + outputs), waist)
+        # With many inputs, the way to the waist is as quick step by step, and needs no compiling.
+        if isinstance(steps[waist - 1], Dense) and modes * outputs <= _MAX_MATRIX:
+            leading = sum(step.cost(shape) for step, shape in zip(steps[:waist], shapes, strict=False))
+            yield _Plan("thin", modulator, steps, lookup + 0.8 * leading + modes * outputs, waist, stepwise_start=True)
 
 
 def _single_precision(step: Step) -> Step:
@@ -162,9 +167,8 @@ def _multiplied_out(plan: _Plan, steps: list[Step], tolerance: float) -> tuple[l
     """One or two dense steps, and the bases (inputs, rank) along y and x in which their output is given."""
     if plan.form == "thin":
         narrowest = plan.shapes[plan.waist]
-        first = _responses(steps[: plan.waist], plan.shapes[0])
-        responses = _responses(steps[plan.waist :], narrowest)
-        dense: list[Step] = [_dense(first)]
+        start, responses = steps[: plan.waist], _responses(steps[plan.waist :], narrowest)
+        dense = start if plan.stepwise_start else [_dense(_responses(start, plan.shapes[0]))]
     else:
         responses, dense = _responses(steps, plan.shapes[0]), []
     (row_basis, to_rows), (column_basis, to_columns) = (_principal(responses, axis, tolerance) for axis in (2, 3))

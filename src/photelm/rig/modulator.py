@@ -5,11 +5,13 @@ exact, gray levels included. Mask and carrier are whole gray levels: where the S
 their phase is a fixed factor that can be moved out of the tiles and into the optics.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from photelm.common.types import Array
+from photelm.common.types import Array, Shape
 from photelm.optics.steps import Screen, Separable, Step
-from photelm.rig.panel import Panel, spread
+from photelm.rig.panel import Panel, Window, spread
 
 
 class Modulator:
@@ -26,7 +28,7 @@ class Modulator:
         carrier = panel.carrier * (not fixed_carrier)
         rows, row_of = np.unique([panel.cell_of[0], blocks[0]], axis=1, return_inverse=True)
         columns, column_of = np.unique([panel.cell_of[1], blocks[1], carrier], axis=1, return_inverse=True)
-        self.shape = rows.shape[1], columns.shape[1]
+        self.shape: Shape = rows.shape[1], columns.shape[1]
         self._cells = rows[0], columns[0]
         self._background = panel.mask[np.ix_(rows[1], columns[1])] * (not fixed_mask) + columns[2].astype(np.int32)
 
@@ -47,8 +49,13 @@ class Modulator:
         return np.asarray(self._amplitudes.take(levels))[:, None]
 
 
-def exact_modulators(panel: Panel) -> list[Modulator]:
+Source = Modulator | Window
+
+
+def exact_modulators(panel: Panel | Window) -> Sequence[Source]:
     """The tilings to choose from."""
+    if isinstance(panel, Window):
+        return [panel]
     choices = {(False, False)}
     if panel.slm.adds_gray_levels:
         has_mask, has_carrier = bool(panel.mask.any()), bool(panel.carrier.any())

@@ -8,6 +8,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Shape
 from photelm.optics.sampling import Axis
+from photelm.optics.steps import Step
 from photelm.rig.realization import Realization
 
 
@@ -61,3 +62,27 @@ def spread(patterns: Array, row_cells: Array, column_cells: Array) -> Array:
     if min(row_cells.min(), column_cells.min()) < 0:
         patterns = np.pad(patterns, ((0, 0), (0, 1), (0, 1)))
     return patterns.take(row_cells, axis=1).take(column_cells, axis=2)
+
+
+class Window:
+    """In place of an SLM: the patterns are samples of the arriving field. All ones would hold the laser's power."""
+
+    def __init__(self, realization: Realization, cells: Shape) -> None:
+        slm = realization.rig.slm
+        y, x = (
+            Axis(count, active * slm.pixel_pitch / count) for count, active in zip(cells, slm.active_area, strict=True)
+        )
+        self.axes = y, x
+        self.shape: Shape = cells
+        self.steps: list[Step] = []
+
+    def hologram(self, patterns: Array) -> Array:
+        if not np.iscomplexobj(patterns):
+            raise PhotelmError("this rig has no SLM, and takes complex fields. Use it with `link`, or choose another.")
+        return patterns
+
+    def field(self, hologram: Array) -> Array:
+        return hologram[:, None] * (1 / math.sqrt(hologram[0].size))
+
+    def __call__(self, patterns: Array) -> Array:
+        return self.field(self.hologram(patterns)).astype(np.complex64, copy=False)

@@ -6,7 +6,7 @@ from photelm.common.types import Array, Shape
 from photelm.optics import LightPath
 from photelm.optics.sampling import Section
 from photelm.optics.spectrum import Spectrum
-from photelm.rig.panel import Panel
+from photelm.rig.panel import Panel, Window
 from photelm.rig.realization import Realization, blamed_on
 
 
@@ -22,7 +22,7 @@ class Reference:
 
     def __init__(self, realization: Realization, cells: Shape) -> None:
         rig = realization.rig
-        self.panel = Panel(realization, cells)
+        self.panel = Window(realization, cells) if rig.slm.encoding == "field" else Panel(realization, cells)
         y, x = (Section(axis, rig.laser.wavelength, rig.sampling) for axis in self.panel.axes)
         with blamed_on("laser.linewidth"):
             spread = sum(element.delay_spread(realization.specimen(element.name)) for element in rig.elements)
@@ -62,7 +62,7 @@ class Reference:
         """The mean share of the laser's power that leaves the SLM and each element."""
         left = np.zeros(len(self.path.steps) + 1)
         for some in np.array_split(
-            patterns, min(len(patterns), 1 + len(patterns) * self.panel.illumination.size // 2**20)
+            patterns, min(len(patterns), 1 + len(patterns) * self.panel.axes[0].count ** 2 // 2**20)
         ):
             field = self.panel.field(self.panel.hologram(some)).astype(np.complex64)
             for done in range(len(left)):

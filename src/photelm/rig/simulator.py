@@ -31,7 +31,7 @@ class Simulator:
         self.modulator, self.operator = compile_optics(self.reference, form)
 
     def expose(self, patterns: Array, exposure_ids: Array) -> Array:
-        """Counts (batch, rows, columns) for `patterns` (batch, *cells) in [0, 1].
+        """Counts (batch, rows, columns) for `patterns` (batch, *cells) in [0, 1], or complex.
 
         The noise of a frame is fixed by the seed and its entry in `exposure_ids` (batch,).
         """
@@ -95,10 +95,7 @@ class Simulator:
         return self.camera.detect_sums(electrons, subkeys(ids, self.seed))
 
     def _simulate(self, patterns: Array, shape: tuple[int, ...], finish: Callable[[Array, slice], Array]) -> Array:
-        if patterns.shape[1:] != self.cells or not (patterns.min() >= 0 and patterns.max() <= 1):
-            raise PhotelmError(
-                f"patterns must have the shape (batch, {self.cells[0]}, {self.cells[1]}) and values in [0, 1]."
-            )
+        check_patterns(patterns, self.cells)
         frames = np.empty((len(patterns), *shape), np.float32)
 
         def simulate(batch: slice) -> None:
@@ -108,3 +105,12 @@ class Simulator:
 
         for_each_batch(simulate, len(patterns), min(self.operator.batch_size, -(-len(patterns) // 2)))
         return frames
+
+
+def check_patterns(patterns: Array, cells: Shape) -> None:
+    sizes = np.abs(patterns) if np.iscomplexobj(patterns) else patterns
+    if patterns.shape[1:] != cells or not (sizes.min() >= 0 and sizes.max() <= 1 + 1e-6):
+        raise PhotelmError(
+            f"patterns must have the shape (batch, {cells[0]}, {cells[1]}), and values in [0, 1] or complex ones of "
+            "size at most 1."
+        )

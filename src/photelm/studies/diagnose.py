@@ -150,7 +150,7 @@ def diagnose_result(folder: Path, seed: int = 0, progress: Progress = no_progres
     return diagnose(
         features,
         kept.targets,
-        kept.inputs,
+        None if np.iscomplexobj(kept.inputs) else kept.inputs,
         task="regression" if model.readout.classes is None else "classification",
         is_test=kept.is_test,
         positions=optics.positions,

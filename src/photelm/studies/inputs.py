@@ -54,7 +54,8 @@ class Inputs:
     def raw(self, rows: Array, width: int = 1) -> Iterator[Array]:
         """The encoded values, in blocks that leave room for `width` features per row."""
         size = max(1, BLOCK_VALUES // max(width, self.encoding.n_values))
-        return (self.values(rows[start : start + size]) for start in range(0, len(rows), size))
+        blocks = (self.values(rows[start : start + size]) for start in range(0, len(rows), size))
+        return (block.view(np.float32) for block in blocks)  # a complex value counts as two
 
     def random_features(self, width: int, seed: int) -> Stream:
         """Rectified Gaussian projections of the centered input, with biases of half their spread."""

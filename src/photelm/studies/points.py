@@ -141,8 +141,9 @@ def _propagated(problem: Problem, optics: FeatureMap, cleanup: ExitStack) -> Arr
     if 4 * math.prod(shape) > _LARGEST_KEPT_LIGHT:
         return None
     file = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    kind = problem.inputs.values(problem.rows[:1]).dtype
     for values in problem.inputs.raw(problem.rows, math.prod(shape[1:])):
-        file.write(optics.simulator.power(optics.encoding.patterns(values)).data)
+        file.write(optics.simulator.power(optics.encoding.patterns(values.view(kind))).data)
     file.flush()
     return np.memmap(file, np.float32, "r", shape=shape)
 

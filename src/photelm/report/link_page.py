@@ -1,0 +1,118 @@
+"""The page and the files of `photelm link`."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from photelm.common.files import write_columns, write_json
+from photelm.common.types import Progress, no_progress
+from photelm.model.model import FILE_NAME
+from photelm.model.result import versions
+from photelm.report import link_charts
+from photelm.report.page import Chart, Table, chart_files, write_page
+from photelm.report.readout_charts import draw_weights
+from photelm.report.rig_drawing import draw_rig
+from photelm.studies import oam_paper
+from photelm.studies.link import METHODS, Link
+from photelm.studies.link_coding import Decoding
+from photelm.studies.link_masks import ASSUMED, Masks
+
+_CHARTS: dict[str, Callable[[Link], Chart]] = {
+    "scores": link_charts.draw_scores,
+    "rig": lambda found: draw_rig(found.frames.optics.rig),
+    "beams": link_charts.draw_beams,
+    "speckle": link_charts.draw_speckle,
+    "crosstalk": link_charts.draw_crosstalk,
+    "weights": lambda found: draw_weights(found.model, [f"l = {a}, p = {p}" for a, p in found.weather.channel.modes]),
+    "soft": link_charts.draw_soft,
+}
+_FILES = (FILE_NAME, "masks.npz", "likelihoods.csv", "result.json", "report.html")
+LINK_OUTPUTS = (*_FILES, *chart_files([*_CHARTS, "masks", "decoding"]))
+
+
+def link_tables(found: Link, masks: Masks, with_claims: bool) -> list[Table]:
+    rows = [
+        [f"{strehl:.3g}", *(f"{found.score(method, level)[0]:.1%}" for method in METHODS)]
+        for level, strehl in enumerate(found.strehls)
+    ]
+    caption = "; ".join(f"{name}: {title.lower()}" for name, title in METHODS.items()) + "."
+    facts = [
+        (
+            f"Lead over {sorter}, Strehl 0.5 to 0.1",
+            "{:.1f} points ({:.1f} to {:.1f})".format(*100 * np.array([lead["mean"], *lead["interval"]])),
+        )
+        for sorter in ("sorter_share", "sorter_argmax", "sorter_trained")
+        if (lead := found.margin("receiver", sorter))
+    ]
+    caught = found.frames.test_light.sum(axis=(1, 2)).mean()
+    facts += [
+        (
+            "Calibration error",
+            f"{found.reliability('receiver')[1]:.3f}; {found.reliability('receiver_pooled')[1]:.3f} with one readout",
+        ),
+        ("Light", f"{found.frames.photons_per_symbol:.2g} photons per symbol, {caught:.1%} of them on the camera"),
+        (
+            "With masks and photodiodes",
+            f"{max(masks.accuracies[8]):.1%} right over all strengths, against {masks.digital_accuracy:.1%}",
+        ),
+        (
+            "Per decision, estimated",
+            f"{masks.photons:.0e} photons, {1e9 * masks.energy:.2g} nJ, {1e9 * masks.latency:.2g} ns",
+        ),
+    ]
+    tables = [Table("Modes recognized", rows, ["Strehl", *METHODS], caption), Table("The receiver", facts)]
+    header = ("Claim", "Lead over the mean share", "Verdict", "Over the brightest port")
+    return [Table("The paper's claims", oam_paper.oam_claims(found), header, oam_paper.RULE)] * with_claims + tables
+
+
+def write_link(
+    found: Link,
+    masks: Masks,
+    decoding: Decoding | None,
+    folder: Path,
+    with_claims: bool = False,
+    progress: Progress = no_progress,
+) -> None:
+    found.model.save(folder / FILE_NAME)
+    np.savez(folder / "masks.npz", format=1, masks=masks.levels, biases=masks.biases, modes=found.weather.channel.modes)
+    _write_likelihoods(found, folder / "likelihoods.csv")
+    extras = {"all_optical": masks.summary(), "decoding": decoding and decoding.summary(), "versions": versions()}
+    write_json(folder / "result.json", found.summary() | extras)
+    charts = {name: partial(draw, found) for name, draw in _CHARTS.items()} | {
+        "masks": partial(link_charts.draw_masks, masks)
+    }
+    if decoding is not None:
+        charts["decoding"] = partial(link_charts.draw_decoding, decoding)
+    channel = [(key, "unset" if value is None else str(value)) for key, value in found.weather.channel]
+    write_page(
+        folder / "report.html",
+        title=f"OAM modes through turbulence into {found.frames.optics.rig.name}",
+        lead=[
+            "Every figure on this page is simulated, from assumed values. Strehl ratios follow the convention "
+            f"1 / (1 + 6.88 (w0/r0)^(5/3)). Each strength has {found.weather.screens} screens, a fifth of them "
+            "for testing. The two sorter scores that need no training use all of them; leads use the test screens."
+        ],
+        tables=link_tables(found, masks, with_claims),
+        charts=charts,
+        progress=progress,
+        appendix=[
+            Table("The channel, in SI units", channel),
+            Table(
+                "Assumed for all-optical inference", [(key.replace("_", " "), f"{v:g}") for key, v in ASSUMED.items()]
+            ),
+        ],
+        listing=found.frames.optics.rig.to_toml(),
+    )
+
+
+def _write_likelihoods(found: Link, path: Path) -> None:
+    """For each test frame: the one readout's probabilities and, among the alphabet's modes, its bit LLRs."""
+    levels, screens, modes = found.tested
+    chances = found.chances["receiver_pooled"]
+    llrs = found.bit_llrs(chances, np.full(len(modes), found.alphabet[0]))[0]
+    names = np.array([f"l{azimuthal} p{radial}" for azimuthal, radial in found.weather.channel.modes])
+    table = {"strehl": np.array(found.strehls)[levels], "screen": screens, "sent": names[modes]}
+    table |= {f"p({name})": column for name, column in zip(names, chances.round(6).T, strict=True)}
+    write_columns(path, table | {f"llr{bit}": column for bit, column in enumerate(llrs.round(3).T, 1)})

@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from photelm import Model, Rig
+from photelm.optics import Channel, laguerre_gauss
+from photelm.readout import soft
+from photelm.studies.link_coding import Code
+from photelm.studies.link_frames import Weather
+
+from support import csv_rows, fourier_lens, relative_error, result_in, simulator
+
+SMALL = ("--set", "laser.wavelength=1300 nm", "--set", "fiber.launch_focal_length=6 mm", "--features", 1024)
+
+
+def test_bit_llrs_are_positive_for_zero():
+    assert soft.gray_labels(4).tolist() == [[0, 0], [0, 1], [1, 1], [1, 0]]
+    assert soft.bit_llrs(np.array([[0.5, 0.3, 0.1, 0.1]]))[0] == pytest.approx(np.log([0.8 / 0.2, 0.6 / 0.4]))
+
+
+def binary_gaussian_channel(count, sigma):
+    rng = np.random.default_rng(0)
+    bits = rng.integers(2, size=(count, 1))
+    return 2 * (1 - 2 * bits + sigma * rng.normal(size=bits.shape)) / sigma**2, bits
+
+
+def test_rates_are_the_capacities_of_a_binary_gaussian_channel():
+    llrs, bits = binary_gaussian_channel(200_000, 0.979)  # Shannon's limit for rate 1/2, with 15.35% wrong signs
+    assert soft.achievable_rate(llrs, bits) == pytest.approx(0.5, abs=5e-3)
+    hard = 1 + 0.1535 * np.log2(0.1535) + 0.8465 * np.log2(0.8465)
+    assert soft.achievable_rate(soft.hardened(llrs, bits), bits) == pytest.approx(hard, abs=5e-3)
+
+
+def test_calibration_error_is_the_excess_confidence():
+    llrs, bits = binary_gaussian_channel(200_000, 0.979)
+    scores = np.hstack([llrs, 0 * llrs])
+    assert soft.reliability(softmax(scores, axis=1), bits[:, 0])[1] == pytest.approx(0, abs=3e-3)
+    assert soft.reliability(softmax(1e4 * scores, axis=1), bits[:, 0])[1] == pytest.approx(0.1535, abs=3e-3)
+
+
+def test_soft_decoding_succeeds_where_hard_fails():
+    pytest.importorskip("sionna")
+    llrs, bits = binary_gaussian_channel(20_000, 0.76)
+    rates = Code(b"Light carries this. " * 40).error_rates(llrs, bits[:, 0], np.random.default_rng(0))
+    assert rates["uncoded"] == pytest.approx(0.094, abs=0.01)
+    assert rates["soft"] == 0 and rates["hard"] > 0.01
+
+
+def test_a_hologram_makes_the_same_far_field_as_the_field_itself():
+    x = np.linspace(-3, 3, 48)
+    field = laguerre_gauss(2, 0, 1, x, x) + laguerre_gauss(-1, 0, 1, x, x)
+    field = (field / np.abs(field).max())[None]
+    common = {"elements": fourier_lens(0.1), "camera": {"pixels": [32, 32]}}
+    direct, shown = (
+        simulator(common | {"slm": {"active_area": [384, 384]} | own, "laser": {"diameter": 6e-3}}, (48, 48)).power(
+            field
+        )
+        for own in ({"encoding": "field"}, {"encoding": "complex", "carrier_period": 8})
+    )
+    assert relative_error(shown / shown.sum(), direct / direct.sum()) < 0.06
+
+
+def test_a_field_rig_compiles_exactly():
+    rig = Rig.load("link").with_settings({"fiber.core_diameter": "20 um"})
+    fields = np.exp(1j * np.cumsum(np.random.default_rng(0).normal(0, 0.2, (3, 64, 64)), axis=1))
+    bench = simulator(rig, (64, 64))
+    assert relative_error(bench.power(fields), bench.reference.power(fields)) < 3e-3
+
+
+def test_no_screen_is_on_both_sides_and_none_repeats():
+    weather = Weather(Channel(), 633e-9, [0.02, 0.02], 10, 0)
+    screens = weather.labels[1]
+    assert not set(screens[weather.is_test]) & set(screens[~weather.is_test])
+    drawn = np.concatenate([block for level in (0, 1) for block, _ in weather.fields(level)])
+    assert len(np.unique(drawn[:, 0, 0, 0])) == 20
+
+
+def test_link_from_screens_to_masks(photelm):
+    photelm("link", "--strehl", "0.9,0.4", "--screens", 100, "--modes", "-2,-1,0,1,2", *SMALL, "--out", "l")
+    result = result_in("l")
+    calm, rough = result["levels"]
+    assert (calm["strehl"], rough["strehl"]) == (0.9, 0.4)
+    assert rough["receiver"] > rough["sorter_argmax"] + 0.15 > rough["sorter_share"] + 0.15
+    assert calm["camera_only"] == pytest.approx(0.6, abs=0.12)  # l = 0, and half of the rest
+    optical = result["all_optical"]
+    assert optical["accuracies"]["8"][-1] == pytest.approx(optical["linear_accuracy"], abs=0.03)
+    assert optical["accuracies"]["8"][0] < 0.5
+    assert len(csv_rows("l/likelihoods.csv")) == 200
+
+    weather = Weather(Channel(modes=[(n, 0) for n in range(-2, 3)]), 1.3e-6, [rough["r0"]], 10, 0)
+    assert Model.load("l").predict(weather.crossing.undisturbed).tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_message_through_the_real_decoder(photelm, tmp_path):
+    pytest.importorskip("sionna")
+    (tmp_path / "m.txt").write_text("Light carries this. " * 12)
+    photelm("link", "--r0", "3cm", "--screens", 50, "--modes", "-3,-1,1,3", "--message", "m.txt", *SMALL, "--out", "l")
+    by_photons = list(result_in("l")["decoding"]["by_photons"].values())
+    assert by_photons[0]["receiver"]["soft"] > 0.2 and by_photons[-1]["receiver"]["soft"] == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--strehl", "0.5,1.2"), "Strehl ratio"),
+        (("--strehl", "0.0001"), "samples across"),
+        (("--strehl", "0,5;0,3"), "commas"),
+        (("--cn2", "1e-14"), "distance"),
+        (("--modes", "1,1"), "different modes"),
+        (("--screens", "3"), "at least 10"),
+        (("--waist", "10"), "1 cm"),
+    ],
+)
+def test_bad_links_get_a_message(photelm, options, message):
+    assert message in photelm("link", *options, fails=True).err
