@@ -11,6 +11,9 @@ import pytest
 from photelm.rig import Realization, Rig, Simulator
 
 SMALL = {"slm.active_area": [56, 56], "camera.pixels": [16, 16]}
+BENCH_RIG = Rig.load("free-space").with_settings(
+    {"slm.pixels": [80, 100], "slm.active_area": [64, 64], "camera.pixels": [20, 20]}
+)
 
 
 def data_path(relative):

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from photelm.cli import diagnose, drift, link, predict, reproduce, rig, run, sweep
+from photelm.cli import calibrate, check, diagnose, drift, fit, link, predict, record, reproduce, rig, run, sweep
 from photelm.common.errors import PhotelmError
 
 app = typer.Typer(
@@ -22,6 +22,11 @@ app.command()(diagnose.diagnose)
 app.command()(sweep.sweep)
 app.command()(drift.drift)
 app.command()(link.link)
+app.command()(fit.fit)
+app.command()(check.check)
+app.command()(record.record)
+app.command()(record.export)
+app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(reproduce.app, name="reproduce")
 
 

@@ -3,16 +3,18 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
 if TYPE_CHECKING:
     from photelm.common.types import Progress
+    from photelm.model import Result
 
 
 @contextmanager
-def progress_bars() -> "Iterator[Progress]":
+def progress_bars(time_left: bool = False) -> "Iterator[Progress]":
     """One bar per stage, on standard error if that is a terminal. They vanish when the work ends."""
     from rich import console, progress
 
@@ -21,7 +23,7 @@ def progress_bars() -> "Iterator[Progress]":
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
-        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn() if time_left else progress.TimeElapsedColumn(),
     )
     hidden, both = not terminal.is_terminal, sys.stdout.isatty()
     with progress.Progress(*columns, console=terminal, transient=True, disable=hidden, redirect_stdout=both) as bars:
@@ -45,3 +47,10 @@ def show_table(lines: Iterable[Sequence[str]]) -> None:
 def show_notes(notes: Iterable[str]) -> None:
     for note in notes:
         typer.echo(f"Note: {note}")
+
+
+def show_result(result: "Result", out: Path) -> None:
+    show_notes(result.data["notes"])
+    typer.echo(result.headline())
+    lines = [*result.score_lines(), ("Light", result.light_line()), ("Report", str(out / "report.html"))]
+    show_table(line for line in lines if line[1])

@@ -24,6 +24,9 @@ Repeats = Annotated[int, Option(metavar="N", min=1, help="Repeat with this many 
 Samples = Annotated[int | None, Option(metavar="N", help="Use only this many samples, training and test together.")]
 Vary = Annotated[list[str], Option(metavar="KEY=A,B,...", help="A rig field and its values. Repeat it for a grid.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on the cluster of this Dask scheduler.")]
+Bench = Annotated[str, Option("--bench", metavar="FILE", help="The file that names the devices, or virtual.")]
+Key = Annotated[str | None, Option(metavar="NAME", help="Which array of a file holds the frames.")]
+Axis = Annotated[Literal["first", "last"] | None, Option(help="Which axis counts the frames, where that is unclear.")]
 Features = Annotated[int | None, Option(metavar="N", help="Number of camera features. [default: the rig's]")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a rig field, as in camera.bit_depth=12.")

@@ -7,14 +7,16 @@ import typer
 from typer import Argument, Option
 
 from photelm.cli.display import progress_bars, show_notes
-from photelm.cli.options import Overwrite
+from photelm.cli.options import Axis, Key, Overwrite
 from photelm.common.errors import PhotelmError
 
 
 def predict(
     result: Annotated[Path, Argument(metavar="DIR", help="The folder of a result, or a model file.")],
-    data: Annotated[str, Argument(metavar="INPUT", help="Samples in any form that `run` takes.")],
+    data: Annotated[str, Argument(metavar="INPUT", help="Samples in any form that `run` or `fit` takes.")],
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write one row per sample.")],
+    key: Key = None,
+    axis: Axis = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Apply a trained model to new samples."""
@@ -24,6 +26,6 @@ def predict(
     if out.exists() and not overwrite:
         raise PhotelmError(f"{out} exists. Choose another --out, or pass --overwrite.")
     with progress_bars() as progress:
-        count, notes = write_predictions(Model.load(result), data, out, progress)
+        count, notes = write_predictions(Model.load(result), data, out, progress, axis, key)
     show_notes(notes)
     typer.echo(f"Wrote {count:,} predictions to {out}")

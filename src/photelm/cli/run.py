@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Option
 
 from photelm.cli import options
-from photelm.cli.display import show_notes, show_table
+from photelm.cli.display import show_result
 from photelm.cli.output import writing
 from photelm.common.errors import PhotelmError
 
@@ -60,6 +59,4 @@ def run(
         result.save(folder)
         write_report(result, folder, progress)
 
-    show_notes(result.data["notes"])
-    typer.echo(result.headline())
-    show_table([*result.score_lines(), ("Light", result.light_line()), ("Report", str(out / "report.html"))])
+    show_result(result, out)

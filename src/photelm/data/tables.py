@@ -59,7 +59,7 @@ class Table:
         return {found[0] for found in marks if len(found) == 1}
 
 
-def read_table(path: Path, sheet: str | None = None, expected: Collection[str] = ()) -> Table:
+def read_table(path: Path, sheet: str | None = None, expected: Collection[str] = (), has_header: bool = True) -> Table:
     """The table in a CSV, TSV, spreadsheet or Parquet file. Column names that are `expected` help find its header."""
     if path.suffix.lower() in (".parquet", ".pq"):
         return Table(path, _read_parquet(path), [])
@@ -73,7 +73,8 @@ def read_table(path: Path, sheet: str | None = None, expected: Collection[str] =
     cells, filled = cells[occupied], filled[occupied]
     if not len(cells):
         raise PhotelmError(f"{path} is empty.")
-    top, has_header = _header_row(cells.iloc[: 4 * _HEADER_WITHIN].fillna(""), expected)
+    top, holds_names = _header_row(cells.iloc[: 4 * _HEADER_WITHIN].fillna(""), expected)
+    has_header &= holds_names
     if top:
         notes.append(f"The table in {path.name} starts in line {cells.index[top]}; what stands above is not read.")
     header, used = cells.iloc[top], filled[top:].any(axis=0)

@@ -12,7 +12,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import BLOCK_VALUES, require_memory
 from photelm.common.samples import Samples, take
-from photelm.common.types import Array
+from photelm.common.types import Array, Shape
 from photelm.encoding import Encoding
 from photelm.rig import Realization, Rig, Simulator, set_exposure
 
@@ -40,6 +40,7 @@ class FeatureMap:
     exposure: float | None
     seed: int
     lighting: Lighting | None = None
+    simulated = True
 
     @classmethod
     def fit(cls, rig: Rig, encoding: Encoding, samples: Samples, seed: int, like: "FeatureMap | None" = None) -> Self:
@@ -75,6 +76,18 @@ class FeatureMap:
     def positions(self) -> Array:
         """(features, 2) the row and column of each feature's first sensor pixel."""
         return self.realization.arrays["camera/corners"]
+
+    @property
+    def pixels(self) -> Shape:
+        return self.rig.camera.pixels
+
+    @property
+    def binning(self) -> int:
+        return self.rig.camera.binning
+
+    @property
+    def feature_pixels(self) -> Array:
+        return self.realization.feature_pixels
 
     @cached_property
     def simulator(self) -> Simulator:

@@ -12,6 +12,7 @@ from photelm.common.samples import Samples
 from photelm.common.types import Array, Progress, no_progress
 from photelm.encoding import ENCODINGS
 from photelm.model.feature_map import FeatureMap, Lighting
+from photelm.model.frame_map import FrameMap
 from photelm.readout import Readout, Validation
 from photelm.rig import Realization, Rig
 
@@ -21,17 +22,23 @@ FILE_NAME = "model.npz"
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Encoding, rig and readout."""
+    """A readout, behind either a simulated rig or the frames of a real one."""
 
-    feature_map: FeatureMap
+    front: FeatureMap | FrameMap
     readout: Readout
+
+    @property
+    def feature_map(self) -> FeatureMap:
+        if not isinstance(self.front, FeatureMap):
+            raise PhotelmError("this model was fitted to measured frames, and has no rig to simulate.")
+        return self.front
 
     def scores(self, samples: Samples, progress: Progress = no_progress) -> Array:
         """(samples, targets): the readout's raw output."""
         if not len(samples):
             raise PhotelmError("there are no samples to predict. Give at least one.")
         blocks: list[Array] = []
-        for features in self.feature_map.stream(samples):
+        for features in self.front.stream(samples):
             blocks.append(self.readout.scores(features))
             progress("Predicting", sum(map(len, blocks)), len(samples))
         return np.concatenate(blocks)
@@ -45,7 +52,10 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         """Write one file that holds the physical realization too, so that no seed has to be replayed."""
-        optics = self.feature_map
+        optics = self.front
+        if isinstance(optics, FrameMap):
+            save_archive(Path(path), {"format": FORMAT, "frames": _fields(optics), "readout": asdict(self.readout)})
+            return
         tree = {
             "format": FORMAT,
             "rig": optics.rig.to_dict(),
@@ -63,14 +73,14 @@ class Model:
         """Read a model from its file, or from the folder of a result."""
         path = Path(path)
         tree = load_archive(path if path.is_file() else path / FILE_NAME, FORMAT)
+        validation = tree["readout"].pop("validation")
+        readout = Readout(**tree["readout"], validation=validation and Validation(**validation))
+        if "frames" in tree:
+            return cls(FrameMap(**tree["frames"]), readout)
         encoding = ENCODINGS[tree["encoding"].pop("kind")](**tree["encoding"])
         realization = Realization(Rig.from_dict(tree["rig"]), tree["realization"])
         lighting = tree["lighting"] and Lighting(**tree["lighting"])
-        validation = tree["readout"].pop("validation")
-        return cls(
-            FeatureMap(encoding, realization, tree["exposure"], tree["seed"], lighting),
-            Readout(**tree["readout"], validation=validation and Validation(**validation)),
-        )
+        return cls(FeatureMap(encoding, realization, tree["exposure"], tree["seed"], lighting), readout)
 
 
 def _fields(instance: Any) -> dict[str, Any]:

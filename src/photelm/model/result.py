@@ -11,6 +11,7 @@ import numpy as np
 from photelm.common.files import write_columns, write_json, write_text
 from photelm.common.types import Array
 from photelm.model import excerpt
+from photelm.model.feature_map import FeatureMap
 from photelm.model.metrics import Score, show
 from photelm.model.model import FILE_NAME, Model
 
@@ -43,23 +44,56 @@ class Result:
     def task(self) -> str:
         return "regression" if self.model.readout.classes is None else "classification"
 
+    @property
+    def title(self) -> str:
+        front, name = self.model.front, self.data["name"]
+        if isinstance(front, FeatureMap):
+            return f"{name} through {front.rig.name} (simulated)"
+        return f"{name} on a virtual bench (simulated)" if front.simulated else f"{name} (measured)"
+
+    @property
+    def rig_text(self) -> str:
+        """The rig as TOML, if it is known."""
+        front = self.model.front
+        return front.rig.to_toml() if isinstance(front, FeatureMap) else str(self.data.get("rig", ""))
+
     def headline(self) -> str:
-        optics, metric = self.model.feature_map, self.score.metric
-        sizes = f"{self.n_train:,} training and {len(self.truth):,} test samples"
-        sizes = f"{len(self.truth):,} samples in {len(self.folds)} folds" if self.folds else sizes
+        metric, tested = self.score.metric, len(self.truth)
+        sizes = (
+            f"{tested:,} samples in {len(self.folds)} folds"
+            if self.folds
+            else f"{self.n_train:,} training and {tested:,} test samples"
+        )
         return (
-            f"{self.data['name']} through {optics.rig.name} (simulated): {sizes}, "
-            f"{optics.rig.camera.n_features:,} features. "
+            f"{self.title}: {sizes}, {len(self.model.readout.weights):,} features. "
             f"Test {metric if metric == 'accuracy' else metric.upper()}, with 95% intervals:"
         )
 
     def light_line(self) -> str:
-        optics = self.model.feature_map
-        assert optics.lighting is not None and optics.exposure is not None
-        return (
-            f"{100 * optics.lighting.budget['camera']:.3g}% of the laser's power on the camera, "
-            f"{1e3 * optics.exposure:.3g} ms exposure, {optics.lighting.saturated:.1%} of pixels saturated"
+        """Empty if nothing is known about the light."""
+        facts = self._front_facts()
+        parts = (
+            [f"{100 * facts['light_budget']['camera']:.3g}% of the laser's power on the camera"]
+            if "light_budget" in facts
+            else []
         )
+        if facts["exposure"]:
+            parts += [f"{1e3 * facts['exposure']:.3g} ms exposure", f"{facts['saturated']:.1%} of pixels saturated"]
+        return ", ".join(parts)
+
+    def _front_facts(self) -> dict[str, Any]:
+        front = self.model.front
+        if not isinstance(front, FeatureMap):
+            frames = {"pixels": front.pixels, "first_pixel": front.positions[0], "binning": front.binning}
+            return {"frames": frames, "exposure": front.exposure, "saturated": self.data.get("saturated")}
+        assert front.lighting is not None
+        return {
+            "encoding": {"kind": front.encoding.kind, "cells": front.encoding.cells},
+            "exposure": front.exposure,
+            "saturated": front.lighting.saturated,
+            "light_budget": front.lighting.budget,
+            "rig": front.rig.to_dict(),
+        }
 
     def score_lines(self) -> list[tuple[str, str]]:
         """What to tell a reader: titles, each with a score and its spread."""
@@ -75,11 +109,10 @@ class Result:
 
     def summary(self) -> dict[str, Any]:
         """The content of result.json."""
-        optics, readout = self.model.feature_map, self.model.readout
-        assert optics.lighting is not None
+        readout = self.model.readout
         return {
             "format": FORMAT,
-            "simulated": True,
+            "simulated": self.model.front.simulated,
             "data": self.data,
             "task": self.task,
             "n_train": self.n_train,
@@ -94,12 +127,8 @@ class Result:
             "repeats": self._over_seeds() if len(self.repeats) > 1 else None,
             "folds": [fold.values for fold in self.folds] or None,
             "readout": {"penalty": readout.penalty, "scaling": readout.scaling},
-            "encoding": {"kind": optics.encoding.kind, "cells": optics.encoding.cells},
-            "exposure": optics.exposure,
-            "saturated": optics.lighting.saturated,
-            "light_budget": optics.lighting.budget,
-            "rig": optics.rig.to_dict(),
-            "seed": optics.seed,
+            **self._front_facts(),
+            "seed": next(iter(self.repeats)),
             "versions": versions(),
             "seconds": round(self.seconds, 2),
         }
@@ -109,7 +138,8 @@ class Result:
         model_file, excerpt_file, rig_file, predictions_file, summary_file = (folder / name for name in FILES)
         self.model.save(model_file)
         self.excerpt.save(excerpt_file)
-        write_text(rig_file, self.model.feature_map.rig.to_toml())
+        if self.rig_text:
+            write_text(rig_file, self.rig_text)
         table = {
             "sample": self.test_rows,
             **named_columns("truth", self.truth),

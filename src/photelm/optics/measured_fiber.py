@@ -35,8 +35,8 @@ class MeasuredFiber(Launched):
     """Share of power in the best channel. The matrix is scaled to it, as measured ones have no unit."""
 
     def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
-        matrix = read_passive_matrix(self.file, self.key)
-        bases = {key: read_passive_matrix(self.modes_file, key) for key in ("modes_in", "modes_out")}
+        matrix = read_passive_matrix(self.file, self.key)[0]
+        bases = {key: read_passive_matrix(self.modes_file, key)[0] for key in ("modes_in", "modes_out")}
         count = len(bases["modes_in"])
         if any(len(basis) != count or math.isqrt(basis.shape[1]) ** 2 != basis.shape[1] for basis in bases.values()):
             raise PhotelmError(f"the modes in {self.modes_file} must be two arrays of (modes, side * side).")

@@ -81,12 +81,13 @@ class Dense:
     matrix: Array
     out_shape: tuple[int, int]
     offset: Array | None = None
+    row_block: int = _ROW_BLOCK
 
     def __call__(self, fields: Array) -> Array:
         xp = array_namespace(fields)
         flat = xp.reshape(fields, (-1, self.matrix.shape[0]))
         # BLAS rounds a ragged last block differently, and a row's answer must not depend on its batch.
-        padding = xp.zeros((-flat.shape[0] % _ROW_BLOCK, flat.shape[1]), dtype=flat.dtype)
+        padding = xp.zeros((-flat.shape[0] % self.row_block, flat.shape[1]), dtype=flat.dtype)
         product = ((xp.concat([flat, padding]) if padding.shape[0] else flat) @ self.matrix)[: flat.shape[0], :]
         if self.offset is not None:
             product += self.offset

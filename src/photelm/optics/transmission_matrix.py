@@ -24,6 +24,8 @@ class TransmissionMatrix(Element):
     """A .npy, .npz, .mat or HDF5 file; in a rig file, relative to that file."""
     key: str | None = None
     """Which array to take from a file that holds several."""
+    background: str | None = None
+    """An array in that file with the output for no input, in the matrix's scale for a laser of unit power."""
     input_shape: tuple[PositiveInt, PositiveInt] | None = None
     """[rows, columns] of input pixels; unset, a square."""
     output_shape: tuple[PositiveInt, PositiveInt] | None = None
@@ -36,22 +38,29 @@ class TransmissionMatrix(Element):
     """Share of power in the best channel. The matrix is scaled to it, as measured ones have no unit."""
 
     def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
-        matrix = read_passive_matrix(self.file, self.key)
+        matrix, scale = read_passive_matrix(self.file, self.key)
         self._shapes(matrix)
-        return {"matrix": matrix}
+        if self.background is None:
+            return {"matrix": matrix}
+        stored = open_arrays(self.file).get(self.background)
+        if stored is None or math.prod(stored.shape) != len(matrix):
+            raise PhotelmError(f"{self.file} has no array {self.background!r} with one value for each output.")
+        return {"matrix": matrix, "background": (stored.read().ravel() / scale).astype(np.complex64)}
 
     def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
         inputs, outputs = self._shapes(specimen["matrix"])
+        amplitude = math.sqrt(self.transmission)
+        background = specimen["background"] * amplitude if "background" in specimen else None
         path = path.onto(*_pixels(inputs, self.input_pitch, path.source_size))
-        path = path.then(Dense(specimen["matrix"].T * math.sqrt(self.transmission), outputs))
+        path = path.then(Dense(specimen["matrix"].T * amplitude, outputs, background))
         return path.restarted(*_pixels(outputs, self.output_pitch, path.sensor_size))
 
     def _shapes(self, matrix: Array) -> tuple[Shape, Shape]:
         return _grid(matrix.shape[1], self.input_shape, "input"), _grid(matrix.shape[0], self.output_shape, "output")
 
 
-def read_passive_matrix(file: Path, key: str | None) -> Array:
-    """The matrix in a file, scaled so that its greatest singular value is 1."""
+def read_passive_matrix(file: Path, key: str | None) -> tuple[Array, float]:
+    """The matrix in a file, divided by its greatest singular value, and that value."""
     arrays = open_arrays(file)
     key = next(iter(arrays)) if key is None and len(arrays) == 1 else key
     if key not in arrays:
@@ -63,9 +72,10 @@ def read_passive_matrix(file: Path, key: str | None) -> Array:
         )
     if not np.isfinite(matrix).all() or not matrix.any():
         raise PhotelmError(f"{file} is all zero, or holds NaN or infinity. Check the measurement.")
-    matrix = (matrix / np.abs(matrix).max()).astype(complex)
+    matrix = matrix.astype(complex)
     tall = matrix if matrix.shape[0] > matrix.shape[1] else matrix.T
-    return np.asarray(matrix / np.sqrt(np.linalg.eigvalsh(tall.conj().T @ tall)[-1]), np.complex64)
+    scale = math.sqrt(np.linalg.eigvalsh(tall.conj().T @ tall)[-1])
+    return (matrix / scale).astype(np.complex64), scale
 
 
 def _grid(count: int, shape: Shape | None, side: str) -> Shape:

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from photelm.common.types import Array
-from photelm.model import Model
+from photelm.model import FeatureMap, Model
+from photelm.model.excerpt import Excerpt
+from photelm.model.frame_map import FrameMap
 from photelm.readout import Readout
 from photelm.report.page import BLUE, GRAY, ORANGE, Chart, plain
 
@@ -85,17 +88,40 @@ def draw_penalties(readout: Readout) -> Chart:
     )
 
 
+def on_sensor(front: FeatureMap | FrameMap, rows: Array) -> Array:
+    """(rows, y, x): each feature's value in `rows` (rows, features) at its place, and NaN between the features."""
+    places = front.positions - front.positions.min(axis=0)
+    step = math.gcd(front.binning, *np.unique(places).tolist())
+    images = np.full((len(rows), *((places.max(axis=0) + front.binning) // step)), np.nan, np.float32)
+    for offset in np.ndindex(front.binning // step, front.binning // step):
+        images[:, *(places // step + offset).T] = rows
+    return images
+
+
+def draw_frames(front: FeatureMap | FrameMap, excerpt: Excerpt) -> Chart:
+    assert excerpt.features is not None
+    features, truth = excerpt.features[excerpt.examples()], excerpt.targets[excerpt.examples()]
+    figure = Figure(figsize=(1.2 + 1.55 * len(truth), 2.1))
+    grid = figure.subplots(1, len(truth), squeeze=False, subplot_kw={"xticks": [], "yticks": []})[0]
+    for axes, image, target in zip(grid, on_sensor(front, features), truth, strict=True):
+        aspect: Literal["auto", "equal"] = "auto" if len(image) == 1 else "equal"
+        shown = axes.imshow(image, cmap="inferno", vmin=features.min(), vmax=features.max(), aspect=aspect)
+        axes.set_title(plain(target.round(3) if target.dtype.kind == "f" else target))
+    figure.colorbar(shown, ax=grid, label="Counts", shrink=0.8)
+    rows = np.column_stack([front.positions, features.T]).tolist()
+    caption = "Test samples after binning and dark subtraction, labeled with their true targets."
+    return Chart("Frames", caption, figure, ["row", "column", *map(str, truth)], rows)
+
+
 def draw_weights(model: Model, names: Sequence[object] = ()) -> Chart:
-    readout, realization = model.readout, model.feature_map.realization
+    readout, front = model.readout, model.front
     names = names or (
         [f"target {n + 1}" for n in range(len(readout.intercept))]
         if readout.classes is None
         else readout.classes.tolist()
     )
     weights = readout.weights[:, :_MOST_MAPS]
-    pixels = realization.rig.camera.pixels
-    maps = np.full((weights.shape[1], math.prod(pixels)), np.nan, np.float32)
-    maps[:, realization.feature_pixels] = weights.T[:, :, None]
+    maps = on_sensor(front, weights.T)
     columns = min(len(maps), 5 if len(maps) <= 10 else 6)
     rows = math.ceil(len(maps) / columns)
     size = min(2.6, 6.5 / columns)
@@ -105,10 +131,12 @@ def draw_weights(model: Model, names: Sequence[object] = ()) -> Chart:
     for axes in grid.flat:
         axes.set_axis_off()
     for axes, name, values in zip(grid.flat, names, maps, strict=False):
-        shown = axes.imshow(values.reshape(pixels), cmap="RdBu_r", vmin=-limit, vmax=limit)
+        shown = axes.imshow(
+            values, cmap="RdBu_r", aspect="auto" if len(values) == 1 else "equal", vmin=-limit, vmax=limit
+        )
         axes.set_title(plain(name, 16))
     figure.colorbar(shown, ax=grid, label="Weight", shrink=0.85, extend="both")
-    corners = realization.arrays["camera/corners"].tolist()
+    corners = front.positions.tolist()
     return Chart(
         "Readout weights on the camera",
         f"Each feature's weight, drawn on the sensor pixels that it sums, for {len(maps)} of {len(names)} outputs.",

@@ -16,6 +16,7 @@ from photelm.common.types import Array
 from photelm.optics.steps import Dense, FieldShape, Jones, Screen, Separable, Step
 from photelm.rig.modulator import Source, exact_modulators
 from photelm.rig.operator import Operator, SensorPlane
+from photelm.rig.panel import Window
 from photelm.rig.quadrature import thin_nodes
 from photelm.rig.reference import Reference
 
@@ -42,17 +43,32 @@ class _Plan:
 
 def compile_optics(reference: Reference, form: str | None = None) -> tuple[Source, Operator]:
     """The cheapest modulator and operator that equal `reference`, or the cheapest of the given `form`."""
+    return _compile(reference, exact_modulators(reference.panel), lambda plan: form in (None, plan.form))
+
+
+def compile_pixels(reference: Reference) -> Operator:
+    """An operator for one field at a time on the SLM's own pixels."""
+    pixels = Window(*reference.panel.axes)
+    operator = _compile(reference, [pixels], lambda plan: plan.form in ("separable", "staged") or plan.stepwise_start)[
+        1
+    ]
+    return replace(operator, steps=[replace(s, row_block=1) if isinstance(s, Dense) else s for s in operator.steps])
+
+
+def _compile(
+    reference: Reference, sources: Sequence[Source], allowed: Callable[[_Plan], bool]
+) -> tuple[Source, Operator]:
     tolerance = TOLERANCE / reference.path.sampling**2
     (down, to_rows), (across, to_columns) = (_factor(*side) for side in reference.camera)
     optics = [*reference.path.steps, Separable(to_rows, to_columns)]
     plans = [
         plan
-        for modulator in exact_modulators(reference.panel)
+        for modulator in sources
         for plan in _plans(modulator, _merged(_polarized_early([*modulator.steps, *optics], modulator)))
-        if form in (None, plan.form)
+        if allowed(plan)
     ]
     if not plans:
-        raise PhotelmError(f"this rig has no {form!r} form. Leave the form to the compiler.")
+        raise PhotelmError("this rig has no such form. Leave the form to the compiler.")
     plan = min(plans, key=lambda plan: plan.cost)
     widest = max(map(math.prod, plan.shapes))
     require_memory(200 * widest, "propagating one field through this rig", "Narrow the beam, or lower `sampling`.")
@@ -184,7 +200,7 @@ def _responses(steps: Sequence[Step], start: FieldShape) -> Array:
     """(inputs + 1, *output shape): what each unit input gives, and last what comes out with no input."""
     shapes, count = _shapes(steps, start), math.prod(start)
     responses = np.zeros((count + 1, *shapes[-1]), np.complex64)
-    linear = [replace(step, offset=None) if isinstance(step, Screen) else step for step in steps]
+    linear = [replace(step, offset=None) if isinstance(step, Screen | Dense) else step for step in steps]
 
     def fill(batch: slice) -> None:
         light, rest = _launch(linear, start, range(count)[batch])

@@ -7,6 +7,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Shape
+from photelm.optics import SLM
 from photelm.optics.sampling import Axis
 from photelm.optics.steps import Step
 from photelm.rig.realization import Realization
@@ -67,14 +68,19 @@ def spread(patterns: Array, row_cells: Array, column_cells: Array) -> Array:
 class Window:
     """In place of an SLM: the patterns are samples of the arriving field. All ones would hold the laser's power."""
 
-    def __init__(self, realization: Realization, cells: Shape) -> None:
-        slm = realization.rig.slm
-        y, x = (
-            Axis(count, active * slm.pixel_pitch / count) for count, active in zip(cells, slm.active_area, strict=True)
-        )
+    def __init__(self, y: Axis, x: Axis) -> None:
         self.axes = y, x
-        self.shape: Shape = cells
+        self.shape: Shape = y.count, x.count
         self.steps: list[Step] = []
+
+    @classmethod
+    def over(cls, slm: SLM, cells: Shape) -> "Window":
+        return cls(
+            *(
+                Axis(count, active * slm.pixel_pitch / count)
+                for count, active in zip(cells, slm.active_area, strict=True)
+            )
+        )
 
     def hologram(self, patterns: Array) -> Array:
         if not np.iscomplexobj(patterns):

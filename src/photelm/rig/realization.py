@@ -46,7 +46,7 @@ class Realization:
     def features(self, frames: Array) -> Array:
         """(frames, features): the counts in `frames` (frames, rows, columns), summed over each feature's square."""
         flat = frames.reshape(len(frames), -1)
-        if np.array_equal(self.feature_pixels.ravel(), np.arange(flat.shape[1])) and self.rig.camera.binning == 1:
+        if self.rig.camera.binning == 1 and np.array_equal(self.feature_pixels.ravel(), np.arange(flat.shape[1])):
             return flat
         return np.asarray(flat.take(self.feature_pixels, axis=1).sum(-1, dtype=np.float32))
 

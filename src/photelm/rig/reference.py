@@ -22,7 +22,7 @@ class Reference:
 
     def __init__(self, realization: Realization, cells: Shape) -> None:
         rig = realization.rig
-        self.panel = Window(realization, cells) if rig.slm.encoding == "field" else Panel(realization, cells)
+        self.panel = Window.over(rig.slm, cells) if rig.slm.encoding == "field" else Panel(realization, cells)
         y, x = (Section(axis, rig.laser.wavelength, rig.sampling) for axis in self.panel.axes)
         with blamed_on("laser.linewidth"):
             spread = sum(element.delay_spread(realization.specimen(element.name)) for element in rig.elements)

@@ -20,9 +20,10 @@ from photelm.data.splits import Split, split_dataset
 from photelm.diagnostics.geometry import singular_values
 from photelm.diagnostics.kernels import normalized
 from photelm.encoding import Encoded
-from photelm.model import Model, excerpt
+from photelm.model import FeatureMap, Model, excerpt
 from photelm.model.metrics import Score
 from photelm.readout import Scaling
+from photelm.rig import Rig
 from photelm.studies.trial import Trial, score_rows
 
 _PAIRED_SAMPLES = 1000
@@ -144,20 +145,24 @@ def diagnose(
 def diagnose_result(folder: Path, seed: int = 0, progress: Progress = no_progress) -> Diagnosis:
     """Diagnose the excerpt that a result keeps."""
     model, kept = Model.load(folder), excerpt.Excerpt.load(folder / excerpt.FILE_NAME)
-    optics = model.feature_map
-    assert kept.inputs is not None
-    features = np.concatenate(list(optics.stream(Encoded(kept.inputs), np.arange(len(kept.targets)))))
+    front, features, phase_depth = model.front, kept.features, math.pi
+    if isinstance(front, FeatureMap) and kept.inputs is not None:
+        features = np.concatenate(list(front.stream(Encoded(kept.inputs), np.arange(len(kept.targets)))))
+        phase_depth = front.rig.slm.phase_depth
+    elif (folder / "rig.toml").is_file():
+        phase_depth = Rig.load(folder / "rig.toml").slm.phase_depth
+    assert features is not None
     return diagnose(
         features,
         kept.targets,
-        None if np.iscomplexobj(kept.inputs) else kept.inputs,
+        None if kept.inputs is None or np.iscomplexobj(kept.inputs) else kept.inputs,
         task="regression" if model.readout.classes is None else "classification",
         is_test=kept.is_test,
-        positions=optics.positions,
-        phase_depth=optics.rig.slm.phase_depth,
+        positions=front.positions,
+        phase_depth=phase_depth,
         scaling=model.readout.scaling,
         name=folder.resolve().name,
-        simulated=True,
+        simulated=front.simulated,
         seed=seed,
         progress=progress,
     )

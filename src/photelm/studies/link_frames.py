@@ -8,11 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from photelm.common.errors import PhotelmError
+from photelm.common.names import listed
 from photelm.common.resources import BLOCK_VALUES, require_memory
 from photelm.common.types import Array, Progress
+from photelm.data import Dataset
 from photelm.encoding.fields import FieldEncoding
 from photelm.model import FeatureMap
-from photelm.optics import Channel
+from photelm.optics import Channel, r0_from_strehl
 from photelm.optics.channel import Crossing
 from photelm.rig import Rig
 
@@ -151,3 +153,17 @@ def _without_fiber(rig: Rig, weather: Weather) -> Rig:
     elements = [gap, {"kind": "lens", "focal_length": focal_length}, gap]
     settings = {"slm.encoding": "field", "camera.exposure": None, "camera.offset": (0, 0), "elements": elements}
     return rig.with_settings(settings).with_features(min(_PLAIN_FEATURES, camera.n_features))
+
+
+def oam_dataset(strehls: Sequence[float], screens: int, wavelength: float, seed: int) -> Dataset:
+    """The paper's experiment as complex samples, labeled by l and grouped by screen, for a bench to show."""
+    channel = Channel()
+    weather = Weather(channel, wavelength, [r0_from_strehl(s, channel.waist) for s in strehls], screens, seed)
+    shape = len(weather.is_test), *weather.crossing.undisturbed.shape[1:]
+    require_memory(16 * math.prod(shape), "holding the fields", "Use fewer screens or strengths.")
+    fields = np.concatenate([block for level in range(len(strehls)) for _, block in weather.fields(level)])
+    _, screen, mode = weather.labels
+    note = f"Screens are numbered through the Strehl ratios {listed(strehls, 20)}, with {screens} for each."
+    return Dataset(
+        "oam", fields, np.array(channel.modes)[mode, 0], "classification", weather.is_test, screen, notes=(note,)
+    )

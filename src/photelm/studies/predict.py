@@ -1,36 +1,77 @@
-"""Apply a saved model to new samples."""
+"""Apply a saved model to new samples, frames or a recording."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from photelm.common.errors import PhotelmError
 from photelm.common.files import write_columns
 from photelm.common.samples import Files
-from photelm.common.types import Progress, no_progress
+from photelm.common.types import Array, Progress, no_progress
 from photelm.data import load_samples
+from photelm.data.frames import SampleAxis, open_frames
+from photelm.data.recording import Recording, is_recording
 from photelm.encoding.images import ImageEncoding
 from photelm.encoding.tables import TableEncoding
 from photelm.model import Model
+from photelm.model.frame_map import FrameMap
 from photelm.model.result import named_columns
+from photelm.rig import Rig
 
 
 def write_predictions(
-    model: Model, source: str | Path, path: Path, progress: Progress = no_progress
+    model: Model,
+    source: str | Path,
+    path: Path,
+    progress: Progress = no_progress,
+    axis: SampleAxis | None = None,
+    key: str | None = None,
 ) -> tuple[int, list[str]]:
     """One row per sample, in order: the prediction and, for a classifier, the probability of each class.
 
     Returns the number of rows, and what the user should know about them.
     """
-    encoding = model.feature_map.encoding
-    columns = {c["name"]: "categories" in c for c in encoding.used} if isinstance(encoding, TableEncoding) else None
-    shape = tuple(encoding.source_shape) if isinstance(encoding, ImageEncoding) else (encoding.n_values,)
-    samples, notes = load_samples(source, columns, shape)
-    scores = model.scores(samples, progress)
-    table = named_columns("prediction", model.readout.decide(scores))
-    if isinstance(samples, Files):
-        table["file"] = np.array([file.as_posix() for file in samples.paths])
+    files: Sequence[Path] = ()
+    extra = {}
+    if is_recording(Path(source)):
+        recording = Recording(Path(source))
+        notes, scores = recording.notes(), recording_scores(model, recording)
+        extra["sample"] = np.sort(recording["order"][: recording.done])
+    elif isinstance(model.front, FrameMap):
+        stack = open_frames(Path(source), axis=axis, key=key, shape=tuple(model.front.pixels))
+        scores, files, notes = (
+            np.concatenate([model.scores(block) for block in stack.blocks()]),
+            stack.files,
+            list(stack.notes),
+        )
+    else:
+        encoding = model.front.encoding
+        columns = {c["name"]: "categories" in c for c in encoding.used} if isinstance(encoding, TableEncoding) else None
+        shape = tuple(encoding.source_shape) if isinstance(encoding, ImageEncoding) else (encoding.n_values,)
+        samples, notes = load_samples(source, columns, shape)
+        scores, files = model.scores(samples, progress), samples.paths if isinstance(samples, Files) else ()
+        notes += encoding.remarks(samples)
+    table = named_columns("prediction", model.readout.decide(scores)) | extra
+    if files:
+        table["file"] = np.array([file.as_posix() for file in files])
     if model.readout.classes is not None:
         chances = model.readout.probabilities(scores).round(6).T
         table |= {f"p({label})": column for label, column in zip(model.readout.classes, chances, strict=True)}
     write_columns(path, table)
-    return len(scores), notes + encoding.remarks(samples)
+    return len(scores), notes
+
+
+def recording_scores(model: Model, recording: Recording) -> Array:
+    """(samples, targets) in the data's order. The model may come from `fit`, or from `run` on the bench's twin."""
+    front, camera = model.front, Rig.from_toml(recording.facts["rig"]).camera
+    if not np.array_equal(front.positions, recording["corners"][:]) or front.binning != camera.binning:
+        raise PhotelmError(
+            f"{recording.path} has other camera features than the model. Record with the model's camera settings."
+        )
+    brighter = (front.exposure or recording.facts["exposure"]) / recording.facts["exposure"]
+    black = 0.0 if isinstance(front, FrameMap) else front.rig.camera.black_level * camera.binning**2
+    scores = np.empty((recording.done, len(model.readout.intercept)))
+    for places, features in recording.corrected():
+        scores[places] = model.readout.scores(features * brighter + black)
+    return scores

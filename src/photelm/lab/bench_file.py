@@ -1,0 +1,89 @@
+"""The file that names a bench's devices."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt
+
+from photelm.common.errors import PhotelmError
+from photelm.common.spec import Spec, explained
+from photelm.common.units import Quantity
+from photelm.rig import rig_file
+
+WAIT = Quantity("s", 0, 1e7, "100 ms")
+
+
+class SlmSettings(Spec):
+    driver: str = "virtual"
+    """virtual, slmsuite:NAME, MODULE:CLASS or FILE.py:CLASS."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """Passed to the driver's class."""
+    settle: Annotated[float | None, WAIT] = None
+    """The wait after a new pattern; unset, it is measured."""
+    sign: Literal[1, -1] | None = None
+    """Whether phase rises or falls with the gray level; unset, as the driver says."""
+    lut: Path | None = None
+    """A table whose rows step evenly through 2 pi, with the value to send in the last column."""
+    flatness: Path | None = None
+    """The vendor's correction: an image of the panel's size, whose full range is 2 pi."""
+    phase_tolerance: float = Field(0.25, gt=0)
+    """In rad: `record` refuses a phase response that is further from linear."""
+
+
+class CameraSettings(Spec):
+    driver: str = "virtual"
+    options: dict[str, Any] = Field(default_factory=dict)
+    corner: tuple[NonNegativeInt, NonNegativeInt] | None = None
+    """[row, column] of the first pixel of the rig's region; unset, the region is centered."""
+    flush: Annotated[int | None, Field(ge=0, le=100)] = None
+    """Frames thrown away after a new pattern; unset, one more than the measured lag."""
+    least_correlation: float = Field(0.9, ge=0, lt=1)
+    """`record` stops once the reference frame is less like the first than this."""
+
+
+class Faults(Spec):
+    """Of the virtual bench."""
+
+    seed: NonNegativeInt = 0
+    """Fixes its optics, its noise and its faults."""
+    settling: Annotated[float, WAIT] = 0.0
+    """The time in which the SLM comes within 1% of a new pattern."""
+    lag: int = Field(0, ge=0, le=100)
+    """Frames that wait in the camera's buffer."""
+    stale: float = Field(0.0, ge=0, le=1)
+    """Chance that the camera returns its last frame again."""
+    dropped: float = Field(0.0, ge=0, le=1)
+    """Chance that a frame arrives black, wholly or from some row on."""
+    timeouts: float = Field(0.0, ge=0, le=1)
+    """Chance that no frame arrives."""
+    missed: float = Field(0.0, ge=0, le=1)
+    """Chance that the SLM keeps its last pattern."""
+    power_drift: float = Field(0.0, ge=0, lt=1)
+    """Relative amplitude of a swing in the laser's power, with a period of two minutes."""
+    flicker: float = Field(0.0, ge=0, le=0.3)
+    """Relative rms change in power from frame to frame."""
+    decorrelation: Annotated[float | None, WAIT] = None
+    """The time in which the speckle's correlation falls to 1/e."""
+    gamma: float = Field(1.0, ge=0.2, le=5)
+    """Phase goes as the gray level to this power."""
+
+
+class BenchFile(Spec):
+    slm: SlmSettings = Field(default_factory=SlmSettings)
+    camera: CameraSettings = Field(default_factory=CameraSettings)
+    virtual: Faults = Field(default_factory=Faults)
+    folder: Path = Path()
+    """Where relative file names start."""
+
+    @classmethod
+    def load(cls, source: str | Path) -> Self:
+        """A TOML file, or the word "virtual" for a virtual bench without faults."""
+        if source == "virtual":
+            return cls()
+        if not Path(source).is_file():
+            raise PhotelmError(f"there is no bench file {source}. Give a TOML file, or the word virtual.")
+        with explained():
+            bench = cls.model_validate({"folder": Path(source).parent} | rig_file.read(Path(source)))
+        if (bench.slm.driver == "virtual") != (bench.camera.driver == "virtual"):
+            raise PhotelmError(f"{source} names a driver for only one device. Give both slm.driver and camera.driver.")
+        return bench

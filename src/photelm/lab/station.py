@@ -1,0 +1,201 @@
+"""An SLM and a camera working together, behind the same seam as the simulator."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array
+from photelm.lab.bench_file import BenchFile
+from photelm.lab.devices import Clock, Display, Sensor, open_device
+from photelm.lab.virtual import virtual_bench
+from photelm.lab.writer import Writer
+from photelm.rig import Realization, Rig
+
+LONG_WAIT, LONGEST_LAG = 0.6, 12  # s and frames: what is used until they are measured
+_ATTEMPTS = 12
+_PROBES = 8192
+
+
+class Station:
+    """Shows a pattern, waits, flushes, and averages frames that agree with each other.
+
+    Attributes:
+        camera: The rig's, with the device's bit depth.
+        wait, flush: In s and in frames.
+        noise: What `discrepancy` gives for two good frames. Until it is known, frames are not compared.
+        retries: How often each fault made a frame be taken again.
+    """
+
+    def __init__(
+        self, realization: Realization, bench: BenchFile, display: Display, sensor: Sensor, clock: Clock
+    ) -> None:
+        self.realization, self.bench, self.sensor, self.clock = realization, bench, sensor, clock
+        self.writer = Writer(display, realization, bench)
+        wanted, whole = realization.rig.camera.pixels, tuple(sensor.shape)
+        self.corner = bench.camera.corner or ((whole[0] - wanted[0]) // 2, (whole[1] - wanted[1]) // 2)
+        if any(
+            start < 0 or start + size > limit for start, size, limit in zip(self.corner, wanted, whole, strict=True)
+        ):
+            raise PhotelmError(
+                f"a region of {list(wanted)} at {list(self.corner)} does not fit the camera's {list(whole)} pixels. "
+                "Change the rig's camera.pixels, or the bench's camera.corner."
+            )
+        self._region = tuple(slice(start, start + size) for start, size in zip(self.corner, wanted, strict=True))
+        self._stride = max(1, round(math.sqrt(wanted[0] * wanted[1] / _PROBES)))
+        self.wait, self.flush = LONG_WAIT, LONGEST_LAG
+        self.noise: float | None = None
+        self.retries: Counter[str] = Counter()
+        self._exposure: float | None = None
+        self._last_probe = self._last_values = self._last_mean = np.zeros(0)
+        self.shift = 0
+        self.camera = realization.rig.camera
+        self._find_bit_depth()
+
+    @property
+    def exposure(self) -> float | None:
+        return self._exposure
+
+    @exposure.setter
+    def exposure(self, seconds: float | None) -> None:
+        self._exposure = seconds and self.sensor.set_exposure(seconds)
+
+    @property
+    def frames(self) -> int:
+        """Averaged per sample: at least two, which check each other."""
+        return max(2, self.camera.frames)
+
+    def expose(self, patterns: Array, exposure_ids: Array | None = None) -> Array:
+        """Mean counts (batch, rows, columns) for `patterns` (batch, *cells). Real noise needs no ids."""
+        frames = np.empty((len(patterns), *self.camera.pixels), np.float32)
+        for frame, pattern in zip(frames, patterns, strict=True):
+            self.writer.levels = self.writer.hologram(pattern)
+            frame[:] = self.capture(self.writer.values(self.writer.levels))
+        return frames
+
+    def capture(self, values: Array, wait: float | None = None) -> Array:
+        """The mean frame while the active area is sent `values`."""
+        wait, unchanged = self.wait if wait is None else wait, 0
+        for attempt in range(_ATTEMPTS):
+            self.writer.send(values)
+            self.clock.sleep(wait * (1 + attempt))
+            for _ in range(self.flush):
+                self.grab()
+            frames = [self.grab() for _ in range(self.frames)]
+            total = frames[0].astype(np.float32)
+            for frame in frames[1:]:
+                total += frame
+            total /= len(frames)
+            if self.noise is not None:
+                if not all(self._alike(self.probe(frames[0]), self.probe(frame)) for frame in frames[1:]):
+                    self.retries["frames that disagreed"] += 1
+                    continue
+                # Nearly equal patterns do look alike, so in the end such a frame is believed.
+                if unchanged < 4 and self._shows_last_pattern(values, self.probe(total)):
+                    unchanged += 1
+                    self.retries["patterns that changed nothing"] += 1
+                    continue
+            self._last_values, self._last_mean = values, self.probe(total)
+            return total
+        raise PhotelmError(
+            f"in {_ATTEMPTS} attempts, no two frames of one pattern agreed. The bench vibrates, or the SLM flickers: "
+            "run `photelm check`."
+        )
+
+    def grab(self, whole: bool = False) -> Array:
+        """One fresh frame of the rig's region, or of the `whole` sensor."""
+        for _ in range(2 * _ATTEMPTS):
+            try:
+                frame = self.sensor.grab()
+            except Exception as cause:  # a vendor's library may raise anything
+                fault, detail = "frames that failed", f" ({type(cause).__name__}: {cause})"
+            else:
+                fault, detail = self._fault_in(frame), ""
+            if not fault:
+                frame = frame if whole else frame[self._region]
+                return frame >> self.shift if self.shift else frame.copy()
+            self.retries[fault] += 1
+        raise PhotelmError(f"the camera gave only {fault}{detail}. Check its cable, and that the laser is on.")
+
+    def dark(self) -> Array:
+        """The mean frame at the shortest exposure, which stands in for a shutter."""
+        exposure, noise = self.exposure, self.noise
+        self.exposure, self.noise = 1e-9, None
+        try:
+            return np.asarray(np.mean([self.grab() for _ in range(self.flush + 2)][-2:], axis=0, dtype=np.float32))
+        finally:
+            self.exposure, self.noise = exposure, noise
+
+    def probe(self, frame: Array) -> Array:
+        """An even sample of a region's pixels, enough to compare frames by."""
+        return frame[:: self._stride, :: self._stride].astype(np.float32).ravel()
+
+    def discrepancy(self, first: Array, second: Array) -> float:
+        """The rms difference of two probes in units that go as shot noise, once a change in power is taken out."""
+        fair = np.maximum(first, second) < self.camera.max_count
+        first, second = first[fair], second[fair]
+        scale = np.clip((first.sum() + 1) / (second.sum() + 1), 0.7, 1.4)
+        return math.sqrt(np.sum((first - scale * second) ** 2 / (first + second + 2)) / max(len(first), 1))
+
+    def _alike(self, first: Array, second: Array) -> bool:
+        assert self.noise is not None
+        return self.discrepancy(first, second) <= 1.6 * self.noise + 0.02
+
+    def _shows_last_pattern(self, values: Array, probe: Array) -> bool:
+        return (
+            len(self._last_mean) > 0
+            and self._alike(probe, self._last_mean)
+            and not np.array_equal(values, self._last_values)
+        )
+
+    def _fault_in(self, frame: Array) -> str:
+        if np.shape(frame) != tuple(self.sensor.shape):
+            return "frames of the wrong shape"
+        region = frame[self._region]
+        probe, last = self.probe(region), self._last_probe
+        if self.noise is None:
+            self._last_probe = probe
+            return ""
+        is_lit = self.realization.rig.slm.encoding == "phase"
+        if is_lit and not probe.any():
+            return "black frames"
+        self._last_probe = probe
+        # A fresh frame has fresh noise.
+        return "stale frames" if self.noise > 0 and probe.any() and np.array_equal(probe, last) else ""
+
+    def _find_bit_depth(self) -> None:
+        """Some cameras deliver 12 bits at the top of 16. Then the lowest bits are zero at every exposure."""
+        bits, used = self.sensor.bit_depth, 0
+        if bits > 8:
+            self.writer.write(self.writer.blank)
+            for exposure in (1e-4, 1e-3, 1e-2):
+                self.exposure = exposure
+                for _ in range(4):
+                    used |= int(np.bitwise_or.reduce(self.grab(whole=True).astype(np.int64), axis=None))
+        spare = (used & -used).bit_length() - 1
+        if spare > 0 and used >> spare > 1 and (bits == 16 or spare == 16 - bits):
+            self.shift, bits = spare, 16 - spare
+        self.camera = self.camera.model_copy(update={"bit_depth": bits})
+
+
+@contextmanager
+def open_station(bench: BenchFile, rig: Rig, seed: int = 0) -> Iterator[Station]:
+    """The bench's devices, showing the mask that `seed` gives `rig`. They are closed afterwards."""
+    if rig.slm.encoding == "field":
+        raise PhotelmError(
+            f"the rig {rig.name} has no SLM. On a bench, use one that makes holograms, such as oam-bench."
+        )
+    # The real optics stands on the table, so only the mask and the camera's patches are drawn.
+    drawn = Realization(rig, Realization.draw(rig.with_settings({"elements": []}), seed).arrays)
+    if bench.slm.driver == "virtual":
+        yield Station(drawn, bench, *virtual_bench(rig, bench.virtual))
+        return
+    with ExitStack() as opened:
+        display, sensor = (
+            opened.enter_context(closing(open_device(part.driver, part.options, kind, bench.folder)))
+            for kind, part in (("slm", bench.slm), ("camera", bench.camera))
+        )
+        yield Station(drawn, bench, display, sensor, Clock())

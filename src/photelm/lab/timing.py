@@ -1,0 +1,99 @@
+"""What must be known before a frame can be trusted: exposure, noise, the camera's lag and the SLM's settling."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array
+from photelm.lab.station import LONG_WAIT, LONGEST_LAG, Station
+from photelm.rig import set_exposure
+
+_WAITS = (0.0, *(1e-3 * 2 ** (np.arange(19) / 2)).tolist())
+_SETTLED = 0.015  # of the difference between the two patterns' frames
+
+
+@dataclass(frozen=True)
+class Timing:
+    lag: int
+    """Frames of the old pattern that arrive after a change."""
+    settling: float
+    """In s."""
+    remainders: dict[float, float]
+    """By wait: how far the frame still is from its final state, as a share of the whole change."""
+
+
+def random_patterns(station: Station, count: int, seed: int = 0) -> Array:
+    cells = tuple(min(28, size) for size in station.realization.rig.slm.active_area)
+    return np.random.default_rng(seed).random((count, *cells), np.float32)
+
+
+def measure_timing(station: Station, patterns: Array, exposure: float | None = None) -> Timing:
+    """Set the exposure on `patterns` unless it is given, and measure the rest. The station then works safely."""
+    station.wait, station.flush, station.noise = LONG_WAIT, LONGEST_LAG, None
+    station.exposure = exposure or station.camera.exposure
+    if exposure is None:
+        set_exposure(station, patterns)
+    first, second = (station.writer.values(station.writer.hologram(p)) for p in random_patterns(station, 2))
+    for _ in range(5):  # in case the SLM misses one
+        station.capture(first)
+    probes = [station.probe(station.grab()) for _ in range(13)]
+    differences = [station.discrepancy(a, b) for a, b in pairwise(probes)]
+    station.noise = float(np.quantile([d for d in differences if d > 0] or [0], 0.25))
+    old, new = (station.probe(station.capture(values)) for values in (first, second))
+    if station.discrepancy(old, new) < 3 * station.noise + 0.05:
+        raise PhotelmError(
+            f"the camera's frames do not follow the SLM, or lag by over {LONGEST_LAG} frames. "
+            "Check that the beam lies on "
+            "the active area, that it is polarized along the SLM's axis, and that the camera is not free-running."
+        )
+
+    def after(wait: float, count: int) -> list[Array]:
+        """Probes of the frames that follow a change from the first pattern to the second."""
+        station.capture(first)
+        station.writer.send(second)
+        station.clock.sleep(wait)
+        return [station.probe(station.grab()) for _ in range(count)]
+
+    def is_old(probe: Array) -> bool:
+        return station.discrepancy(probe, old) < station.discrepancy(probe, new)
+
+    lags = (int(np.flatnonzero([True, *map(is_old, after(LONG_WAIT, LONGEST_LAG + 1))])[-1]) for _ in range(5))
+    lag = sorted(lags)[2]
+    station.flush = lag + 1
+
+    def remainder(wait: float) -> float:
+        early, final = after(wait, lag + 1)[-1], station.probe(station.capture(second))
+        noise = (station.noise or 0) ** 2 * (1 + 1 / station.frames) / 2
+        return float(
+            np.sqrt(max(station.discrepancy(early, final) ** 2 - 1.3 * noise, 0)) / station.discrepancy(old, new)
+        )
+
+    remainders = {}
+    for wait in _WAITS:
+        remainders[wait] = float(np.median([remainder(wait) for _ in range(3)]))
+        if remainders[wait] < _SETTLED:
+            station.wait = 1.5 * wait + 1e-3
+            station.retries.clear()
+            return Timing(lag, wait, remainders)
+    raise PhotelmError(
+        f"{wait:.2g} s after a new pattern, the frames still change by {remainders[wait]:.0%} of the whole. The SLM is "
+        f"slower than that, the camera lags by over {LONGEST_LAG} frames, or the speckle is not stable."
+    )
+
+
+def apply_settings(station: Station, timing: Timing) -> None:
+    """Use the bench file's wait and flush where it has them, unless they are too short."""
+    settle, flush = station.bench.slm.settle, station.bench.camera.flush
+    if settle is not None and settle < timing.settling / 1.5:
+        raise PhotelmError(
+            f"the SLM needs {1e3 * timing.settling:.3g} ms to settle, and slm.settle is {1e3 * settle:.3g} ms. "
+            "Raise it, or leave it out."
+        )
+    if flush is not None and flush < timing.lag:
+        raise PhotelmError(
+            f"the camera lags by {timing.lag} frames, and camera.flush is {flush}. Raise it, or leave it out."
+        )
+    station.wait = station.wait if settle is None else settle
+    station.flush = station.flush if flush is None else flush

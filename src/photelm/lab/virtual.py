@@ -1,0 +1,123 @@
+"""A simulated bench that takes gray levels and returns frames, with the faults of a real one."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from photelm.common.types import Array
+from photelm.lab.bench_file import Faults
+from photelm.lab.devices import Clock
+from photelm.optics.camera import EXPOSURE
+from photelm.rig import Realization, Reference, Rig
+from photelm.rig.compiler import compile_pixels
+from photelm.rig.panel import Panel
+
+_FRAME_TIME, _DRIFT_PERIOD = 5e-3, 120.0  # s
+
+
+class VirtualClock(Clock):
+    def __init__(self) -> None:
+        self._time = 0.0
+
+    def now(self) -> float:
+        return self._time
+
+    def sleep(self, seconds: float) -> None:
+        self._time += seconds
+
+
+class VirtualDisplay:
+    """Knows nothing of cells, masks or carriers: it reflects whatever gray levels it is given."""
+
+    def __init__(self, rig: Rig, panel: Panel, faults: Faults, clock: Clock) -> None:
+        self.shape, self.bit_depth = rig.slm.pixels, 8 if rig.slm.gray_levels <= 256 else 16
+        self._panel, self._faults, self._clock = panel, faults, clock
+        self._rng = np.random.default_rng([faults.seed, 1])
+        self._response = (2 * np.pi * (np.arange(2**self.bit_depth) / rig.slm.gray_levels) ** faults.gamma).astype(
+            np.float32
+        )
+        starts = (
+            (whole - active) // 2 - (axis.count - active) // 2
+            for whole, active, axis in zip(self.shape, rig.slm.active_area, panel.axes, strict=True)
+        )
+        self._lit = tuple(slice(start, start + axis.count) for start, axis in zip(starts, panel.axes, strict=True))
+        self._old = self._new = np.zeros(panel.illumination.shape, np.float32)
+        self._changed = 0.0
+        # Patches of 8 x 8 pixels run out of phase, each at its own rate.
+        rows, columns = (np.arange(axis.count) // 8 for axis in panel.axes)
+        self._rates = self._rng.standard_normal(self._new.shape, np.float32)[np.ix_(rows, columns)] / (
+            faults.decorrelation or math.inf
+        )
+        self._last: tuple[Array, Array] | None = None
+
+    def show(self, gray: Array) -> None:
+        if self._rng.random() >= self._faults.missed:
+            self._old, self._new, self._changed = self._phases(), self._response[gray[self._lit]], self._clock.now()
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def field(self) -> Array:
+        """The reflected light now. While nothing changes, it is the very same array."""
+        phases = self._phases() + self._rates * self._clock.now() if self._faults.decorrelation else self._phases()
+        if self._last is None or self._last[0] is not phases:
+            glass = math.sqrt(self._panel.slm.unmodulated)
+            reflected = glass + (1 - glass) * (np.cos(phases) + 1j * np.sin(phases))
+            self._last = phases, reflected * self._panel.illumination.astype(np.float32)
+        return self._last[1]
+
+    def _phases(self) -> Array:
+        settling = self._faults.settling
+        left = 0.01 ** ((self._clock.now() - self._changed) / settling) if settling else 0
+        return self._new + left * (self._old - self._new) if left > 1e-5 else self._new
+
+
+class VirtualSensor:
+    def __init__(self, rig: Rig, reference: Reference, display: VirtualDisplay, faults: Faults, clock: Clock) -> None:
+        self.shape, self.bit_depth = rig.camera.pixels, rig.camera.bit_depth
+        self._camera, self._operator = rig.camera.model_copy(update={"frames": 1}), compile_pixels(reference)
+        self._electrons_per_second = rig.laser.power * rig.camera.electrons_per_joule(rig.laser.wavelength)
+        self._display, self._faults, self._clock, self._exposure = display, faults, clock, 1e-3
+        self._rng = np.random.default_rng([faults.seed, 2])
+        self._delivered = np.zeros(self.shape, np.min_scalar_type(rig.camera.max_count))
+        self._buffer = deque([self._delivered] * faults.lag)
+        self._light: tuple[Array, Array] | None = None
+
+    def set_exposure(self, seconds: float) -> float:
+        self._exposure = min(max(seconds, EXPOSURE.low), EXPOSURE.high)
+        return self._exposure
+
+    def grab(self) -> Array:
+        timeout, stale, dropped, row = self._rng.random(4)
+        if timeout < self._faults.timeouts:
+            self._clock.sleep(0.1)
+            raise TimeoutError("no frame arrived")
+        if stale >= self._faults.stale:
+            self._buffer.append(self._exposed())
+            self._delivered = self._buffer.popleft()
+        self._clock.sleep(max(self._exposure, _FRAME_TIME))
+        frame = self._delivered.copy()
+        if dropped < self._faults.dropped:
+            frame[max(0, int((2 * row - 1) * len(frame))) :] = 0
+        return frame
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _exposed(self) -> Array:
+        field = self._display.field()
+        if self._light is None or self._light[0] is not field:
+            self._light = field, next(self._operator(field[None, None]))[1].reshape(1, -1)
+        swing = self._faults.power_drift * math.sin(2 * math.pi * self._clock.now() / _DRIFT_PERIOD)
+        power = max(0, 1 + swing + self._faults.flicker * self._rng.standard_normal())
+        electrons = self._light[1] * np.float32(power * self._electrons_per_second * self._exposure)
+        counts = self._camera.detect(electrons, self._rng.integers(2**63, size=1))
+        return counts.reshape(self.shape).astype(self._delivered.dtype)
+
+
+def virtual_bench(rig: Rig, faults: Faults) -> tuple[VirtualDisplay, VirtualSensor, VirtualClock]:
+    reference, clock = Reference(Realization.draw(rig, faults.seed), (1, 1)), VirtualClock()
+    assert isinstance(reference.panel, Panel)
+    display = VirtualDisplay(rig, reference.panel, faults, clock)
+    return display, VirtualSensor(rig, reference, display, faults, clock), clock

@@ -1,0 +1,100 @@
+"""From a rig's gray levels to the values that a real panel is sent."""
+
+from pathlib import Path
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array, Shape
+from photelm.data.media import read_image
+from photelm.lab.bench_file import BenchFile
+from photelm.lab.devices import Display
+from photelm.rig import Realization
+from photelm.rig.panel import Panel
+
+
+class Writer:
+    """Keeps mask and carrier on the whole panel, and rewrites only the active area.
+
+    Attributes:
+        blank: The active area's levels for a pattern of zeros.
+        levels: What it shows now, before the flatness map and the look-up table. Writing them again changes nothing.
+        table: (gray levels,) the value sent for each level.
+    """
+
+    def __init__(self, display: Display, realization: Realization, bench: BenchFile) -> None:
+        rig, settings = realization.rig, bench.slm
+        self._display, self._slm, count = display, rig.slm, rig.slm.gray_levels
+        if tuple(display.shape) != rig.slm.pixels:
+            raise PhotelmError(
+                f"the SLM has {list(display.shape)} pixels (height, width), and the rig {list(rig.slm.pixels)}. "
+                "Correct the rig's slm.pixels."
+            )
+        self.sign = settings.sign or getattr(display, "phase_sign", 1)
+        self.top = 2**display.bit_depth - 1
+        steps = np.arange(count) if settings.lut is None else read_number_table(bench.folder / settings.lut)
+        table = steps[np.rint(self.sign * np.arange(count) * len(steps) / count).astype(int) % len(steps)]
+        if table.min() < 0 or table.max() > self.top + (settings.lut is not None):
+            raise PhotelmError(
+                f"the SLM takes values up to {self.top}, and {settings.lut or 'slm.gray_levels'} needs "
+                f"{table.max():g}. "
+                "A vendor's table of voltages belongs in the driver's options."
+            )
+        self.table = np.minimum(np.rint(table), self.top).astype(np.min_scalar_type(self.top))
+
+        flatness = np.zeros(rig.slm.pixels, np.int32)
+        if settings.flatness is not None:
+            flatness = self.sign * _read_flatness(bench.folder / settings.flatness, rig.slm.pixels, count)
+        starts = [(whole - active) // 2 for whole, active in zip(rig.slm.pixels, rig.slm.active_area, strict=True)]
+        self._active = tuple(
+            slice(start, start + size) for start, size in zip(starts, rig.slm.active_area, strict=True)
+        )
+        blocks = [
+            rig.embedding.blocks(np.arange(whole), start) for whole, start in zip(rig.slm.pixels, starts, strict=True)
+        ]
+        mask = rig.slm.gray(realization.arrays["embedding/mask"] * rig.embedding.depth)[np.ix_(*blocks)]
+        blank = rig.slm.hologram(np.zeros(rig.slm.pixels), mask + rig.slm.carrier(np.arange(rig.slm.pixels[1])))
+        self._flatness, self._sent = flatness[self._active] % count, self.table[(blank + flatness) % count]
+        self.levels = self.blank = blank[self._active]
+        self._stopped = Realization(rig.with_settings({"laser.field_stop": True}), realization.arrays)
+        self._panels: dict[Shape, Panel] = {}
+
+    def hologram(self, pattern: Array) -> Array:
+        """The active area's levels for one pattern (rows, columns) of cells."""
+        cells = pattern.shape[0], pattern.shape[1]
+        if cells not in self._panels:
+            self._panels[cells] = Panel(self._stopped, cells)
+        return np.asarray(self._panels[cells].hologram(pattern[None])[0])
+
+    def values(self, levels: Array) -> Array:
+        """What to send to the active area, so that it shows `levels`."""
+        return np.asarray(self.table.take(levels + self._flatness, mode="wrap"))
+
+    def write(self, levels: Array) -> None:
+        self.send(self.values(levels))
+        self.levels = levels
+
+    def send(self, values: Array) -> None:
+        self._sent[self._active] = values
+        self._display.show(self._sent.copy())
+
+
+def read_number_table(path: Path) -> Array:
+    """The last column of a table of numbers, such as a look-up table or a power against gray level."""
+    from photelm.data.tables import read_table
+
+    table = read_table(path)
+    columns = [table.typed(name) for name in table.names]
+    if any(column.dtype.kind != "f" or column.isna().any() for column in columns) or len(columns[0]) < 8:
+        raise PhotelmError(f"{path} must hold at least 8 rows of numbers: a gray level, and its value.")
+    if len(columns) > 1 and not np.array_equal(columns[0], np.arange(len(columns[0]))):
+        raise PhotelmError(f"the first column of {path} must count the gray levels from 0, with none left out.")
+    return np.asarray(columns[-1])
+
+
+def _read_flatness(path: Path, shape: Shape, count: int) -> Array:
+    image = read_image(path)
+    image = image[..., 0] if image.ndim == 3 else image
+    if image.shape != shape or image.dtype.kind != "u":
+        raise PhotelmError(f"{path} is {image.dtype} of shape {image.shape}. Give an 8- or 16-bit image of {shape}.")
+    return np.asarray(np.rint(image * (count / 256**image.itemsize)), np.int32)

@@ -1,0 +1,156 @@
+"""Train a readout on frames that were measured."""
+
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.resources import BLOCK_VALUES
+from photelm.common.types import Array, Progress, no_progress
+from photelm.data import Dataset
+from photelm.data.frame_labels import LabeledFrames
+from photelm.data.frames import saturation_level
+from photelm.data.recording import Recording
+from photelm.data.splits import Split, split_dataset
+from photelm.model import Model, Result
+from photelm.model.excerpt import Excerpt, excerpt_rows
+from photelm.model.frame_map import FrameMap
+from photelm.model.training import check_training_memory
+from photelm.readout import ReadoutTrainer, Scaling
+from photelm.rig import Rig
+from photelm.studies.run import describe_data
+from photelm.studies.trial import Trial, score_rows
+
+
+def fit_frames(
+    frames: LabeledFrames,
+    region: tuple[int, ...] | None = None,
+    binning: int | None = None,
+    dark: Array | None = None,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> Result:
+    """`region` is (top, left, height, width), and `dark` is (frames, height, width).
+
+    See `fit_recording` for `options`.
+    """
+    front = FrameMap.of(frames.stack.shape, region, binning, dark)
+    first = next(frames.stack.blocks())
+    top, saturated = saturation_level(first), 0.0
+    if top is not None and len(frames.stack.shape) == 2:
+        saturated = float(np.mean(first.reshape(len(first), -1)[:, front.feature_pixels] >= top))
+    notes = {
+        f"Squares of {front.binning} x {front.binning} pixels are summed; --binning overrides that.": binning is None
+        and front.binning > 1,
+        f"In the first frames, {saturated:.1%} of the pixels are saturated, at {top}.": saturated > 0,
+    }
+    dataset = replace(
+        frames.dataset, notes=(*frames.dataset.notes, *(note for note, applies in notes.items() if applies))
+    )
+
+    def blocks() -> Iterator[tuple[Array, Array]]:
+        done = 0
+        for block in frames.stack.blocks():
+            yield np.arange(done, done + len(block)), front.features(block)
+            done += len(block)
+
+    return _fit(dataset, front, blocks(), None, {}, progress, **options)
+
+
+def fit_recording(path: Path, progress: Progress = no_progress, **options: Any) -> Result:
+    """`options` are seed, folds, penalty and scaling, as for `run`."""
+    recording = Recording(path)
+    notes, facts, targets = recording.notes(), recording.facts, recording.column("targets")
+    assert targets is not None
+    is_test, groups = recording.column("is_test"), recording.column("groups")
+    dataset = Dataset(
+        facts["name"], np.arange(len(targets)), targets, facts["task"], is_test, groups, facts["credit"], tuple(notes)
+    )
+    camera, corners = Rig.from_toml(facts["rig"]).camera, recording["corners"][:]
+    front = FrameMap(
+        camera.pixels, corners, camera.binning, recording["darks"][0], facts["exposure"], facts["simulated"]
+    )
+    inputs = recording["inputs"][: recording.done][recording.rows] if "inputs" in recording.group else None
+    about = {"rig": facts["rig"], "saturated": float(recording["saturated"][: recording.done].mean())}
+    about |= {} if options.get("folds") else {"split": facts["split"]}
+    return _fit(dataset, front, recording.corrected(), inputs, about, progress, **options)
+
+
+def _fit(
+    dataset: Dataset,
+    front: FrameMap,
+    blocks: Iterable[tuple[Array, Array]],
+    inputs: Array | None,
+    facts: dict[str, Any],
+    progress: Progress,
+    *,
+    seed: int = 0,
+    folds: int | None = None,
+    penalty: float | None = None,
+    scaling: Scaling = "sqrt",
+) -> Result:
+    started, count = time.perf_counter(), len(dataset.targets)
+    splits = split_dataset(dataset, seed, folds)
+    about = describe_data(dataset, splits) | facts
+    dataset = replace(dataset, task=dataset.resolve_task()[0])
+    trials = [Trial(dataset, split, progress) for split in splits]
+    ReadoutTrainer(scaling, penalty, trials[0].classes)  # refuses bad options before any frame is read
+    check_training_memory(len(front.positions), dataset.targets[splits[0].train], trials[0].classes)
+    with tempfile.TemporaryFile() as scratch:
+        # The frames are read once, in their own order; training then takes their features in any order.
+        row_bytes, done, varies, first = 4 * len(front.positions), 0, False, None
+        for places, block in blocks:
+            first = block[0] if first is None else first
+            varies, done = varies or bool((block != first).any()), done + len(block)
+            for place, row in zip(places.tolist(), block.astype(np.float32, copy=False), strict=True):
+                scratch.seek(place * row_bytes)
+                scratch.write(row.tobytes())
+            progress("Reading", done, count)
+        if not varies:
+            raise PhotelmError(
+                "all frames are the same: dark, saturated or frozen. Check the region and the recording."
+            )
+
+        def stored(rows: Array) -> Array:
+            features = np.empty((len(rows), len(front.positions)), np.float32)
+            for row, place in zip(features, rows.tolist(), strict=True):
+                scratch.seek(place * row_bytes)
+                scratch.readinto(row.data)
+            return features
+
+        def stream(read: Any, rows: Array) -> Iterator[Array]:
+            size = max(1, BLOCK_VALUES // len(front.positions))
+            return (
+                read(rows[start : start + size]).astype(np.float32, copy=False) for start in range(0, len(rows), size)
+            )
+
+        fits = [trial.fit_and_predict(partial(stream, stored), "Readout", scaling, penalty) for trial in trials]
+        final = Trial(dataset, Split(np.arange(count), np.arange(0), ""), progress) if folds else trials[0]
+        readout = final.fit(partial(stream, stored), "Readout, all samples", scaling, penalty) if folds else fits[0][0]
+        kept, is_test = excerpt_rows(splits[0].train, splits[0].test)
+        excerpt = Excerpt(dataset.targets[kept], is_test, None if inputs is None else inputs[kept], stored(kept))
+    tested, predicted = np.concatenate([split.test for split in splits]), np.concatenate([own for _, own in fits])
+    score, baselines = score_rows(dataset, tested, predicted), {}
+    if inputs is not None:
+        linear = [trial.fit_and_predict(partial(stream, inputs.__getitem__), "Linear baseline")[1] for trial in trials]
+        baselines["linear"] = score_rows(dataset, tested, np.concatenate(linear))
+    return Result(
+        model=Model(front, readout),
+        data=about,
+        n_train=len(final.split.train),
+        test_rows=np.sort(tested),
+        truth=dataset.targets[np.sort(tested)],
+        predicted=predicted[np.argsort(tested)],
+        score=score,
+        baselines=baselines,
+        repeats={seed: score},
+        folds=[score_rows(dataset, split.test, own) for split, (_, own) in zip(splits, fits, strict=True) if folds],
+        excerpt=excerpt,
+        seconds=time.perf_counter() - started,
+    )
