@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin, TransformerMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
@@ -16,6 +17,8 @@ from photelm.common.samples import Files, Samples, Sound, is_table
 from photelm.common.types import Array
 from photelm.encoding import Encoding, fit_encoding
 from photelm.model import FeatureMap, Model
+from photelm.model.forecaster import Forecaster
+from photelm.model.reservoirs import DEFAULT_RIGS
 from photelm.model.training import check_training_memory, train_readout
 from photelm.readout import ReadoutTrainer, Scaling
 from photelm.rig import Rig
@@ -38,9 +41,8 @@ class _Optical(BaseEstimator):  # type: ignore[misc]
         return Rig.load(self.rig).with_settings(self.settings or {}).with_features(self.n_features)
 
     def _fit_feature_map(self, rig: Rig, samples: Samples) -> FeatureMap:
-        state = self.random_state
-        seed = int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
-        return FeatureMap.fit(rig, fit_encoding(samples, seed), samples, seed)
+        seed = _seed(self.random_state)
+        return FeatureMap.fit(rig, fit_encoding(samples, seed, rig.slm.most_cells), samples, seed)
 
     def _checked(self, X: Any, *y: Any, **options: Any) -> Any:
         """Arrays are validated as scikit-learn does it. Tables, sounds and uneven images are left to the encoding."""
@@ -182,3 +184,68 @@ class PhotonicRegressor(MultiOutputMixin, RegressorMixin, _Machine):  # type: ig
         """Samples that share a number in `folds` are held out together for validation; -1 is never held out."""
         samples, targets = self._checked(X, y, multi_output=True, y_numeric=True)
         return self._fit(samples, targets, None, folds)
+
+
+class PhotonicForecaster(BaseEstimator):  # type: ignore[misc]
+    """An optical reservoir for a time series X of shape (steps,) or (steps, channels).
+
+    Parameters:
+        reservoir: 'echo' feeds the camera back to the SLM; 'loop' is the passive fast loop.
+        horizon: How many steps ahead to forecast.
+        washout: The first steps, which only fill the memory.
+        rig, n_features, settings, random_state: As for `OpticalFeatures`; each reservoir has its default rig.
+    """
+
+    def __init__(
+        self,
+        reservoir: str = "echo",
+        horizon: int = 1,
+        washout: int = 100,
+        rig: str | Path | Rig | None = None,
+        n_features: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.reservoir = reservoir
+        self.horizon = horizon
+        self.washout = washout
+        self.rig = rig
+        self.n_features = n_features
+        self.settings = settings
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn to forecast X itself or, if it is given, the series y that X drives."""
+        rig = Rig.load(self.rig or DEFAULT_RIGS.get(self.reservoir, "echo"))
+        rig = rig.with_settings(self.settings or {}).with_features(self.n_features)
+        check_consistent_length(X, y)
+        targets, seed = None if y is None else _as_series(y), _seed(self.random_state)
+        self.forecaster_ = Forecaster.fit(self.reservoir, rig, _as_series(X), targets, self.horizon, self.washout, seed)
+        self.is_vector_ = np.ndim(X if y is None else y) == 1
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Row t is the forecast for step t + horizon, from X up to step t. X starts from an empty memory."""
+        check_is_fitted(self)
+        forecasts = self.forecaster_.predict(_as_series(X))
+        return forecasts[:, 0] if self.is_vector_ else forecasts
+
+    def forecast(self, X: Any, steps: int) -> Array:
+        """The `steps` that follow X, each forecast serving as the next input."""
+        check_is_fitted(self)
+        future = self.forecaster_.run_free(_as_series(X), steps)
+        return future[:, 0] if self.is_vector_ else future
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """R^2 after the washout."""
+        truth = _as_series(X if y is None else y)[self.washout + self.horizon :]
+        return float(r2_score(truth, self.predict(X)[self.washout :][: len(truth)]))
+
+
+def _as_series(X: Any) -> Array:
+    series: Array = check_array(X, ensure_2d=False, dtype=float)
+    return series.reshape(len(series), -1)
+
+
+def _seed(state: Any) -> int:
+    return int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))

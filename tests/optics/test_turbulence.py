@@ -83,6 +83,17 @@ def test_the_ideal_sorter_matches_independent_calculations(strehl, share, bright
     assert 100 * np.mean(ports.argmax(axis=2) == np.arange(11)) == pytest.approx(brightest, abs=3)
 
 
+def test_mean_crosstalk_equals_its_integral_over_the_coherence_function():
+    r0 = r0_from_strehl(0.5, 0.01)
+    crossing, fields = received(Channel(modes=[(2, 0), (3, 0), (0, 0)]), r0, 6000)
+    modes, axis = crossing.undisturbed, crossing.axes[1]
+    lags = axis.pitch * np.fft.fftfreq(2 * axis.count, 0.5 / axis.count)
+    coherence = np.exp(-3.44 * (np.hypot(lags, lags[:, None]) / r0) ** (5 / 3))
+    products = np.fft.ifft2(np.abs(np.fft.fft2(modes[:, None] * modes.conj(), coherence.shape)) ** 2)
+    ports = np.abs(np.tensordot(fields, modes.conj(), ((2, 3), (1, 2)))) ** 2
+    assert ports.mean(axis=0) == pytest.approx(np.sum(products.real * coherence, axis=(2, 3)), abs=8e-3)
+
+
 PAIR = ((0, 0), (1, 0))
 
 

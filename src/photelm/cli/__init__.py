@@ -5,7 +5,22 @@ import sys
 
 import typer
 
-from photelm.cli import calibrate, check, diagnose, drift, fit, link, predict, record, reproduce, rig, run, sweep
+from photelm.cli import (
+    calibrate,
+    check,
+    design,
+    diagnose,
+    drift,
+    fit,
+    forecast,
+    link,
+    predict,
+    record,
+    reproduce,
+    rig,
+    run,
+    sweep,
+)
 from photelm.common.errors import PhotelmError
 
 app = typer.Typer(
@@ -21,6 +36,8 @@ app.command()(rig.rig)
 app.command()(diagnose.diagnose)
 app.command()(sweep.sweep)
 app.command()(drift.drift)
+app.command()(design.design)
+app.command()(forecast.forecast)
 app.command()(link.link)
 app.command()(fit.fit)
 app.command()(check.check)

@@ -13,6 +13,7 @@ from photelm.lab.bench_file import BenchFile
 from photelm.lab.devices import Clock, Display, Sensor, open_device
 from photelm.lab.virtual import virtual_bench
 from photelm.lab.writer import Writer
+from photelm.optics import FanOut
 from photelm.rig import Realization, Rig
 
 LONG_WAIT, LONGEST_LAG = 0.6, 12  # s and frames: what is used until they are measured
@@ -189,7 +190,8 @@ def open_station(bench: BenchFile, rig: Rig, seed: int = 0) -> Iterator[Station]
             f"the rig {rig.name} has no SLM. On a bench, use one that makes holograms, such as oam-bench."
         )
     # The real optics stands on the table, so only the mask and the camera's patches are drawn.
-    drawn = Realization(rig, Realization.draw(rig.with_settings({"elements": []}), seed).arrays)
+    bare = rig.with_settings({"elements": [e.model_dump() for e in rig.elements if isinstance(e, FanOut)]})
+    drawn = Realization(rig, Realization.draw(bare, seed).arrays)
     if bench.slm.driver == "virtual":
         yield Station(drawn, bench, *virtual_bench(rig, bench.virtual))
         return

@@ -52,13 +52,17 @@ class FeatureMap:
             raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
         pixels = math.prod(rig.camera.pixels)
         require_memory(400 * pixels, f"a frame of {pixels:,} pixels", "Read fewer camera pixels.")
+        patterns = encoding.patterns(
+            encoding.values(take(samples, np.random.default_rng(seed).permutation(len(samples))[:256]))
+        )
+        if like and rig.copies != (1, 1) and like.encoding is not encoding:
+            like = None  # its kernels were drawn from other data
         if like and (like.rig.optics_key(), like.encoding.cells, like.seed) == (rig.optics_key(), encoding.cells, seed):
             fitted = cls(encoding, like.realization.with_camera_of(rig, seed), rig.camera.exposure, seed)
             fitted.simulator = like.simulator.with_camera_of(fitted.realization)
         else:
-            like, fitted = None, cls(encoding, Realization.draw(rig, seed), rig.camera.exposure, seed)
-        rows = np.random.default_rng(seed).permutation(len(samples))[: np.clip(_TRIAL_VALUES // pixels, 16, 256)]
-        patterns = encoding.patterns(encoding.values(take(samples, rows)))
+            like, fitted = None, cls(encoding, Realization.draw(rig, seed, patterns), rig.camera.exposure, seed)
+        patterns = patterns[: max(16, _TRIAL_VALUES // pixels)]
         known = like.lighting if like and like.encoding is encoding else None
         budget = known.budget if known else fitted.simulator.light_budget(patterns)
         frames = set_exposure(fitted.simulator, patterns)

@@ -14,9 +14,11 @@ from photelm.model import excerpt
 from photelm.model.feature_map import FeatureMap
 from photelm.model.metrics import Score, show
 from photelm.model.model import FILE_NAME, Model
+from photelm.optics import FanOut
 
 FORMAT = 1
-FILES = (FILE_NAME, excerpt.FILE_NAME, "rig.toml", "test-predictions.csv", "result.json")
+_PUPIL = "pupil.npz"
+FILES = (FILE_NAME, excerpt.FILE_NAME, "rig.toml", "test-predictions.csv", "result.json", _PUPIL)
 _BASELINE_TITLES = {"linear": "Linear baseline", "random_features": "Digital random features"}
 
 
@@ -135,8 +137,10 @@ class Result:
 
     def save(self, folder: Path) -> None:
         """Write the model, the excerpt, the rig, the test predictions and result.json."""
-        model_file, excerpt_file, rig_file, predictions_file, summary_file = (folder / name for name in FILES)
+        model_file, excerpt_file, rig_file, predictions_file, summary_file, _ = (folder / name for name in FILES)
         self.model.save(model_file)
+        if isinstance(self.model.front, FeatureMap):
+            _save_pupil(self.model.front, folder / _PUPIL)
         self.excerpt.save(excerpt_file)
         if self.rig_text:
             write_text(rig_file, self.rig_text)
@@ -156,6 +160,17 @@ class Result:
             "mean": {metric: float(np.mean(numbers)) for metric, numbers in values.items()},
             "std": {metric: float(np.std(numbers, ddof=1)) for metric, numbers in values.items()},
         }
+
+
+def _save_pupil(optics: FeatureMap, path: Path) -> None:
+    """The mask of a fan-out, if the rig has one, sampled finely enough to be made."""
+    rig = optics.rig
+    for element in rig.elements:
+        if isinstance(element, FanOut) and rig.slm.macropixel:
+            specimen, group = optics.realization.specimen(element.name), rig.slm.macropixel
+            mask = element.pupil(specimen, (rig.slm.active_area[0] // group, rig.slm.active_area[1] // group), 2)
+            period = rig.laser.wavelength * element.focal_length / (group * rig.slm.pixel_pitch)
+            np.savez(path, format=1, transmission=mask.astype(np.complex64), period=period, kernels=specimen["kernels"])
 
 
 def named_columns(name: str, values: Array) -> dict[str, Array]:

@@ -5,6 +5,7 @@ from photelm.optics.camera import Camera
 from photelm.optics.channel import Channel
 from photelm.optics.element import Element
 from photelm.optics.embedding import Embedding
+from photelm.optics.fan_out import FanOut
 from photelm.optics.fiber import Fiber
 from photelm.optics.fiber_loop import FiberLoop
 from photelm.optics.fiber_modes import FiberModes
@@ -15,6 +16,7 @@ from photelm.optics.measured_fiber import MeasuredFiber
 from photelm.optics.path import LightPath
 from photelm.optics.polarizer import Polarizer
 from photelm.optics.scattering import ScatteringMedium
+from photelm.optics.second_pass import SlmPass
 from photelm.optics.slm import SLM
 from photelm.optics.stops import Iris, ZeroOrderBlock
 from photelm.optics.transmission_matrix import TransmissionMatrix
@@ -26,6 +28,7 @@ __all__ = [
     "Channel",
     "Element",
     "Embedding",
+    "FanOut",
     "Fiber",
     "FiberLoop",
     "FiberModes",
@@ -37,6 +40,7 @@ __all__ = [
     "MeasuredFiber",
     "Polarizer",
     "ScatteringMedium",
+    "SlmPass",
     "TransmissionMatrix",
     "ZeroOrderBlock",
     "laguerre_gauss",

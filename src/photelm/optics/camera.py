@@ -9,8 +9,9 @@ from array_api_compat import array_namespace
 from pydantic import Field, model_validator
 from scipy.special import ndtri
 
+from photelm.common.errors import PhotelmError
 from photelm.common.spec import Spec
-from photelm.common.types import Array
+from photelm.common.types import Array, Shape
 from photelm.common.units import Quantity
 from photelm.optics import noise
 from photelm.optics.element import PITCH, Offset
@@ -51,8 +52,10 @@ class Camera(Spec):
     """Frames averaged per sample."""
     binning: Pixels = 1
     """Side of the square of pixels that is summed into one feature, after noise and saturation."""
-    layout: Literal["grid", "patches"] = "grid"
-    """'grid' for squares that touch; 'patches' for squares scattered over the region."""
+    layout: Literal["grid", "patches", "copies"] = "grid"
+    """'grid' for squares that touch; 'patches' for scattered ones; 'copies' behind a fan-out."""
+    stride: Pixels = 1
+    """For 'copies': the step between squares, which may overlap. They are centered on each copy."""
     jitter: int = Field(0, ge=0)
     """For 'patches': the most, in pixels, that a patch is moved off an even lattice."""
     features: Annotated[int | None, Field(ge=1)] = None
@@ -62,7 +65,9 @@ class Camera(Spec):
     def _check_consistency(self) -> Self:
         if self.black_level >= self.max_count:
             raise ValueError(f"`black_level` must be below the highest count, {self.max_count}")
-        if not 0 < self.n_features <= self._capacity:
+        if self.layout == "copies" and self.features is None:
+            raise ValueError("the layout 'copies' needs a number of `features`")
+        if self.layout != "copies" and not 0 < self.n_features <= self._capacity:
             raise ValueError(
                 f"{self.pixels[0]} x {self.pixels[1]} pixels binned by {self.binning} give {self._capacity:,} "
                 f"features, fewer than {max(self.n_features, 1):,}. Lower `binning` or `features`, or read more pixels"
@@ -93,6 +98,8 @@ class Camera(Spec):
         """
         if n_features == self.n_features:
             return {}
+        if self.layout == "copies":
+            return {"features": n_features}
         rows, columns = self.pixels
         if n_features > rows * columns:
             refinement = math.sqrt(n_features / (rows * columns))
@@ -103,8 +110,10 @@ class Camera(Spec):
         binning = next(b for b in range(largest, 0, -1) if (rows // b) * (columns // b) >= n_features)
         return {"binning": binning, "features": n_features}
 
-    def realize(self, rng: np.random.Generator) -> Array:
+    def realize(self, rng: np.random.Generator, copies: Shape = (1, 1)) -> Array:
         """(features, 2) the row and column of the first pixel of each feature's square."""
+        if self.layout == "copies":
+            return self._on_copies(copies)
         room = [count // self.binning for count in self.pixels]
         if self.layout == "grid":
             lines = [
@@ -126,6 +135,23 @@ class Camera(Spec):
             corners += rng.integers(-self.jitter, self.jitter, corners.shape, endpoint=True)
         return np.clip(corners, 0, np.array(self.pixels) - self.binning)
 
+    def _on_copies(self, copies: Shape) -> Array:
+        """The same square lattice on each copy. Any features too many are taken from the last copies."""
+        side, spans = math.ceil(math.sqrt(self.n_features / math.prod(copies))), np.floor_divide(self.pixels, copies)
+        lattice = self.stride * np.arange(side)
+        if lattice[-1] + self.binning > spans.min():
+            raise PhotelmError(
+                f"{side} x {side} squares of {self.binning} pixels, {self.stride} apart, do not fit on a copy of "
+                f"{spans.min()} pixels. Lower camera.stride or the number of features, or make more copies."
+            )
+        within = (
+            np.stack(np.meshgrid(lattice, lattice, indexing="ij"), -1).reshape(-1, 2)
+            + (spans - lattice[-1] - self.binning) // 2
+        )
+        return np.asarray(np.indices(copies).reshape(2, -1).T[:, None] * spans + within).reshape(-1, 2)[
+            : self.n_features
+        ]
+
     def electrons_per_joule(self, wavelength: float) -> float:
         return self.quantum_efficiency * wavelength / _PLANCK_TIMES_C
 
@@ -138,7 +164,7 @@ class Camera(Spec):
     @property
     def sums_many_pixels(self) -> bool:
         """Whether a feature's noise is Gaussian, whatever that of a single pixel is."""
-        return self.binning >= 8 and self.full_well >= 1000
+        return self.layout != "copies" and self.binning >= 8 and self.full_well >= 1000
 
     def detect_sums(self, electrons: Array, keys: Array) -> Array:
         """(frames, features) for `electrons` (frames, features, pixels), with one random number per feature.

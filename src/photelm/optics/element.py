@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from photelm.common.spec import Spec
-from photelm.common.types import Arrays
+from photelm.common.types import Array, Arrays
 from photelm.common.units import Quantity
 from photelm.optics.path import LightPath
 
@@ -26,6 +26,10 @@ class Element(Spec):
     def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
         """Draw or load what makes this one specimen of the part. A saved model stores these arrays."""
         return {}
+
+    def adapted(self, specimen: Arrays, patterns: Array, rng: np.random.Generator) -> Arrays:
+        """The specimen, made to suit some training `patterns` (samples, rows, columns). Most parts are not."""
+        return specimen
 
     def delay_spread(self, specimen: Arrays) -> float:
         """By how much, in s, the paths through this element differ. The laser's line is sampled to suit."""

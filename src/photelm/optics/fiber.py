@@ -96,8 +96,10 @@ class Fiber(Launched):
         face = Face(specimen, self.core_diameter, self.na, path.wavelength, path.sampling)
         basis, axis = face.basis, face.axis
         path = self.launch(path, axis).then(Dense(basis.T, (1, len(basis))))
-        path = path.guided(self._passes(specimen, path.wavelength, path.spectrum))
-        return path.then(Dense(basis, (axis.count, axis.count))).restarted(axis, axis)
+        return self._guide(path, specimen).then(Dense(basis, (axis.count, axis.count))).restarted(axis, axis)
+
+    def _guide(self, path: LightPath, specimen: Arrays) -> LightPath:
+        return path.guided(self._passes(specimen, path.wavelength, path.spectrum))
 
     def _draw(self, propagation: Propagation, rng: np.random.Generator) -> Arrays:
         return propagation.draw(rng)

@@ -30,6 +30,9 @@ class LightPath:
     """Position and angle, along x, of the light that the SLM's carrier does not deflect."""
     jones: Array = field(default_factory=lambda: np.array([[1.0], [0.0]]))
     """(2, polarizations): the horizontal and vertical parts of each polarization that the fields carry."""
+    slm: tuple[Axis, Axis, Callable[[Array], Array]] | None = None
+    """The SLM's lit pixels, and what they reflect for a batch of patterns."""
+    macropixels: tuple[Axis, Axis] | None = None
     spectrum: Spectrum = field(default_factory=lambda: Spectrum.sampled(0, 0))
     tones: tuple[int, ...] | None = None
     """Which of the spectrum's frequencies each channel carries, once the light has fallen into channels."""

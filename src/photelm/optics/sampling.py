@@ -99,8 +99,12 @@ class Section:
     def onto(self, axis: Axis) -> Array:
         """The overlap (axis.count, self.axis.count) of the light with another basis in this plane."""
         if axis.fill is not None:
-            points, weights = self.nodes(axis.edges, band=0.0)
-            return np.asarray(weights @ self.at(points) / np.sqrt(axis.pitch))
+            width = axis.fill * axis.pitch
+            if axis.fill == 1:
+                points, weights = self.nodes(axis.edges, band=0.0)
+                return np.asarray(weights @ self.at(points) / np.sqrt(width))
+            points, weights = self.nodes((axis.positions[:, None] + [-width / 2, width / 2]).ravel(), band=0.0)
+            return np.asarray(weights[::2] @ self.at(points) / np.sqrt(width))
         # A sinc has long tails, so light just outside the grid overlaps it too.
         band = 0.5 / axis.pitch + abs(axis.tilt)
         points, weights = self.nodes(replace(axis, count=axis.count + 16).edges, band=band)

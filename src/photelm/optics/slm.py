@@ -25,6 +25,8 @@ class SLM(Spec):
     """Distance between pixel centers."""
     active_area: tuple[Pixels, Pixels] = (224, 224)
     """[rows, columns] of the central pixels that show the data."""
+    macropixel: Annotated[int | None, Field(ge=1)] = None
+    """Side of squares of pixels that always show one value; unset, the data's cells are the only grid."""
     encoding: Literal["phase", "amplitude", "complex", "field"] = "phase"
     """What the data sets: 'phase', 'amplitude' (needs a carrier), 'complex' for both; 'field' is no SLM at all."""
     phase_depth: PhaseDepth = math.pi
@@ -44,12 +46,19 @@ class SLM(Spec):
     def _check_consistency(self) -> Self:
         if any(active > whole for active, whole in zip(self.active_area, self.pixels, strict=True)):
             raise ValueError(f"`active_area` must fit on the panel's {list(self.pixels)} pixels")
+        if any(active % (self.macropixel or 1) for active in self.active_area):
+            raise ValueError("`active_area` must be a whole number of macropixels")
         if self.carrier_period is None and not self.adds_gray_levels and self.encoding != "field":
             raise ValueError(
                 "a phase-only panel makes amplitude by varying the depth of a grating. "
                 "Set `carrier_period`, such as 4, and select the first order with an iris"
             )
         return self
+
+    @property
+    def most_cells(self) -> int | None:
+        """Per side, if macropixels limit them."""
+        return min(self.active_area) // self.macropixel if self.macropixel else None
 
     @property
     def adds_gray_levels(self) -> bool:

@@ -6,10 +6,13 @@ A `shape` leaves out the batch, and a `cost` counts complex multiplications per 
 """
 
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from array_api_compat import array_namespace
 
+from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 
 FieldShape = tuple[int, int, int]
@@ -122,4 +125,48 @@ class Branches:
         return int(math.prod(self.matrices.shape))
 
 
-Step = Separable | Screen | Jones | Dense | Branches
+class Operation(ABC):
+    """A linear step with a fast method of its own, which the compiler leaves as it is."""
+
+    @abstractmethod
+    def __call__(self, fields: Array) -> Array: ...
+
+    @abstractmethod
+    def shape(self, before: FieldShape) -> FieldShape: ...
+
+    def cost(self, before: FieldShape) -> int:
+        return 20 * math.prod(self.shape(before))
+
+
+class Driven(ABC):
+    """A step that the data controls, so that the optics as a whole is not one linear map."""
+
+    @abstractmethod
+    def drive(self, patterns: Array) -> Array:
+        """What the step needs to know of `patterns` (batch, *cells), in complex64."""
+
+    @abstractmethod
+    def __call__(self, fields: Array, driven: Array) -> Array: ...
+
+    @abstractmethod
+    def shape(self, before: FieldShape) -> FieldShape: ...
+
+    def cost(self, before: FieldShape) -> int:
+        return 20 * math.prod(self.shape(before))
+
+
+Step = Separable | Screen | Jones | Dense | Branches | Operation | Driven
+
+
+def propagate(steps: Iterable[Step], fields: Array, patterns: Array | None = None) -> Array:
+    """The `fields` after all `steps`. Driven ones need the `patterns` that are being shown."""
+    for step in steps:
+        if not isinstance(step, Driven):
+            fields = step(fields)
+        elif patterns is None:
+            raise PhotelmError(
+                "in this rig the data acts on the light more than once, which only `run` and its kin simulate."
+            )
+        else:
+            fields = step(fields, array_namespace(fields).asarray(step.drive(patterns), device=fields.device))
+    return fields

@@ -52,7 +52,7 @@ def draw_beams(found: Link) -> Chart:
         intensity = images[f"intensity {name}"] = np.abs(field) ** 2 / np.abs(field).max() ** 2
         images[f"phase {name}"] = np.angle(field)
         column[0].imshow(intensity, cmap="inferno")
-        column[1].imshow(np.angle(field), cmap="twilight", vmin=-np.pi, vmax=np.pi, alpha=intensity**0.25)
+        column[1].imshow(np.where(intensity > 0.02, np.angle(field), np.nan), cmap="twilight", vmin=-np.pi, vmax=np.pi)
         column[0].set_title(name)
     return Chart(
         "The beams", "Intensity and phase at the receiver without turbulence, by l.", figure, *_image_rows(images)

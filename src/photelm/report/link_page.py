@@ -62,7 +62,7 @@ def link_tables(found: Link, masks: Masks, with_claims: bool) -> list[Table]:
             f"{masks.photons:.0e} photons, {1e9 * masks.energy:.2g} nJ, {1e9 * masks.latency:.2g} ns",
         ),
     ]
-    tables = [Table("Modes recognized", rows, ["Strehl", *METHODS], caption), Table("The receiver", facts)]
+    tables = [Table("Scores", rows, ["Strehl", *METHODS], caption), Table("The receiver", facts)]
     header = ("Claim", "Lead over the mean share", "Verdict", "Over the brightest port")
     return [Table("The paper's claims", oam_paper.oam_claims(found), header, oam_paper.RULE)] * with_claims + tables
 

@@ -49,7 +49,7 @@ def plot_scores(
     bars = [[factor * abs(row[end] - row[1]) for row in rows] for end in (2, 3)]
     places = [number + shift for number in range(len(rows))]
     axes.errorbar(places, [factor * row[1] for row in rows], bars, markersize=4, capsize=2, lw=1, fmt=fmt, **style)
-    slanted = sum(map(len, groups)) > 32
+    slanted = sum(map(len, groups)) > 26
     axes.set_xticks(range(len(rows)), map(plain, groups), rotation=25 * slanted, ha="right" if slanted else "center")
     axes.set(ylabel=label, xlim=(-0.5, len(rows) - 0.5))
     return rows

@@ -13,7 +13,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from photelm.common.files import write_csv, write_text
-from photelm.common.types import Progress
+from photelm.common.types import Progress, no_progress
 
 BLUE, ORANGE, GRAY = "#0072b2", "#d55e00", "#666666"
 _STYLE: dict[Any, Any] = {
@@ -66,7 +66,7 @@ def write_page(
     lead: Sequence[str],
     tables: Sequence[Table],
     charts: Mapping[str, Callable[[], Chart]],
-    progress: Progress,
+    progress: Progress = no_progress,
     appendix: Sequence[Table] = (),
     listing: str = "",
     mark: str = "Simulated",

@@ -73,6 +73,8 @@ def _facts(part: Spec) -> list[str]:
             return [f"{math.degrees(part.angle):.3g}°"]
         case optics.ScatteringMedium():
             return [f"{math.degrees(part.angle):.3g}° cone", _length(part.diameter)]
+        case optics.FanOut():
+            return ["4f relay, {} by {} copies".format(*part.copies), f"{part.size} by {part.size} taps"]
         case optics.Fiber():
             launch = [f"launch f = {_length(part.launch_focal_length)}"] if part.launch_focal_length else []
             launch = [f"launch fill {part.launch_fill:g}"] if part.launch_fill else launch
@@ -88,7 +90,7 @@ def _symbol(axes: Axes, part: Spec, x: float, y: float) -> None:
     match part:
         case optics.Laser():
             box(0.44, 0.16, "#444444")
-        case optics.SLM():
+        case optics.SLM() | optics.SlmPass():
             box(0.12, 0.4, "#cccccc", hatch="++++")
         case optics.Camera():
             box(0.34, 0.3, "#444444")

@@ -13,9 +13,9 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import for_each_batch, require_memory
 from photelm.common.types import Array
-from photelm.optics.steps import Dense, FieldShape, Jones, Screen, Separable, Step
+from photelm.optics.steps import Dense, Driven, FieldShape, Jones, Operation, Screen, Separable, Step, propagate
 from photelm.rig.modulator import Source, exact_modulators
-from photelm.rig.operator import Operator, SensorPlane
+from photelm.rig.operator import Operator, PixelPlane, SensorPlane
 from photelm.rig.panel import Window
 from photelm.rig.quadrature import thin_nodes
 from photelm.rig.reference import Reference
@@ -59,7 +59,12 @@ def _compile(
     reference: Reference, sources: Sequence[Source], allowed: Callable[[_Plan], bool]
 ) -> tuple[Source, Operator]:
     tolerance = TOLERANCE / reference.path.sampling**2
-    (down, to_rows), (across, to_columns) = (_factor(*side) for side in reference.camera)
+    if any(isinstance(step, Operation) for step in reference.path.steps) and reference.lands_on_pixels:
+        source = min(sources, key=lambda source: math.prod(source.shape))
+        steps = [_single_precision(step) for step in _merged([*source.steps, *reference.path.steps])]
+        return source, Operator("staged", steps, PixelPlane(_shapes(steps, (1, *source.shape))[-1][1:]), 4)
+    sides = reference.camera or [(np.eye(section.axis.count),) * 2 for section in reference.path.sections]
+    (down, to_rows), (across, to_columns) = (_factor(*side) for side in sides)
     optics = [*reference.path.steps, Separable(to_rows, to_columns)]
     plans = [
         plan
@@ -83,7 +88,7 @@ def _compile(
         steps, row_basis, column_basis = _multiplied_out(plan, steps, tolerance)
 
     nodes, weights = [], []
-    for at_nodes, (_, rule) in zip((down @ row_basis, across @ column_basis), reference.camera, strict=True):
+    for at_nodes, (_, rule) in zip((down @ row_basis, across @ column_basis), sides, strict=True):
         chosen, thinned = thin_nodes(at_nodes, rule, 4 * tolerance)
         nodes.append(at_nodes[chosen])
         weights.append(thinned)
@@ -116,7 +121,7 @@ def _polarized_early(steps: list[Step], modulator: Source) -> list[Step]:
 
 def _treats_alike(step: Step, before: FieldShape) -> bool:
     if isinstance(step, Dense):
-        return len(step.matrix) == before[1] * before[2] and step.offset is None
+        return before[0] == step.shape(before)[0] and len(step.matrix) == before[1] * before[2] and step.offset is None
     return isinstance(step, Separable) or (isinstance(step, Screen) and step.offset is None)
 
 
@@ -160,6 +165,8 @@ def _plans(modulator: Source, steps: list[Step]) -> Iterator[_Plan]:
         yield _Plan("separable", modulator, steps, lookup + stepwise)
         return
     yield _Plan("staged", modulator, steps, lookup + stepwise)
+    if any(isinstance(step, Driven | Operation) for step in steps):
+        return
     if tiles * outputs <= _MAX_MATRIX:
         yield _Plan("dense", modulator, steps, lookup + tiles * outputs)
     for waist, modes in enumerate(between, start=1):
@@ -172,6 +179,8 @@ def _plans(modulator: Source, steps: list[Step]) -> Iterator[_Plan]:
 
 
 def _single_precision(step: Step) -> Step:
+    if isinstance(step, Driven | Operation):
+        return step
     parts = (
         part.astype(np.complex64, copy=False) if isinstance(part, np.ndarray) else part for part in vars(step).values()
     )
@@ -204,15 +213,10 @@ def _responses(steps: Sequence[Step], start: FieldShape) -> Array:
 
     def fill(batch: slice) -> None:
         light, rest = _launch(linear, start, range(count)[batch])
-        for step in rest:
-            light = step(light)
-        responses[batch] = light
+        responses[batch] = propagate(rest, light)
 
     for_each_batch(fill, count, min(64, max(1, _BATCH_VALUES // max(map(math.prod, shapes)))))
-    light = np.zeros((1, *start), np.complex64)
-    for step in steps:
-        light = step(light)
-    responses[-1] = light[0]
+    responses[-1] = propagate(steps, np.zeros((1, *start), np.complex64))[0]
     return responses
 
 

@@ -11,7 +11,7 @@ from pydantic import Field, SerializeAsAny, field_validator
 
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.spec import Spec, explained
-from photelm.optics import SLM, Camera, Element, Embedding, Laser
+from photelm.optics import SLM, Camera, Element, Embedding, FanOut, Laser
 from photelm.rig import rig_file
 from photelm.rig.kinds import make_element
 
@@ -106,6 +106,11 @@ class Rig(Spec):
                 raise PhotelmError(f"{key}: name the part too, as in {owners[0]}.{field}.")
             (tables[part] if part else fields)[field] = value
         return self.from_dict(fields)
+
+    @property
+    def copies(self) -> tuple[int, int]:
+        """Of the pattern on the camera."""
+        return next((element.copies for element in self.elements if isinstance(element, FanOut)), (1, 1))
 
     def files(self) -> list[Path]:
         """The files that the elements read."""

@@ -17,6 +17,8 @@ _BUILT_IN = (
     optics.ScatteringMedium,
     optics.TransmissionMatrix,
     optics.Fiber,
+    optics.FanOut,
+    optics.SlmPass,
     optics.FiberLoop,
     optics.MeasuredFiber,
 )

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from array_api_compat import array_namespace
 
-from photelm.common.types import Array
-from photelm.optics.steps import Step
+from photelm.common.types import Array, Shape
+from photelm.optics.steps import Step, propagate
 
 _CACHED_VALUES = 2**19  # few enough to stay in cache, enough that threads seldom wait for the interpreter
 
@@ -44,6 +44,20 @@ class SensorPlane:
         return power
 
 
+class PixelPlane:
+    """In place of a `SensorPlane`, where the light is already given on the sensor's pixels."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.nodes, self.pixels = shape, shape[0] * shape[1]
+
+    def __call__(self, fields: Array) -> Array:
+        xp = array_namespace(fields)
+        is_complex = xp.isdtype(fields.dtype, "complex floating")
+        squares = xp.real(fields) ** 2 + xp.imag(fields) ** 2 if is_complex else fields * fields
+        power: Array = xp.sum(squares, axis=1)
+        return power
+
+
 def _real_form(matrix: Array, planar: bool) -> Array:
     """A real matrix with outputs [real; imaginary], for inputs in the same order or else interleaved."""
     stacked = np.array([[matrix.real, -matrix.imag], [matrix.imag, matrix.real]], np.float32)
@@ -55,16 +69,15 @@ class Operator:
     """A rig's linear optics in the form that the compiler found cheapest."""
 
     form: str
-    """'separable', 'dense', 'thin' (two factors) or 'staged' (plane by plane)."""
+    """'separable', 'dense', 'thin' (two factors) or 'staged' (plane by plane, or by an element's own method)."""
     steps: Sequence[Step]
-    sensor: SensorPlane
+    sensor: SensorPlane | PixelPlane
     batch_size: int
     """How many frames to pass at once."""
 
-    def __call__(self, amplitudes: Array) -> Iterator[tuple[slice, Array]]:
+    def __call__(self, amplitudes: Array, patterns: Array | None = None) -> Iterator[tuple[slice, Array]]:
         """The power per pixel for `amplitudes` (batch, 1, rows, columns), in pieces that fit the cache."""
-        for step in self.steps:
-            amplitudes = step(amplitudes)
+        amplitudes = propagate(self.steps, amplitudes, patterns)
         count, polarizations = amplitudes.shape[:2]
         size = max(1, _CACHED_VALUES // max(2 * polarizations * math.prod(self.sensor.nodes), self.sensor.pixels))
         for start in range(0, count, size):

@@ -27,10 +27,12 @@ class Panel:
     def __init__(self, realization: Realization, cells: Shape) -> None:
         rig = realization.rig
         self.slm = slm = rig.slm
-        if any(count > active for count, active in zip(cells, slm.active_area, strict=True)):
+        group = slm.macropixel or 1
+        if any(count * group > active for count, active in zip(cells, slm.active_area, strict=True)):
             raise PhotelmError(
                 f"the data needs {cells[0]} x {cells[1]} cells, and the SLM's active area has only "
-                f"{slm.active_area[0]} x {slm.active_area[1]} pixels. Enlarge slm.active_area, or reduce the data."
+                f"{slm.active_area[0] // group} x {slm.active_area[1] // group} places for them. "
+                "Enlarge slm.active_area, or reduce the data."
             )
         diagonal = math.hypot(*slm.active_area) * slm.pixel_pitch
         reach = 0 if rig.laser.field_stop else rig.laser.reach(diagonal) / slm.pixel_pitch
@@ -40,7 +42,8 @@ class Panel:
             margin = min(max(math.ceil(reach - active / 2), 0), start)
             inner = np.arange(-margin, active + margin)
             axes.append(Axis(len(inner), slm.pixel_pitch, fill=math.sqrt(slm.fill_factor)))
-            self.cell_of.append(np.where((inner >= 0) & (inner < active), (2 * inner + 1) * count // (2 * active), -1))
+            middle = (2 * (inner // group) + 1) * group
+            self.cell_of.append(np.where((inner >= 0) & (inner < active), middle * count // (2 * active), -1))
             self.block_of.append(rig.embedding.blocks(inner + start, start))
         self.carrier = slm.carrier(inner + start)
         tilt = -1 / (slm.carrier_period * slm.pixel_pitch) if slm.carrier_period else 0.0
@@ -52,6 +55,10 @@ class Panel:
         """(batch, rows, columns) gray levels that show `patterns` (batch, *cells)."""
         background = self.mask[np.ix_(*self.block_of)] + self.carrier
         return self.slm.hologram(spread(patterns, *self.cell_of), background)
+
+    def reflection(self, patterns: Array) -> Array:
+        """(batch, rows, columns) in complex64. The gaps between pixels are left to the basis."""
+        return np.asarray(self.slm.reflections().astype(np.complex64).take(self.hologram(patterns)))
 
     def field(self, hologram: Array) -> Array:
         """(batch, 1, rows, columns) the reflected light, as a share of the laser's power when squared."""

@@ -23,22 +23,29 @@ class Realization:
     """Keyed "PART/ARRAY"."""
 
     @classmethod
-    def draw(cls, rig: Rig, seed: int) -> Self:
-        """Each part has its own random stream, so changing one part leaves the others as they were."""
+    def draw(cls, rig: Rig, seed: int, patterns: Array | None = None) -> Self:
+        """Each part has its own random stream, so changing one part leaves the others as they were.
+
+        Parts that are made to suit the data take their cue from the training `patterns`.
+        """
         stream = partial(_stream, seed)
         arrays = {
             "embedding/mask": rig.embedding.realize(rig.slm.pixels, stream("embedding")),
-            "camera/corners": rig.camera.realize(stream("camera")),
+            "camera/corners": rig.camera.realize(stream("camera"), rig.copies),
         }
         for element in rig.elements:
             with blamed_on(element.name):
                 specimen = element.realize(rig.laser.wavelength, stream(element.name))
+                if patterns is not None:
+                    specimen = element.adapted(specimen, _on_macropixels(patterns, rig), stream(element.name))
             arrays |= {f"{element.name}/{key}": array for key, array in specimen.items()}
         return cls(rig, arrays)
 
     def with_camera_of(self, rig: Rig, seed: int) -> Self:
         """What `draw` gives for a `rig` that has the same optics as this one."""
-        return type(self)(rig, self.arrays | {"camera/corners": rig.camera.realize(_stream(seed, "camera"))})
+        return type(self)(
+            rig, self.arrays | {"camera/corners": rig.camera.realize(_stream(seed, "camera"), rig.copies)}
+        )
 
     def specimen(self, part: str) -> Arrays:
         return {key.rpartition("/")[2]: array for key, array in self.arrays.items() if key.rpartition("/")[0] == part}
@@ -48,7 +55,7 @@ class Realization:
         flat = frames.reshape(len(frames), -1)
         if self.rig.camera.binning == 1 and np.array_equal(self.feature_pixels.ravel(), np.arange(flat.shape[1])):
             return flat
-        return np.asarray(flat.take(self.feature_pixels, axis=1).sum(-1, dtype=np.float32))
+        return np.asarray(flat.take(self.feature_pixels.T, axis=1).sum(1, dtype=np.float32))
 
     @cached_property
     def feature_pixels(self) -> Array:
@@ -56,6 +63,13 @@ class Realization:
         camera = self.rig.camera
         square = np.arange(camera.binning)[:, None] * camera.pixels[1] + np.arange(camera.binning)
         return np.asarray((self.arrays["camera/corners"] @ [camera.pixels[1], 1])[:, None] + square.ravel())
+
+
+def _on_macropixels(patterns: Array, rig: Rig) -> Array:
+    for axis, active in enumerate(rig.slm.active_area, start=1):
+        count = active // rig.slm.macropixel if rig.slm.macropixel else patterns.shape[axis]
+        patterns = patterns.take((2 * np.arange(count) + 1) * patterns.shape[axis] // (2 * count), axis)
+    return patterns
 
 
 def _stream(seed: int, part: str) -> np.random.Generator:

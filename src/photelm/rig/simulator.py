@@ -23,11 +23,18 @@ class Simulator:
     `seed` fixes the camera's noise. `exposure`, in s, starts as the rig's; `set_exposure` chooses one.
     """
 
-    def __init__(self, realization: Realization, cells: Shape, seed: int = 0, form: str | None = None) -> None:
+    def __init__(
+        self,
+        realization: Realization,
+        cells: Shape,
+        seed: int = 0,
+        form: str | None = None,
+        reference: Reference | None = None,
+    ) -> None:
         self.realization, self.cells, self.seed = realization, cells, seed
         self.camera = realization.rig.camera
         self.exposure = self.camera.exposure
-        self.reference = Reference(realization, cells)
+        self.reference = reference or Reference(realization, cells)
         self.modulator, self.operator = compile_optics(self.reference, form)
 
     def expose(self, patterns: Array, exposure_ids: Array) -> Array:
@@ -99,11 +106,14 @@ class Simulator:
         frames = np.empty((len(patterns), *shape), np.float32)
 
         def simulate(batch: slice) -> None:
-            for piece, power in self.operator(self.modulator(patterns[batch])):
+            for piece, power in self.operator(self.modulator(patterns[batch]), patterns[batch]):
                 rows = slice(batch.start + piece.start, batch.start + piece.stop)
                 frames[rows] = finish(power, rows)
 
-        for_each_batch(simulate, len(patterns), min(self.operator.batch_size, -(-len(patterns) // 2)))
+        if len(patterns) <= min(16, self.operator.batch_size):  # a feedback loop's few frames are not worth threads
+            simulate(slice(0, len(patterns)))
+        else:
+            for_each_batch(simulate, len(patterns), min(self.operator.batch_size, -(-len(patterns) // 2)))
         return frames
 
 

@@ -10,10 +10,9 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Progress, no_progress
 from photelm.data import Dataset
 from photelm.diagnostics.geometry import correlation
-from photelm.model import FeatureMap
 from photelm.model.metrics import Score
 from photelm.model.training import check_training_memory
-from photelm.rig import Realization, Rig
+from photelm.rig import Rig
 from photelm.studies.points import Problem
 from photelm.studies.trial import score_rows
 
@@ -61,22 +60,22 @@ def drift(
     if len(states) < 2:
         raise PhotelmError(f"drift needs at least two values of {key}. The first is the state at training.")
     rigs = {repr(state): rig.with_settings({key: state}) for state in (*states, *trained_states)}
-    problem = Problem.of(dataset, seed, samples)
+    problem = Problem.of(dataset, seed, samples, cells=rig.slm.most_cells)
     trial, inputs = replace(problem.trial, progress=progress), problem.inputs
     check_training_memory(rig.camera.n_features, trial.dataset.targets[trial.split.train], trial.classes)
     first = inputs.optics(rigs[repr(states[0])], seed)
     optics = {repr(states[0]): first}
     for name, own in list(rigs.items())[1:]:
         progress("Building each state", len(optics), len(rigs))
-        realization = Realization.draw(own, seed)
-        drawn = first.realization.arrays
+        optics[name], drawn = inputs.optics(own, seed), first.realization.arrays
+        realization = optics[name].realization
         if realization.arrays.keys() != drawn.keys() or not all(
             np.array_equal(realization.arrays[k], drawn[k]) for k in drawn
         ):
             raise PhotelmError(
                 f"{key} makes another rig, not a drifted one. Use `sweep`, or a field such as fiber.warming."
             )
-        optics[name] = FeatureMap(first.encoding, Realization(own, drawn), own.camera.exposure or first.exposure, seed)
+        optics[name].exposure = optics[name].simulator.exposure = own.camera.exposure or first.exposure
 
     def dealt(rows: Array) -> Iterator[Array]:
         for block in np.array_split(rows, -(-len(rows) // 2000)):

@@ -38,7 +38,7 @@ class Code:
         # Scrambling makes the symbols equally likely, whatever the message.
         self._scrambler = np.random.default_rng(0).integers(2, size=blocks.shape)
         encoder = LDPC5GEncoder(width, CODEWORD, device="cpu")
-        self._decoder = LDPC5GDecoder(encoder, num_iter=20, device="cpu")
+        self._decoder = LDPC5GDecoder(encoder, num_iter=50, device="cpu")
         self.codewords: Array = (
             encoder(torch.from_numpy((blocks ^ self._scrambler).astype(np.float32))).numpy().astype(int)
         )

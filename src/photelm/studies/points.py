@@ -41,7 +41,14 @@ class Problem:
     inputs: Inputs
 
     @classmethod
-    def of(cls, dataset: Dataset, seed: int = 0, samples: int | None = None, split: Split | None = None) -> Self:
+    def of(
+        cls,
+        dataset: Dataset,
+        seed: int = 0,
+        samples: int | None = None,
+        split: Split | None = None,
+        cells: int | None = None,
+    ) -> Self:
         """With `samples`, training and test sets shrink alike until they hold that many together."""
         split = split or split_dataset(dataset, seed)[0]
         if samples is not None and samples < 10:
@@ -51,7 +58,7 @@ class Problem:
             rows[spread_rows(len(rows), max(1, round(share * len(rows))))] for rows in (split.train, split.test)
         )
         trial = Trial(replace(dataset, task=dataset.resolve_task()[0]), Split(train, test, split.description))
-        return cls(trial, Inputs.fit(trial, seed))
+        return cls(trial, Inputs.fit(trial, seed, cells))
 
     @property
     def name(self) -> str:

@@ -37,7 +37,7 @@ def record(
 ) -> Recording:
     """Record every sample once, in a shuffled order. If `path` holds a part of this very recording, go on with it."""
     about = describe_data(dataset, split_dataset(dataset, seed))
-    problem = Problem.of(dataset, seed, samples)
+    problem = Problem.of(dataset, seed, samples, cells=rig.slm.most_cells)
     identity = {
         "data": problem.fingerprint,
         "rig": rig.to_dict() | {"name": "", "description": ""},

@@ -43,7 +43,7 @@ def run(
     started = time.perf_counter()
     if repeats < 1 or seed < 0:
         raise PhotelmError(f"`repeats` must be at least 1 and `seed` at least 0, not {repeats} and {seed}.")
-    splits = split_dataset(dataset, seed, folds)
+    splits, cells = split_dataset(dataset, seed, folds), cells or rig.slm.most_cells
     about = describe_data(dataset, splits)
     dataset = replace(dataset, task=dataset.resolve_task()[0])
     trials = [Trial(dataset, split, progress) for split in splits]

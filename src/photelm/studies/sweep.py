@@ -66,7 +66,7 @@ def sweep_points(
             variants.append({"rig": None, "labels": labels, "error": str(error)})
     if all("error" in variant for variant in variants):
         raise PhotelmError(variants[0]["error"])
-    problems = [Problem.of(dataset, seed, samples) for dataset in datasets]
+    problems = [Problem.of(dataset, seed, samples, cells=rig.slm.most_cells) for dataset in datasets]
     points = [
         Point(problem, seed=own, **variant | {"labels": {"model": "optical"} | variant["labels"]})
         for problem in problems

@@ -1,0 +1,77 @@
+"""photelm design"""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from photelm.cli import options
+from photelm.cli.display import show_notes, show_table
+from photelm.cli.output import writing
+from photelm.common.errors import PhotelmError
+
+
+def design(
+    data: options.Data,
+    minutes: Annotated[float, Option(help="For the search, earlier runs of it included.")] = 10,
+    rigs: Annotated[
+        list[str] | None, Option("--rig", metavar="RIG", help="A rig that you can build. Repeat it.")
+    ] = None,
+    vary: Annotated[
+        list[str] | None, Option(metavar="KEY=A,B|LOW:HIGH", help="Parts on hand, or a field's range.")
+    ] = None,
+    settings: options.Settings = None,
+    features: options.Features = None,
+    photons: Annotated[float | None, Option(help="The most photons per frame, at the laser.")] = None,
+    target: options.Target = None,
+    task: options.Task = None,
+    ignore: options.Ignore = None,
+    test: options.Test = None,
+    group: options.Group = None,
+    seed: options.Seed = 0,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Search for the rig that suits a data set. The same command resumes."""
+    from photelm.data import load_dataset
+    from photelm.report.design_page import DESIGN_OUTPUTS, design_lines, write_design
+    from photelm.rig import Rig
+    from photelm.rig.rig_file import parse_setting
+    from photelm.studies.design import design
+    from photelm.studies.design_spaces import DEFAULT_FAMILIES, Span, families, field_value
+
+    names = rigs or DEFAULT_FAMILIES
+    varied: dict[str, Any] = options.parse_grid(vary or [])
+    for key, values in varied.items():
+        owner = next((rig for rig in map(Rig.load, names) if field_value(rig, key) is not ...), None)
+        if owner and len(values) == 1 and str(values[0]).count(":") == 1:
+            ends = [
+                field_value(owner.with_settings(dict([parse_setting(f"{key}={end}")])), key)
+                for end in values[0].split(":")
+            ]
+            if not all(isinstance(end, float) for end in ends) or ends[0] >= ends[1]:
+                raise PhotelmError(
+                    f"{key}: a range runs from a low number to a high one. List whole numbers with commas."
+                )
+            varied[key] = Span(*ends)
+    spaces = families(names, varied, dict(map(parse_setting, settings or [])), features)
+    dataset = load_dataset(data, target, test, task, group=group, ignore=ignore or ())
+    asked = repr([data, names, vary, settings, features, photons, target, task, ignore, test, group, seed])
+    out = out or Path("results") / f"design-{Path(dataset.name).stem}-{hashlib.sha256(asked.encode()).hexdigest()[:8]}"
+    finished = out / "search.finished"
+    with writing(out, "design", DESIGN_OUTPUTS, overwrite or finished.exists()) as (folder, _, progress):
+        found = design(
+            dataset,
+            spaces,
+            60 * minutes,
+            out / "search.sqlite",
+            features=features,
+            photons=photons,
+            seed=seed,
+            progress=progress,
+        )
+        write_design(found, folder)
+    finished.touch()
+    show_notes(found.result.data["notes"])
+    show_table([*design_lines(found), ("Rig", str(out / "rig.toml")), ("Report", str(out / "report.html"))])

@@ -1,0 +1,161 @@
+"""Two optical reservoirs for time series. Inputs are (steps, channels) in [0, 1], and states are (steps, features)."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array, Arrays
+from photelm.encoding.base import GRID
+from photelm.optics import FiberLoop
+from photelm.rig import Realization, Rig, Simulator, set_exposure
+from photelm.rig.fast_loop import fast_loop
+
+Knobs = dict[str, float]
+
+
+@dataclass(eq=False)
+class Reservoir(ABC):
+    """One specimen of a rig, with its `wiring` to the inputs. `SPANS` holds the range of each knob."""
+
+    kind: ClassVar[str]
+    SPANS: ClassVar[dict[str, tuple[float, float]]]
+    realization: Realization
+    wiring: Arrays
+    seed: int
+    exposure: float | None = None
+
+    @classmethod
+    @abstractmethod
+    def build(cls, rig: Rig, channels: int, seed: int) -> Self: ...
+
+    @abstractmethod
+    def run(self, inputs: Array, knobs: Sequence[Knobs], start: int = 0, memory: Any = None) -> tuple[Array, Any]:
+        """States (len(knobs), steps, features), and the memory with which to go on. `start` numbers the first step."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "simulator"}
+
+    def _column(self, knobs: Sequence[Knobs], name: str) -> Array:
+        return np.array([[own[name]] for own in knobs], np.float32)
+
+
+class EchoReservoir(Reservoir):
+    """The fiber paper's equation 3: h <- (1 - leak) h + leak f(x W_in + h W_loop), with the camera fed back to the SLM.
+
+    Each cell shows one input channel with a random weight, plus one feature. The optics does all the mixing.
+    """
+
+    kind = "echo"
+    SPANS: ClassVar = {"leak": (0.15, 1.0), "input_gain": (0.05, 1.5), "feedback_gain": (0.3, 1.6)}
+
+    @classmethod
+    def build(cls, rig: Rig, channels: int, seed: int) -> Self:
+        rng, cells = np.random.default_rng(seed), GRID**2
+        if channels > cells:
+            raise PhotelmError(f"the series has {channels:,} channels, and the limit is {cells}.")
+        wiring: Arrays = {
+            "channel": rng.permutation(cells) % channels,
+            "weight": rng.uniform(-1, 1, cells).astype(np.float32),
+            "feature": np.resize(rng.permutation(rig.camera.n_features), cells),
+        }
+        built = cls(Realization.draw(rig, seed), wiring, seed)
+        built.simulator.light_budget(trial := rng.uniform(0.3, 0.7, (64, GRID, GRID)))
+        set_exposure(built.simulator, trial)
+        built.exposure = built.simulator.exposure
+        # The loop works about the state of a blank pattern, and a feedback gain of 1 just keeps a small change alive.
+        steps = rng.normal(0, 0.05, (64, cells))
+        blank, nudged = (built._seen(0.5 + own, np.arange(64)) for own in (0 * steps, steps))
+        wiring["rest"] = blank.mean(axis=0)
+        wiring["unit_gain"] = np.float32(0.05) / np.sqrt(np.mean((nudged - wiring["rest"]) ** 2))
+        return built
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        simulator = Simulator(self.realization, (GRID, GRID), self.seed)
+        simulator.exposure = self.exposure or simulator.exposure
+        return simulator
+
+    def run(self, inputs: Array, knobs: Sequence[Knobs], start: int = 0, memory: Any = None) -> tuple[Array, Any]:
+        leak, input_gain, feedback_gain = (self._column(knobs, name) for name in self.SPANS)
+        rest, fed = self.wiring["rest"], self.wiring["feature"]
+        state = np.tile(rest, (len(knobs), 1)) if memory is None else memory
+        states = np.empty((len(knobs), len(inputs), len(rest)), np.float32)
+        for step, row in enumerate(inputs.astype(np.float32) - 0.5):
+            shown = input_gain * (row[self.wiring["channel"]] * self.wiring["weight"])
+            shown += feedback_gain * self.wiring["unit_gain"] * (state - rest).take(fed, axis=1)
+            seen = self._seen(0.5 + shown, np.full(len(knobs), start + step))
+            states[:, step] = state = (1 - leak) * state + leak * seen
+        return states, state
+
+    def _seen(self, shown: Array, ids: Array) -> Array:
+        return np.sqrt(self.simulator.features(np.clip(shown, 0, 1).reshape(-1, GRID, GRID), ids))
+
+
+class LoopReservoir(Reservoir):
+    """A passive loop with one input per round trip. Fast phase modulators and photodiodes replace SLM and camera.
+
+    The exposure is the round-trip time, so the laser's power sets the photons per step; the gain is set to suit.
+    """
+
+    kind = "loop"
+    SPANS: ClassVar = {"depth": (0.2, 9.0), "spread": (0.05, 1.0)}
+
+    @classmethod
+    def build(cls, rig: Rig, channels: int, seed: int) -> Self:
+        rng, per_channel = np.random.default_rng(seed), max(1, 4 // channels)
+        if channels > 48:
+            raise PhotelmError(
+                f"the series has {channels:,} channels, and the fast loop takes 48. Use the echo reservoir."
+            )
+        count = channels * per_channel + 1  # the last one is never modulated, and serves as the reference beam
+        wiring = {
+            "layout": (rng.permutation(GRID**2) % count).reshape(GRID, GRID),
+            "channel": np.arange(count - 1) % channels,
+        }
+        wiring["rank"] = np.arange(count - 1) // channels
+        built = cls(Realization.draw(rig, seed), wiring, seed)
+        simulator = built.simulator
+        loop = next(element for element in rig.elements if isinstance(element, FiberLoop))
+        built.exposure = loop.round_trip_time(built.realization.specimen(loop.name))
+        trial = np.exp(1j * rng.normal(0, 1, (64, *simulator.cells)))
+        electrons = rig.laser.power * built.exposure * rig.camera.electrons_per_joule(rig.laser.wavelength)
+        top = electrons * np.quantile(simulator.power(trial), 1 - rig.camera.saturation)
+        if top < 1:
+            raise PhotelmError("the photodiodes are dark: under one electron per step. Raise laser.power.")
+        built.realization = Realization(
+            rig.with_settings({"camera.full_well": max(float(top), rig.camera.max_count)}), built.realization.arrays
+        )
+        built.simulator = simulator.with_camera_of(built.realization)
+        built.simulator.exposure = built.exposure
+        return built
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        simulator = fast_loop(self.realization, self.wiring["layout"], self.seed)
+        simulator.exposure = self.exposure
+        return simulator
+
+    def run(self, inputs: Array, knobs: Sequence[Knobs], start: int = 0, memory: Any = None) -> tuple[Array, Any]:
+        delays, modulators = self.simulator.cells
+        history = np.vstack([np.full((delays - 1, inputs.shape[1]), 0.5) if memory is None else memory, inputs])
+        states = np.empty((len(knobs), len(inputs), self.realization.rig.camera.n_features), np.float32)
+        for own, own_states in zip(knobs, states, strict=True):
+            # Modulators of one channel differ in depth, so that together they give several of its harmonics.
+            depths = own["depth"] * (-own["spread"]) ** self.wiring["rank"]
+            fields = np.ones((len(history), modulators), np.complex64)
+            fields[:, :-1] = np.exp(1j * depths * (history[:, self.wiring["channel"]] - 0.5))
+            for rows in np.array_split(np.arange(len(inputs)), math.ceil(len(inputs) / 4096)):
+                own_states[rows] = self.simulator.features(
+                    fields[rows[:, None] + delays - 1 - np.arange(delays)], start + rows
+                )
+        return states, history[len(inputs) :]
+
+
+RESERVOIRS: dict[str, type[Reservoir]] = {own.kind: own for own in (EchoReservoir, LoopReservoir)}
+DEFAULT_RIGS = {"echo": "echo", "loop": "fast-loop"}
