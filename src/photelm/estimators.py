@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
+from photelm.common.devices import Device, to_numpy
 from photelm.common.resources import require_memory
 from photelm.common.samples import Files, Samples, Sound, is_table
 from photelm.common.types import Array
@@ -31,18 +32,22 @@ class _Optical(BaseEstimator):  # type: ignore[misc]
         n_features: int | None = None,
         settings: Mapping[str, Any] | None = None,
         random_state: Any = 0,
+        device: str = "cpu",
     ) -> None:
         self.rig = rig
         self.n_features = n_features
         self.settings = settings
         self.random_state = random_state
+        self.device = device
 
     def _rig(self) -> Rig:
         return Rig.load(self.rig).with_settings(self.settings or {}).with_features(self.n_features)
 
     def _fit_feature_map(self, rig: Rig, samples: Samples) -> FeatureMap:
         seed = _seed(self.random_state)
-        return FeatureMap.fit(rig, fit_encoding(samples, seed, rig.slm.most_cells), samples, seed)
+        return FeatureMap.fit(
+            rig, fit_encoding(samples, seed, rig.slm.most_cells), samples, seed, device=Device.named(self.device)
+        )
 
     def _checked(self, X: Any, *y: Any, **options: Any) -> Any:
         """Arrays are validated as scikit-learn does it. Tables, sounds and uneven images are left to the encoding."""
@@ -84,6 +89,7 @@ class OpticalFeatures(TransformerMixin, _Optical):  # type: ignore[misc]
         n_features: How many features the camera gives; by default, as the rig says.
         settings: Changes to the rig, such as {"camera.bit_depth": 12}.
         random_state: Fixes the rig's random parts and the camera's noise.
+        device: 'cpu', or 'cuda' for a GPU through PyTorch.
 
     X is an array (samples, values), a DataFrame, a stack or list of gray or color images, or a list of `Sound`s.
     """
@@ -100,7 +106,7 @@ class OpticalFeatures(TransformerMixin, _Optical):  # type: ignore[misc]
         require_memory(4 * shape[0] * shape[1], "holding all features", "Transform fewer samples at a time.")
         features, done = np.empty(shape, np.float32), 0
         for block in self.feature_map_.stream(samples):
-            features[done : done + len(block)] = block
+            features[done : done + len(block)] = to_numpy(block)
             done += len(block)
         return features
 
@@ -125,8 +131,9 @@ class _Machine(_Optical):
         penalty: float | None = None,
         scaling: Scaling = "sqrt",
         random_state: Any = 0,
+        device: str = "cpu",
     ) -> None:
-        super().__init__(rig, n_features, settings, random_state)
+        super().__init__(rig, n_features, settings, random_state, device)
         self.penalty = penalty
         self.scaling = scaling
 
@@ -151,7 +158,7 @@ class PhotonicClassifier(ClassifierMixin, _Machine):  # type: ignore[misc]
     """A simulated rig and a ridge readout, trained in a stream.
 
     Parameters:
-        rig, n_features, settings, random_state: As for `OpticalFeatures`.
+        rig, n_features, settings, random_state, device: As for `OpticalFeatures`.
         penalty: The ridge penalty; by default it is validated on the training samples.
         scaling: Of the counts: 'sqrt', 'none', 'sample' or 'feature'.
 

@@ -27,6 +27,7 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on the cl
 Bench = Annotated[str, Option("--bench", metavar="FILE", help="The file that names the devices, or virtual.")]
 Key = Annotated[str | None, Option(metavar="NAME", help="Which array of a file holds the frames.")]
 Axis = Annotated[Literal["first", "last"] | None, Option(help="Which axis counts the frames, where that is unclear.")]
+DeviceName = Annotated[str, Option("--device", metavar="NAME", help="cpu, cuda or cuda:N.")]
 Features = Annotated[int | None, Option(metavar="N", help="Number of camera features. [default: the rig's]")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a rig field, as in camera.bit_depth=12.")

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from photelm.cli.display import progress_bars, show_notes
-from photelm.cli.options import Axis, Key, Overwrite
+from photelm.cli.options import Axis, DeviceName, Key, Overwrite
 from photelm.common.errors import PhotelmError
 
 
@@ -17,6 +17,7 @@ def predict(
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write one row per sample.")],
     key: Key = None,
     axis: Axis = None,
+    device: DeviceName = "cpu",
     overwrite: Overwrite = False,
 ) -> None:
     """Apply a trained model to new samples."""
@@ -26,6 +27,6 @@ def predict(
     if out.exists() and not overwrite:
         raise PhotelmError(f"{out} exists. Choose another --out, or pass --overwrite.")
     with progress_bars() as progress:
-        count, notes = write_predictions(Model.load(result), data, out, progress, axis, key)
+        count, notes = write_predictions(Model.load(result, device), data, out, progress, axis, key)
     show_notes(notes)
     typer.echo(f"Wrote {count:,} predictions to {out}")

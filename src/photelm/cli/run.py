@@ -29,6 +29,7 @@ def run(
     random_features: Annotated[
         bool, Option("--random-features", help="Also score digital random features of equal width.")
     ] = False,
+    device: options.DeviceName = "cpu",
     seed: options.Seed = 0,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
@@ -54,6 +55,7 @@ def run(
             folds=folds,
             repeats=repeats,
             random_features=random_features,
+            device=device,
             progress=progress,
         )
         result.save(folder)

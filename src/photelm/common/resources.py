@@ -37,12 +37,18 @@ def single_threaded() -> AbstractContextManager[None]:
     return limit
 
 
-def for_each_batch(work: Callable[[slice], None], count: int, batch_size: int) -> None:
+def for_each_batch(work: Callable[[slice], None], count: int, batch_size: int, threaded: bool = True) -> None:
     """Call `work` on consecutive slices of `range(count)`, on as many threads as BLAS may use.
 
     Each thread gets a single-threaded BLAS: small products and elementwise work scale only that way.
+    PyTorch has threads of its own, and its work is not `threaded` here.
     """
     batches = [slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size)]
+    if not threaded or len(batches) == 1:
+        with single_threaded():
+            for batch in batches:
+                work(batch)
+        return
     workers = min((library["num_threads"] for library in _blas().info()), default=psutil.cpu_count() or 1)
     with single_threaded():
         pool = ThreadPoolExecutor(workers)

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from photelm.common.devices import NUMPY, Device
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import BLOCK_VALUES, require_memory
 from photelm.common.samples import Samples, take
@@ -40,10 +41,19 @@ class FeatureMap:
     exposure: float | None
     seed: int
     lighting: Lighting | None = None
+    device: Device = NUMPY
     simulated = True
 
     @classmethod
-    def fit(cls, rig: Rig, encoding: Encoding, samples: Samples, seed: int, like: "FeatureMap | None" = None) -> Self:
+    def fit(
+        cls,
+        rig: Rig,
+        encoding: Encoding,
+        samples: Samples,
+        seed: int,
+        like: "FeatureMap | None" = None,
+        device: Device = NUMPY,
+    ) -> Self:
         """Build the rig, check that light arrives, and freeze the exposure on some of the training `samples`.
 
         If `like` has the same optics, cells and seed, its compiled optics is used again.
@@ -61,7 +71,10 @@ class FeatureMap:
             fitted = cls(encoding, like.realization.with_camera_of(rig, seed), rig.camera.exposure, seed)
             fitted.simulator = like.simulator.with_camera_of(fitted.realization)
         else:
-            like, fitted = None, cls(encoding, Realization.draw(rig, seed, patterns), rig.camera.exposure, seed)
+            like, fitted = (
+                None,
+                cls(encoding, Realization.draw(rig, seed, patterns), rig.camera.exposure, seed, device=device),
+            )
         patterns = patterns[: max(16, _TRIAL_VALUES // pixels)]
         known = like.lighting if like and like.encoding is encoding else None
         budget = known.budget if known else fitted.simulator.light_budget(patterns)
@@ -95,18 +108,23 @@ class FeatureMap:
 
     @cached_property
     def simulator(self) -> Simulator:
-        simulator = Simulator(self.realization, self.encoding.cells, self.seed)
+        simulator = Simulator(self.realization, self.encoding.cells, self.seed, device=self.device)
         simulator.exposure = self.exposure
         return simulator
 
     def stream(self, samples: Samples, rows: Array | None = None) -> Iterator[Array]:
-        """Features (block, features), block by block.
+        """Features (block, features), block by block, on the device.
 
         Given `rows`, those samples are shown in that order, and each exposure has the noise of its row
         number. Otherwise all are shown and the noise follows from a sample's content, so that one
         sample always gets one answer.
         """
-        size = max(2, BLOCK_VALUES // max(self.rig.camera.n_features, self.encoding.layout.size))
+        size = max(
+            2,
+            BLOCK_VALUES
+            * min(self.device.batch_factor, 4)
+            // max(self.rig.camera.n_features, self.encoding.layout.size),
+        )
         for start in range(0, len(samples if rows is None else rows), size):
             block = slice(start, start + size)
             values = self.encoding.values(take(samples, block if rows is None else rows[block]))

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from photelm.common.archive import load_archive, save_archive
+from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.samples import Samples
 from photelm.common.types import Array, Progress, no_progress
@@ -69,7 +70,7 @@ class Model:
         save_archive(Path(path), tree)
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: str | Path, device: str = "cpu") -> Self:
         """Read a model from its file, or from the folder of a result."""
         path = Path(path)
         tree = load_archive(path if path.is_file() else path / FILE_NAME, FORMAT)
@@ -80,7 +81,9 @@ class Model:
         encoding = ENCODINGS[tree["encoding"].pop("kind")](**tree["encoding"])
         realization = Realization(Rig.from_dict(tree["rig"]), tree["realization"])
         lighting = tree["lighting"] and Lighting(**tree["lighting"])
-        return cls(FeatureMap(encoding, realization, tree["exposure"], tree["seed"], lighting), readout)
+        return cls(
+            FeatureMap(encoding, realization, tree["exposure"], tree["seed"], lighting, Device.named(device)), readout
+        )
 
 
 def _fields(instance: Any) -> dict[str, Any]:

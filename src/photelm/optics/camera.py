@@ -9,6 +9,7 @@ from array_api_compat import array_namespace
 from pydantic import Field, model_validator
 from scipy.special import ndtri
 
+from photelm.common.devices import Device, as_type, look_up
 from photelm.common.errors import PhotelmError
 from photelm.common.spec import Spec
 from photelm.common.types import Array, Shape
@@ -171,24 +172,28 @@ class Camera(Spec):
 
         Each pixel adds the mean and variance that `detect` gives it, saturation and rounding included.
         """
-        step, moments = _count_moments(self)
-        index = np.minimum(electrons * np.float32(1 / step) + np.float32(0.5), len(moments) - 1).astype(np.intp)
-        total = moments.take(index).sum(axis=-1)
-        return np.asarray(total.real + np.sqrt(total.imag / self.frames) * noise.normal(keys, total.shape[1]))
+        xp, (step, moments) = array_namespace(electrons), _count_moments(self)
+        index = as_type((electrons * (1 / step) + 0.5).clip(0, len(moments) - 1), "int64")
+        total = xp.sum(look_up(moments, index), axis=-1)
+        sums: Array = total.real + xp.sqrt(total.imag / self.frames) * noise.normal(
+            keys, total.shape[1], Device.of(total)
+        )
+        return sums
 
     def _detect_once(self, electrons: Array, keys: Array) -> Array:
-        xp = array_namespace(electrons)
+        xp, normal = array_namespace(electrons), noise.normal(keys, electrons.shape[1], Device.of(electrons))
         gain = (self.max_count - self.black_level) / self.full_well
         if self.shot_noise and gain * _RESOLVED_ELECTRONS > 1:
             signal = noise.poisson(noise.subkeys(keys, 0), electrons)
-            signal += self.read_noise * noise.normal(keys, electrons.shape[1])
+            signal += self.read_noise * normal
         else:
-            signal = noise.normal(keys, electrons.shape[1])
+            signal = normal
             signal *= xp.sqrt(electrons + self.read_noise**2) if self.shot_noise else self.read_noise
             signal += electrons
         signal *= gain
-        signal += self.black_level
-        counts: Array = xp.round(xp.minimum(xp.maximum(signal, 0.0), float(self.max_count)))
+        if self.black_level:
+            signal += self.black_level
+        counts: Array = xp.round(signal.clip(0, self.max_count))
         return counts
 
 

@@ -5,13 +5,16 @@ from functools import cache
 from typing import Annotated, Literal, Self
 
 import numpy as np
+from array_api_compat import array_namespace
 from pydantic import Field, model_validator
 
+from photelm.common.devices import as_type, look_up
 from photelm.common.spec import Spec
 from photelm.common.types import Array
 from photelm.common.units import Quantity
 from photelm.optics.element import PITCH
 
+_AMPLITUDE_STEPS = 4096
 Pixels = Annotated[int, Field(ge=1, le=8192)]
 PhaseDepth = Annotated[float, Quantity("rad", 0, 8 * math.pi, "1 pi")]
 
@@ -67,7 +70,7 @@ class SLM(Spec):
 
     def gray(self, phase: Array) -> Array:
         """The nearest gray levels to phases in rad, wrapped at 2 pi."""
-        return np.rint(phase * (self.gray_levels / (2 * math.pi))).astype(np.int32) % self.gray_levels
+        return as_type((phase * (self.gray_levels / (2 * math.pi))).round(), "int32") % self.gray_levels
 
     def carrier(self, columns: Array) -> Array:
         """The grating's gray levels at the given column numbers."""
@@ -79,17 +82,21 @@ class SLM(Spec):
 
         A complex value gives its own phase and amplitude, as far as the encoding shows them.
         """
+        xp = array_namespace(values)
+        is_complex = xp.isdtype(values.dtype, "complex floating")
         phase, values = (
-            (np.angle(values), np.abs(values)) if np.iscomplexobj(values) else (values * self.phase_depth, values)
+            (xp.atan2(values.imag, values.real), abs(values)) if is_complex else (values * self.phase_depth, values)
         )
         levels = background if self.encoding == "amplitude" else background + self.gray(phase)
-        levels = np.broadcast_to(levels % self.gray_levels, values.shape)
+        levels = as_type(xp.broadcast_to(levels % self.gray_levels, values.shape), "int32")
         if self.adds_gray_levels:
             return levels
-        depth = self.carrier_depth * (1 if self.encoding == "phase" else np.interp(values, *_depth_table()))
+        depth: float | Array = self.carrier_depth
+        if self.encoding != "phase":
+            depth = depth * look_up(_depth_table(), as_type(values * _AMPLITUDE_STEPS + 0.5, "int64"))
         # Flattening the sawtooth about its middle leaves the first order's phase alone.
         middle = self.gray_levels / 2
-        return np.rint(middle + depth * (levels - middle)).astype(np.int32) % self.gray_levels
+        return as_type((middle + depth * (levels - middle)).round(), "int32") % self.gray_levels
 
     def phasors(self) -> Array:
         """(gray_levels,) the unit phasor of each gray level."""
@@ -102,7 +109,7 @@ class SLM(Spec):
 
 
 @cache
-def _depth_table() -> tuple[Array, Array]:
-    """First-order amplitude against depth: a sawtooth of depth M diffracts sinc(1 - M) of the field."""
+def _depth_table() -> Array:
+    """Depth in even steps of amplitude: a sawtooth of depth M diffracts sinc(1 - M) of the field."""
     depth = np.linspace(0, 1, 1025)
-    return np.sinc(1 - depth), depth
+    return np.asarray(np.interp(np.linspace(0, 1, _AMPLITUDE_STEPS + 1), np.sinc(1 - depth), depth))

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from array_api_compat import array_namespace
 
+from photelm.common.devices import like, to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 
@@ -90,7 +91,7 @@ class Dense:
         xp = array_namespace(fields)
         flat = xp.reshape(fields, (-1, self.matrix.shape[0]))
         # BLAS rounds a ragged last block differently, and a row's answer must not depend on its batch.
-        padding = xp.zeros((-flat.shape[0] % self.row_block, flat.shape[1]), dtype=flat.dtype)
+        padding = xp.zeros((-flat.shape[0] % self.row_block, flat.shape[1]), dtype=flat.dtype, device=flat.device)
         product = ((xp.concat([flat, padding]) if padding.shape[0] else flat) @ self.matrix)[: flat.shape[0], :]
         if self.offset is not None:
             product += self.offset
@@ -168,5 +169,5 @@ def propagate(steps: Iterable[Step], fields: Array, patterns: Array | None = Non
                 "in this rig the data acts on the light more than once, which only `run` and its kin simulate."
             )
         else:
-            fields = step(fields, array_namespace(fields).asarray(step.drive(patterns), device=fields.device))
+            fields = step(fields, like(fields, step.drive(to_numpy(patterns))))
     return fields

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from photelm.common.devices import Device, as_type, to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array
@@ -42,11 +43,15 @@ class Readout:
     def scores(self, features: Array) -> Array:
         """(samples, targets) for `features` (samples, features)."""
         scores = np.empty((len(features), len(self.intercept)))
+        device = Device.of(features)
+        weights = device.put(self.weights)
 
         def score(rows: slice) -> None:
-            scores[rows] = scale_rows(features[rows], self.scaling) @ self.weights + self.intercept
+            scores[rows] = (
+                to_numpy(as_type(scale_rows(features[rows], self.scaling), "float64") @ weights) + self.intercept
+            )
 
-        for_each_batch(score, len(features), 256)
+        for_each_batch(score, len(features), 256 * device.batch_factor, device.is_numpy)
         return scores
 
     def decide(self, scores: Array) -> Array:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve, eigh, eigvalsh_tridiagonal, get_lapack_funcs, lapack
-from scipy.linalg.blas import get_blas_funcs
+from array_api_compat import array_namespace
+from scipy.linalg import LinAlgError, cho_factor, cho_solve, eigvalsh_tridiagonal, get_lapack_funcs, lapack
 
+from photelm.common.devices import Device, as_type, like, to_numpy
 from photelm.common.types import Array
 from photelm.readout.sums import Sums
 
@@ -31,54 +32,73 @@ class RidgeProblem:
 
     @classmethod
     def from_sums(cls, parts: list[Sums], standardize: bool) -> Self:
-        total = Sums(*parts[0].xy.shape)
-        for part in parts:
-            total.merge(part)
+        """It may share its matrix with a single part, and leaves that as it is."""
+        total = parts[0]
+        if len(parts) > 1 or standardize:
+            total = Sums(len(total.x_mean), len(total.y_mean), total.device)
+            for part in parts:
+                total.merge(part)
         scale = _deviations(total.xx.diagonal() / total.count, total.x_mean, standardize)
         if standardize:
             total.xx /= scale
             total.xx /= scale[:, None]
-        return cls(total.xx, total.xy / scale[:, None], total.x_mean, total.y_mean, scale, total.precision)
+        return cls(total.xx, total.xy / scale[:, None], total.x_mean, to_numpy(total.y_mean), scale, total.precision)
 
     @classmethod
     def from_rows(cls, x: Array, y: Array, standardize: bool) -> Self:
         """The dual form if there are fewer rows than features, and otherwise the primal one."""
-        if x.size * min(x.shape) < _SMALL_PRODUCT:
-            x = x.astype(float, copy=False)
+        xp, device = array_namespace(x), Device.of(x)
+        if len(x) * x.shape[1] * min(x.shape) < _SMALL_PRODUCT:
+            x = as_type(x, "float64")
         if len(x) >= x.shape[1]:
-            sums = Sums(x.shape[1], y.shape[1])
+            sums = Sums(x.shape[1], y.shape[1], device)
             sums.add(x, y)
             return cls.from_sums([sums], standardize)
-        x_mean, y_mean = x.mean(axis=0, dtype=float), y.mean(axis=0)
-        rows = np.subtract(x, x_mean.astype(x.dtype), order="C")
-        scale = _deviations(np.einsum("ij,ij->j", rows, rows) / len(x), x_mean, standardize)
-        rows /= scale.astype(x.dtype)
-        kernel = get_blas_funcs("syrk", (rows,))(1.0, rows.T, trans=1, lower=True).astype(float, copy=False)
+        x_mean, y_mean = xp.sum(x, axis=0, dtype=xp.float64) / len(x), y.mean(axis=0)
+        rows = x - xp.astype(x_mean, x.dtype)
+        scale = _deviations(xp.sum(rows * rows, axis=0, dtype=xp.float64) / len(x), x_mean, standardize)
+        rows /= xp.astype(scale, x.dtype)
+        kernel = as_type(rows @ rows.T, "float64").T
         # Centering leaves the constant vector an eigenvalue of zero. No target points that way, so lift it.
-        kernel += np.trace(kernel) / len(x) ** 2
-        return cls(kernel, y - y_mean, x_mean, y_mean, scale, x.dtype.type, rows)
+        kernel += kernel.trace() / len(x) ** 2
+        precision = np.float32 if x.dtype == xp.float32 else np.float64
+        return cls(kernel, device.put(y - y_mean), x_mean, y_mean, scale, precision, rows)
 
     @property
     def typical_penalty(self) -> float:
         """The mean diagonal entry of X'X, at which a penalty halves the weights of uncorrelated features."""
-        return float(np.trace(self.matrix) / len(self.x_mean)) or 1.0
+        return float(self.matrix.trace() / len(self.x_mean)) or 1.0
 
     def solve(self, penalties: Array) -> tuple[Array, Array]:
-        """Weights (penalties, features, targets) and intercepts (penalties, targets), for unscaled X."""
-        if len(penalties) == 1 or len(self.matrix) < 3:
+        """Weights (penalties, features, targets) and intercepts (penalties, targets), for unscaled X, in NumPy."""
+        if not isinstance(self.matrix, np.ndarray):
+            solutions = _solve_by_eigenvectors(self.matrix, self.right, penalties)
+        elif len(penalties) == 1 or len(self.matrix) < 3:
             solutions = np.array([_solve_one(self.matrix, self.right, penalty) for penalty in penalties])
         else:
             solutions = _solve_many(self.matrix, self.right, penalties, self.precision)
         if self.rows is not None:
-            solutions = np.moveaxis(np.tensordot(self.rows.T.astype(float), solutions, (1, 1)), 1, 0)
-        weights = solutions / self.x_scale[:, None]
-        return weights, self.y_mean - self.x_mean @ weights
+            side_by_side = as_type(self.rows, "float64").T @ solutions.swapaxes(0, 1).reshape(len(self.rows), -1)
+            solutions = side_by_side.reshape(len(self.x_mean), len(penalties), -1).swapaxes(0, 1)
+        weights = to_numpy(solutions / self.x_scale[:, None])
+        return weights, self.y_mean - to_numpy(self.x_mean) @ weights
 
 
 def _deviations(variance: Array, mean: Array, standardize: bool) -> Array:
     """What each feature is divided by. One that is constant up to rounding is left alone."""
-    varies = standardize & (variance > (1e-13 * mean) ** 2)
-    return np.sqrt(np.where(varies, variance, 1.0))
+    xp = array_namespace(variance)
+    deviations: Array = xp.sqrt(xp.where((variance > (1e-13 * mean) ** 2) & standardize, variance, 1.0))
+    return deviations
+
+
+def _solve_by_eigenvectors(matrix: Array, right: Array, penalties: Array) -> Array:
+    """The quickest way on a GPU, and the safest for a matrix that rounding has left indefinite."""
+    xp = array_namespace(matrix)
+    values, vectors = xp.linalg.eigh(matrix)
+    kept = values > max(len(matrix) * np.finfo(float).eps * float(matrix.diagonal().max()), -2 * float(values[0]))
+    shrunk = (vectors[:, kept].T @ right) / (values[kept, None] + like(matrix, penalties)[:, None, None])
+    solutions: Array = vectors[:, kept] @ shrunk
+    return solutions
 
 
 def _solve_one(matrix: Array, right: Array, penalty: float) -> Array:
@@ -87,12 +107,14 @@ def _solve_one(matrix: Array, right: Array, penalty: float) -> Array:
     resolution = len(matrix) * np.finfo(float).eps * matrix.diagonal().max()
     if penalty > resolution:
         try:
-            return np.asarray(cho_solve(cho_factor(shifted, lower=True, overwrite_a=True, check_finite=False), right))
+            return np.asarray(
+                cho_solve(
+                    cho_factor(shifted, lower=True, overwrite_a=True, check_finite=False), right, check_finite=False
+                )
+            )
         except LinAlgError:  # single-precision products can leave eigenvalues just below zero
             pass
-    values, vectors = eigh(matrix, lower=True, driver="evd")
-    kept = values > max(resolution, -2 * values[0])
-    return np.asarray(vectors[:, kept] / (values[kept] + penalty) @ (vectors[:, kept].T @ right))
+    return np.asarray(_solve_by_eigenvectors(matrix, right, np.array([penalty]))[0])
 
 
 def _solve_many(matrix: Array, right: Array, penalties: Array, precision: type[np.floating]) -> Array:

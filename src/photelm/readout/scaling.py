@@ -2,8 +2,9 @@
 
 from typing import Literal, get_args
 
-import numpy as np
+from array_api_compat import array_namespace
 
+from photelm.common.devices import as_type
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.types import Array
 
@@ -18,12 +19,12 @@ def check_scaling(scaling: str) -> None:
 
 def scale_rows(features: Array, scaling: Scaling) -> Array:
     """The part of a scaling that needs nothing but the row. Single precision stays; all else becomes double."""
-    if features.dtype != np.float32:
-        features = features.astype(np.float64, copy=False)
+    xp = array_namespace(features)
+    scaled = features if features.dtype == xp.float32 else as_type(features, "float64")
     if scaling == "sqrt":
-        return np.sqrt(features) if features.min() >= 0 else np.copysign(np.sqrt(np.abs(features)), features)
-    if scaling == "sample":
-        centered = features - features.mean(axis=1, keepdims=True)
-        length = np.linalg.norm(centered, axis=1, keepdims=True)
-        return np.asarray(centered / np.where(length > 0, length, 1))
-    return features
+        scaled = xp.sqrt(scaled) if scaled.min() >= 0 else xp.copysign(xp.sqrt(xp.abs(scaled)), scaled)
+    elif scaling == "sample":
+        scaled = scaled - xp.mean(scaled, axis=1, keepdims=True)
+        length = xp.linalg.vector_norm(scaled, axis=1, keepdims=True)
+        scaled /= xp.where(length > 0, length, 1.0)
+    return scaled

@@ -1,8 +1,10 @@
 """All that ridge regression needs to know about any number of rows."""
 
 import numpy as np
+from array_api_compat import array_namespace
 from scipy.linalg.blas import dsyr
 
+from photelm.common.devices import NUMPY, Device, as_type
 from photelm.common.resources import for_each_batch, single_threaded
 from photelm.common.types import Array
 
@@ -10,7 +12,7 @@ _PANEL = 512
 
 
 class Sums:
-    """Means and centered products of features X and targets Y, kept in double precision.
+    """Means and centered products of features X and targets Y, kept in double precision on `device`.
 
     Attributes:
         xx: (features, features) the centered X'X, of which only the lower triangle is valid.
@@ -18,37 +20,39 @@ class Sums:
         precision: The coarsest in which any rows were multiplied.
     """
 
-    def __init__(self, n_features: int, n_targets: int) -> None:
-        self.count = 0
+    def __init__(self, n_features: int, n_targets: int, device: Device = NUMPY) -> None:
+        self.count, self.device = 0, device
         self.precision: type[np.floating] = np.float64
-        self.x_mean, self.y_mean = np.zeros(n_features), np.zeros(n_targets)
-        self.xx = np.zeros((n_features, n_features), order="F")
-        self.xy = np.zeros((n_features, n_targets))
+        self.x_mean, self.y_mean = device.put(np.zeros(n_features)), device.put(np.zeros(n_targets))
+        self.xy = device.put(np.zeros((n_features, n_targets)))
+        self.xx = array_namespace(self.xy).zeros((n_features, n_features), dtype=self.xy.dtype, device=self.xy.device).T
 
     def add(self, x: Array, y: Array) -> None:
         """Take in float rows (n, features) and their targets (n, targets)."""
         if not len(x):
             return
-        self.precision = np.float32 if x.dtype == np.float32 else self.precision
-        x_mean, y_mean = np.empty(x.shape[1]), y.mean(axis=0, dtype=float)
-        y_centered = (y - y_mean).astype(x.dtype)
+        xp, y = array_namespace(x), self.device.put(y)
+        self.precision = np.float32 if x.dtype == xp.float32 else self.precision
+        x_mean, y_mean = xp.empty_like(self.x_mean), xp.mean(as_type(y, "float64"), axis=0)
+        y_centered = xp.astype(y - y_mean, x.dtype)
+        width = _PANEL * self.device.batch_factor
         panels: dict[int, Array] = {}
 
         def center(columns: slice) -> None:
             # Counts have a large mean, which would swamp single-precision products.
-            x_mean[columns] = x[:, columns].mean(axis=0, dtype=float)
-            panels[columns.start] = x[:, columns] - x_mean[columns].astype(x.dtype)
+            x_mean[columns] = xp.sum(x[:, columns], axis=0, dtype=xp.float64) / len(x)
+            panels[columns.start] = x[:, columns] - xp.astype(x_mean[columns], x.dtype)
             self.xy[columns] += panels[columns.start].T @ y_centered
 
-        for_each_batch(center, x.shape[1], _PANEL)
+        for_each_batch(center, x.shape[1], width, self.device.is_numpy)
         # Squares on the diagonal come last: they take half the time, and so even out the threads.
         pairs = sorted(((i, j) for i in panels for j in panels if i >= j), key=lambda pair: pair[0] == pair[1])
 
         def multiply(task: slice) -> None:
             i, j = pairs[task.start]
-            self.xx[i : i + _PANEL, j : j + _PANEL] += (panels[j].T @ panels[i]).T
+            self.xx[i : i + width, j : j + width] += (panels[j].T @ panels[i]).T
 
-        for_each_batch(multiply, len(pairs), 1)
+        for_each_batch(multiply, len(pairs), 1, self.device.is_numpy)
         self._shift(len(x), x_mean, y_mean)
 
     def merge(self, other: "Sums") -> None:
@@ -63,9 +67,12 @@ class Sums:
         """Add the spread between the old rows' mean and the new rows' mean."""
         dx, dy = x_mean - self.x_mean, y_mean - self.y_mean
         share = count / (self.count + count)
-        with single_threaded():
-            self.xx = dsyr(self.count * share, dx, a=self.xx, lower=True, overwrite_a=True)
-        self.xy += self.count * share * np.outer(dx, dy)
+        if self.count and self.device.is_numpy:
+            with single_threaded():
+                self.xx = dsyr(self.count * share, dx, a=self.xx, lower=True, overwrite_a=True)
+        elif self.count:
+            self.xx += (self.count * share * dx[:, None]) * dx
+        self.xy += (self.count * share * dx[:, None]) * dy
         self.x_mean += share * dx
         self.y_mean += share * dy
         self.count += count

@@ -6,7 +6,9 @@ from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
+from array_api_compat import array_namespace
 
+from photelm.common.devices import Device, as_type, like, to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.readout.calibration import calibrate
@@ -38,7 +40,7 @@ class _Rows(NamedTuple):
     priority: Array
 
     def pick(self, chosen: Array) -> "_Rows":
-        return self if chosen.all() else _Rows(*(column[chosen] for column in self))
+        return self if chosen.all() else _Rows(*(column[like(column, chosen)] for column in self))
 
 
 class ReadoutTrainer:
@@ -95,7 +97,7 @@ class ReadoutTrainer:
             self._keep(rows, features)
             return
         if not self._sums:
-            self._sums = [Sums(features.shape[1], rows.y.shape[1]) for _ in range(2)]
+            self._sums = [Sums(features.shape[1], rows.y.shape[1], Device.of(features)) for _ in range(2)]
             waiting, self._kept = self._kept, []
             while waiting:
                 self._absorb(waiting.pop(0), features)
@@ -139,7 +141,8 @@ class ReadoutTrainer:
 
     def _keep(self, rows: _Rows, callers: Array) -> None:
         """Keep the rows, safe from a caller who reuses one buffer for every batch."""
-        self._kept.append(rows._replace(x=rows.x.copy()) if np.may_share_memory(rows.x, callers) else rows)
+        shared = np.may_share_memory(rows.x, callers) if isinstance(callers, np.ndarray) else rows.x is callers
+        self._kept.append(rows._replace(x=array_namespace(rows.x).asarray(rows.x, copy=True)) if shared else rows)
 
     def _absorb(self, rows: _Rows, callers: Array) -> None:
         held = rows.folds == self._validation_fold
@@ -162,7 +165,7 @@ class ReadoutTrainer:
     def _gather(self) -> _Rows:
         """The kept rows as one batch."""
         if len(self._kept) > 1:
-            self._kept = [_Rows(*map(np.concatenate, zip(*self._kept, strict=True)))]
+            self._kept = [_Rows(*(array_namespace(*parts).concat(parts) for parts in zip(*self._kept, strict=True)))]
         return self._kept[0]
 
     def _splits(self) -> Iterator[tuple[RidgeProblem, list[_Rows]]]:
@@ -177,7 +180,7 @@ class ReadoutTrainer:
             held = rows.folds == fold
             if held.all() or (scored >= _ENOUGH_HELD_OUT and min(rows.x.shape) > _CHEAP_SIZE):
                 return
-            yield RidgeProblem.from_rows(rows.x[~held], rows.y[~held], standardize), [rows.pick(held)]
+            yield RidgeProblem.from_rows(*rows.pick(~held)[:2], standardize), [rows.pick(held)]
             scored += int(held.sum())
 
     def _validate(self) -> tuple[Validation | None, float]:
@@ -188,10 +191,13 @@ class ReadoutTrainer:
             if penalties is None:
                 penalties = problem.typical_penalty * _RELATIVE_PENALTIES
             weights, _ = problem.solve(penalties)
-            side_by_side = weights.swapaxes(0, 1).reshape(len(problem.x_mean), -1).astype(problem.precision)
+            precision = problem.precision.__name__
+            side_by_side = like(
+                problem.x_mean, weights.swapaxes(0, 1).reshape(len(problem.x_mean), -1).astype(precision)
+            )
             for x, y, *_ in held:
-                centered = x - problem.x_mean.astype(x.dtype)
-                pieces.append((centered @ side_by_side).reshape(len(x), len(penalties), -1) + problem.y_mean)
+                centered = as_type(x, precision) - as_type(problem.x_mean, precision)
+                pieces.append(to_numpy(centered @ side_by_side).reshape(len(x), len(penalties), -1) + problem.y_mean)
                 truths.append(y)
         if penalties is None or not pieces:
             if self.count > 1:

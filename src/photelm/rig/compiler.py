@@ -6,23 +6,23 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import numpy as np
 
+from photelm.common.devices import NUMPY, Device
 from photelm.common.errors import PhotelmError
-from photelm.common.resources import for_each_batch, require_memory
+from photelm.common.resources import require_memory
 from photelm.common.types import Array
-from photelm.optics.steps import Dense, Driven, FieldShape, Jones, Operation, Screen, Separable, Step, propagate
+from photelm.optics.steps import Dense, Driven, FieldShape, Jones, Operation, Screen, Separable, Step
 from photelm.rig.modulator import Source, exact_modulators
 from photelm.rig.operator import Operator, PixelPlane, SensorPlane
 from photelm.rig.panel import Window
 from photelm.rig.quadrature import thin_nodes
 from photelm.rig.reference import Reference
+from photelm.rig.responses import BATCH_VALUES, principal_directions, responses_of, shapes_along
 
 TOLERANCE = 1e-3
 _MAX_MATRIX = 2**27  # entries: 1 GB in single precision
-_BATCH_VALUES = 2**22
 _LOOKUP_COST = 200  # of one tile's amplitude, in complex multiplications
 
 
@@ -38,12 +38,12 @@ class _Plan:
 
     @property
     def shapes(self) -> list[FieldShape]:
-        return _shapes(self.steps, (1, *self.modulator.shape))
+        return shapes_along(self.steps, (1, *self.modulator.shape))
 
 
-def compile_optics(reference: Reference, form: str | None = None) -> tuple[Source, Operator]:
+def compile_optics(reference: Reference, form: str | None = None, device: Device = NUMPY) -> tuple[Source, Operator]:
     """The cheapest modulator and operator that equal `reference`, or the cheapest of the given `form`."""
-    return _compile(reference, exact_modulators(reference.panel), lambda plan: form in (None, plan.form))
+    return _compile(reference, exact_modulators(reference.panel), lambda plan: form in (None, plan.form), device)
 
 
 def compile_pixels(reference: Reference) -> Operator:
@@ -56,13 +56,15 @@ def compile_pixels(reference: Reference) -> Operator:
 
 
 def _compile(
-    reference: Reference, sources: Sequence[Source], allowed: Callable[[_Plan], bool]
+    reference: Reference, sources: Sequence[Source], allowed: Callable[[_Plan], bool], device: Device = NUMPY
 ) -> tuple[Source, Operator]:
     tolerance = TOLERANCE / reference.path.sampling**2
     if any(isinstance(step, Operation) for step in reference.path.steps) and reference.lands_on_pixels:
         source = min(sources, key=lambda source: math.prod(source.shape))
-        steps = [_single_precision(step) for step in _merged([*source.steps, *reference.path.steps])]
-        return source, Operator("staged", steps, PixelPlane(_shapes(steps, (1, *source.shape))[-1][1:]), 4)
+        steps = [device.holding(_single_precision(step)) for step in _merged([*source.steps, *reference.path.steps])]
+        return source, Operator(
+            "staged", steps, PixelPlane(shapes_along(steps, (1, *source.shape))[-1][1:]), 4 * device.batch_factor
+        )
     sides = reference.camera or [(np.eye(section.axis.count),) * 2 for section in reference.path.sections]
     (down, to_rows), (across, to_columns) = (_factor(*side) for side in sides)
     optics = [*reference.path.steps, Separable(to_rows, to_columns)]
@@ -78,23 +80,24 @@ def _compile(
     widest = max(map(math.prod, plan.shapes))
     require_memory(200 * widest, "propagating one field through this rig", "Narrow the beam, or lower `sampling`.")
 
-    steps = [_single_precision(step) for step in plan.steps]
+    steps = [device.holding(_single_precision(step)) for step in plan.steps]
     row_basis, column_basis = np.eye(down.shape[1]), np.eye(across.shape[1])
     if plan.form == "separable":
         (only,) = plan.steps
         assert isinstance(only, Separable)
         steps, row_basis, column_basis = [], only.rows, only.columns
     elif plan.form != "staged":
-        steps, row_basis, column_basis = _multiplied_out(plan, steps, tolerance)
+        steps, row_basis, column_basis = _multiplied_out(plan, steps, tolerance, device)
 
     nodes, weights = [], []
     for at_nodes, (_, rule) in zip((down @ row_basis, across @ column_basis), sides, strict=True):
         chosen, thinned = thin_nodes(at_nodes, rule, 4 * tolerance)
         nodes.append(at_nodes[chosen])
         weights.append(thinned)
-    widest = max(map(math.prod, _shapes(steps, plan.shapes[0])))
-    batch_size = min(256, 2 ** int(math.log2(max(1, _BATCH_VALUES / widest))))
-    return plan.modulator, Operator(plan.form, steps, SensorPlane(*nodes, *weights), batch_size)
+    widest = max(map(math.prod, shapes_along(steps, plan.shapes[0])))
+    batch_size = min(256, 2 ** int(math.log2(max(1, BATCH_VALUES / widest))))
+    sensor = SensorPlane(nodes[0], nodes[1], weights[0], weights[1], device)
+    return plan.modulator, Operator(plan.form, steps, sensor, batch_size * device.batch_factor)
 
 
 def _factor(at_nodes: Array, weights: Array) -> tuple[Array, Array]:
@@ -108,7 +111,7 @@ def _factor(at_nodes: Array, weights: Array) -> tuple[Array, Array]:
 def _polarized_early(steps: list[Step], modulator: Source) -> list[Step]:
     """The same map, with each polarizer moved ahead of the steps that treat both polarizations alike."""
     for position, step in enumerate(steps):
-        shapes = _shapes(steps, (1, *modulator.shape))
+        shapes = shapes_along(steps, (1, *modulator.shape))
         while (
             isinstance(step, Jones)
             and step.matrix.shape == (1, 2)
@@ -152,12 +155,8 @@ def _after(first: Separable, second: Step) -> Separable | None:
     return None
 
 
-def _shapes(steps: Sequence[Step], start: FieldShape) -> list[FieldShape]:
-    return list(accumulate(steps, lambda shape, step: step.shape(shape), initial=start))
-
-
 def _plans(modulator: Source, steps: list[Step]) -> Iterator[_Plan]:
-    shapes = _shapes(steps, (1, *modulator.shape))
+    shapes = shapes_along(steps, (1, *modulator.shape))
     tiles, *between, outputs = map(math.prod, shapes)
     lookup = _LOOKUP_COST * tiles
     stepwise = sum(step.cost(shape) for step, shape in zip(steps, shapes, strict=False))
@@ -188,61 +187,22 @@ def _single_precision(step: Step) -> Step:
     return make(*parts)
 
 
-def _multiplied_out(plan: _Plan, steps: list[Step], tolerance: float) -> tuple[list[Step], Array, Array]:
+def _multiplied_out(
+    plan: _Plan, steps: list[Step], tolerance: float, device: Device
+) -> tuple[list[Step], Array, Array]:
     """One or two dense steps, and the bases (inputs, rank) along y and x in which their output is given."""
     if plan.form == "thin":
         narrowest = plan.shapes[plan.waist]
-        start, responses = steps[: plan.waist], _responses(steps[plan.waist :], narrowest)
-        dense = start if plan.stepwise_start else [_dense(_responses(start, plan.shapes[0]))]
+        start, responses = steps[: plan.waist], responses_of(steps[plan.waist :], narrowest, device)
+        dense = start if plan.stepwise_start else [_dense(responses_of(start, plan.shapes[0], device))]
     else:
-        responses, dense = _responses(steps, plan.shapes[0]), []
-    (row_basis, to_rows), (column_basis, to_columns) = (_principal(responses, axis, tolerance) for axis in (2, 3))
-    return [*dense, _dense(Separable(to_rows, to_columns)(responses))], row_basis, column_basis
+        responses, dense = responses_of(steps, plan.shapes[0], device), []
+    (row_basis, to_rows), (column_basis, to_columns) = (
+        principal_directions(responses, axis, tolerance) for axis in (2, 3)
+    )
+    return [*dense, _dense(device.holding(Separable(to_rows, to_columns))(responses))], row_basis, column_basis
 
 
 def _dense(responses: Array) -> Dense:
     flat = responses.reshape(len(responses), -1)
-    return Dense(flat[:-1], responses.shape[2:], flat[-1] if flat[-1].any() else None)
-
-
-def _responses(steps: Sequence[Step], start: FieldShape) -> Array:
-    """(inputs + 1, *output shape): what each unit input gives, and last what comes out with no input."""
-    shapes, count = _shapes(steps, start), math.prod(start)
-    responses = np.zeros((count + 1, *shapes[-1]), np.complex64)
-    linear = [replace(step, offset=None) if isinstance(step, Screen | Dense) else step for step in steps]
-
-    def fill(batch: slice) -> None:
-        light, rest = _launch(linear, start, range(count)[batch])
-        responses[batch] = propagate(rest, light)
-
-    for_each_batch(fill, count, min(64, max(1, _BATCH_VALUES // max(map(math.prod, shapes)))))
-    responses[-1] = propagate(steps, np.zeros((1, *start), np.complex64))[0]
-    return responses
-
-
-def _launch(steps: Sequence[Step], start: FieldShape, inputs: range) -> tuple[Array, Sequence[Step]]:
-    """Unit inputs, taken as far as there is a shortcut for them, and the steps that remain."""
-    match steps:
-        case [Separable() as before, Screen() as screen, Separable() as after, *rest] if start[0] == 1:
-            light = []
-            for row, column in zip(*np.unravel_index(inputs, start[1:]), strict=True):
-                # On the SLM a tile lights only its own few pixels.
-                y, x = np.flatnonzero(before.rows[:, row]), np.flatnonzero(before.columns[:, column])
-                lit = screen.transmission[np.ix_(y, x)] * np.outer(before.rows[y, row], before.columns[x, column])
-                light.append(after.rows[:, y] @ lit @ after.columns[:, x].T)
-            return np.array(light)[:, None], rest
-    units = np.zeros((len(inputs), math.prod(start)), np.complex64)
-    units[np.arange(len(inputs)), inputs] = 1
-    return units.reshape(-1, *start), steps
-
-
-def _principal(responses: Array, axis: int, tolerance: float) -> tuple[Array, Array]:
-    """The few directions along `axis` that hold the light: a basis, weighted by strength, and its inverse."""
-    gram = np.zeros((responses.shape[axis],) * 2, complex)
-    for piece in np.array_split(responses, -(-responses.size // _BATCH_VALUES)):
-        unfolded = np.moveaxis(piece, axis, 0).reshape(len(gram), -1).astype(complex)
-        gram += unfolded @ unfolded.conj().T
-    powers, directions = np.linalg.eigh(gram)
-    kept = np.cumsum(powers) >= tolerance**2 * powers.sum()
-    strengths = np.sqrt(np.maximum(powers[kept] / (powers[-1] or 1), 1e-12))
-    return directions[:, kept] * strengths, (directions[:, kept].conj() / strengths).T.astype(np.complex64)
+    return Dense(flat[:-1], (responses.shape[2], responses.shape[3]), flat[-1] if flat[-1].any() else None)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from photelm.common.devices import like, look_up
 from photelm.common.types import Array, Shape
 from photelm.optics.steps import Screen, Separable, Step
 from photelm.rig.panel import Panel, Window, spread
@@ -45,8 +46,8 @@ class Modulator:
 
     def __call__(self, patterns: Array) -> Array:
         """(batch, 1, *shape) amplitudes for `patterns` (batch, *cells)."""
-        levels = self._slm.hologram(spread(patterns, *self._cells), self._background)
-        return np.asarray(self._amplitudes.take(levels))[:, None]
+        levels = self._slm.hologram(spread(patterns, *self._cells), like(patterns, self._background))
+        return look_up(self._amplitudes, levels)[:, None]
 
 
 Source = Modulator | Window

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from array_api_compat import array_namespace
 
+from photelm.common.devices import Device
 from photelm.common.types import Array, Shape
 from photelm.optics.steps import Step, propagate
 
@@ -19,12 +20,12 @@ class SensorPlane:
     `rows` and `columns` (nodes, inputs) give the field at the nodes; the weights are (pixels, nodes).
     """
 
-    def __init__(self, rows: Array, columns: Array, row_weights: Array, column_weights: Array) -> None:
+    def __init__(self, rows: Array, columns: Array, row_weights: Array, column_weights: Array, device: Device) -> None:
         # In real arithmetic, with real and imaginary parts stacked, neither product needs a transpose.
-        self._columns = np.ascontiguousarray(_real_form(columns, planar=True).T)
-        self._rows = _real_form(rows, planar=False)
-        self._row_weights = row_weights.astype(np.float32, order="C")
-        self._column_weights = column_weights.T.astype(np.float32, order="C")
+        self._columns = device.put(np.ascontiguousarray(_real_form(columns, planar=True).T))
+        self._rows = device.put(_real_form(rows, planar=False))
+        self._row_weights = device.put(row_weights.astype(np.float32, order="C"))
+        self._column_weights = device.put(column_weights.T.astype(np.float32, order="C"))
         self.nodes = len(rows), len(columns)
         self.pixels = len(row_weights) * len(column_weights)
 
@@ -40,7 +41,7 @@ class SensorPlane:
         for part in range(2, 2 * polarizations):
             intensity += parts[:, part, ...]
         # Thinned weights have both signs, so a dark pixel can come out just below zero.
-        power: Array = xp.maximum(self._row_weights @ intensity @ self._column_weights, 0.0)
+        power: Array = (self._row_weights @ intensity @ self._column_weights).clip(0)
         return power
 
 
@@ -79,7 +80,12 @@ class Operator:
         """The power per pixel for `amplitudes` (batch, 1, rows, columns), in pieces that fit the cache."""
         amplitudes = propagate(self.steps, amplitudes, patterns)
         count, polarizations = amplitudes.shape[:2]
-        size = max(1, _CACHED_VALUES // max(2 * polarizations * math.prod(self.sensor.nodes), self.sensor.pixels))
+        size = max(
+            1,
+            _CACHED_VALUES
+            * Device.of(amplitudes).batch_factor
+            // max(2 * polarizations * math.prod(self.sensor.nodes), self.sensor.pixels),
+        )
         for start in range(0, count, size):
             piece = slice(start, min(start + size, count))
             yield piece, self.sensor(amplitudes[piece, ...])

@@ -4,7 +4,9 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from array_api_compat import array_namespace
 
+from photelm.common.devices import as_type, like
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Shape
 from photelm.optics import SLM
@@ -67,9 +69,12 @@ class Panel:
 
 def spread(patterns: Array, row_cells: Array, column_cells: Array) -> Array:
     """The patterns' values at the given cells, where cell -1 shows zero."""
-    if min(row_cells.min(), column_cells.min()) < 0:
-        patterns = np.pad(patterns, ((0, 0), (0, 1), (0, 1)))
-    return patterns.take(row_cells, axis=1).take(column_cells, axis=2)
+    xp = array_namespace(patterns)
+    for axis, cells in ((1, row_cells), (2, column_cells)):
+        if not np.array_equal(cells, np.arange(patterns.shape[axis])):
+            patterns = xp.take(patterns, like(patterns, np.maximum(cells, 0)), axis=axis)
+    inside = np.outer(row_cells >= 0, column_cells >= 0)
+    return patterns if inside.all() else patterns * like(patterns, inside)
 
 
 class Window:
@@ -90,12 +95,12 @@ class Window:
         )
 
     def hologram(self, patterns: Array) -> Array:
-        if not np.iscomplexobj(patterns):
+        if not array_namespace(patterns).isdtype(patterns.dtype, "complex floating"):
             raise PhotelmError("this rig has no SLM, and takes complex fields. Use it with `link`, or choose another.")
         return patterns
 
     def field(self, hologram: Array) -> Array:
-        return hologram[:, None] * (1 / math.sqrt(hologram[0].size))
+        return hologram[:, None] * (1 / math.sqrt(math.prod(self.shape)))
 
     def __call__(self, patterns: Array) -> Array:
-        return self.field(self.hologram(patterns)).astype(np.complex64, copy=False)
+        return as_type(self.field(self.hologram(patterns)), "complex64")

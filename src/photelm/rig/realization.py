@@ -8,7 +8,9 @@ from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+from array_api_compat import array_namespace
 
+from photelm.common.devices import like
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Arrays
 from photelm.rig.description import Rig
@@ -55,7 +57,12 @@ class Realization:
         flat = frames.reshape(len(frames), -1)
         if self.rig.camera.binning == 1 and np.array_equal(self.feature_pixels.ravel(), np.arange(flat.shape[1])):
             return flat
-        return np.asarray(flat.take(self.feature_pixels.T, axis=1).sum(1, dtype=np.float32))
+        xp = array_namespace(flat)
+        squares = xp.take(flat, like(flat, self.feature_pixels.T.ravel()), axis=1).reshape(
+            len(flat), -1, len(self.feature_pixels)
+        )
+        sums: Array = xp.sum(squares, axis=1, dtype=xp.float32)
+        return sums
 
     @cached_property
     def feature_pixels(self) -> Array:

@@ -4,7 +4,9 @@ import copy
 from collections.abc import Callable
 
 import numpy as np
+from array_api_compat import array_namespace
 
+from photelm.common.devices import NUMPY, Device, to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array, Shape
@@ -30,12 +32,13 @@ class Simulator:
         seed: int = 0,
         form: str | None = None,
         reference: Reference | None = None,
+        device: Device = NUMPY,
     ) -> None:
         self.realization, self.cells, self.seed = realization, cells, seed
-        self.camera = realization.rig.camera
+        self.camera, self.device = realization.rig.camera, device
         self.exposure = self.camera.exposure
         self.reference = reference or Reference(realization, cells)
-        self.modulator, self.operator = compile_optics(self.reference, form)
+        self.modulator, self.operator = compile_optics(self.reference, form, device)
 
     def expose(self, patterns: Array, exposure_ids: Array) -> Array:
         """Counts (batch, rows, columns) for `patterns` (batch, *cells) in [0, 1], or complex.
@@ -43,16 +46,18 @@ class Simulator:
         The noise of a frame is fixed by the seed and its entry in `exposure_ids` (batch,).
         """
         ids = np.asarray(exposure_ids)
-        return self._simulate(patterns, self.camera.pixels, lambda power, rows: self._counts(power, ids[rows]))
+        return to_numpy(
+            self._simulate(patterns, self.camera.pixels, lambda power, rows: self._counts(power, ids[rows]))
+        )
 
     def features(self, patterns: Array, exposure_ids: Array) -> Array:
-        """(batch, features): as `expose`, summed over each feature's pixels, without holding whole frames."""
+        """(batch, features): as `expose`, summed over each feature's pixels. They stay on the device."""
         shape = (self.camera.n_features,)
         return self._simulate(patterns, shape, lambda power, rows: self._features(power, exposure_ids[rows]))
 
     def power(self, patterns: Array) -> Array:
         """(batch, rows, columns) the share of the laser's power on each sensor pixel, without noise."""
-        return self._simulate(patterns, self.camera.pixels, lambda power, rows: power)
+        return to_numpy(self._simulate(patterns, self.camera.pixels, lambda power, rows: power))
 
     def features_from(self, power: Array, exposure_ids: Array) -> Array:
         """As `features`, from the result of `power`."""
@@ -97,23 +102,29 @@ class Simulator:
     def _features(self, power: Array, ids: Array) -> Array:
         if not self.camera.sums_many_pixels:
             return self.realization.features(self._counts(power, ids))
-        electrons = power.reshape(len(power), -1).take(self.realization.feature_pixels, axis=1)
+        pixels = self.realization.feature_pixels
+        electrons = array_namespace(power).take(power.reshape(len(power), -1), self.device.put(pixels.ravel()), axis=1)
+        electrons = electrons.reshape(len(power), *pixels.shape)
         electrons *= self._electrons_per_share()
         return self.camera.detect_sums(electrons, subkeys(ids, self.seed))
 
     def _simulate(self, patterns: Array, shape: tuple[int, ...], finish: Callable[[Array, slice], Array]) -> Array:
         check_patterns(patterns, self.cells)
-        frames = np.empty((len(patterns), *shape), np.float32)
+        shown = self.device.put(patterns)
+        xp = array_namespace(shown)
+        frames: Array = xp.empty((len(patterns), *shape), dtype=xp.float32, device=shown.device)
 
         def simulate(batch: slice) -> None:
-            for piece, power in self.operator(self.modulator(patterns[batch]), patterns[batch]):
+            for piece, power in self.operator(self.modulator(shown[batch]), patterns[batch]):
                 rows = slice(batch.start + piece.start, batch.start + piece.stop)
                 frames[rows] = finish(power, rows)
 
         if len(patterns) <= min(16, self.operator.batch_size):  # a feedback loop's few frames are not worth threads
             simulate(slice(0, len(patterns)))
         else:
-            for_each_batch(simulate, len(patterns), min(self.operator.batch_size, -(-len(patterns) // 2)))
+            for_each_batch(
+                simulate, len(patterns), min(self.operator.batch_size, -(-len(patterns) // 2)), self.device.is_numpy
+            )
         return frames
 
 

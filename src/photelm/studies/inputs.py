@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from photelm.common.devices import NUMPY, Device
 from photelm.common.resources import BLOCK_VALUES, require_memory
 from photelm.common.samples import Samples, is_listed, spread_rows, take
 from photelm.common.types import Array
@@ -25,20 +26,21 @@ class Inputs:
     encoding: Encoding
     samples: Samples
     train: Array
+    device: Device = NUMPY
 
     @classmethod
-    def fit(cls, trial: Trial, seed: int, cells: int | None = None) -> Self:
+    def fit(cls, trial: Trial, seed: int, cells: int | None = None, device: Device = NUMPY) -> Self:
         samples, train = trial.dataset.samples, trial.split.train
         encoding = fit_encoding(take(samples, train), seed, cells)
         if not is_listed(samples):
-            return cls(encoding, samples, train)
+            return cls(encoding, samples, train, device)
         require_memory(4 * len(samples) * encoding.n_values, "holding the encoded samples", "Use fewer cells.")
         values = np.empty((len(samples), encoding.n_values), np.float32)
         for start in range(0, len(samples), _FILES_AT_ONCE):
             rows = slice(start, start + _FILES_AT_ONCE)
             values[rows] = encoding.values(take(samples, rows))
             trial.progress("Reading", min(rows.stop, len(samples)), len(samples))
-        return cls(encoding, Encoded(values), train)
+        return cls(encoding, Encoded(values), train, device)
 
     def values(self, rows: Array) -> Array:
         return self.encoding.values(take(self.samples, rows))
@@ -46,7 +48,7 @@ class Inputs:
     def optics(self, rig: Rig, seed: int, like: FeatureMap | None = None) -> FeatureMap:
         """The rig, built and with its exposure set on training samples."""
         some = take(self.samples, self.train[spread_rows(len(self.train), 256)])
-        return FeatureMap.fit(rig, self.encoding, some, seed, like)
+        return FeatureMap.fit(rig, self.encoding, some, seed, like, self.device)
 
     def through(self, optics: FeatureMap) -> Stream:
         return partial(optics.stream, self.samples)
@@ -57,6 +59,9 @@ class Inputs:
         blocks = (self.values(rows[start : start + size]) for start in range(0, len(rows), size))
         return (block.view(np.float32) for block in blocks)  # a complex value counts as two
 
+    def linear(self, rows: Array) -> Iterator[Array]:
+        return map(self.device.put, self.raw(rows))
+
     def random_features(self, width: int, seed: int) -> Stream:
         """Rectified Gaussian projections of the centered input, with biases of half their spread."""
         rng = np.random.default_rng(seed)
@@ -64,4 +69,5 @@ class Inputs:
         spread = np.float32(np.sqrt(some.var(axis=0).sum()) or 1)
         weights = rng.standard_normal((some.shape[1], width), np.float32) / spread
         bias = rng.standard_normal(width, np.float32) / 2 - some.mean(axis=0) @ weights
-        return lambda rows: (np.maximum(values @ weights + bias, 0) for values in self.raw(rows, width))
+        weights, bias = self.device.put(weights), self.device.put(bias)
+        return lambda rows: ((self.device.put(values) @ weights + bias).clip(0) for values in self.raw(rows, width))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.types import Array, Progress, no_progress
@@ -32,6 +33,7 @@ def run(
     folds: int | None = None,
     repeats: int = 1,
     random_features: bool = False,
+    device: str = "cpu",
     progress: Progress = no_progress,
 ) -> Result:
     """Simulate `rig` on every sample, train on the training samples alone, and score the test samples.
@@ -40,7 +42,7 @@ def run(
     trained on all samples. `repeats` builds the rig again from the following seeds, on the same split.
     `random_features` adds a digital extreme learning machine of equal width to the baselines.
     """
-    started = time.perf_counter()
+    started, chosen = time.perf_counter(), Device.named(device)
     if repeats < 1 or seed < 0:
         raise PhotelmError(f"`repeats` must be at least 1 and `seed` at least 0, not {repeats} and {seed}.")
     splits, cells = split_dataset(dataset, seed, folds), cells or rig.slm.most_cells
@@ -58,17 +60,17 @@ def run(
 
     predictions: dict[int | str, list[Array]] = defaultdict(list)
     for number, trial in enumerate(trials, start=1):
-        inputs, fold = Inputs.fit(trial, seed, cells), f", fold {number}" * (folds is not None)
+        inputs, fold = Inputs.fit(trial, seed, cells, chosen), f", fold {number}" * (folds is not None)
         for own_seed in reversed(range(seed, seed + repeats)):
             model, predicted = optical(trial, inputs, own_seed, f"Optical readout, seed {own_seed}{fold}")
             predictions[own_seed].append(predicted)
-        predictions["linear"].append(trial.fit_and_predict(inputs.raw, f"Linear baseline{fold}")[1])
+        predictions["linear"].append(trial.fit_and_predict(inputs.linear, f"Linear baseline{fold}")[1])
         if random_features:
             digital = inputs.random_features(rig.camera.n_features, seed)
             predictions["random_features"].append(trial.fit_and_predict(digital, f"Digital random features{fold}")[1])
     if folds is not None:
         trial = Trial(dataset, Split(np.arange(len(dataset.targets)), np.arange(0), ""), progress)
-        inputs = Inputs.fit(trial, seed, cells)
+        inputs = Inputs.fit(trial, seed, cells, chosen)
         model = optical(trial, inputs, seed, "Optical readout, all samples")[0]
 
     tested = np.concatenate([split.test for split in splits])
