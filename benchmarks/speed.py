@@ -17,7 +17,7 @@ import time, numpy as np
 H = np.random.default_rng(0).standard_normal((60_000, 4096), np.float32)
 start = time.perf_counter(); H.T @ H; print(time.perf_counter() - start)
 """
-JOBS = ("--help", "run digits", "run mnist", "run mnist --rig fiber", "run mnist --rig scattering")
+JOBS = ("--help", "run digits", "run mnist", "run mnist --rig fiber")
 
 
 def gram_seconds():

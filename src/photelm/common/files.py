@@ -39,7 +39,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
     with atomically(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(map(_inert, header))
-        writer.writerows(map(_inert, row) for row in rows)
+        writer.writerows([_inert(cell) if isinstance(cell, str) and cell else cell for cell in row] for row in rows)
 
 
 def write_columns(path: Path, columns: Mapping[str, Any]) -> None:

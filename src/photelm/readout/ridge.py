@@ -64,10 +64,23 @@ class RidgeProblem:
         precision = np.float32 if x.dtype == xp.float32 else np.float64
         return cls(kernel, device.put(y - y_mean), x_mean, y_mean, scale, precision, rows)
 
-    @property
-    def typical_penalty(self) -> float:
+    def without(self, held: Array, y: Array) -> tuple["RidgeProblem", Array]:
+        """For the dual form: the problem for the other rows, and the `held` rows' kernel with those.
+
+        That kernel then takes the place of X, so the features need not be multiplied again.
+        """
+        xp, kept = array_namespace(self.matrix), like(self.matrix, np.flatnonzero(~held))
+        columns = xp.take(self.matrix.T, kept, axis=1)
+        columns -= xp.mean(xp.take(columns, kept, axis=0), axis=0)
+        columns -= xp.mean(columns, axis=1, keepdims=True)
+        kernel, y_mean = xp.take(columns, kept, axis=0).T, y[~held].mean(axis=0)
+        kernel += kernel.trace() / len(kernel) ** 2
+        zeros, right = xp.zeros_like(kernel[0]), like(kernel, y[~held] - y_mean)
+        return RidgeProblem(kernel, right, zeros, y_mean, zeros + 1, self.precision), columns[like(kernel, held)]
+
+    def typical_penalty(self, n_features: int) -> float:
         """The mean diagonal entry of X'X, at which a penalty halves the weights of uncorrelated features."""
-        return float(self.matrix.trace() / len(self.x_mean)) or 1.0
+        return float(self.matrix.trace() / n_features) or 1.0
 
     def solve(self, penalties: Array) -> tuple[Array, Array]:
         """Weights (penalties, features, targets) and intercepts (penalties, targets), for unscaled X, in NumPy."""

@@ -35,7 +35,7 @@ class Sums:
         self.precision = np.float32 if x.dtype == xp.float32 else self.precision
         x_mean, y_mean = xp.empty_like(self.x_mean), xp.mean(as_type(y, "float64"), axis=0)
         y_centered = xp.astype(y - y_mean, x.dtype)
-        width = _PANEL * self.device.batch_factor
+        width = _PANEL * (2 if x.shape[1] > 6 * _PANEL else 1) * self.device.batch_factor
         panels: dict[int, Array] = {}
 
         def center(columns: slice) -> None:

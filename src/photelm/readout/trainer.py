@@ -62,7 +62,7 @@ class ReadoutTrainer:
         if classes is not None and len(classes) < 2:
             raise PhotelmError("the training targets hold only one class. A classifier needs samples of at least two.")
         self.scaling, self.penalty, self.classes = scaling, penalty, classes
-        self.count = 0
+        self.count = self._width = 0
         self._kept: list[_Rows] = []
         self._sums: list[Sums] = []  # the rows outside the validation fold, and those in it
         self._validation_fold: int | None = None
@@ -86,7 +86,7 @@ class ReadoutTrainer:
             raise PhotelmError(f"there are {len(features)} rows. Give one target and one whole fold number for each.")
         if self.count and targets.shape[1:] != self._target_shape:
             raise PhotelmError(f"each row's target had the shape {self._target_shape} so far. Keep to that shape.")
-        self._target_shape = targets.shape[1:]
+        self._target_shape, self._width = targets.shape[1:], features.shape[1]
         priority = _golden(self.count, len(folds), math.sqrt(2))
         rows = _Rows(scale_rows(features, self.scaling), self._encode(targets), folds.copy(), priority)
         if self._validation_fold is None and (folds >= 0).any():
@@ -109,15 +109,17 @@ class ReadoutTrainer:
             raise PhotelmError("the readout has no training rows. Add some first.")
         if self._readout is None:
             needs_validation = self.penalty is None or self.classes is not None
-            validation, sharpness = self._validate() if needs_validation else (None, 1.0)
             standardize = self.scaling == "feature"
-            if self._sums:
-                problem = RidgeProblem.from_sums(self._sums, standardize)
-            else:
-                problem = RidgeProblem.from_rows(*self._gather()[:2], standardize)
+            whole = None if self._sums else RidgeProblem.from_rows(*self._gather()[:2], standardize)
+            validation, sharpness = self._validate(whole) if needs_validation else (None, 1.0)
+            problem = whole or RidgeProblem.from_sums(self._sums, standardize)
             penalty = self.penalty
             if penalty is None:
-                penalty = validation.penalties[validation.losses.argmin()] if validation else problem.typical_penalty
+                penalty = (
+                    validation.penalties[validation.losses.argmin()]
+                    if validation
+                    else problem.typical_penalty(self._width)
+                )
             weights, intercepts = problem.solve(np.array([penalty], float))
             self._readout = Readout(
                 weights[0],
@@ -168,7 +170,7 @@ class ReadoutTrainer:
             self._kept = [_Rows(*(array_namespace(*parts).concat(parts) for parts in zip(*self._kept, strict=True)))]
         return self._kept[0]
 
-    def _splits(self) -> Iterator[tuple[RidgeProblem, list[_Rows]]]:
+    def _splits(self, whole: RidgeProblem | None) -> Iterator[tuple[RidgeProblem, list[_Rows]]]:
         """Problems to fit, each with the rows that it has not seen."""
         standardize = self.scaling == "feature"
         if self._sums:
@@ -180,18 +182,22 @@ class ReadoutTrainer:
             held = rows.folds == fold
             if held.all() or (scored >= _ENOUGH_HELD_OUT and min(rows.x.shape) > _CHEAP_SIZE):
                 return
-            yield RidgeProblem.from_rows(*rows.pick(~held)[:2], standardize), [rows.pick(held)]
+            if whole and whole.rows is not None and not standardize:
+                problem, kernel = whole.without(held, rows.y)
+                yield problem, [rows.pick(held)._replace(x=kernel)]
+            else:
+                yield RidgeProblem.from_rows(*rows.pick(~held)[:2], standardize), [rows.pick(held)]
             scored += int(held.sum())
 
-    def _validate(self) -> tuple[Validation | None, float]:
+    def _validate(self, whole: RidgeProblem | None) -> tuple[Validation | None, float]:
         """The score of every penalty, and the sharpness that calibrates the best one."""
         penalties = None if self.penalty is None else np.array([self.penalty], float)
         pieces, truths = [], []
-        for problem, held in self._splits():
+        for problem, held in self._splits(whole):
             if penalties is None:
-                penalties = problem.typical_penalty * _RELATIVE_PENALTIES
+                penalties = problem.typical_penalty(self._width) * _RELATIVE_PENALTIES
             weights, _ = problem.solve(penalties)
-            precision = problem.precision.__name__
+            precision = problem.precision.__name__ if self._sums else "float64"
             side_by_side = like(
                 problem.x_mean, weights.swapaxes(0, 1).reshape(len(problem.x_mean), -1).astype(precision)
             )

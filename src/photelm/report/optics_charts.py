@@ -43,7 +43,13 @@ def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
         figure,
         ["panel", "example", "row", *map(str, range(width))],
         (
-            [name, example, row, *line.astype(float).round(4).ravel().tolist(), *[""] * (width - line.size)]
+            [
+                name,
+                example,
+                row,
+                *(line.astype(float).round(4) if line.dtype.kind == "f" else line).ravel().tolist(),
+                *[""] * (width - line.size),
+            ]
             for name, (images, *_) in panels.items()
             for example, image in enumerate(images)
             for row, line in enumerate(image)
