@@ -56,7 +56,7 @@ def test_a_job_that_cannot_fit_is_refused_with_its_size():
 def test_a_data_frame_is_matched_by_name():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"size": rng.normal(size=300), "color": rng.choice(["red", "blue", None], 300)})
-    y = (table["size"] > 0) ^ (table["color"] == "red")
+    y = ((table["size"] > 0) ^ (table["color"] == "red")).map({True: "yes", False: "no"})
     model = PhotonicClassifier(n_features=256).fit(table, y)
     assert model.feature_names_in_.tolist() == ["size", "color"]
     assert model.score(table[["color", "size"]], y) > 0.95

@@ -77,6 +77,10 @@ def test_dropped_rows_and_numbers_taken_as_text_are_told(tmp_path):
     assert "in line 3" in dataset.notes[0] and "5more" in dataset.notes[1]
 
 
+def test_short_utf_8_is_never_taken_for_another_encoding(tmp_path):
+    assert read(tmp_path, "x,y\n\u221217,a\n2,b\n").samples["x"].tolist() == [-17, 2]
+
+
 def test_a_table_without_a_header_loses_no_row(tmp_path):
     assert read(tmp_path, "M,0.5,3.5\nF,0.7,4.5\n", "3", task="regression").targets.tolist() == [3.5, 4.5]
 

@@ -23,11 +23,16 @@ def find_name(name: object, names: Sequence[object], where: str, what: str = "co
     return matches[0]
 
 
+def tidy(text: str) -> str:
+    """Without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+
+
 def as_text(cell: object) -> str:
     """A cell's text, the same whether it was stored as a number or typed."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return str(int(cell))
-    return str(cell).upper() if isinstance(cell, bool) else str(cell).strip()
+    return str(cell).upper() if isinstance(cell, bool) else tidy(str(cell)).strip()
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:

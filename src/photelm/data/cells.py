@@ -13,7 +13,8 @@ from typing import Any
 import pandas as pd
 
 from photelm.common.errors import PhotelmError
-from photelm.common.names import as_text, find_name, listed
+from photelm.common.names import as_text, find_name, listed, tidy
+from photelm.common.resources import require_memory
 
 TEXT = "string[pyarrow]"
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # a tie goes to the first, since commas may be decimal marks
@@ -23,16 +24,16 @@ _MOST_COLUMNS = 100_000
 
 def read_text_cells(path: Path) -> tuple[Any, list[str]]:
     """A DataFrame of stripped text, indexed by line number and null where a line ends early, and notes."""
-    from charset_normalizer import from_path
+    from bs4 import UnicodeDammit
 
-    content = from_path(
-        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False
-    ).best()
-    if content is None or "\0" in str(content):
+    require_memory(8 * path.stat().st_size, f"reading {path}", "Use fewer rows, or save it as Parquet.")
+    content = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    text, encoding = content.unicode_markup or "", content.original_encoding or "utf-8"
+    if "\0" in text or not encoding.startswith(("utf", "windows-1252")):
         raise PhotelmError(f"{path} is not text in a known encoding. Save it as CSV UTF-8.")
-    notes = [f"{path.name} is not Unicode, and was read as Western Windows text."] * (content.encoding == "cp1252")
-    lines = io.TextIOWrapper(io.BytesIO(str(content).lstrip("\ufeff").encode()), "utf-8", newline="")
-    del content
+    notes = [f"{path.name} is not Unicode, and was read as Western Windows text."] * (encoding == "windows-1252")
+    lines = io.TextIOWrapper(io.BytesIO(tidy(text).lstrip("\ufeff").encode()), "utf-8", newline="")
+    del content, text
     start = list(islice(lines, 200))
     separator = max(_SEPARATORS, key=lambda separator: _even_lines(start, separator))
     lines.seek(0)

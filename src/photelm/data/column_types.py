@@ -63,7 +63,7 @@ class TextColumn:
             )
         if numeric.any():
             notes.append(f"{self.where} holds numbers and also text ({listed(odd.unique(), 3)}), so it is text.")
-        elif odd.str.fullmatch(_ISO_DATE).all():
+        elif odd.str.fullmatch(_ISO_DATE).mean() > 0.5:
             dates = pd.to_datetime(self.cells.where(self.filled), format="ISO8601", errors="coerce", utc=True)
             if (bad := dates.isna() & self.filled).any():
                 raise PhotelmError(f"{self.where}: {self._first(bad)} is not a date. Write it like 2024-01-31.")

@@ -47,7 +47,8 @@ def result_folder(folder: Path, outputs: tuple[str, ...], overwrite: bool) -> It
         raise
     if earlier():
         raise PhotelmError(f"another run wrote to {folder} meanwhile. This one's result is in {scratch}.")
-    for name in outputs:
+    # What an earlier result has and this one has not must go, or it would pass for a part of this one.
+    for name in outputs if (folder / "result.json").exists() else ():
         if (folder / name).is_file() and not (scratch / name).exists():
             (folder / name).unlink()
     for file in sorted(

@@ -92,7 +92,7 @@ class Camera(Spec):
     def _capacity(self) -> int:
         return (self.pixels[0] // self.binning) * (self.pixels[1] // self.binning)
 
-    def settings_for(self, n_features: int) -> dict[str, object]:
+    def settings_for(self, n_features: int, copies: Shape = (1, 1)) -> dict[str, object]:
         """The fields that make the same region give `n_features` features.
 
         Fewer features bin more pixels. More features than pixels need a sensor with smaller pixels.
@@ -100,7 +100,8 @@ class Camera(Spec):
         if n_features == self.n_features:
             return {}
         if self.layout == "copies":
-            return {"features": n_features}
+            old, new = (math.ceil(math.sqrt(count / math.prod(copies))) - 1 for count in (self.n_features, n_features))
+            return {"features": n_features, "stride": max(1, self.stride * old // max(new, 1))}
         rows, columns = self.pixels
         if n_features > rows * columns:
             refinement = math.sqrt(n_features / (rows * columns))

@@ -131,5 +131,5 @@ class Rig(Spec):
             raise PhotelmError(
                 f"the number of features must be a whole number from 1 to {2**24:,}, not {n_features!r}."
             )
-        changes = self.camera.settings_for(int(n_features))
+        changes = self.camera.settings_for(int(n_features), self.copies)
         return self.with_settings({f"camera.{key}": value for key, value in changes.items()})
