@@ -96,4 +96,4 @@ def test_a_test_file_takes_the_training_files_types(tmp_path):
 )
 def test_dates_whose_order_is_certain(tmp_path, dates):
     dataset = read(tmp_path, "when,y\n{},a\n{},b\n".format(*dates.split(",")))
-    assert dataset.samples["when"].dt.dayofyear.tolist() == [3, 45]
+    assert dataset.samples["when"].dt.day_of_year.tolist() == [3, 45]
