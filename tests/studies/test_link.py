@@ -40,9 +40,9 @@ def test_calibration_error_is_the_excess_confidence():
 
 def test_soft_decoding_succeeds_where_hard_fails():
     pytest.importorskip("sionna")
-    llrs, bits = binary_gaussian_channel(20_000, 0.76)
+    llrs, bits = binary_gaussian_channel(20_000, 0.8)
     rates = Code(b"Light carries this. " * 40).error_rates(llrs, bits[:, 0], np.random.default_rng(0))
-    assert rates["uncoded"] == pytest.approx(0.094, abs=0.01)
+    assert rates["uncoded"] == pytest.approx(0.1056, abs=0.01)  # Q(1 / 0.8)
     assert rates["soft"] == 0 and rates["hard"] > 0.01
 
 

@@ -113,7 +113,7 @@ def _sensor(found: Checkup) -> None:
     station, top = found.station, found.station.camera.max_count
     dark = station.probe(station.dark())
     station.expose(random_patterns(station, 1))
-    probes = np.array([station.probe(station.grab()) for _ in range(40)])
+    probes = np.array([station.probe(station.grab()) for _ in range(160)])
     typical = np.median(probes, axis=0)
     fair = typical < 0.75 * top
     whole = np.array([station.discrepancy(probe, typical) <= 2 * (station.noise or 0) + 0.02 for probe in probes])
