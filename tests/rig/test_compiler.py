@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from photelm.optics.steps import ThreeProductDense
 from photelm.rig import Realization, Reference, Rig
 
 from support import SMALL, fourier_lens, gap, patterns, relative_error, simulator
@@ -82,3 +83,10 @@ def test_a_lossless_relay_delivers_all_the_light():
         "elements": [*fourier_lens(0.1), *fourier_lens(0.05)],
     }
     assert simulator(rig).power(patterns(1)).sum() == pytest.approx(1, abs=2e-3)
+
+
+def test_three_real_products_make_a_complex_one():
+    rng = np.random.default_rng(0)
+    matrix, fields = (rng.normal(size=(*shape, 2)) @ [1, 1j] for shape in ((300, 20), (5, 1, 15, 20)))
+    product = ThreeProductDense(matrix.astype("c8"), (4, 5), matrix[0].astype("c8"))(fields.astype("c8"))
+    assert relative_error(product.reshape(5, 20), fields.reshape(5, 300) @ matrix + matrix[0]) < 1e-6

@@ -9,7 +9,9 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 from array_api_compat import array_namespace
 
 from photelm.common.devices import like, to_numpy
@@ -92,7 +94,7 @@ class Dense:
         flat = xp.reshape(fields, (-1, self.matrix.shape[0]))
         # BLAS rounds a ragged last block differently, and a row's answer must not depend on its batch.
         padding = xp.zeros((-flat.shape[0] % self.row_block, flat.shape[1]), dtype=flat.dtype, device=flat.device)
-        product = ((xp.concat([flat, padding]) if padding.shape[0] else flat) @ self.matrix)[: flat.shape[0], :]
+        product = self._times(xp.concat([flat, padding]) if padding.shape[0] else flat)[: flat.shape[0], :]
         if self.offset is not None:
             product += self.offset
         shaped: Array = xp.reshape(product, (fields.shape[0], -1, *self.out_shape))
@@ -103,6 +105,28 @@ class Dense:
 
     def cost(self, before: FieldShape) -> int:
         return math.prod(before) * int(self.matrix.shape[1])
+
+    def _times(self, rows: Array) -> Array:
+        product: Array = rows @ self.matrix
+        return product
+
+
+@dataclass(frozen=True, eq=False)
+class ThreeProductDense(Dense):
+    """The same map in NumPy by three real products where a complex one takes four, for 2.5 times the memory."""
+
+    @cached_property
+    def _factors(self) -> tuple[Array, Array, Array]:
+        real, imaginary = np.ascontiguousarray(self.matrix.real), self.matrix.imag
+        return real, real + imaginary, imaginary - real
+
+    def _times(self, rows: Array) -> Array:
+        real, total, difference = self._factors
+        shared = (rows.real + rows.imag) @ real
+        product = np.empty(shared.shape, self.matrix.dtype)
+        np.subtract(shared, np.ascontiguousarray(rows.imag) @ total, out=product.real)
+        np.add(shared, np.ascontiguousarray(rows.real) @ difference, out=product.imag)
+        return product
 
 
 @dataclass(frozen=True, eq=False)

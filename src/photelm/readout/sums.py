@@ -1,5 +1,7 @@
 """All that ridge regression needs to know about any number of rows."""
 
+import math
+
 import numpy as np
 from array_api_compat import array_namespace
 from scipy.linalg.blas import dsyr
@@ -37,12 +39,17 @@ class Sums:
         y_centered = xp.astype(y - y_mean, x.dtype)
         width = _PANEL * (2 if x.shape[1] > 6 * _PANEL else 1) * self.device.batch_factor
         panels: dict[int, Array] = {}
+        weight = math.sqrt(self.count * len(x) / (self.count + len(x)))
 
         def center(columns: slice) -> None:
             # Counts have a large mean, which would swamp single-precision products.
             x_mean[columns] = xp.sum(x[:, columns], axis=0, dtype=xp.float64) / len(x)
-            panels[columns.start] = x[:, columns] - xp.astype(x_mean[columns], x.dtype)
-            self.xy[columns] += panels[columns.start].T @ y_centered
+            panel = xp.empty((len(x) + 1, len(x_mean[columns])), dtype=x.dtype, device=x.device)
+            xp.subtract(x[:, columns], xp.astype(x_mean[columns], x.dtype), out=panel[:-1])
+            # One more row carries the spread between the old and the new mean, which saves a pass over `xx`.
+            panel[-1] = weight * (x_mean[columns] - self.x_mean[columns])
+            panels[columns.start] = panel
+            self.xy[columns] += panel[:-1].T @ y_centered
 
         for_each_batch(center, x.shape[1], width, self.device.is_numpy)
         # Squares on the diagonal come last: they take half the time, and so even out the threads.
@@ -60,18 +67,19 @@ class Sums:
         if other.count:
             self.precision = np.float32 if other.precision == np.float32 else self.precision
             self.xx += other.xx
+            dx, weight = other.x_mean - self.x_mean, self.count * other.count / (self.count + other.count)
+            if weight and self.device.is_numpy:
+                with single_threaded():
+                    self.xx = dsyr(weight, dx, a=self.xx, lower=True, overwrite_a=True)
+            elif weight:
+                self.xx += (weight * dx[:, None]) * dx
             self.xy += other.xy
             self._shift(other.count, other.x_mean, other.y_mean)
 
     def _shift(self, count: int, x_mean: Array, y_mean: Array) -> None:
-        """Add the spread between the old rows' mean and the new rows' mean."""
+        """Move the means to take in more rows, and add the spread between old and new to `xy`."""
         dx, dy = x_mean - self.x_mean, y_mean - self.y_mean
         share = count / (self.count + count)
-        if self.count and self.device.is_numpy:
-            with single_threaded():
-                self.xx = dsyr(self.count * share, dx, a=self.xx, lower=True, overwrite_a=True)
-        elif self.count:
-            self.xx += (self.count * share * dx[:, None]) * dx
         self.xy += (self.count * share * dx[:, None]) * dy
         self.x_mean += share * dx
         self.y_mean += share * dy

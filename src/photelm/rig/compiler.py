@@ -13,7 +13,7 @@ from photelm.common.devices import NUMPY, Device
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import require_memory
 from photelm.common.types import Array
-from photelm.optics.steps import Dense, Driven, FieldShape, Jones, Operation, Screen, Separable, Step
+from photelm.optics.steps import Dense, Driven, FieldShape, Jones, Operation, Screen, Separable, Step, ThreeProductDense
 from photelm.rig.modulator import Source, exact_modulators
 from photelm.rig.operator import Operator, PixelPlane, SensorPlane
 from photelm.rig.panel import Window
@@ -23,6 +23,7 @@ from photelm.rig.responses import BATCH_VALUES, principal_directions, responses_
 
 TOLERANCE = 1e-3
 _MAX_MATRIX = 2**27  # entries: 1 GB in single precision
+_LEAST_INPUTS_FOR_THREE = 256  # with fewer, the additions cost more than the fourth real product
 _LOOKUP_COST = 200  # of one tile's amplitude, in complex multiplications
 
 
@@ -52,7 +53,8 @@ def compile_pixels(reference: Reference) -> Operator:
     operator = _compile(reference, [pixels], lambda plan: plan.form in ("separable", "staged") or plan.stepwise_start)[
         1
     ]
-    return replace(operator, steps=[replace(s, row_block=1) if isinstance(s, Dense) else s for s in operator.steps])
+    steps = [Dense(s.matrix, s.out_shape, s.offset, row_block=1) if isinstance(s, Dense) else s for s in operator.steps]
+    return replace(operator, steps=steps)
 
 
 def _compile(
@@ -205,4 +207,7 @@ def _multiplied_out(
 
 def _dense(responses: Array) -> Dense:
     flat = responses.reshape(len(responses), -1)
-    return Dense(flat[:-1], (responses.shape[2], responses.shape[3]), flat[-1] if flat[-1].any() else None)
+    pays = isinstance(flat, np.ndarray) and len(flat) > _LEAST_INPUTS_FOR_THREE and flat.size <= _MAX_MATRIX // 8
+    return (ThreeProductDense if pays else Dense)(
+        flat[:-1], (responses.shape[2], responses.shape[3]), flat[-1] if flat[-1].any() else None
+    )
