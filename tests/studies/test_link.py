@@ -94,7 +94,8 @@ def test_link_from_screens_to_masks(photelm):
 def test_a_message_through_the_real_decoder(photelm, tmp_path):
     pytest.importorskip("sionna")
     (tmp_path / "m.txt").write_text("Light carries this. " * 12)
-    photelm("link", "--r0", "3cm", "--screens", 50, "--modes", "-3,-1,1,3", "--message", "m.txt", *SMALL, "--out", "l")
+    channel = ("--r0", "3cm", "--screens", 50, "--modes", "-3,-1,1,3")
+    assert "receiver soft" in photelm("link", *channel, "--message", "m.txt", *SMALL, "--out", "l").out
     by_photons = list(result_in("l")["decoding"]["by_photons"].values())
     assert by_photons[0]["receiver"]["soft"] > 0.2 and by_photons[-1]["receiver"]["soft"] == 0
 

@@ -109,8 +109,9 @@ def run_link(
     with writing(out, "oam" if with_claims else "link", LINK_OUTPUTS, overwrite) as (folder, out, progress):
         found = link(weather, rig, progress)
         masks = optical_masks(found)
-        write_link(found, masks, decode_link(found, code, progress) if code else None, folder, with_claims, progress)
-    for table in link_tables(found, masks, with_claims):
+        decoding = decode_link(found, code, progress) if code else None
+        write_link(found, masks, decoding, folder, with_claims, progress)
+    for table in link_tables(found, masks, decoding, with_claims):
         typer.echo(f"{table.title} (simulated):")
         show_table([table.header, *table.rows] if table.header else table.rows)
     show_table([("Report", str(out / "report.html"))])

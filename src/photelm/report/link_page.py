@@ -32,7 +32,7 @@ _FILES = (FILE_NAME, "masks.npz", "likelihoods.csv", "result.json", "report.html
 LINK_OUTPUTS = (*_FILES, *chart_files([*_CHARTS, "masks", "decoding"]))
 
 
-def link_tables(found: Link, masks: Masks, with_claims: bool) -> list[Table]:
+def link_tables(found: Link, masks: Masks, decoding: Decoding | None, with_claims: bool) -> list[Table]:
     rows = [
         [f"{strehl:.3g}", *(f"{found.score(method, level)[0]:.1%}" for method in METHODS)]
         for level, strehl in enumerate(found.strehls)
@@ -63,8 +63,20 @@ def link_tables(found: Link, masks: Masks, with_claims: bool) -> list[Table]:
         ),
     ]
     tables = [Table("Scores", rows, ["Strehl", *METHODS], caption), Table("The receiver", facts)]
+    if decoding is not None:
+        tables.append(_error_table(decoding))
     header = ("Claim", "Lead over the mean share", "Verdict", "Over the brightest port")
     return [Table("The paper's claims", oam_paper.oam_claims(found), header, oam_paper.RULE)] * with_claims + tables
+
+
+def _error_table(decoding: Decoding) -> Table:
+    columns = [(side, stage) for side in ("receiver", "sorter") for stage in ("uncoded", "hard", "soft")]
+    rows = [
+        [f"{strehl:.3g}", *(f"{rates[side][stage]:.2g}" for side, stage in columns)]
+        for strehl, rates in decoding.by_strehl.items()
+    ]
+    caption = "The receiver with one readout for all strengths, and the sorter with a trained readout."
+    return Table("Bit error rates", rows, ["Strehl", *map(" ".join, columns)], caption)
 
 
 def write_link(
@@ -94,7 +106,7 @@ def write_link(
             f"1 / (1 + 6.88 (w0/r0)^(5/3)). Each strength has {found.weather.screens} screens, a fifth of them "
             "for testing. The two sorter scores that need no training use all of them; leads use the test screens."
         ],
-        tables=link_tables(found, masks, with_claims),
+        tables=link_tables(found, masks, decoding, with_claims),
         charts=charts,
         progress=progress,
         appendix=[

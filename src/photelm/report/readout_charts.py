@@ -71,11 +71,11 @@ def draw_penalties(readout: Readout) -> Chart:
     for axes, (name, values) in zip(figure.subplots(1, len(columns), squeeze=False)[0], columns.items(), strict=True):
         # Logarithms on a linear axis: a log axis would typeset each tick as mathematics, slowly.
         axes.plot(np.log10(curve.penalties), values, ".-", color=BLUE)
-        axes.axvline(math.log10(readout.penalty), color=ORANGE, lw=1, label=f"chosen: {readout.penalty:.3g}")
+        axes.axvline(math.log10(readout.penalty), color=ORANGE, lw=1)
         axes.set(xlabel="log₁₀ of the penalty", ylabel=name)
         if name == loss:
             axes.set_ylim(0.9 * values.min(), min(3 * values.min(), 1.05 * values.max()) or None)
-            axes.legend()
+            axes.set_title(f"chosen: {readout.penalty:.4g}", color=ORANGE)
         else:
             axes.set_ylim(max(values.min(), 100 - 4 * (100 - values.max()) - 1), values.max() + 0.3)
     return Chart(
