@@ -142,7 +142,7 @@ def job():
 def modes():
     import pyMMF
 
-    logging.disable(logging.WARNING)
+    logging.disable()  # its messages would count against its time
     for fiber in (Fiber(core_diameter=50e-6, na=0.22, profile="step", n_core=1.457), Fiber()):
         found, ours = timed(lambda fiber=fiber: fiber.modes(633e-9))
         radius, is_step = 5e5 * fiber.core_diameter, fiber.profile == "step"

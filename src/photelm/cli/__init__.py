@@ -1,5 +1,6 @@
 """The `photelm` command. Heavy imports wait until a command runs, so that --help is quick."""
 
+import atexit
 import gc
 import io
 import sys
@@ -50,6 +51,7 @@ app.add_typer(reproduce.app, name="reproduce")
 
 def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(100_000)  # importing and drawing make many objects, and little garbage
+    atexit.register(gc.freeze)  # nor need they be searched for garbage on the way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -11,6 +11,7 @@ from pydantic_core import CoreSchema, core_schema
 
 _NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)?\s*([^\W\d]+|°)?\s*")
 _LARGE = {"T": 1e12, "G": 1e9, "M": 1e6, "k": 1e3}
+_ANGLES = {"pi": math.pi, "deg": math.pi / 180, "rad": 1.0}
 _PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12}
 
 
@@ -48,8 +49,7 @@ class Quantity:
     def format(self, value: float) -> str | float:
         """The value with a convenient unit, where that reads back as exactly the same number."""
         if self.unit == "rad":
-            scales = {"pi": math.pi, "deg": math.pi / 180, "rad": 1.0}
-            scales = scales if abs(value) >= math.pi / 2 else {"deg": math.pi / 180, "rad": 1.0}
+            scales = {unit: scale for unit, scale in _ANGLES.items() if unit != "pi" or abs(value) >= math.pi / 2}
         else:
             scales = {p + self.unit: scale for p, scale in _LARGE.items() if self.unit == "Hz" and value >= scale}
             scales |= {p + self.unit: scale for p, scale in _PREFIXES.items() if abs(value) >= scale}
@@ -67,8 +67,11 @@ class Quantity:
         number, unit = match.groups()
         if unit is None:
             return float(number)
+        # Pint takes half a second to start, so the units that `format` writes do without it.
+        scales = _ANGLES if self.unit == "rad" else {p + self.unit: scale for p, scale in (_LARGE | _PREFIXES).items()}
         try:
-            value = float(_registry().Quantity(float(number or 1), unit).to(self.unit).magnitude)
+            size = float(number or 1)
+            value = size * scales[unit] if unit in scales else float(_registry().Quantity(size, unit).m_as(self.unit))
         except (AttributeError, TypeError, ValueError):  # the bases of pint's errors
             raise unreadable from None
         # "532 nm" must equal 532e-9, and the product 532 * 1e-9 is one bit away from it.
