@@ -50,6 +50,7 @@ def _fields(found: Design) -> Chart:
         right.plot([row[column] for row in rows], range(len(keys)), style, color=color, label=f"{ERROR:.0%} too {name}")
     right.axvline(found.loss, color=GRAY, lw=0.8)
     right.set(xlabel="Validation loss")
+    right.locator_params(axis="x", nbins=4)
     figure.legend(loc="outside upper right", ncols=2)
     caption = "Left: by a random forest fitted to the trials. Right: retrained with one field set wrong."
     return Chart("Which fields matter", caption, figure, ["field", "importance", "loss_low", "loss_high"], rows)
