@@ -128,7 +128,7 @@ def twin(folder):
     from photelm.data import load_dataset
     from photelm.data.recording import Recording
     from photelm.studies.fit import fit_recording
-    from photelm.studies.predict import recording_scores
+    from photelm.studies.recorded import recording_scores
 
     for job in ("calibrate twin --out twin", "record mnist --samples 14000 --out recording"):
         subprocess.run([*PHOTELM, *job.split(), "--bench", "virtual"], cwd=folder, check=True)

@@ -8,7 +8,7 @@ import pytest
 
 from photelm import Model, Rig
 from photelm.data.recording import Recording
-from photelm.studies.predict import recording_scores
+from photelm.studies.recorded import recording_scores
 
 ROWS = np.arange(60)
 TABLE = pd.DataFrame({"size": ROWS % 20, "color": np.array(["red", "blue", "gray"])[ROWS // 20]})

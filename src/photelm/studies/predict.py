@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from photelm.common.errors import PhotelmError
 from photelm.common.files import write_columns
 from photelm.common.samples import Files
-from photelm.common.types import Array, Progress, no_progress
+from photelm.common.types import Progress, no_progress
 from photelm.data import load_samples
 from photelm.data.frames import SampleAxis, open_frames
 from photelm.data.recording import Recording, is_recording
@@ -17,7 +16,7 @@ from photelm.encoding.tables import TableEncoding
 from photelm.model import Model
 from photelm.model.frame_map import FrameMap
 from photelm.model.result import named_columns
-from photelm.rig import Rig
+from photelm.studies.recorded import recording_scores
 
 
 def write_predictions(
@@ -60,18 +59,3 @@ def write_predictions(
         table |= {f"p({label})": column for label, column in zip(model.readout.classes, chances, strict=True)}
     write_columns(path, table)
     return len(scores), notes
-
-
-def recording_scores(model: Model, recording: Recording) -> Array:
-    """(samples, targets) in the data's order. The model may come from `fit`, or from `run` on the bench's twin."""
-    front, camera = model.front, Rig.from_toml(recording.facts["rig"]).camera
-    if not np.array_equal(front.positions, recording["corners"][:]) or front.binning != camera.binning:
-        raise PhotelmError(
-            f"{recording.path} has other camera features than the model. Record with the model's camera settings."
-        )
-    brighter = (front.exposure or recording.facts["exposure"]) / recording.facts["exposure"]
-    black = 0.0 if isinstance(front, FrameMap) else front.rig.camera.black_level * camera.binning**2
-    scores = np.empty((recording.done, len(model.readout.intercept)))
-    for places, features in recording.corrected():
-        scores[places] = model.readout.scores(features * brighter + black)
-    return scores
