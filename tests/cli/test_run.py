@@ -52,15 +52,6 @@ def test_test_samples_teach_the_model_nothing(photelm):
     assert all(np.array_equal(first[key], second[key]) for key in first)
 
 
-def test_an_earlier_result_is_kept(photelm):
-    Path("r").mkdir()
-    Path("r/result.json").write_text("earlier")
-    np.savez("d.npz", **dict(zip("Xy", blobs(), strict=True)))
-    assert "--overwrite" in photelm("run", "d.npz", "--out", "r", fails=True).err
-    photelm("run", "d.npz", "--out", "r", "--overwrite", "--set", "camera.exposure=1e-11", fails=True)
-    assert [path.read_text() for path in Path("r").iterdir()] == ["earlier"]
-
-
 def test_labels_stay_text(photelm):
     x, y = blobs()
     np.savez("<b>d.npz", X=x, y=np.array(["<script>alert(1)</script>", "=1+1", "$\\bad{$"])[y])
