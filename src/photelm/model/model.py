@@ -17,7 +17,7 @@ from photelm.model.frame_map import FrameMap
 from photelm.readout import Readout, Validation
 from photelm.rig import Realization, Rig
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "model.npz"
 
 
