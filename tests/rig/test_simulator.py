@@ -3,7 +3,9 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from photelm import PhotelmError, Rig
+from photelm.optics import Camera
 from photelm.rig import set_exposure
+from photelm.rig.exposure import lit_pixels
 
 from support import SMALL, patterns, simulator
 
@@ -37,8 +39,34 @@ def test_batches_and_threads_change_results_by_rounding_at_most():
 
 @pytest.mark.parametrize(("saturation", "power"), [(0.01, 1e-7), (0.3, 1e-3), (0.05, 1e-11)])
 def test_the_exposure_reaches_the_stated_saturation(saturation, power):
-    frames = set_exposure(bench(camera__saturation=saturation, laser__power=power), SHOWN)
-    assert np.mean(frames == 255) == pytest.approx(saturation, rel=0.1)
+    rig = bench(camera__saturation=saturation, laser__power=power)
+    frames = set_exposure(rig, SHOWN)
+    assert np.mean(frames[:, lit_pixels(rig, SHOWN)] == 255) == pytest.approx(saturation, rel=0.1)
+
+
+class Spot:
+    """A bench of its own: speckle on a known square, an undeclared black level, and one hot pixel."""
+
+    def __init__(self, side, counts_per_second, bits):
+        self.camera, self.exposure = Camera(saturation=0.3, bit_depth=bits), 0.123
+        self.square = np.zeros((64, 64), bool)
+        self.square[5 : 5 + side, 9 : 9 + side] = True
+        self.rate = counts_per_second
+
+    def expose(self, patterns, exposure_ids):
+        speckle = np.random.default_rng(0).exponential(size=(len(patterns), 64, 64))
+        counts = self.rate * self.exposure * speckle * self.square + 0.02 * self.camera.max_count
+        counts[:, 5, 9] = self.camera.max_count
+        return np.round(counts.clip(0, self.camera.max_count))
+
+
+@pytest.mark.parametrize(("side", "rate", "bits"), [(12, 1e3, 8), (32, 1e8, 8), (50, 1e5, 12), (32, 1e3, 4)])
+def test_saturation_is_counted_over_the_pixels_that_the_beam_reaches(side, rate, bits):
+    spot = Spot(side, rate, bits)
+    assert np.array_equal(lit_pixels(spot, SHOWN), spot.square)
+    assert spot.exposure == 0.123
+    frames = set_exposure(spot, SHOWN)
+    assert np.mean(frames[:, spot.square] == spot.camera.max_count) == pytest.approx(0.3, abs=0.02)
 
 
 def test_counts_follow_from_power_and_exposure():

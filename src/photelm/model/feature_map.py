@@ -15,9 +15,12 @@ from photelm.common.resources import BLOCK_VALUES, require_memory
 from photelm.common.samples import Samples, take
 from photelm.common.types import Array, Shape
 from photelm.encoding import Encoding
+from photelm.optics import Element
 from photelm.rig import Realization, Rig, Simulator, set_exposure
+from photelm.rig.exposure import lit_pixels
 
 _TRIAL_VALUES = 2**20
+_MUCH_DARK = 1 / 3  # a round beam that fills a square region leaves 21% of it dark
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,20 @@ class Lighting:
     budget: dict[str, float]
     """The share of the laser's power left after each part."""
     saturated: float
-    """The share of sensor pixels at the highest count."""
+    """The share of the lit pixels at the highest count."""
     histogram: list[int]
     """Sensor pixels in up to 256 equal ranges of counts."""
+    dark: float = 0.0
+    """The share of the features that have no lit pixel. Models of format 1 did not record it."""
+
+    def notes(self) -> list[str]:
+        """Sentences on what is wrong with the lighting, each with its remedy; none if it is sound."""
+        if self.dark < _MUCH_DARK:
+            return []
+        return [
+            f"{self.dark:.0%} of the camera's features are dark, so they add little but noise. Fit the camera's "
+            "region to the beam with camera.pixel_pitch, camera.pixels and camera.offset, or widen the beam."
+        ]
 
 
 @dataclass(eq=False)
@@ -42,6 +56,8 @@ class FeatureMap:
     seed: int
     lighting: Lighting | None = None
     device: Device = NUMPY
+    shown: str = ""
+    """A digest of the training patterns on which it was built, if it was built in this process."""
     simulated = True
 
     @classmethod
@@ -56,7 +72,14 @@ class FeatureMap:
     ) -> Self:
         """Build the rig, check that light arrives, and freeze the exposure on some of the training `samples`.
 
-        If `like` has the same optics, cells and seed, its compiled optics is used again.
+        Args:
+            rig: The bench to simulate.
+            encoding: Turns samples into patterns; it is fitted already.
+            samples: Training samples, of which up to 256 are shown.
+            seed: Fixes the specimen of the rig and the camera's noise.
+            like: An earlier map. Its compiled optics is used again if it has the same optics, cells
+                and seed, and no element of it was adapted to other patterns.
+            device: Where the arrays live.
         """
         if not 0 <= seed < 2**63:
             raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
@@ -65,8 +88,9 @@ class FeatureMap:
         patterns = encoding.patterns(
             encoding.values(take(samples, np.random.default_rng(seed).permutation(len(samples))[:256]))
         )
-        if like and rig.copies != (1, 1) and like.encoding is not encoding:
-            like = None  # its kernels were drawn from other data
+        shown = hashlib.blake2b(patterns.tobytes()).hexdigest()
+        if like and like.shown != shown and any(map(_adapts, rig.elements)):
+            like = None
         if like and (like.rig.optics_key(), like.encoding.cells, like.seed) == (rig.optics_key(), encoding.cells, seed):
             fitted = cls(encoding, like.realization.with_camera_of(rig, seed), rig.camera.exposure, seed)
             fitted.simulator = like.simulator.with_camera_of(fitted.realization)
@@ -76,13 +100,17 @@ class FeatureMap:
                 cls(encoding, Realization.draw(rig, seed, patterns), rig.camera.exposure, seed, device=device),
             )
         patterns = patterns[: max(16, _TRIAL_VALUES // pixels)]
-        known = like.lighting if like and like.encoding is encoding else None
+        known = like.lighting if like and like.shown == shown else None
         budget = known.budget if known else fitted.simulator.light_budget(patterns)
-        frames = set_exposure(fitted.simulator, patterns)
+        lit = lit_pixels(fitted.simulator, patterns)
+        frames = set_exposure(fitted.simulator, patterns, lit)
         top = rig.camera.max_count
         histogram = np.histogram(frames, bins=min(top + 1, 256), range=(0, top + 1))[0]
         fitted.exposure = fitted.simulator.exposure
-        fitted.lighting = Lighting(budget, float(np.mean(frames >= top)), histogram.tolist())
+        saturated = float(np.mean(frames[:, lit] >= top))
+        dark = float(np.mean(~lit.ravel()[fitted.feature_pixels].any(axis=1)))
+        fitted.lighting = Lighting(budget, saturated, histogram.tolist(), dark)
+        fitted.shown = shown
         return fitted
 
     @property
@@ -133,6 +161,11 @@ class FeatureMap:
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "simulator"}
+
+
+def _adapts(element: Element) -> bool:
+    """Whether the element's specimen may depend on the training patterns."""
+    return type(element).adapted is not Element.adapted
 
 
 def _content_ids(values: Array) -> Array:

@@ -36,7 +36,7 @@ class Camera(Spec):
     exposure: Annotated[float | None, EXPOSURE] = None
     """Exposure time; unset, it is chosen on training samples to reach `saturation` and then frozen."""
     saturation: float = Field(0.01, ge=0, le=0.95)
-    """Share of pixels that the chosen exposure saturates."""
+    """Share of the lit pixels that the chosen exposure saturates. Those that the beam misses do not count."""
     quantum_efficiency: float = Field(0.7, gt=0, le=1)
     """Electrons per photon."""
     full_well: float = Field(30_000, ge=1)

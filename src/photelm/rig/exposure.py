@@ -11,6 +11,10 @@ from photelm.optics import Camera
 from photelm.optics.camera import EXPOSURE
 
 _FIRST_ID = 2**62  # trial frames must not repeat the noise of frames that count
+_BRIGHT_SHARE = 0.01  # of all readings; a zero order or hot pixels that cover less do not decide what is lit
+_LIT_LEVEL = 0.02  # of the bright level
+_LIT_PATTERNS = 32
+_OVEREXPOSURE = 8  # lifts the lit level far above rounding, noise and any black level
 
 
 class Bench(Protocol):
@@ -22,14 +26,52 @@ class Bench(Protocol):
     def expose(self, patterns: Array, exposure_ids: Array) -> Array: ...
 
 
-def set_exposure(bench: Bench, patterns: Array) -> Array:
-    """Choose the exposure on training `patterns`, unless the rig fixes it, and return their frames.
+def lit_pixels(bench: Bench, patterns: Array) -> Array:
+    """Find the sensor pixels that the beam reaches, whatever the laser's power and the bench's exposure.
+
+    The bright level is the light that 1% of all readings exceed. A pixel is lit if at least a
+    quarter of the patterns bring it to 2% of that level.
+
+    Args:
+        bench: It is left at the exposure that it had.
+        patterns: (batch, *cells) training patterns, of which the first 32 are shown.
+
+    Returns:
+        (rows, columns) booleans. All are true if no light is found, as no pixel is then special.
+    """
+    camera, before = bench.camera, bench.exposure
+    patterns = patterns[:_LIT_PATTERNS]
+    ids = _FIRST_ID + np.arange(len(patterns))
+    everywhere = np.ones(camera.pixels, bool)
+    try:
+        bright = _search(bench, patterns, ids, everywhere, _BRIGHT_SHARE)
+        bench.exposure = min(_OVEREXPOSURE * bright, EXPOSURE.high)
+        longer = bench.exposure / bright  # a real camera may not take the time that it is asked for
+        frames = bench.expose(patterns, ids)
+    finally:
+        bench.exposure = before
+    level = camera.black_level + _LIT_LEVEL * longer * (camera.max_count - camera.black_level)
+    lit: Array = np.mean(frames >= level, axis=0) >= 0.25
+    return lit if lit.any() else everywhere
+
+
+def set_exposure(bench: Bench, patterns: Array, lit: Array | None = None) -> Array:
+    """Choose the exposure that saturates `camera.saturation` of the lit pixels, unless the rig fixes it.
 
     A camera that ends up dark or fully saturated is an error.
+
+    Args:
+        bench: Its `exposure` is set, in s.
+        patterns: (batch, *cells) training patterns.
+        lit: (rows, columns) the result of `lit_pixels`, if it is known already.
+
+    Returns:
+        (batch, rows, columns) the counts for `patterns` at that exposure.
     """
     camera, ids = bench.camera, _FIRST_ID + np.arange(len(patterns))
     if camera.exposure is None:
-        bench.exposure = _search(bench, patterns, ids)
+        lit = lit_pixels(bench, patterns) if lit is None else lit
+        bench.exposure = _search(bench, patterns, ids, lit, camera.saturation)
     frames = bench.expose(patterns, ids)
     noise_floor = 4.5 * camera.read_noise * camera.max_count / camera.full_well
     at = f"at an exposure of {bench.exposure:.3g} s"
@@ -38,22 +80,27 @@ def set_exposure(bench: Bench, patterns: Array) -> Array:
             f"the camera is dark: {at}, no pixel rises above its noise. "
             "Raise laser.power or camera.exposure, or set camera.exposure=auto."
         )
-    if (saturated := np.mean(frames >= camera.max_count)) > 0.98:
+    counted = frames if lit is None else frames[:, lit]
+    if (saturated := np.mean(counted >= camera.max_count)) > 0.98:
         raise PhotelmError(
-            f"the camera is saturated: {at}, {saturated:.0%} of pixels read {camera.max_count}. "
+            f"the camera is saturated: {at}, {saturated:.0%} of the lit pixels read {camera.max_count}. "
             "Lower laser.power or camera.exposure, or set camera.exposure=auto."
         )
     return frames
 
 
-def _search(bench: Bench, patterns: Array, ids: Array) -> float:
-    """Bisect until the level that should just saturate can be read well, then scale it to the top."""
+def _search(bench: Bench, patterns: Array, ids: Array, counted: Array, share: float) -> float:
+    """The exposure in s that saturates `share` of the readings of the `counted` pixels (rows, columns).
+
+    It bisects until the level that should just saturate can be read well, then scales that to the top.
+    """
     camera = bench.camera
     span = camera.max_count - camera.black_level
     short, long, trial = EXPOSURE.low, EXPOSURE.high, 1e-3
     while long / short > 1.01:
         bench.exposure = trial
-        level = float(np.quantile(bench.expose(patterns, ids), 1 - camera.saturation)) - camera.black_level
+        readings = bench.expose(patterns, ids)[:, counted]
+        level = float(np.quantile(readings, 1 - share)) - camera.black_level
         if max(span / 3, 16) <= level < span:
             return min(trial * (span - 0.5) / level, EXPOSURE.high)
         short, long = (trial, long) if level < span else (short, trial)
