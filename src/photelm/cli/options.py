@@ -17,6 +17,10 @@ Test = Annotated[str | None, Option(metavar="DATA", help="Separate test data.")]
 Task = Annotated[Literal["classification", "regression"] | None, Option(help="[default: inferred]")]
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Keep these groups, such as speakers, whole in a split.")]
 Ignore = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out.")]
+Use = Annotated[list[str] | None, Option(metavar="COLUMN", help="Keep a column that looks like an identifier.")]
+KeepSamples = Annotated[
+    bool, Option("--keep-samples", help="Let the result hold and show some of your samples, and your groups' names.")
+]
 Folds = Annotated[int | None, Option(metavar="K", min=2, help="Cross-validate, instead of holding out one test set.")]
 Penalty = Annotated[float | None, Option(help="Fix the ridge penalty. [default: validated]")]
 Scaling = Annotated[Literal["sqrt", "none", "sample", "feature"], Option(help="Of the camera's counts.")]

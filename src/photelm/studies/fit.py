@@ -60,7 +60,7 @@ def fit_frames(
             yield np.arange(done, done + len(block)), front.features(block)
             done += len(block)
 
-    return _fit(dataset, front, blocks(), None, {}, progress, **options)
+    return fit_features(dataset, front, blocks(), None, {}, progress, **options)
 
 
 def fit_recording(path: Path, progress: Progress = no_progress, **options: Any) -> Result:
@@ -79,10 +79,10 @@ def fit_recording(path: Path, progress: Progress = no_progress, **options: Any) 
     inputs = recording["inputs"][: recording.done][recording.rows] if "inputs" in recording.group else None
     about = {"rig": facts["rig"], "saturated": float(recording["saturated"][: recording.done].mean())}
     about |= {} if options.get("folds") else {"split": facts["split"]}
-    return _fit(dataset, front, recording.corrected(), inputs, about, progress, **options)
+    return fit_features(dataset, front, recording.corrected(), inputs, about, progress, **options)
 
 
-def _fit(
+def fit_features(
     dataset: Dataset,
     front: FrameMap,
     blocks: Iterable[tuple[Array, Array]],
@@ -94,6 +94,7 @@ def _fit(
     folds: int | None = None,
     penalty: float | None = None,
     scaling: Scaling = "sqrt",
+    keep_samples: bool = False,
 ) -> Result:
     started, count = time.perf_counter(), len(dataset.targets)
     splits = split_dataset(dataset, seed, folds)

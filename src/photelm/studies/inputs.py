@@ -62,6 +62,16 @@ class Inputs:
     def linear(self, rows: Array) -> Iterator[Array]:
         return map(self.device.put, self.raw(rows))
 
+    def cos_sin(self, depth: float = np.pi) -> Stream:
+        """The light as it leaves the SLM: the cosine and sine of each phase, for a `depth` in rad."""
+
+        def stream(rows: Array) -> Iterator[Array]:
+            for values in self.raw(rows, 2 * self.encoding.n_values):
+                phases = np.float32(depth) * values
+                yield self.device.put(np.hstack([np.cos(phases), np.sin(phases)]))
+
+        return stream
+
     def random_features(self, width: int, seed: int) -> Stream:
         """Rectified Gaussian projections of the centered input, with biases of half their spread."""
         rng = np.random.default_rng(seed)

@@ -94,6 +94,8 @@ class Point:
     detailed: bool = False
     """Whether the outcome also holds the confusion matrix and the size of each feature's weights."""
     error: str | None = None
+    baseline: str = "linear"
+    """Without a rig: "linear", or "cos_sin" for a ridge on the cosine and sine of the phases."""
 
     @cached_property
     def key(self) -> str:
@@ -105,6 +107,7 @@ class Point:
             else []
         )
         facts = [self.problem.fingerprint, rig, files, self.seed, self.penalty, self.scaling, self.detailed, self.error]
+        facts += [] if self.baseline == "linear" else [self.baseline]
         return hashlib.sha256(json.dumps([*facts, versions()["photelm"]]).encode()).hexdigest()[:24]
 
 
@@ -121,7 +124,8 @@ def score_together(points: Sequence[Point]) -> Iterator[tuple[str, Outcome]]:
                     if point.error:
                         raise PhotelmError(point.error)
                     if point.rig is None:
-                        outcome = _outcome(point, *problem.trial.fit_and_predict(problem.inputs.raw, ""))
+                        digital = problem.inputs.raw if point.baseline == "linear" else problem.inputs.cos_sin()
+                        outcome = _outcome(point, *problem.trial.fit_and_predict(digital, ""))
                     else:
                         trial = problem.trial
                         check_training_memory(

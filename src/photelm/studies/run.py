@@ -33,6 +33,7 @@ def run(
     folds: int | None = None,
     repeats: int = 1,
     random_features: bool = False,
+    keep_samples: bool = False,
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> Result:

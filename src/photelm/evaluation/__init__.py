@@ -1,0 +1,1 @@
+"""Splits, and the checks that keep a score from flattering."""

@@ -1,0 +1,179 @@
+"""Columns that name a sample instead of describing it.
+
+Samples are often numbered class by class, and then the number gives the answer away. Such a column
+is left out where that is certain, and asked about where it is in doubt and would change the score.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.names import find_name, folded, listed
+from photelm.common.samples import is_table, spread_rows
+from photelm.common.types import Array
+from photelm.data import Dataset
+
+_THINGS = (
+    "row|line|record|entry|item|case|sample|specimen|patient|subject|participant|person|customer"
+    "|user|animal|donor|trial|run|frame|image|shot|scan|order|account|chart|ticket|observation|obs"
+)
+_IDENTIFIER_NAME = re.compile(
+    rf"(.* )?(id|ids|uid|uuid|guid|pid|mrn|serial|accession|barcode|identifier)( .*)?|unnamed.*|column 1"
+    rf"|({_THINGS})? ?(id|no|nr|num|number|code|key|index|idx|name|#)?"
+)
+_QUANTITY_NAME = re.compile(
+    r"(.* )?(x|t|age|year|angle|dose|temperature|wavelength|frequency|voltage|power|position|distance"
+    r"|length|depth|size|area|mass|weight|price|income|salary|count|counts|nm|mm|kg|hz|deg)( .*)?"
+)
+_LEAST_ROWS = 20  # with fewer, only a column's name says anything
+_MOST_NUMBERINGS = 2  # more columns of distinct whole numbers than this are counts of something
+
+
+def without_identifiers(dataset: Dataset, use: Sequence[str] = ()) -> Dataset:
+    """The data without its identifier columns, with a note that names them.
+
+    Args:
+        dataset: Only a table, or an array of (samples, values), can hold identifiers.
+        use: Columns that the user says are real inputs. An array's columns count from 1.
+
+    Raises:
+        PhotelmError: If a column may be an identifier, and tells the target.
+    """
+    samples = dataset.samples
+    is_matrix = isinstance(samples, np.ndarray) and samples.ndim == 2 and samples.dtype.kind in "iuf"
+    if not (is_table(samples) or is_matrix):
+        return dataset
+    names = [str(name) for name in (range(1, samples.shape[1] + 1) if is_matrix else samples.columns)]
+    vouched = {find_name(name, names, dataset.name) for name in use}
+    suspects = _suspects(samples)
+    numberings = sum(_is_number(cells) and _is_distinct(cells) for cells in suspects.values())
+    left_out = []
+    for number, cells in suspects.items():
+        if number not in vouched and _is_identifier(names[number], cells, dataset, numberings):
+            left_out.append(number)
+    if not left_out:
+        return dataset
+    dropped = listed(repr(names[number]) for number in left_out)
+    if len(left_out) == len(names):
+        raise PhotelmError(
+            f"{dataset.name} has no column to learn from: {dropped} only names the samples. "
+            "If it is a measurement, say so with --use."
+        )
+    note = f"Left out, since it only names or numbers the rows: {dropped}. --use keeps a column."
+    kept = samples.iloc[:, np.setdiff1d(np.arange(len(names)), left_out)]
+    return replace(dataset, samples=kept, notes=(*dataset.notes, note))
+
+
+def _suspects(samples: Any) -> dict[int, Any]:
+    """The columns of text, dates or whole numbers that take many values, by position."""
+    import pandas as pd
+
+    # A first look at a few rows keeps this quick for thousands of columns.
+    rows = spread_rows(len(samples), 400)
+    if is_table(samples):
+        is_numeric = np.array([dtype.kind in "iuf" for dtype in samples.dtypes])
+        numbers = samples.iloc[rows, is_numeric].to_numpy(float, na_value=np.nan)
+    else:
+        is_numeric, numbers = np.ones(samples.shape[1], bool), samples[rows].astype(float)
+    numbers.sort(axis=0)
+    is_whole = ~(numbers % 1 > 0).any(axis=0)
+    n_values = 1 + np.sum(np.diff(numbers, axis=0) > 0, axis=0)
+    is_suspect = ~is_numeric
+    # Pixels are whole numbers too, but where there are that many, each would have to be distinct.
+    is_suspect[is_numeric] = is_whole & (n_values > (2 if is_whole.sum() < 50 else 0.9 * len(rows)))
+    return {
+        number: samples.iloc[:, number] if is_table(samples) else pd.Series(samples[:, number])
+        for number in np.flatnonzero(is_suspect).tolist()
+    }
+
+
+def _is_identifier(name: str, cells: Any, dataset: Dataset, numberings: int) -> bool:
+    """True if that is certain, and False if it is not one or does no harm. Doubt is an error."""
+    words = folded(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.:()\[\]]", " ", name))
+    is_named = bool(_IDENTIFIER_NAME.fullmatch(words))
+    is_date = cells.dtype.kind in "Mm"
+    is_text = not _is_number(cells) and not is_date
+    is_distinct = _is_distinct(cells)
+    if is_distinct and (is_named or (is_text and len(cells) >= _LEAST_ROWS)):
+        return True
+    if len(cells) < _LEAST_ROWS:
+        return False
+
+    if is_named:
+        is_doubtful = True
+    elif is_text:
+        is_doubtful = _are_codes(cells)
+    elif is_date:
+        is_doubtful = dataset.resolve_task()[0] == "classification"
+    elif _QUANTITY_NAME.fullmatch(words):
+        is_doubtful = False
+    else:
+        is_sorted = cells.is_monotonic_increasing or cells.is_monotonic_decreasing
+        is_bare = is_distinct and name.isdecimal() and numberings <= _MOST_NUMBERINGS
+        is_doubtful = (is_sorted and cells.nunique() >= _LEAST_ROWS) or is_bare or (is_distinct and _are_dealt(cells))
+    if not is_doubtful:
+        return False
+
+    # A numbering is asked about if it tells anything. Dates, and codes that several rows share,
+    # are often fair inputs, so they are asked about only if they nearly decide the target.
+    any_effect = 4 / math.sqrt(len(cells))
+    if _neighbor_agreement(cells, dataset) < (any_effect if is_distinct and not is_date else 0.8):
+        return is_named and cells.nunique() > len(cells) / 2
+    leave_out = f"leave it out with --ignore '{name}'" if is_table(dataset.samples) else "remove it from the array"
+    if not is_distinct and is_table(dataset.samples):
+        leave_out = f"keep its rows together with --group '{name}'"
+    raise PhotelmError(
+        f"the column {name!r} of {dataset.name} may be an identifier, and it gives the target away. "
+        f"If it is one, {leave_out}. If it is a real input, say so with --use '{name}'."
+    )
+
+
+def _is_number(cells: Any) -> bool:
+    return bool(cells.dtype.kind in "iuf")
+
+
+def _is_distinct(cells: Any) -> bool:
+    """Whether nearly every filled cell has a value of its own."""
+    filled = cells.dropna()
+    filled = filled if _is_number(cells) else filled[filled != ""]
+    return bool(len(filled) > len(cells) / 2 and filled.nunique() >= 0.95 * len(filled))
+
+
+def _are_codes(cells: Any) -> bool:
+    """Whether there are many texts, each with a digit in it, such as P-017."""
+    texts = [str(text) for text in cells.dropna().unique() if text != ""]
+    return len(texts) >= _LEAST_ROWS / 2 and all(re.search(r"\d", text) for text in texts)
+
+
+def _are_dealt(cells: Any) -> bool:
+    """Whether the values keep apart more evenly than independent measurements would.
+
+    For independent values, the smaller of two adjacent gaps over the larger has the mean
+    2 ln 2 - 1 and the deviation 0.28, whatever their distribution (Oganesyan and Huse, 2007).
+    """
+    gaps = np.diff(np.sort(cells.dropna().to_numpy(float)))
+    ratios = np.minimum(gaps[1:], gaps[:-1]) / np.maximum(np.maximum(gaps[1:], gaps[:-1]), 1)
+    return bool(ratios.mean() > 2 * math.log(2) - 1 + 4 * 0.28 / math.sqrt(len(ratios)))
+
+
+def _neighbor_agreement(cells: Any, dataset: Dataset) -> float:
+    """How alike the targets of rows with equal or else adjacent values are: 0 by chance, 1 at most."""
+    codes = cells.factorize(sort=True)[0]
+    order = np.argsort(codes, kind="stable")
+    first, second = order[:-1], order[1:]
+    is_tied = codes[first] == codes[second]
+    if is_tied.mean() > 0.05:
+        first, second = first[is_tied], second[is_tied]
+    targets: Array = dataset.targets.reshape(len(codes), -1)
+    if dataset.resolve_task()[0] == "classification":
+        shares = np.unique(targets, return_counts=True)[1] / len(targets)
+        found, by_chance = np.mean(targets[first] != targets[second]), 1 - np.sum(shares**2)
+    else:
+        found = np.mean((targets[first].astype(float) - targets[second]) ** 2, axis=0) / 2
+        by_chance = targets.var(axis=0)
+    return float(np.max(1 - (found + 1e-300) / (by_chance + 1e-300)))
