@@ -17,6 +17,7 @@ def drift(
     target: options.Target = None,
     task: options.Task = None,
     ignore: options.Ignore = None,
+    use: options.Use = None,
     group: options.Group = None,
     samples: options.Samples = None,
     features: options.Features = None,
@@ -27,6 +28,7 @@ def drift(
 ) -> None:
     """Train in one state of a rig, or in several, and test as it drifts."""
     from photelm.data import load_dataset
+    from photelm.evaluation.identifiers import without_identifiers
     from photelm.report.drift_page import DRIFT_OUTPUTS, drift_table, write_drift
     from photelm.studies.drift import drift
 
@@ -34,6 +36,7 @@ def drift(
     trained = options.parse_grid([f"{key}={train}"])[key] if train else None
     bench = options.build_rig(rig, features, settings)
     dataset = load_dataset(data, target, task=task, group=group, ignore=ignore or ())
+    dataset = without_identifiers(dataset, use or ())
     show_notes(dataset.notes)
     with writing(out, "drift", DRIFT_OUTPUTS, overwrite) as (folder, out, progress):
         found = drift(dataset, bench, key, states, trained, seed=seed, samples=samples, progress=progress)

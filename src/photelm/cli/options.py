@@ -18,6 +18,7 @@ Task = Annotated[Literal["classification", "regression"] | None, Option(help="[d
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Keep these groups, such as speakers, whole in a split.")]
 Ignore = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out.")]
 Use = Annotated[list[str] | None, Option(metavar="COLUMN", help="Keep a column that looks like an identifier.")]
+ClassWeights = Annotated[bool, Option(help="Weight classes of uneven size, as far as validation favors it.")]
 KeepSamples = Annotated[
     bool, Option("--keep-samples", help="Let the result hold and show some of your samples, and your groups' names.")
 ]

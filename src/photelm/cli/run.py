@@ -17,6 +17,7 @@ def run(
     target: options.Target = None,
     task: options.Task = None,
     ignore: options.Ignore = None,
+    use: options.Use = None,
     test: options.Test = None,
     group: options.Group = None,
     folds: options.Folds = None,
@@ -29,6 +30,8 @@ def run(
     random_features: Annotated[
         bool, Option("--random-features", help="Also score digital random features of equal width.")
     ] = False,
+    class_weights: options.ClassWeights = True,
+    keep_samples: options.KeepSamples = False,
     device: options.DeviceName = "cpu",
     seed: options.Seed = 0,
     out: options.Out = None,
@@ -55,6 +58,9 @@ def run(
             folds=folds,
             repeats=repeats,
             random_features=random_features,
+            class_weights=class_weights,
+            use=use or (),
+            keep_samples=keep_samples,
             device=device,
             progress=progress,
         )

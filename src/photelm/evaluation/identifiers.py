@@ -80,7 +80,7 @@ def _suspects(samples: Any) -> dict[int, Any]:
         numbers = samples.iloc[rows, is_numeric].to_numpy(float, na_value=np.nan)
     else:
         is_numeric, numbers = np.ones(samples.shape[1], bool), samples[rows].astype(float)
-    numbers.sort(axis=0)
+    numbers = np.sort(numbers, axis=0)
     is_whole = ~(numbers % 1 > 0).any(axis=0)
     n_values = 1 + np.sum(np.diff(numbers, axis=0) > 0, axis=0)
     is_suspect = ~is_numeric
@@ -164,7 +164,8 @@ def _are_dealt(cells: Any) -> bool:
 def _neighbor_agreement(cells: Any, dataset: Dataset) -> float:
     """How alike the targets of rows with equal or else adjacent values are: 0 by chance, 1 at most."""
     codes = cells.factorize(sort=True)[0]
-    order = np.argsort(codes, kind="stable")
+    # Rows with equal values come in a random order, or a file sorted by class would agree everywhere.
+    order = np.lexsort((np.random.default_rng(0).random(len(codes)), codes))
     first, second = order[:-1], order[1:]
     is_tied = codes[first] == codes[second]
     if is_tied.mean() > 0.05:

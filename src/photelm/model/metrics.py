@@ -33,17 +33,44 @@ class Score:
 
 
 def show(metric: str, number: float) -> str:
-    return f"{number:.2%}" if metric == "accuracy" else f"{number:#.4g}"
+    return f"{number:.2%}" if metric.endswith("accuracy") else f"{number:#.4g}"
 
 
-def score_labels(truth: Array, predicted: Array, groups: Array | None = None) -> Score:
-    """Accuracy, with Wilson's interval. That is widened where whole `groups` (samples,) vary more."""
+def score_labels(truth: Array, predicted: Array, groups: Array | None = None, uneven: bool = False) -> Score:
+    """Accuracy and balanced accuracy, which is the mean recall over classes.
+
+    Args:
+        truth: (samples,) labels.
+        predicted: (samples,) labels.
+        groups: (samples,) if given, an interval is widened where whole groups vary more.
+        uneven: Whether the classes differ much in size. Balanced accuracy is then the headline.
+    """
     right = np.asarray(truth == predicted)
-    count, share = len(truth), float(right.mean())
-    center = (count * share + _Z**2 / 2) / (count + _Z**2)
-    half = _Z * math.sqrt(count * share * (1 - share) + _Z**2 / 4) / (count + _Z**2)
-    ends = [center - half, center + half, share, *([] if groups is None else mean_interval(right, groups))]
-    return Score({"accuracy": share}, {"accuracy": (max(min(ends), 0.0), min(max(ends), 1.0))})
+    _, codes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
+    weightings = {"balanced_accuracy": 1 / sizes[codes], "accuracy": np.ones(len(right))}
+    values, intervals = {}, {}
+    for name in reversed(weightings) if uneven else weightings:
+        weights = weightings[name]
+        share = float(np.average(right, weights=weights))
+        # Wilson's interval, for as many equal samples as would be this precise (Kish's effective size).
+        count = weights.sum() ** 2 / np.sum(weights**2)
+        center = (count * share + _Z**2 / 2) / (count + _Z**2)
+        half = _Z * math.sqrt(max(count * share * (1 - share), 0) + _Z**2 / 4) / (count + _Z**2)
+        ends = [center - half, center + half, share, *([] if groups is None else mean_interval(right, groups, weights))]
+        values[name], intervals[name] = share, (float(max(min(ends), 0)), float(min(max(ends), 1)))
+    return Score(values, intervals)
+
+
+def recalls(truth: Array, predicted: Array) -> dict[str, float]:
+    """For each class, the share of its samples that are recognized.
+
+    Args:
+        truth: (samples,) labels.
+        predicted: (samples,) labels.
+    """
+    labels, codes = np.unique(truth, return_inverse=True)
+    shares = np.bincount(codes, truth == predicted) / np.bincount(codes)
+    return dict(zip(map(str, labels.tolist()), shares.tolist(), strict=True))
 
 
 def score_values(truth: Array, predicted: Array, span: Array, groups: Array | None = None) -> Score:
@@ -57,11 +84,12 @@ def score_values(truth: Array, predicted: Array, span: Array, groups: Array | No
     return Score(values, intervals)
 
 
-def mean_interval(values: Array, groups: Array | None = None) -> tuple[float, float]:
+def mean_interval(values: Array, groups: Array | None = None, weights: Array | None = None) -> tuple[float, float]:
     """A 95% bootstrap interval for the mean of `values` (samples,), which resamples whole `groups` if given."""
     # Many samples or groups are resampled in a thousand interleaved sets, which has the same variance.
     sets = (np.arange(len(values)) if groups is None else np.unique(groups, return_inverse=True)[1]) % 1000
-    sizes, totals = np.bincount(sets), np.bincount(sets, values)
+    weights = np.ones(len(values)) if weights is None else weights
+    sizes, totals = np.bincount(sets, weights), np.bincount(sets, weights * values)
     draws = np.random.default_rng(0).integers(len(sizes), size=(_RESAMPLES, len(sizes)))
     low, high = np.quantile(totals[draws].sum(axis=1) / sizes[draws].sum(axis=1), [0.025, 0.975])
     return float(low), float(high)

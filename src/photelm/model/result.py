@@ -9,17 +9,23 @@ from typing import Any
 import numpy as np
 
 from photelm.common.files import write_columns, write_json, write_text
+from photelm.common.names import listed
 from photelm.common.types import Array
 from photelm.model import excerpt
 from photelm.model.feature_map import FeatureMap
-from photelm.model.metrics import Score, show
+from photelm.model.metrics import Score, recalls, show
 from photelm.model.model import FILE_NAME, Model
 from photelm.optics import FanOut
 
 FORMAT = 1
 _PUPIL = "pupil.npz"
 FILES = (FILE_NAME, excerpt.FILE_NAME, "rig.toml", "test-predictions.csv", "result.json", _PUPIL)
-_BASELINE_TITLES = {"linear": "Linear baseline", "random_features": "Digital random features"}
+_BASELINE_TITLES = {
+    "constant": "Constant guess",
+    "linear": "Linear baseline",
+    "cos_sin": "Ridge on cos and sin",
+    "random_features": "Digital random features",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +45,8 @@ class Result:
     """The score for each seed, starting with the model's own."""
     folds: list[Score]
     """The score of each fold, if the data was cross-validated."""
-    excerpt: excerpt.Excerpt
+    excerpt: excerpt.Excerpt | None
+    """Some of the samples, if the data is public or the user asked to keep them."""
     seconds: float
 
     @property
@@ -68,7 +75,7 @@ class Result:
         )
         return (
             f"{self.title}: {sizes}, {len(self.model.readout.weights):,} features. "
-            f"Test {metric if metric == 'accuracy' else metric.upper()}, with 95% intervals:"
+            f"Test {metric.replace('_', ' ') if metric.endswith('accuracy') else metric.upper()}, with 95% intervals:"
         )
 
     def light_line(self) -> str:
@@ -107,7 +114,16 @@ class Result:
             lines.append((f"Mean of {len(self.repeats)} seeds", f"{mean} (standard deviation {deviation})"))
         if self.folds:
             lines.append(("By fold", ", ".join(show(fold.metric, fold.value) for fold in self.folds)))
-        return lines + [(_BASELINE_TITLES[name], score.describe()) for name, score in self.baselines.items()]
+        sign = 1 if self.task == "classification" else -1
+        for name, score in self.baselines.items():
+            verdict = ", better than the optics" if sign * (score.value - self.score.value) > 0 else ""
+            lines.append((_BASELINE_TITLES[name], score.describe() + verdict))
+        if self.score.metric == "balanced_accuracy":
+            constant = show("accuracy", self.baselines["constant"].values["accuracy"])
+            lines.append(("Plain accuracy", f"{self.score.describe('accuracy')}; the constant guess has {constant}"))
+            by_class = sorted(recalls(self.truth, self.predicted).items(), key=lambda pair: pair[1])
+            lines.append(("Recall per class", listed(f"{label} {share:.1%}" for label, share in by_class)))
+        return lines
 
     def summary(self) -> dict[str, Any]:
         """The content of result.json."""
@@ -121,6 +137,7 @@ class Result:
             "n_test": len(self.truth),
             "n_features": len(readout.weights),
             "metrics": self.score.values,
+            "recall": recalls(self.truth, self.predicted) if self.task == "classification" else None,
             "confidence_intervals": {"level": 0.95, **self.score.intervals},
             "baselines": {
                 name: {**score.values, "confidence_intervals": score.intervals}
@@ -128,7 +145,7 @@ class Result:
             },
             "repeats": self._over_seeds() if len(self.repeats) > 1 else None,
             "folds": [fold.values for fold in self.folds] or None,
-            "readout": {"penalty": readout.penalty, "scaling": readout.scaling},
+            "readout": {"penalty": readout.penalty, "scaling": readout.scaling, "class_weights": readout.class_weights},
             **self._front_facts(),
             "seed": next(iter(self.repeats)),
             "versions": versions(),
@@ -141,7 +158,8 @@ class Result:
         self.model.save(model_file)
         if isinstance(self.model.front, FeatureMap):
             _save_pupil(self.model.front, folder / _PUPIL)
-        self.excerpt.save(excerpt_file)
+        if self.excerpt is not None:
+            self.excerpt.save(excerpt_file)
         if self.rig_text:
             write_text(rig_file, self.rig_text)
         table = {

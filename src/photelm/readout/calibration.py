@@ -11,20 +11,24 @@ def probabilities(scores: Array, sharpness: float) -> Array:
     return np.asarray(softmax(sharpness * scores, axis=1))
 
 
-def calibrate(scores: Array, one_hot: Array, start: float = 1.0) -> tuple[float, float]:
-    """The sharpness (inverse temperature) that fits held-out `scores` (samples, classes) best, and its log loss."""
+def calibrate(scores: Array, one_hot: Array, start: float = 1.0, weights: Array | None = None) -> tuple[float, float]:
+    """The sharpness (inverse temperature) that fits held-out `scores` (samples, classes) best, and its log loss.
+
+    A sample counts as often as its entry in `weights` (samples,) says.
+    """
     # One imagined mistake among the samples keeps a perfect validation from claiming certainty.
     doubt = 2 / (len(scores) + 2)
     truth = ((1 - doubt) * one_hot + doubt / scores.shape[1]).T
     scores = np.ascontiguousarray(scores.T)
+    weights = np.ones(scores.shape[1]) if weights is None else weights
     sharpness = start
     for _ in range(50):  # Newton's method on a convex loss
         log_chances = log_softmax(sharpness * scores, axis=0)
         chances = np.exp(log_chances)
         spread = scores - np.sum(chances * scores, axis=0)
-        step = np.sum(truth * spread) / max(np.sum(chances * spread**2), 1e-300)
+        step = np.sum((truth * spread) @ weights) / max(np.sum((chances * spread**2) @ weights), 1e-300)
         better = float(np.clip(sharpness + np.clip(step, -sharpness / 2, sharpness), 1e-3, 1e6))
         if abs(better - sharpness) < 1e-3 * sharpness:
             break
         sharpness = better
-    return sharpness, float(-np.sum(truth * log_chances) / scores.shape[1])
+    return sharpness, float(-np.sum((truth * log_chances) @ weights) / weights.sum())

@@ -39,6 +39,8 @@ class Readout:
     single_target: bool = False
     """Whether the targets were given as a vector."""
     validation: Validation | None = None
+    class_weights: Array | None = None
+    """(classes,) the factors on uneven classes. They are folded into the weights and the intercept."""
 
     def scores(self, features: Array) -> Array:
         """(samples, targets) for `features` (samples, features)."""

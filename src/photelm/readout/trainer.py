@@ -10,14 +10,15 @@ from array_api_compat import array_namespace
 
 from photelm.common.devices import Device, as_type, like, to_numpy
 from photelm.common.errors import PhotelmError
+from photelm.common.folds import N_FOLDS
 from photelm.common.types import Array
 from photelm.readout.calibration import calibrate
+from photelm.readout.class_weights import are_uneven, choose_class_weights
 from photelm.readout.fitted import Readout, Validation
 from photelm.readout.ridge import RidgeProblem
 from photelm.readout.scaling import Scaling, check_scaling, scale_rows
 from photelm.readout.sums import Sums
 
-N_FOLDS = 5
 KEPT_ROWS = 12_000
 _ENOUGH_HELD_OUT = 4_000
 _CHEAP_SIZE = 1024  # a system this small is validated on every fold
@@ -51,9 +52,16 @@ class ReadoutTrainer:
     first fold is kept, to validate on.
 
     `classes` (sorted labels) makes it a classifier. Without a `penalty`, validation chooses one.
+    With `class_weights`, it also chooses weights for classes of uneven size.
     """
 
-    def __init__(self, scaling: Scaling = "none", penalty: float | None = None, classes: Array | None = None) -> None:
+    def __init__(
+        self,
+        scaling: Scaling = "none",
+        penalty: float | None = None,
+        classes: Array | None = None,
+        class_weights: bool = True,
+    ) -> None:
         check_scaling(scaling)
         if penalty is not None and not (isinstance(penalty, Real) and 0 <= penalty < math.inf):
             raise PhotelmError(
@@ -62,7 +70,9 @@ class ReadoutTrainer:
         if classes is not None and len(classes) < 2:
             raise PhotelmError("the training targets hold only one class. A classifier needs samples of at least two.")
         self.scaling, self.penalty, self.classes = scaling, penalty, classes
+        self.class_weights = class_weights
         self.count = self._width = 0
+        self._totals = np.zeros(1)  # of the targets: for classes, their sizes
         self._kept: list[_Rows] = []
         self._sums: list[Sums] = []  # the rows outside the validation fold, and those in it
         self._validation_fold: int | None = None
@@ -91,6 +101,7 @@ class ReadoutTrainer:
         rows = _Rows(scale_rows(features, self.scaling), self._encode(targets), folds.copy(), priority)
         if self._validation_fold is None and (folds >= 0).any():
             self._validation_fold = int(folds[folds >= 0][0])
+        self._totals = self._totals + rows.y.sum(axis=0)
         self.count += len(folds)
         self._readout = None
         if self.count <= max(KEPT_ROWS, features.shape[1]):
@@ -111,7 +122,7 @@ class ReadoutTrainer:
             needs_validation = self.penalty is None or self.classes is not None
             standardize = self.scaling == "feature"
             whole = None if self._sums else RidgeProblem.from_rows(*self._gather()[:2], standardize)
-            validation, sharpness = self._validate(whole) if needs_validation else (None, 1.0)
+            validation, sharpness, factors = self._validate(whole) if needs_validation else (None, 1.0, None)
             problem = whole or RidgeProblem.from_sums(self._sums, standardize)
             penalty = self.penalty
             if penalty is None:
@@ -122,14 +133,15 @@ class ReadoutTrainer:
                 )
             weights, intercepts = problem.solve(np.array([penalty], float))
             self._readout = Readout(
-                weights[0],
-                intercepts[0],
+                weights[0] if factors is None else weights[0] * factors,
+                intercepts[0] if factors is None else intercepts[0] * factors,
                 self.scaling,
                 float(penalty),
                 self.classes,
                 sharpness,
                 not self._target_shape,
                 validation,
+                factors,
             )
         return self._readout
 
@@ -189,8 +201,8 @@ class ReadoutTrainer:
                 yield RidgeProblem.from_rows(*rows.pick(~held)[:2], standardize), [rows.pick(held)]
             scored += int(held.sum())
 
-    def _validate(self, whole: RidgeProblem | None) -> tuple[Validation | None, float]:
-        """The score of every penalty, and the sharpness that calibrates the best one."""
+    def _validate(self, whole: RidgeProblem | None) -> tuple[Validation | None, float, Array | None]:
+        """The score of every penalty; and for the best one, its calibrating sharpness and class weights."""
         penalties = None if self.penalty is None else np.array([self.penalty], float)
         pieces, truths = [], []
         for problem, held in self._splits(whole):
@@ -210,15 +222,20 @@ class ReadoutTrainer:
                 raise PhotelmError(
                     "the folds leave no rows to validate on, or none to train on. Use at least two fold numbers."
                 )
-            return None, 1.0
+            return None, 1.0, None
         scores, truth = np.concatenate(pieces), np.concatenate(truths)
         if self.classes is None:
             variance = np.where(np.ptp(truth, axis=0) > 0, truth.var(axis=0), 1)
             errors = np.mean((scores - truth[:, None]) ** 2 / variance, axis=(0, 2))
-            return Validation(penalties, errors, None, len(truth)), 1.0
+            return Validation(penalties, errors, None, len(truth)), 1.0, None
         fits = [calibrate(scores[:, 0], truth)]
         for column in range(1, len(penalties)):
             fits.append(calibrate(scores[:, column], truth, start=fits[-1][0]))
         sharpness, losses = np.transpose(fits)
         accuracies = np.mean(scores.argmax(axis=2) == truth.argmax(axis=1)[:, None], axis=0)
-        return Validation(penalties, losses, accuracies, len(truth)), float(sharpness[losses.argmin()])
+        validation, best = Validation(penalties, losses, accuracies, len(truth)), losses.argmin()
+        counts = self._totals
+        if not (self.class_weights and are_uneven(counts)):
+            return validation, float(sharpness[best]), None
+        factors = choose_class_weights(scores[:, best], truth, counts)
+        return validation, calibrate(scores[:, best] * factors, truth, weights=truth @ factors)[0], factors

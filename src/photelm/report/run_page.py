@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from photelm.common.types import Progress, no_progress
 from photelm.model import FeatureMap, Result
+from photelm.model.excerpt import Excerpt
 from photelm.model.result import FILES, versions
 from photelm.report.optics_charts import draw_examples, draw_light
 from photelm.report.page import Chart, Table, chart_files, write_page
@@ -15,8 +17,8 @@ from photelm.rig import Rig
 
 _CHARTS: dict[str, Callable[[Result], Chart]] = {
     "rig": lambda result: draw_rig(Rig.from_toml(result.rig_text)),
-    "frames": lambda result: draw_frames(result.model.front, result.excerpt),
-    "examples": lambda result: draw_examples(result.model.feature_map, result.excerpt),
+    "frames": lambda result: draw_frames(result.model.front, cast(Excerpt, result.excerpt)),
+    "examples": lambda result: draw_examples(result.model.feature_map, cast(Excerpt, result.excerpt)),
     "confusion": lambda result: draw_confusion(result.truth, result.predicted),
     "residuals": lambda result: draw_residuals(result.truth, result.predicted),
     "penalty": lambda result: draw_penalties(result.model.readout),
@@ -39,6 +41,9 @@ def write_report(result: Result, folder: Path, progress: Progress = no_progress)
         left_out |= {"examples", "light", "" if result.rig_text else "rig"}
         lead = ["The bench was virtual, so every figure on this page is simulated."] * front.simulated
         source = ("Frames", "{} by {} pixels, binned by {}".format(*front.pixels, front.binning))
+    if result.excerpt is None:
+        left_out |= {"frames", "examples"}
+        lead.append("This result holds none of the samples. With --keep-samples, the page shows a few.")
     facts = [
         ("Split", result.data["split"]),
         source,

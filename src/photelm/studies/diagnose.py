@@ -16,10 +16,10 @@ from photelm.common.types import Array, Progress, no_progress
 from photelm.data import Dataset
 from photelm.data.dataset import Task
 from photelm.data.feature_files import read_features
-from photelm.data.splits import Split, split_dataset
 from photelm.diagnostics.geometry import singular_values
 from photelm.diagnostics.kernels import normalized
 from photelm.encoding import Encoded
+from photelm.evaluation.splits import Split, split_dataset
 from photelm.model import FeatureMap, Model, excerpt
 from photelm.model.metrics import Score
 from photelm.readout import Scaling

@@ -36,7 +36,7 @@ class Drift:
         """The last state before a score falls out of the 95% interval of the undisturbed one, if any state is in it."""
         metric = self.single[0].metric
         low, high = self.single[0].intervals[metric]
-        good = [score.value >= low if metric == "accuracy" else score.value <= high for score in scores]
+        good = [score.value >= low if metric.endswith("accuracy") else score.value <= high for score in scores]
         count = [*good, False].index(False)
         return self.states[count - 1] if count else None
 

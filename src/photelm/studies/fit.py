@@ -17,7 +17,9 @@ from photelm.data import Dataset
 from photelm.data.frame_labels import LabeledFrames
 from photelm.data.frames import saturation_level
 from photelm.data.recording import Recording
-from photelm.data.splits import Split, split_dataset
+from photelm.evaluation.copies import digests
+from photelm.evaluation.recording_order import blocks_in_time
+from photelm.evaluation.splits import split_dataset
 from photelm.model import Model, Result
 from photelm.model.excerpt import Excerpt, excerpt_rows
 from photelm.model.frame_map import FrameMap
@@ -94,26 +96,25 @@ def fit_features(
     folds: int | None = None,
     penalty: float | None = None,
     scaling: Scaling = "sqrt",
+    class_weights: bool = True,
+    shuffled: bool = False,
     keep_samples: bool = False,
 ) -> Result:
     started, count = time.perf_counter(), len(dataset.targets)
-    splits = split_dataset(dataset, seed, folds)
-    about = describe_data(dataset, splits) | facts
-    dataset = replace(dataset, task=dataset.resolve_task()[0])
-    trials = [Trial(dataset, split, progress) for split in splits]
-    ReadoutTrainer(scaling, penalty, trials[0].classes)  # refuses bad options before any frame is read
-    check_training_memory(len(front.positions), dataset.targets[splits[0].train], trials[0].classes)
+    are_labels = dataset.resolve_task()[0] == "classification"
+    classes = np.unique(dataset.targets) if are_labels else None
+    ReadoutTrainer(scaling, penalty, classes)  # refuses bad options before any frame is read
+    check_training_memory(len(front.positions), dataset.targets, classes)
     with tempfile.TemporaryFile() as scratch:
         # The frames are read once, in their own order; training then takes their features in any order.
-        row_bytes, done, varies, first = 4 * len(front.positions), 0, False, None
+        row_bytes, done, checksums = 4 * len(front.positions), 0, np.empty(count, np.uint64)
         for places, block in blocks:
-            first = block[0] if first is None else first
-            varies, done = varies or bool((block != first).any()), done + len(block)
+            checksums[places], done = digests(block), done + len(block)
             for place, row in zip(places.tolist(), block.astype(np.float32, copy=False), strict=True):
                 scratch.seek(place * row_bytes)
                 scratch.write(row.tobytes())
             progress("Reading", done, count)
-        if not varies:
+        if (checksums == checksums[0]).all():
             raise PhotelmError(
                 "all frames are the same: dark, saturated or frozen. Check the region and the recording."
             )
@@ -131,16 +132,37 @@ def fit_features(
                 read(rows[start : start + size]).astype(np.float32, copy=False) for start in range(0, len(rows), size)
             )
 
+        is_divided = dataset.groups is not None or (dataset.is_test is not None and folds is None)
+        is_mixed = shuffled or "rig" in facts  # `record` shuffles
+        stretches = None if is_mixed or is_divided else blocks_in_time(dataset.targets, are_labels, stored, folds)
+        if inputs is None:
+            splits = split_dataset(dataset, seed, folds, checksums, stretches)
+        else:  # two frames of one input differ by noise alone
+            splits = split_dataset(replace(dataset, samples=inputs), seed, folds)
+        about = describe_data(dataset, splits, keep_samples) | facts
+        if dataset.groups is not None and "split" in facts:
+            about["split"] = "the recording's own, by whole groups"  # format 1 names them
+        dataset = replace(dataset, task=dataset.resolve_task()[0])
+        trials = [Trial(dataset, split, progress, class_weights) for split in splits]
         fits = [trial.fit_and_predict(partial(stream, stored), "Readout", scaling, penalty) for trial in trials]
-        final = Trial(dataset, Split(np.arange(count), np.arange(0), ""), progress) if folds else trials[0]
+        final = (
+            replace(trials[0], split=replace(splits[0], train=np.arange(count), test=np.arange(0)))
+            if folds
+            else trials[0]
+        )
         readout = final.fit(partial(stream, stored), "Readout, all samples", scaling, penalty) if folds else fits[0][0]
         kept, is_test = excerpt_rows(splits[0].train, splits[0].test)
         excerpt = Excerpt(dataset.targets[kept], is_test, None if inputs is None else inputs[kept], stored(kept))
     tested, predicted = np.concatenate([split.test for split in splits]), np.concatenate([own for _, own in fits])
-    score, baselines = score_rows(dataset, tested, predicted), {}
+    score = score_rows(dataset, tested, predicted, splits[0].ties)
+    baselines = {"constant": score_rows(dataset, tested, np.concatenate([trial.constant() for trial in trials]))}
     if inputs is not None:
         linear = [trial.fit_and_predict(partial(stream, inputs.__getitem__), "Linear baseline")[1] for trial in trials]
         baselines["linear"] = score_rows(dataset, tested, np.concatenate(linear))
+        phases = Rig.from_toml(facts["rig"]).slm.phase_depth * inputs.astype(np.float32)
+        light = partial(stream, np.hstack([np.cos(phases), np.sin(phases)]).__getitem__)
+        cos_sin = [trial.fit_and_predict(light, "Cos and sin baseline")[1] for trial in trials]
+        baselines["cos_sin"] = score_rows(dataset, tested, np.concatenate(cos_sin))
     return Result(
         model=Model(front, readout),
         data=about,
@@ -152,6 +174,6 @@ def fit_features(
         baselines=baselines,
         repeats={seed: score},
         folds=[score_rows(dataset, split.test, own) for split, (_, own) in zip(splits, fits, strict=True) if folds],
-        excerpt=excerpt,
+        excerpt=excerpt if keep_samples or dataset.credit else None,
         seconds=time.perf_counter() - started,
     )

@@ -18,7 +18,8 @@ from photelm.common.resources import BLOCK_VALUES
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array
 from photelm.data import Dataset
-from photelm.data.splits import Split, split_dataset
+from photelm.evaluation.copies import kept_in_memory
+from photelm.evaluation.splits import Split, split_dataset
 from photelm.model import FeatureMap
 from photelm.model.result import versions
 from photelm.model.training import check_training_memory
@@ -50,6 +51,7 @@ class Problem:
         cells: int | None = None,
     ) -> Self:
         """With `samples`, training and test sets shrink alike until they hold that many together."""
+        dataset = replace(dataset, samples=kept_in_memory(dataset.samples))
         split = split or split_dataset(dataset, seed)[0]
         if samples is not None and samples < 10:
             raise PhotelmError(f"{samples} samples are too few to train and test on. Ask for at least 10.")
@@ -57,7 +59,7 @@ class Problem:
         train, test = (
             rows[spread_rows(len(rows), max(1, round(share * len(rows))))] for rows in (split.train, split.test)
         )
-        trial = Trial(replace(dataset, task=dataset.resolve_task()[0]), Split(train, test, split.description))
+        trial = Trial(replace(dataset, task=dataset.resolve_task()[0]), replace(split, train=train, test=test))
         return cls(trial, Inputs.fit(trial, seed, cells))
 
     @property
@@ -167,7 +169,7 @@ def _detected(problem: Problem, optics: FeatureMap, light: Array, rows: Array) -
 
 def _outcome(point: Point, readout: Readout, predicted: Array) -> Outcome:
     dataset, split = point.problem.trial.dataset, point.problem.trial.split
-    score = score_rows(dataset, split.test, predicted)
+    score = score_rows(dataset, split.test, predicted, split.ties)
     low, high = score.intervals[score.metric]
     outcome = {"metric": score.metric, "test": score.value, "test_low": low, "test_high": high}
     if readout.validation is not None:

@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,9 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.types import Array, Progress, no_progress
 from photelm.data import Dataset
-from photelm.data.splits import Split, split_dataset
+from photelm.evaluation.copies import kept_in_memory
+from photelm.evaluation.identifiers import without_identifiers
+from photelm.evaluation.splits import Split, split_dataset
 from photelm.model import Model, Result
 from photelm.model.excerpt import Excerpt, excerpt_rows
 from photelm.model.training import check_training_memory
@@ -33,6 +36,8 @@ def run(
     folds: int | None = None,
     repeats: int = 1,
     random_features: bool = False,
+    class_weights: bool = True,
+    use: Sequence[str] = (),
     keep_samples: bool = False,
     device: str = "cpu",
     progress: Progress = no_progress,
@@ -46,10 +51,11 @@ def run(
     started, chosen = time.perf_counter(), Device.named(device)
     if repeats < 1 or seed < 0:
         raise PhotelmError(f"`repeats` must be at least 1 and `seed` at least 0, not {repeats} and {seed}.")
+    dataset = without_identifiers(replace(dataset, samples=kept_in_memory(dataset.samples)), use)
     splits, cells = split_dataset(dataset, seed, folds), cells or rig.slm.most_cells
-    about = describe_data(dataset, splits)
+    about = describe_data(dataset, splits, keep_samples)
     dataset = replace(dataset, task=dataset.resolve_task()[0])
-    trials = [Trial(dataset, split, progress) for split in splits]
+    trials = [Trial(dataset, split, progress, class_weights) for split in splits]
     ReadoutTrainer(scaling, penalty, trials[0].classes)  # refuses bad options before any optics is built
     check_training_memory(rig.camera.n_features, dataset.targets[splits[0].train], trials[0].classes)
 
@@ -65,17 +71,28 @@ def run(
         for own_seed in reversed(range(seed, seed + repeats)):
             model, predicted = optical(trial, inputs, own_seed, f"Optical readout, seed {own_seed}{fold}")
             predictions[own_seed].append(predicted)
+        predictions["constant"].append(trial.constant())
         predictions["linear"].append(trial.fit_and_predict(inputs.linear, f"Linear baseline{fold}")[1])
+        if inputs.encoding.kind != "field":
+            phases = inputs.cos_sin(rig.slm.phase_depth)
+            predictions["cos_sin"].append(trial.fit_and_predict(phases, f"Cos and sin baseline{fold}")[1])
         if random_features:
             digital = inputs.random_features(rig.camera.n_features, seed)
             predictions["random_features"].append(trial.fit_and_predict(digital, f"Digital random features{fold}")[1])
     if folds is not None:
-        trial = Trial(dataset, Split(np.arange(len(dataset.targets)), np.arange(0), ""), progress)
+        trial = Trial(
+            dataset,
+            replace(splits[0], train=np.arange(len(dataset.targets)), test=np.arange(0)),
+            progress,
+            class_weights,
+        )
         inputs = Inputs.fit(trial, seed, cells, chosen)
         model = optical(trial, inputs, seed, "Optical readout, all samples")[0]
 
     tested = np.concatenate([split.test for split in splits])
-    scores = {key: score_rows(dataset, tested, np.concatenate(parts)) for key, parts in predictions.items()}
+    scores = {
+        key: score_rows(dataset, tested, np.concatenate(parts), splits[0].ties) for key, parts in predictions.items()
+    }
     kept, is_test = excerpt_rows(splits[0].train, splits[0].test)
     about["notes"] += inputs.encoding.notes()
     return Result(
@@ -89,12 +106,14 @@ def run(
         baselines={name: score for name, score in scores.items() if isinstance(name, str)},
         repeats={own_seed: scores[own_seed] for own_seed in range(seed, seed + repeats)},
         folds=[score_rows(dataset, s.test, p) for s, p in zip(splits, predictions[seed], strict=True) if folds],
-        excerpt=Excerpt(dataset.targets[kept], is_test, inputs=inputs.values(kept)),
+        excerpt=Excerpt(dataset.targets[kept], is_test, inputs=inputs.values(kept))
+        if keep_samples or dataset.credit
+        else None,
         seconds=time.perf_counter() - started,
     )
 
 
-def describe_data(dataset: Dataset, splits: list[Split]) -> dict[str, Any]:
+def describe_data(dataset: Dataset, splits: list[Split], name_groups: bool = False) -> dict[str, Any]:
     """Name, split, credit, and what the user should know about the data."""
     task, reason = dataset.resolve_task()
     notes = [*dataset.notes, *[f"Taken as a {task}, since {reason}; --task overrides that."] * (dataset.task is None)]
@@ -107,4 +126,13 @@ def describe_data(dataset: Dataset, splits: list[Split]) -> dict[str, Any]:
             )
         unseen = np.unique(np.concatenate([np.setdiff1d(labels, dataset.targets[split.train]) for split in splits]))
         notes += [f"Tested without having been trained on, and so always wrong: {listed(unseen)}."] * bool(len(unseen))
-    return {"name": dataset.name, "split": splits[0].description, "credit": dataset.credit, "notes": notes}
+    split = splits[0]
+    if dataset.groups is not None and len(splits) == 1 and (name_groups or dataset.credit):
+        notes.append(f"The groups that are tested: {listed(np.unique(dataset.groups[split.test]))}.")
+    about = {
+        "name": dataset.name,
+        "split": split.description,
+        "credit": dataset.credit,
+        "notes": [*notes, *split.notes],
+    }
+    return about | {"duplicates": split.n_copies, "test_samples_in_training": split.n_overlap}

@@ -1,0 +1,41 @@
+"""Dealing samples to folds."""
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array
+
+N_FOLDS = 5
+"""Unless the user asks for another number. One of them is the default test set."""
+
+
+def stratified_folds(targets: Array, folds: int, seed: int) -> Array:
+    """(samples,) fold numbers. In order of target, each run of `folds` samples gives one to every fold.
+
+    Args:
+        targets: (samples,) or (samples, targets), of which the first counts.
+        folds: How many folds there are.
+        seed: Fixes the draw.
+    """
+    rng = np.random.default_rng(seed)
+    order = np.lexsort((rng.random(len(targets)), targets.reshape(len(targets), -1)[:, 0]))
+    dealt = rng.permuted(np.tile(np.arange(folds), (-(-len(targets) // folds), 1)), axis=1)
+    return np.asarray(dealt.ravel()[np.argsort(order)])
+
+
+def group_folds(groups: Array, folds: int, seed: int) -> Array:
+    """(samples,) fold numbers that keep each group whole and the folds about equally large.
+
+    Args:
+        groups: (samples,) the name or number of each sample's group.
+        folds: How many folds there are.
+        seed: Fixes the draw.
+    """
+    _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) < folds:
+        raise PhotelmError(f"there are {len(sizes)} groups, too few to divide {folds} ways.")
+    fold_of, filled = np.zeros(len(sizes), int), np.zeros(folds)
+    for group in np.random.default_rng(seed).permutation(len(sizes)):
+        fold_of[group] = filled.argmin()
+        filled[fold_of[group]] += sizes[group]
+    return np.asarray(fold_of[codes])

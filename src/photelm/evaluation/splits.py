@@ -1,0 +1,144 @@
+"""Dividing samples into training, validation and test sets, so that none leaks into another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.folds import N_FOLDS, group_folds, stratified_folds
+from photelm.common.types import Array
+from photelm.data import Dataset
+from photelm.evaluation.copies import repeats_by_chance, sample_digests
+from photelm.readout import default_folds
+
+_MOST_FOLDS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Row numbers to train on and to test on.
+
+    Attributes:
+        train: (training samples,) row numbers.
+        test: (test samples,) row numbers.
+        description: How they were chosen. It names no group.
+        ties: (samples,) rows with the same number stay on one side of every division, as groups,
+            copies and stretches of time must. None if every row stands alone.
+        n_copies: How many samples repeat an earlier one.
+        n_overlap: How many samples of a given test set are in training too, and so are not scored.
+        notes: What the user should know about this.
+    """
+
+    train: Array
+    test: Array
+    description: str
+    ties: Array | None = None
+    n_copies: int = 0
+    n_overlap: int = 0
+    notes: tuple[str, ...] = ()
+
+    def validation_folds(self) -> Array:
+        """(training samples,) the fold in which each is held out, to choose the penalty."""
+        if self.ties is None:
+            return default_folds(len(self.train))
+        _, codes, sizes = np.unique(self.ties[self.train], return_inverse=True, return_counts=True)
+        if len(sizes) < 2:
+            return default_folds(len(self.train))
+        if sizes.max() < len(codes) / 100:
+            return np.asarray(default_folds(len(sizes))[codes])
+        return group_folds(codes, min(N_FOLDS, len(sizes)), seed=0)
+
+
+def split_dataset(
+    dataset: Dataset, seed: int, folds: int | None = None, checksums: Array | None = None, blocks: Array | None = None
+) -> list[Split]:
+    """One split or, given `folds`, that many whose test sets cover the data.
+
+    A split is the data's own, or holds out whole groups, or is stratified by class or target size.
+
+    Args:
+        dataset: The samples and their targets.
+        seed: Fixes the draw.
+        folds: The number of folds, for cross-validation.
+        checksums: (samples,) equal for equal samples. By default, they are taken from the samples.
+        blocks: (samples,) numbers of stretches in time that must stay whole.
+    """
+    count = len(dataset.targets)
+    if folds is not None and not 2 <= folds <= min(count, _MOST_FOLDS):
+        raise PhotelmError(f"{count:,} samples take from 2 to {min(count, _MOST_FOLDS):,} folds, not {folds:,}.")
+    copies, n_copies, notes = _copies(dataset, checksums)
+    ties = _joined([own for own in (dataset.groups, copies, blocks) if own is not None])
+    groups, given = dataset.groups, dataset.is_test
+    if folds is None and given is not None and (groups is None or not np.isin(groups[given], groups[~given]).any()):
+        seen = np.zeros(count, bool) if copies is None else given & np.isin(copies, copies[~given])
+        if seen.any():
+            notes.append(_overlap_note(dataset.name, int(seen.sum()), int(given.sum())))
+        parts, description, n_overlap = [(~given, given & ~seen)], "the data's own test set", int(seen.sum())
+    else:
+        tests, description = _drawn_tests(dataset, np.arange(count) if ties is None else ties, folds, seed)
+        parts, n_overlap = [(~is_test, is_test) for is_test in tests], 0
+    if blocks is not None:
+        notes.append("The frames come class by class, so whole stretches of time are held out.")
+    if any(is_test.sum() < 1 or is_train.sum() < 2 for is_train, is_test in parts):
+        raise PhotelmError(
+            f"{dataset.name} has too few different samples ({count - n_copies}) to train and test on. Add more."
+        )
+    return [
+        Split(np.flatnonzero(is_train), np.flatnonzero(is_test), description, ties, n_copies, n_overlap, tuple(notes))
+        for is_train, is_test in parts
+    ]
+
+
+def _copies(dataset: Dataset, checksums: Array | None) -> tuple[Array | None, int, list[str]]:
+    """Numbers that tie copies together, if there are any; how many samples repeat; and a note."""
+    own = sample_digests(dataset.samples) if checksums is None else checksums
+    n_copies = len(own) - len(np.unique(own))
+    if not n_copies:
+        return None, 0, []
+    found = f"{n_copies:,} of the {len(own):,} samples are duplicates of an earlier one"
+    if checksums is None and repeats_by_chance(dataset.samples, own):
+        return None, n_copies, [f"{found}, as chance has it with so few possible values. They count as independent."]
+    return own, n_copies, [f"{found}. Equal samples stay on one side of every split."]
+
+
+def _overlap_note(name: str, n_overlap: int, n_test: int) -> str:
+    if n_overlap == n_test:
+        raise PhotelmError(
+            f"the test set overlaps the training set: all {n_test:,} test samples are also in {name}. "
+            "Give test samples that the model is not trained on."
+        )
+    return (
+        f"The test set overlaps the training set: {n_overlap:,} of its {n_test:,} samples are also in training, "
+        "and are left out of the score."
+    )
+
+
+def _joined(labelings: list[Array]) -> Array | None:
+    """(samples,) numbers that are equal for rows which any of the `labelings` connects."""
+    codes = [np.unique(labels, return_inverse=True)[1] for labels in labelings]
+    if len(codes) < 2:
+        return codes[0] if codes else None
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    count = len(codes[0])
+    rows = np.tile(np.arange(count), len(codes))
+    firsts = np.concatenate([np.unique(own, return_index=True)[1][own] for own in codes])
+    links = coo_array((np.ones(len(rows)), (rows, firsts)), shape=(count, count))
+    return np.asarray(connected_components(links, directed=False)[1])
+
+
+def _drawn_tests(dataset: Dataset, ties: Array, folds: int | None, seed: int) -> tuple[list[Array], str]:
+    """For each split, which samples (samples,) are tested; and a description."""
+    firsts = np.unique(ties, return_index=True)[1]
+    if dataset.groups is not None:
+        dealt = group_folds(ties, folds or min(N_FOLDS, max(2, len(firsts))), seed)
+        held = f"{len(np.unique(dataset.groups[dealt == 0]))} of {len(np.unique(dataset.groups))} groups held out whole"
+        description = f"{folds} folds of whole groups" if folds else held
+    else:
+        dealt = stratified_folds(dataset.targets[firsts], folds or N_FOLDS, seed)[ties]
+        description = f"{folds} stratified folds" if folds else f"a stratified {1 / N_FOLDS:.0%} held out"
+    tests = [dealt == fold for fold in range(folds or 1)]
+    if folds is None and dataset.groups is None and dataset.resolve_task()[0] == "classification":
+        tests[0] &= np.isin(dataset.targets, dataset.targets[~tests[0]])  # a class's only sample stays in training
+    return tests, f"{description}, with seed {seed}"

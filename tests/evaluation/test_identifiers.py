@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from photelm import PhotelmError
+from photelm.data import Dataset
+from photelm.evaluation.identifiers import without_identifiers
+
+RNG = np.random.default_rng(0)
+ILL = np.repeat(["no", "yes"], 200)
+GAPS = 1000 + np.cumsum(RNG.integers(1, 4, 400))
+WIDE_GAPS = 1000 + np.cumsum(RNG.integers(1, 200, 400))
+DRAWN = np.sort(RNG.choice(10**7, 400, replace=False))
+VISITS = np.repeat(RNG.permutation(100), 4)
+SHUFFLED = RNG.permutation(400)
+
+
+def checked(name, column, targets=ILL, order=slice(None), use=()):
+    table = pd.DataFrame({name: column, "noise": np.random.default_rng(1).random(400)})
+    return without_identifiers(Dataset("t.csv", table.iloc[order], targets[order]), use)
+
+
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1), SHUFFLED])
+@pytest.mark.parametrize("name", ["patient_id", "PatientID", "MRN", "Sample No.", "subject", "column 1", "Unnamed: 0"])
+@pytest.mark.parametrize("column", [GAPS, DRAWN, [f"P-{n}" for n in GAPS]])
+def test_a_named_identifier_is_left_out(name, column, order):
+    found = checked(name, column, order=order)
+    assert list(found.samples) == ["noise"] and name in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "order"),
+    [
+        ("1", DRAWN, SHUFFLED),
+        ("ref", GAPS, SHUFFLED),
+        ("ref", WIDE_GAPS, SHUFFLED),
+        ("ref", DRAWN, slice(None)),
+        ("patient", VISITS, SHUFFLED),
+        ("donor_id", VISITS // 10 + 10 * (ILL == "yes"), SHUFFLED),
+        ("ref", [f"P{n:03}" for n in VISITS], SHUFFLED),
+        ("taken", pd.date_range("2020-01-01", periods=400), SHUFFLED),
+    ],
+)
+def test_a_doubtful_column_that_tells_the_target_is_asked_about(name, column, order):
+    with pytest.raises(PhotelmError, match=f"--use '{name}'"):
+        checked(name, column, order=order)
+    assert checked(name, column, order=order, use=[name]).samples.shape[1] == 2
+
+
+def test_a_numbering_in_order_of_a_measured_target_is_asked_about_in_an_array_too():
+    samples = np.column_stack([RNG.random(400), GAPS])
+    with pytest.raises(PhotelmError, match="column '2'"):
+        without_identifiers(Dataset("a.npz", samples, np.sort(RNG.normal(size=400))))
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "order"),
+    [
+        ("platelets", np.rint(RNG.normal(3e5, 3e4, 400) + 1e5 * (ILL == "yes")), SHUFFLED),
+        ("pressure", np.rint(RNG.normal(120, 10, 400) + 50 * (ILL == "yes")), slice(None)),
+        ("refractive index", 1.4 + np.arange(400) / 4001, slice(None)),
+        ("wavelength (nm)", 400 + np.arange(400), slice(None)),
+        ("store_id", RNG.integers(1, 6, 400), slice(None)),
+        ("color", np.where(ILL == "yes", "red", "blue"), slice(None)),
+        ("ref", RNG.permutation(400), slice(None)),
+    ],
+)
+def test_a_measurement_or_a_harmless_column_stays(name, column, order):
+    found = checked(name, column, order=order)
+    assert list(found.samples) == [name, "noise"] and not found.notes
+
+
+def test_many_sums_of_counts_are_no_identifiers():
+    counts = RNG.poisson(1e9 + 1e6 * (ILL == "yes")[:, None], (400, 36))
+    assert without_identifiers(Dataset("a.npz", counts, ILL)).samples is counts

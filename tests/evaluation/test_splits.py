@@ -1,0 +1,133 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from sklearn.datasets import load_digits
+
+from photelm import PhotelmError
+from photelm.data import Dataset, load_dataset
+from photelm.evaluation.recording_order import blocks_in_time
+from photelm.evaluation.splits import split_dataset
+
+
+def noise(count=150, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.random((count, 4)), rng.integers(0, 3, count)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_folds_cover_the_data_once_and_are_stratified(seed):
+    samples, _ = noise(120)
+    labels = np.random.default_rng(seed).permutation(np.repeat([0, 1, 2], [60, 40, 20]))
+    splits = split_dataset(Dataset("d", samples, labels), seed, folds=4)
+    assert sorted(np.concatenate([split.test for split in splits])) == list(range(120))
+    for split in splits:
+        assert np.bincount(labels[split.test]).tolist() == [15, 10, 5]
+        assert sorted([*split.train, *split.test]) == list(range(120))
+    assert np.bincount(labels[split_dataset(Dataset("d", samples, labels), seed)[0].test]).tolist() == [12, 8, 4]
+
+
+def test_the_only_sample_of_a_class_stays_in_training():
+    labels = np.append(np.arange(40) % 2, 7)
+    for seed in range(20):
+        assert 40 in split_dataset(Dataset("d", noise(41)[0], labels), seed)[0].train
+
+
+@pytest.mark.parametrize("folds", [None, 4])
+@pytest.mark.parametrize(
+    "form", [np.asarray, pd.DataFrame, lambda rows: rows.reshape(-1, 2, 2), lambda rows: list(rows.reshape(-1, 2, 2))]
+)
+@pytest.mark.parametrize("grouped", [False, True])
+def test_copies_and_groups_stay_on_one_side_of_every_split(form, folds, grouped):
+    samples, labels = noise()
+    source = np.random.default_rng(0).permutation(np.append(np.arange(150), np.repeat(np.arange(20), 3)))
+    groups = np.arange(210) // 2 if grouped else None
+    splits = split_dataset(Dataset("d", form(samples[source]), labels[source], groups=groups), 0, folds)
+    for split in splits:
+        assert split.n_copies == 60
+        for tied in (source, groups) if grouped else (source,):
+            assert not set(tied[split.train]) & set(tied[split.test])
+            inner = split.validation_folds()
+            assert len(set(zip(tied[split.train], inner, strict=True))) == len(set(tied[split.train]))
+            assert len(set(inner)) == 5
+
+
+def test_a_picture_saved_in_two_formats_is_a_copy(tmp_path):
+    for number, pixels in enumerate(np.random.default_rng(0).integers(0, 255, (20, 5, 5), np.uint8)):
+        (tmp_path / str(number % 2)).mkdir(exist_ok=True)
+        for suffix in ("png", "bmp"):
+            Image.fromarray(pixels).save(tmp_path / str(number % 2) / f"{number}.{suffix}")
+    assert split_dataset(load_dataset(tmp_path), 0)[0].n_copies == 20
+
+
+def test_rows_of_few_possible_values_are_independent():
+    bits = np.random.default_rng(0).integers(0, 2, (400, 2))
+    split = split_dataset(Dataset("xor", pd.DataFrame(bits), bits[:, 0] ^ bits[:, 1]), 0)[0]
+    assert (split.n_copies, len(split.test), len(np.unique(bits[split.train], axis=0))) == (396, 80, 4)
+
+
+def test_a_given_test_set_is_scored_without_its_overlap():
+    samples, labels = noise()
+    rows = np.append(np.arange(100), np.arange(90, 150))
+    dataset = Dataset("d", samples[rows], labels[rows], is_test=np.arange(160) >= 100)
+    split = split_dataset(dataset, 0)[0]
+    assert (split.n_overlap, split.test.tolist(), len(split.train)) == (10, list(range(110, 160)), 100)
+    assert "10 of its 60" in split.notes[-1]
+    with pytest.raises(PhotelmError, match="all 10 test samples"):
+        split_dataset(dataset.subset(np.arange(110)), 0)
+
+
+def test_groups_are_not_named_and_impossible_folds_are_refused():
+    dataset = Dataset("d", *noise(), groups=np.repeat(["Ada", "Bo", "Cy"], 50))
+    assert split_dataset(dataset, 0)[0].description == "1 of 3 groups held out whole, with seed 0"
+    with pytest.raises(PhotelmError, match="3 groups"):
+        split_dataset(dataset, 0, 4)
+    with pytest.raises(PhotelmError, match="2 to 150 folds"):
+        split_dataset(replace(dataset, groups=None), 0, 10**12)
+
+
+LABELS = np.repeat(range(4), 100)
+TIME = np.arange(400)[:, None]
+DRIFTS = {
+    "walk": lambda rng: np.cumsum(rng.normal(0, 1, (400, 144)), axis=0),
+    "faint walk": lambda rng: np.cumsum(rng.normal(0, 0.15, (400, 144)), axis=0),
+    "walk with pauses": lambda rng: np.cumsum(rng.normal(0, 1, (1200, 144)), axis=0)[TIME[:, 0] + 200 * LABELS],
+    "ramp": lambda rng: TIME * rng.normal(0, 0.03, 144),
+    "fading laser": lambda rng: -0.1 * TIME,
+    "warming up": lambda rng: np.exp(-TIME / 150) * rng.normal(0, 20, 144),
+    "walk under flicker": lambda rng: np.cumsum(rng.normal(0, 0.5, (400, 144)), axis=0) + rng.normal(0, 80, (400, 1)),
+}
+
+
+def frames(extra, seed=0):
+    return (1000 + extra + np.random.default_rng(seed + 100).normal(0, 5, (400, 144))).__getitem__
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("drift", DRIFTS)
+def test_drift_within_classes_that_come_one_by_one_gives_no_score(drift, seed):
+    with pytest.raises(PhotelmError, match="drift and class cannot be told apart"):
+        blocks_in_time(LABELS, True, frames(DRIFTS[drift](np.random.default_rng(seed)), seed), None)
+
+
+@pytest.mark.parametrize("signal", [0, 1, 50])
+def test_steady_frames_are_tested_on_contiguous_blocks(signal):
+    blocks = blocks_in_time(LABELS, True, frames(np.random.default_rng(0).normal(0, signal, (4, 144))[LABELS]), None)
+    test = split_dataset(Dataset("d", np.arange(400), LABELS), 0, blocks=blocks)[0].test.reshape(4, 20)
+    assert (np.diff(test) == 1).all() and LABELS[test[:, 0]].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("count", [300, 600, 1797])
+def test_sorted_digits_do_not_drift_though_writers_come_in_turn(count):
+    images, labels = load_digits(return_X_y=True)
+    order = np.argsort(labels[:count], kind="stable")
+    assert len(np.unique(blocks_in_time(labels[order], True, images[order].__getitem__, None))) == 50
+
+
+def test_mixed_classes_need_no_blocks_and_rounds_are_held_out_whole():
+    drifting = frames(DRIFTS["walk"](np.random.default_rng(0)))
+    assert blocks_in_time(np.arange(400) % 4, True, drifting, None) is None
+    assert blocks_in_time(np.random.default_rng(0).random(400) < 0.03, True, drifting, None) is None
+    assert np.array_equal(blocks_in_time(np.arange(400) // 20 % 4, True, drifting, None), np.arange(400) // 20)
