@@ -1,4 +1,4 @@
-"""The bench's figures: python benchmarks/bench.py overhead | kills | fit | twin"""
+"""The bench's figures: python benchmarks/bench.py overhead | kills | fit | twin | cameras"""
 
 import json
 import multiprocessing
@@ -23,7 +23,6 @@ def overhead(folder):
     from photelm.lab.virtual import VirtualClock
     from photelm.rig import Realization
     from photelm.studies import record
-    from photelm.studies.points import Problem
 
     class Devices:
         bit_depth, shown, grabbed = 8, 0, 0
@@ -40,7 +39,8 @@ def overhead(folder):
 
         def grab(self):
             self.grabbed += 1
-            return frames[Devices.shown][self.grabbed % 2] if self.seconds > 1e-6 else dark
+            frame = frames[Devices.shown][self.grabbed % 2]
+            return frame if self.seconds >= 1e-3 else frame >> 2
 
     rng, dark = np.random.default_rng(0), np.zeros((1024, 1280), np.uint8)
     frames = [
@@ -55,13 +55,10 @@ def overhead(folder):
         VirtualClock(),
     )
     station.exposure, station.flush, station.noise = 1e-3, 1, 0.15
-    problem = Problem.of(load_dataset("mnist"), samples=1000)
-    about = {"notes": [], "name": "", "split": "", "credit": ""}
-    recording = record.begin_recording(
-        station, problem, folder / "recording", {"seed": 0, "choice of --frames": False}, about
-    )
+    plan = record.plan_for(load_dataset("mnist"), station.realization.rig, 0, 1000, keep_frames=False)
+    recording = record.begin_recording(station, plan, folder / "recording")
     start, grabbed = time.perf_counter(), station.sensor.grabbed
-    record.acquire(station, problem, recording)
+    record.acquire(station, plan.inputs, recording)
     milliseconds = 1e3 * (time.perf_counter() - start)
     print(
         f"{milliseconds / 1000:.1f} ms a sample, of {(station.sensor.grabbed - grabbed) / 1000:.1f} camera frames each"
@@ -127,8 +124,7 @@ def twin(folder):
     from photelm import Rig, studies
     from photelm.data import load_dataset
     from photelm.data.recording import Recording
-    from photelm.studies.fit import fit_recording
-    from photelm.studies.recorded import recording_scores
+    from photelm.studies.recorded import fit_recording, recording_scores
 
     for job in ("calibrate twin --out twin", "record mnist --samples 14000 --out recording"):
         subprocess.run([*PHOTELM, *job.split(), "--bench", "virtual"], cwd=folder, check=True)
@@ -142,6 +138,37 @@ def twin(folder):
     )
 
 
+def cameras(folder):
+    """Digits on virtual cameras with the habits of real ones: fitted on each recording, and by a simulated model."""
+    import numpy as np
+
+    from photelm import Rig, studies
+    from photelm.data import load_dataset
+    from photelm.lab import BenchFile
+    from photelm.studies.record import record
+    from photelm.studies.recorded import fit_recording, recording_scores
+
+    digits, rig = load_dataset("digits"), Rig.load("free-space").with_features(1024)
+    habits = {
+        "plain": {},
+        "least exposure of 200 us": {"least_exposure": 200e-6},
+        "the same, steps of 50 us, black level 10": {"least_exposure": 2e-4, "exposure_step": 5e-5, "black_level": 10},
+        "12 bits in 16, right": {"bits_in_16": 12},
+        "12 bits in 16, left": {"bits_in_16": 12, "alignment": "left"},
+    }
+    for number, (name, faults) in enumerate(habits.items()):
+        recording = record(digits, rig, BenchFile.model_validate({"virtual": faults}), folder / str(number))
+        model = studies.run(digits, rig.with_settings({"camera.bit_depth": faults.get("bits_in_16", 8)})).model
+        right = model.readout.decide(recording_scores(model, recording)) == digits.targets
+        print(
+            f"{name}: fitted {fit_recording(recording.path).score.value:.1%}, "
+            f"simulated model {right[recording.column('is_test')].mean():.1%}, "
+            f"least correlation {np.min(recording['references'][:][..., 2]):.4f}, "
+            f"exposure {1e6 * recording.facts['exposure']:.0f} us, "
+            f"{recording['times'][0]:.0f} s of bench time before the first sample, retaken {recording.retries}"
+        )
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        {job.__name__: job for job in (overhead, kills, fit, twin)}[sys.argv[1]](Path(scratch))
+        {job.__name__: job for job in (overhead, kills, fit, twin, cameras)}[sys.argv[1]](Path(scratch))

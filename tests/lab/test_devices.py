@@ -5,7 +5,7 @@ from PIL import Image
 from photelm import PhotelmError, Rig
 from photelm.lab import BenchFile, open_station, phase_response
 from photelm.lab.bench_file import Faults
-from photelm.lab.devices import SlmsuiteDisplay, SlmsuiteSensor, open_device
+from photelm.lab.slmsuite_devices import SlmsuiteDisplay, SlmsuiteSensor, driver_class
 from photelm.lab.writer import read_number_table
 
 from support import BENCH_RIG, data_path, patterns, relative_error, simulator
@@ -115,9 +115,8 @@ def test_the_adapters_through_slmsuites_base_classes(tmp_path):
     ours = np.exp(2j * np.pi * station.writer.levels / 256)
     assert np.exp(1j * panel.phase[8:72, 18:82]) == pytest.approx(ours, abs=1e-5)
 
-    assert open_device("slmsuite:simulated", {"resolution": (120, 110)}, "slm", tmp_path).shape == (110, 120)
     with pytest.raises(PhotelmError, match="Did you mean 'meadowlark'"):
-        open_device("slmsuite:medowlark", {}, "slm", tmp_path)
+        driver_class("medowlark", "slm")
 
 
 def test_a_real_diffractive_calibration():

@@ -31,7 +31,8 @@ def phase(
     import numpy as np
 
     from photelm.lab import BenchFile, open_station, phase_response
-    from photelm.lab.timing import measure_timing, random_patterns
+    from photelm.lab.station import random_patterns
+    from photelm.lab.timing import measure_timing
     from photelm.lab.writer import read_number_table
     from photelm.report.bench_pages import PHASE_OUTPUTS, write_phase
 
@@ -65,7 +66,8 @@ def twin(
 ) -> None:
     """Measure the bench's transmission matrix by phase stepping, and write it as a rig."""
     from photelm.lab import BenchFile, open_station
-    from photelm.lab.timing import apply_settings, measure_timing, random_patterns
+    from photelm.lab.station import random_patterns
+    from photelm.lab.timing import apply_settings, measure_timing
     from photelm.lab.twin import measure_twin
     from photelm.report.bench_pages import TWIN_OUTPUTS, write_twin
 

@@ -12,9 +12,18 @@ from photelm.data.recording import Recording
 
 
 def export_recording(recording: Recording, path: Path) -> None:
-    """H_train, y_train, H_test and y_test, corrected and in the data's order, with times, mask and rig."""
+    """Write H_train, y_train, H_test and y_test, corrected and in the data's order, with times, mask and rig.
+
+    Args:
+        recording: One without targets gives just H and times.
+        path: A .npz or .mat file outside the recording.
+    """
     from scipy.io import savemat
 
+    # Links and other spellings of the folder's name lead into it too.
+    places = [*path.resolve().parents, path.parent.resolve(), path]
+    if any(place.exists() and place.samefile(recording.path) for place in places):
+        raise PhotelmError(f"{path} lies in the recording, which `export` never changes. Choose another --out.")
     shape = recording.done, recording["features"].shape[1]
     if path.suffix.lower() not in (".npz", ".mat"):
         raise PhotelmError(f"cannot export as {path.name}. Give a name that ends in .npz or .mat.")
@@ -22,17 +31,17 @@ def export_recording(recording: Recording, path: Path) -> None:
         raise PhotelmError("the features exceed the 2 GB that MATLAB reads from such a file. Export as .npz.")
     require_memory(12 * shape[0] * shape[1], "exporting", "Read the recording with zarr instead.")
     features, is_test = np.empty(shape, np.float32), recording.column("is_test")
-    assert is_test is not None
-    for places, block in recording.corrected():
-        features[places] = block
+    for rows, block in recording.corrected():
+        features[rows] = block
     columns = {
         "H": features,
         "y": recording.column("targets"),
         "times": recording["times"][: recording.done][recording.rows],
     }
     arrays: dict[str, Any] = {"mask": recording["mask"][:], "rig": recording.facts["rig"]}
-    for part, chosen in (("train", ~is_test), ("test", is_test)):
-        arrays |= {f"{name}_{part}": column[chosen] for name, column in columns.items() if column is not None}
+    parts = {"": np.ones(recording.done, bool)} if is_test is None else {"_train": ~is_test, "_test": is_test}
+    for suffix, chosen in parts.items():
+        arrays |= {name + suffix: column[chosen] for name, column in columns.items() if column is not None}
     with atomically(path) as scratch, scratch.open("wb") as file:
         if path.suffix.lower() == ".npz":
             np.savez(file, **arrays)

@@ -1,5 +1,6 @@
 """What a bench measured, in a Zarr folder that survives being killed while it is written."""
 
+import itertools
 import json
 import os
 from collections.abc import Iterator
@@ -9,18 +10,52 @@ from typing import Any
 
 import numpy as np
 
+from photelm.common.archive import load_archive, save_archive
 from photelm.common.errors import PhotelmError
 from photelm.common.files import check_format, write_json
 from photelm.common.types import Array, Arrays
 
-FORMAT = 1
+FORMAT = 2
 BLOCK = 64
 """Samples between two reference frames, and per chunk."""
-_PROGRESS, _LOCK = "progress.json", "photelm.lock"
+_PROGRESS, _LOCK, _SETUP = "progress.json", "photelm.lock", "setup.npz"
+_FACTS = ("name", "split", "credit", "notes", "task", "labels", "simulated", "rig", "bench", "exposure", "identity")
+_PER_SAMPLE, _PER_BLOCK = ("features", "times", "saturated", "inputs", "frames"), ("darks", "references")
+_IN_FORMAT_1 = ("order", "targets", "is_test", "first_reference", "mask", "corners", "features", "times", "saturated")
+_MAY_BE_ZERO = ("darks", "saturated", "mask", "corners", "groups")  # format 1 stored no chunk of only zeros
+_EVERY_CHUNK = {"array.write_empty_chunks": True}  # or a lost chunk would read as zeros
 
 
 def is_recording(path: Path) -> bool:
-    return (path / _PROGRESS).is_file() and (path / "zarr.json").is_file()
+    """Whether the folder `path` holds a recording, be it a damaged one."""
+    has_samples = (path / "features" / "c").is_dir() and (path / "references" / "c").is_dir()
+    return has_samples or ((path / _PROGRESS).is_file() and (path / "zarr.json").is_file())
+
+
+@contextmanager
+def _reading(path: Path, part: str) -> Iterator[None]:
+    """Turn any failure to read a `part` of the recording at `path` into one message."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as cause:  # each codec, and each way to be cut short, raises its own
+        raise PhotelmError(
+            f"the recording {path} is damaged: {part} is missing, cut short or changed. "
+            "Copy it again from where it came, or record anew with another --out."
+        ) from cause
+
+
+class _StoredArray:
+    """A Zarr array that tells of damage in plain words."""
+
+    def __init__(self, recording: Path, name: str, array: Any) -> None:
+        self._recording, self._name, self.array = recording, name, array
+        self.shape: tuple[int, ...] = array.shape
+
+    def __getitem__(self, rows: int | slice) -> Array:
+        with _reading(self._recording, f"a chunk of {self._name}"):
+            return np.asarray(self.array[rows])
 
 
 @contextmanager
@@ -42,7 +77,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 class Recording:
-    """Arrays are in the order of acquisition, and only their first `done` rows count. docs/formats.md lists them."""
+    """Arrays are in the order of acquisition, and only their first `done` rows count. docs/recordings.md lists them."""
 
     def __init__(self, path: Path, mode: Any = "r") -> None:
         import zarr
@@ -50,50 +85,108 @@ class Recording:
         if not is_recording(path):
             raise PhotelmError(f"{path} is no recording, or was stopped before its first frame.")
         self.path = path
-        self._arrays: dict[str, Any] = {}
-        self.group: Any = zarr.open_group(path, mode=mode)
-        self.facts: dict[str, Any] = dict(self.group.attrs)
-        check_format(self.facts.get("format"), FORMAT, path)
-        progress = json.loads((path / _PROGRESS).read_text(encoding="utf-8"))
-        self.done: int = progress["done"]
-        self.retries: dict[str, int] = progress["retries"]
+        with _reading(path, "zarr.json"):
+            self.group: Any = zarr.open_group(path, mode=mode)
+            self.facts: dict[str, Any] = dict(self.group.attrs)
+            version = self.facts["format"]
+        check_format(version, FORMAT, path)
+        with _reading(path, "zarr.json"):
+            if missing := set(_FACTS) - set(self.facts):
+                raise KeyError(missing)
+            if version == 1:
+                optional = [name for name in ("groups", "inputs", "frames") if (path / name).exists()]
+                self.facts["arrays"] = [*_IN_FORMAT_1, *_PER_BLOCK, *optional]
+            names = list(self.facts["arrays"])
+        self._arrays: dict[str, _StoredArray] = {}
+        for name in names:
+            with _reading(path, f"{name}/zarr.json"), zarr.config.set(_EVERY_CHUNK):
+                self._arrays[name] = _StoredArray(path, name, self.group[name])
         self.total: int = self["order"].shape[0]
+        with _reading(path, _PROGRESS):
+            progress = json.loads((path / _PROGRESS).read_text(encoding="utf-8"))
+            self.done: int = progress["done"]
+            self.retries: dict[str, int] = dict(progress["retries"])
+            if not isinstance(self.done, int) or self.done not in (*range(0, self.total, BLOCK), self.total):
+                raise ValueError(self.done)
+        for name in names:
+            if version > 1 or name not in _MAY_BE_ZERO:
+                self._require_chunks(name)
+
+    def _require_chunks(self, name: str) -> None:
+        counts = list(self[name].array.cdata_shape)
+        if name in _PER_SAMPLE or name in _PER_BLOCK:
+            counts[0] = -(-self.done // BLOCK)
+        for index in itertools.product(*map(range, counts)):
+            chunk = "/".join([name, "c", *map(str, index)])
+            with _reading(self.path, chunk):
+                (self.path / chunk).stat()
 
     @classmethod
     def create(
-        cls, path: Path, facts: dict[str, Any], fixed: Arrays, per_sample: Arrays, per_block: Arrays
+        cls,
+        path: Path,
+        facts: dict[str, Any],
+        setup: dict[str, Any],
+        fixed: Arrays,
+        per_sample: Arrays,
+        per_block: Arrays,
     ) -> "Recording":
-        """`per_sample` and `per_block` hold one row of each array that `append` will be given."""
+        """An empty recording, open for writing.
+
+        Args:
+            path: Its folder.
+            facts: Whatever JSON can hold.
+            setup: Settings and arrays that a model must share with it.
+            fixed: Arrays that are known beforehand. `order` (samples,) is one of them.
+            per_sample: One row of each array that gets a row for each sample.
+            per_block: One row of each array that gets a row for each block.
+        """
         import zarr
 
         group, total = zarr.open_group(path, mode="a"), len(fixed["order"])
-        group.attrs.put({"format": FORMAT} | facts)
-        for name, array in fixed.items():
-            group.create_array(name, data=array, overwrite=True)
+        group.attrs.put(facts | {"format": FORMAT, "arrays": [*fixed, *per_sample, *per_block]})
+        save_archive(path / _SETUP, {"format": FORMAT, "setup": setup})
+        options: dict[str, Any] = {"overwrite": True, "compressors": zarr.codecs.ZstdCodec(checksum=True)}
+        with zarr.config.set(_EVERY_CHUNK):
+            for name, array in fixed.items():
+                group.create_array(name, data=array, **options)
         for rows, count, chunk in ((per_sample, total, BLOCK), (per_block, -(-total // BLOCK), 1)):
             for name, row in rows.items():
-                group.create_array(
-                    name, shape=(count, *row.shape), chunks=(chunk, *row.shape), dtype=row.dtype, overwrite=True
-                )
+                shape, chunks = (count, *row.shape), (chunk, *row.shape)
+                group.create_array(name, shape=shape, chunks=chunks, dtype=row.dtype, **options)
         _sync(file for file in path.rglob("*") if file.name != _LOCK)
         write_json(path / _PROGRESS, {"done": 0, "retries": {}})
         return cls(path, "r+")
 
+    def setup_tree(self) -> dict[str, Any] | None:
+        """The `setup` that it was created with. Format 1 has none."""
+        if self.facts["format"] == 1:
+            return None
+        with _reading(self.path, _SETUP):
+            return dict(load_archive(self.path / _SETUP, FORMAT)["setup"])
+
     def append(self, per_sample: Arrays, per_block: Arrays, retries: dict[str, int]) -> None:
-        """Store one block. It counts as done only once its data is on the disk."""
+        """Store one block. It counts as done only once its data is on the disk.
+
+        Args:
+            per_sample: Arrays (samples of the block, ...).
+            per_block: One row of each array.
+            retries: How often each fault made a frame be taken again during the block.
+        """
         block, count = self.done // BLOCK, len(per_sample["features"])
         for name, array in (per_sample | per_block).items():
-            self[name][slice(self.done, self.done + count) if name in per_sample else block] = array
+            self[name].array[slice(self.done, self.done + count) if name in per_sample else block] = array
             chunk = self.path / name / "c" / str(block)
             _sync([chunk, *(chunk.rglob("*") if chunk.is_dir() else ())])
         self.retries = {fault: self.retries.get(fault, 0) + retries.get(fault, 0) for fault in self.retries | retries}
         write_json(self.path / _PROGRESS, {"done": self.done + count, "retries": self.retries})
         self.done += count
 
-    def __getitem__(self, name: str) -> Any:
-        if name not in self._arrays:
-            self._arrays[name] = self.group[name]
+    def __getitem__(self, name: str) -> _StoredArray:
         return self._arrays[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
 
     @property
     def rows(self) -> Array:
@@ -102,7 +195,7 @@ class Recording:
 
     def column(self, name: str) -> Array | None:
         """`targets`, `is_test` or `groups` of the recorded samples, in the order of the data."""
-        if name not in self.group:
+        if name not in self:
             return None
         values = self[name][: self.done][self.rows]
         return np.asarray(

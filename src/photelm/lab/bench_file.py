@@ -11,6 +11,7 @@ from photelm.common.units import Quantity
 from photelm.rig import rig_file
 
 WAIT = Quantity("s", 0, 1e7, "100 ms")
+EXPOSURE = Quantity("s", 0, 100, "200 us")
 
 
 class SlmSettings(Spec):
@@ -25,9 +26,11 @@ class SlmSettings(Spec):
     lut: Path | None = None
     """A table whose rows step evenly through 2 pi, with the value to send in the last column."""
     flatness: Path | None = None
-    """The vendor's correction: an image of the panel's size, whose full range is 2 pi."""
+    """The vendor's correction: an image of the panel's size, whose full range is 2 pi, or Santec's CSV file."""
     phase_tolerance: float = Field(0.25, gt=0)
     """In rad: `record` refuses a phase response that is further from linear."""
+    allow_permanent_writes: bool = False
+    """Whether the driver may change what the device stores, such as the phase table of a Santec SLM."""
 
 
 class CameraSettings(Spec):
@@ -39,6 +42,12 @@ class CameraSettings(Spec):
     """Frames thrown away after a new pattern; unset, one more than the measured lag."""
     least_correlation: float = Field(0.9, ge=0, lt=1)
     """`record` stops once the reference frame is less like the first than this."""
+    bit_depth: Annotated[int | None, Field(ge=1, le=16)] = None
+    """The bits that the sensor fills, such as 12 in frames of 16; unset, they are measured."""
+    least_exposure: Annotated[float, EXPOSURE] = Field(1e-6, gt=0)
+    """No shorter exposure is asked for."""
+    longest_exposure: Annotated[float, EXPOSURE] = Field(1.0, gt=0)
+    """No longer exposure is tried, which bounds the time of the search."""
 
 
 class Faults(Spec):
@@ -66,6 +75,16 @@ class Faults(Spec):
     """The time in which the speckle's correlation falls to 1/e."""
     gamma: float = Field(1.0, ge=0.2, le=5)
     """Phase goes as the gray level to this power."""
+    least_exposure: Annotated[float, EXPOSURE] = 0.0
+    """The camera takes this whenever it is asked for less."""
+    exposure_step: Annotated[float, EXPOSURE] = 0.0
+    """Exposures are whole multiples of this, beyond the least."""
+    black_level: Annotated[float | None, Field(ge=0)] = None
+    """Counts without light; unset, the rig's."""
+    bits_in_16: Annotated[int | None, Field(ge=8, le=16)] = None
+    """The camera claims 16 bits, and fills only this many."""
+    alignment: Literal["right", "left"] = "right"
+    """Whether those are the lowest bits of the 16, or the highest."""
 
 
 class BenchFile(Spec):

@@ -1,16 +1,18 @@
 """What an SLM and a camera must offer, and how they are found by name."""
 
 import importlib
-import inspect
 import runpy
+import sys
 import time
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import cache
 from typing import Any, Protocol
 
-import numpy as np
-
-from photelm.common.errors import PhotelmError, suggest
+from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Shape
+from photelm.lab import slmsuite_devices
+from photelm.lab.bench_file import BenchFile
 
 
 class Display(Protocol):
@@ -34,7 +36,7 @@ class Sensor(Protocol):
     bit_depth: int
 
     def set_exposure(self, seconds: float) -> float:
-        """Returns the exposure that the camera really took."""
+        """Returns the exposure that the camera really took. It may raise for `seconds` outside its range."""
 
     def grab(self) -> Array:
         """One frame of integer counts, or an exception."""
@@ -52,83 +54,61 @@ class Clock:
         time.sleep(seconds)
 
 
-class SlmsuiteDisplay:
-    phase_sign = -1
+@contextmanager
+def open_devices(bench: BenchFile, wavelength: float) -> Iterator[tuple[Display, Sensor]]:
+    """The SLM and the camera that a bench file names. They are closed afterwards.
 
-    def __init__(self, slm: Any) -> None:
-        self._slm, self.shape, self.bit_depth = slm, slm.shape, slm.bitdepth
+    Args:
+        bench: Each driver is "slmsuite:NAME", "MODULE:CLASS" or "FILE.py:CLASS".
+        wavelength: The laser's, in m, for the SLM's driver.
+    """
+    with ExitStack() as opened:
 
-    def show(self, gray: Array) -> None:
-        # The hook that every driver implements. `set_phase` would first turn the whole panel back into floats.
-        self._slm.display = self._slm._gray2display(gray.astype(self._slm.dtype, copy=False))
-        self._slm._set_phase_hw(self._slm.display)
+        @cache  # two classes of one file may share its state
+        def run_file(name: str) -> dict[str, Any]:
+            path = (bench.folder / name).resolve()
+            sys.path.insert(0, str(path.parent))  # as for a script, so that it can import its neighbors
+            opened.callback(sys.path.remove, str(path.parent))
+            return runpy.run_path(str(path))
 
-    def close(self) -> None:
-        self._slm.close()
-
-
-class SlmsuiteSensor:
-    def __init__(self, camera: Any) -> None:
-        self._camera, self.shape, self.bit_depth = camera, camera.shape, camera.bitdepth
-
-    def set_exposure(self, seconds: float) -> float:
-        bounds = self._camera.exposure_bounds_s
-        return float(self._camera.set_exposure(seconds if bounds is None else float(np.clip(seconds, *bounds))))
-
-    def grab(self) -> Array:
-        # Its own averaging would sum frames, and hide a stale one among them.
-        return np.asarray(self._camera.get_image(averaging=False, hdr=False))
-
-    def close(self) -> None:
-        self._camera.close()
+        display = opened.enter_context(closing(_open("slm", bench, wavelength, run_file)))
+        sensor = opened.enter_context(closing(_open("camera", bench, wavelength, run_file)))
+        yield display, sensor
 
 
-def open_device(driver: str, options: dict[str, Any], kind: str, folder: Path) -> Any:
-    """`driver` is "slmsuite:NAME", "MODULE:CLASS" or "FILE.py:CLASS"; `kind` is "slm" or "camera"."""
+def _open(kind: str, bench: BenchFile, wavelength: float, run_file: Callable[[str], dict[str, Any]]) -> Any:
+    settings = bench.slm if kind == "slm" else bench.camera
+    driver = settings.driver
+    try:
+        make = _class_of(driver, kind, run_file)
+        with nullcontext() if bench.slm.allow_permanent_writes else slmsuite_devices.permanent_writes_refused():
+            device = make(**slmsuite_devices.with_wavelength(make, settings.options, wavelength))
+        if kind == "slm" and hasattr(device, "set_phase") and hasattr(device, "bitdepth"):
+            return slmsuite_devices.SlmsuiteDisplay(device)
+        if kind == "camera" and hasattr(device, "get_image") and hasattr(device, "bitdepth"):
+            return slmsuite_devices.SlmsuiteSensor(device)
+    except PhotelmError:
+        raise
+    except Exception as cause:  # a vendor's library may raise anything
+        hint = "Check the device and its options"
+        if isinstance(cause, ImportError) and ("slmsuite" in str(cause) or "pyglet" in str(cause)):
+            hint = "Install photelm with its extra: pip install '.[lab]'"
+        raise PhotelmError(f"cannot open the {kind} {driver} ({type(cause).__name__}: {cause}). {hint}.") from None
+    methods = ("show",) if kind == "slm" else ("set_exposure", "grab")
+    if missing := [member for member in ("shape", "bit_depth", "close", *methods) if not hasattr(device, member)]:
+        raise PhotelmError(f"{driver} cannot serve as the {kind}: it has no {', '.join(missing)}.")
+    return device
+
+
+def _class_of(driver: str, kind: str, run_file: Callable[[str], dict[str, Any]]) -> Any:
     origin, _, name = driver.rpartition(":")
     if not origin:
         raise PhotelmError(
             f"{kind}.driver: {driver!r} is none of virtual, slmsuite:NAME, MODULE:CLASS or FILE.py:CLASS."
         )
-    try:
-        if origin == "slmsuite":
-            make = _slmsuite_class(name.lower(), kind)
-        else:
-            found = (
-                runpy.run_path(str(folder / origin))
-                if origin.endswith(".py")
-                else vars(importlib.import_module(origin))
-            )
-            if name not in found:
-                raise PhotelmError(f"{kind}.driver: {origin} defines no {name}.")
-            make = found[name]
-        device = make(**options)
-    except PhotelmError:
-        raise
-    except Exception as cause:  # a vendor's library may raise anything
-        hint = (
-            "Install photelm with its extra: pip install '.[lab]'"
-            if "slmsuite" in str(cause)
-            else "Check the device and its options"
-        )
-        raise PhotelmError(f"cannot open the {kind} {driver} ({type(cause).__name__}: {cause}). {hint}.") from None
-    if hasattr(device, "set_phase" if kind == "slm" else "get_image") and hasattr(device, "bitdepth"):
-        return SlmsuiteDisplay(device) if kind == "slm" else SlmsuiteSensor(device)
-    needed = ("shape", "bit_depth", "close", *(("show",) if kind == "slm" else ("set_exposure", "grab")))
-    if missing := [member for member in needed if not hasattr(device, member)]:
-        raise PhotelmError(f"{driver} cannot serve as the {kind}: it has no {', '.join(missing)}.")
-    return device
-
-
-def _slmsuite_class(name: str, kind: str) -> Any:
-    import pkgutil
-
-    package = importlib.import_module(f"slmsuite.hardware.{kind}s")
-    names = [module.name for module in pkgutil.iter_modules(package.__path__) if module.name not in (kind, "template")]
-    if name not in names:
-        raise PhotelmError(f"slmsuite has no {kind} driver {name!r}. {suggest(name, names)}")
-    module = importlib.import_module(f"{package.__name__}.{name}")
-    classes = (
-        member for _, member in inspect.getmembers(module, inspect.isclass) if member.__module__ == module.__name__
-    )
-    return next(member for member in classes if hasattr(member, "set_phase" if kind == "slm" else "get_image"))
+    if origin == "slmsuite":
+        return slmsuite_devices.driver_class(name.lower(), kind)
+    found = run_file(origin) if origin.endswith(".py") else vars(importlib.import_module(origin))
+    if name not in found:
+        raise PhotelmError(f"{kind}.driver: {origin} defines no {name}.")
+    return found[name]

@@ -6,8 +6,7 @@ import numpy as np
 from rich.text import Text
 
 from photelm.encoding.base import resampling
-from photelm.lab.station import Station
-from photelm.lab.timing import random_patterns
+from photelm.lab.station import Station, random_patterns
 
 
 def live_views(station: Station, columns: int, lines: int) -> Iterator[Text]:

@@ -4,8 +4,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
-from photelm.lab.station import Station
-from photelm.lab.timing import random_patterns
+from photelm.lab.station import Station, random_patterns
 
 
 def measure_phases(station: Station, values: Array) -> Array:

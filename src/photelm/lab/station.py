@@ -3,14 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.types import Array
+from photelm.common.types import Array, Arrays
 from photelm.lab.bench_file import BenchFile
-from photelm.lab.devices import Clock, Display, Sensor, open_device
+from photelm.lab.bit_depth import Depth, find_depth
+from photelm.lab.devices import Clock, Display, Sensor, open_devices
 from photelm.lab.virtual import virtual_bench
 from photelm.lab.writer import Writer
 from photelm.optics import FanOut
@@ -19,6 +20,7 @@ from photelm.rig import Realization, Rig
 LONG_WAIT, LONGEST_LAG = 0.6, 12  # s and frames: what is used until they are measured
 _ATTEMPTS = 12
 _PROBES = 8192
+_USUAL_EXPOSURE = 0.02  # s: within the range of any camera
 
 
 class Station:
@@ -26,6 +28,7 @@ class Station:
 
     Attributes:
         camera: The rig's, with the device's bit depth.
+        depth: How its counts lie in the frames that arrive.
         wait, flush: In s and in frames.
         noise: What `discrepancy` gives for two good frames. Until it is known, frames are not compared.
         retries: How often each fault made a frame be taken again.
@@ -52,17 +55,46 @@ class Station:
         self.retries: Counter[str] = Counter()
         self._exposure: float | None = None
         self._last_probe = self._last_values = self._last_mean = np.zeros(0)
-        self.shift = 0
+        self.depth = Depth(sensor.bit_depth)
         self.camera = realization.rig.camera
-        self._find_bit_depth()
+        if sensor.bit_depth > 8 or bench.camera.bit_depth:
+            self.writer.write(self.writer.hologram(random_patterns(self, 1)[0]))
+            self.depth = find_depth(self._ever_brighter(), sensor.bit_depth, bench.camera.bit_depth)
+        self.camera = self.camera.model_copy(update={"bit_depth": self.depth.bits})
 
     @property
     def exposure(self) -> float | None:
+        """In s, as the camera took it: the nearest that it offers to what was set."""
         return self._exposure
 
     @exposure.setter
     def exposure(self, seconds: float | None) -> None:
-        self._exposure = seconds and self.sensor.set_exposure(seconds)
+        self._exposure = None if seconds is None else self._nearest_exposure(seconds)
+
+    def _nearest_exposure(self, seconds: float) -> float:
+        seconds = max(seconds, self.bench.camera.least_exposure)
+        seconds = min(seconds, max(self.bench.camera.longest_exposure, self.camera.exposure or 0))
+        while True:
+            try:
+                return float(self.sensor.set_exposure(seconds))
+            except Exception as cause:  # many drivers raise outside a range that they do not tell
+                if seconds == _USUAL_EXPOSURE:
+                    raise PhotelmError(
+                        f"the camera takes no exposure ({type(cause).__name__}: {cause}). "
+                        "Turn its automatic exposure off."
+                    ) from None
+                seconds = float(np.clip(_USUAL_EXPOSURE, seconds / 1.05, seconds * 1.05))
+
+    def _ever_brighter(self) -> Iterator[Array]:
+        """Whole frames, at exposures that grow fourfold up to the longest."""
+        wanted, last = 1e-4, 0.0
+        while wanted < 4 * self.bench.camera.longest_exposure:
+            self.exposure = wanted
+            assert self.exposure is not None
+            if self.exposure > last:
+                last, frames = self.exposure, [self.grab(whole=True) for _ in range(LONGEST_LAG + 2)]
+                yield max(frames[-2:], key=np.sum)  # one of the two may be torn
+            wanted = 4 * max(wanted, last)
 
     @property
     def frames(self) -> int:
@@ -117,18 +149,9 @@ class Station:
                 fault, detail = self._fault_in(frame), ""
             if not fault:
                 frame = frame if whole else frame[self._region]
-                return frame >> self.shift if self.shift else frame.copy()
+                return self.depth.counts(frame)
             self.retries[fault] += 1
         raise PhotelmError(f"the camera gave only {fault}{detail}. Check its cable, and that the laser is on.")
-
-    def dark(self) -> Array:
-        """The mean frame at the shortest exposure, which stands in for a shutter."""
-        exposure, noise = self.exposure, self.noise
-        self.exposure, self.noise = 1e-9, None
-        try:
-            return np.asarray(np.mean([self.grab() for _ in range(self.flush + 2)][-2:], axis=0, dtype=np.float32))
-        finally:
-            self.exposure, self.noise = exposure, noise
 
     def probe(self, frame: Array) -> Array:
         """An even sample of a region's pixels, enough to compare frames by."""
@@ -167,37 +190,39 @@ class Station:
         # A fresh frame has fresh noise.
         return "stale frames" if self.noise > 0 and probe.any() and np.array_equal(probe, last) else ""
 
-    def _find_bit_depth(self) -> None:
-        """Some cameras deliver 12 bits at the top of 16. Then the lowest bits are zero at every exposure."""
-        bits, used = self.sensor.bit_depth, 0
-        if bits > 8:
-            self.writer.write(self.writer.blank)
-            for exposure in (1e-4, 1e-3, 1e-2):
-                self.exposure = exposure
-                for _ in range(4):
-                    used |= int(np.bitwise_or.reduce(self.grab(whole=True).astype(np.int64), axis=None))
-        spare = (used & -used).bit_length() - 1
-        if spare > 0 and used >> spare > 1 and (bits == 16 or spare == 16 - bits):
-            self.shift, bits = spare, 16 - spare
-        self.camera = self.camera.model_copy(update={"bit_depth": bits})
+
+def random_patterns(station: Station, count: int, seed: int = 0) -> Array:
+    """(count, rows, columns) patterns of up to 28 cells per side, uniform in [0, 1].
+
+    Args:
+        station: Its SLM's active area limits the cells.
+        count: How many patterns.
+        seed: Fixes them.
+    """
+    cells = tuple(min(28, size) for size in station.realization.rig.slm.active_area)
+    return np.random.default_rng(seed).random((count, *cells), np.float32)
 
 
 @contextmanager
-def open_station(bench: BenchFile, rig: Rig, seed: int = 0) -> Iterator[Station]:
-    """The bench's devices, showing the mask that `seed` gives `rig`. They are closed afterwards."""
+def open_station(bench: BenchFile, rig: Rig, seed: int = 0, arrays: Arrays | None = None) -> Iterator[Station]:
+    """The bench's devices, ready to show patterns. They are closed afterwards.
+
+    Args:
+        bench: Names the devices.
+        rig: What stands on the table.
+        seed: Draws the mask, the camera's patches and a fan-out's kernels.
+        arrays: Those of a realization, to use in place of the ones drawn.
+    """
     if rig.slm.encoding == "field":
         raise PhotelmError(
             f"the rig {rig.name} has no SLM. On a bench, use one that makes holograms, such as oam-bench."
         )
-    # The real optics stands on the table, so only the mask and the camera's patches are drawn.
+    # The real optics stands on the table, so only what is made to order is drawn.
     bare = rig.with_settings({"elements": [e.model_dump() for e in rig.elements if isinstance(e, FanOut)]})
-    drawn = Realization(rig, Realization.draw(bare, seed).arrays)
+    made = {key: (arrays or {}).get(key, array) for key, array in Realization.draw(bare, seed).arrays.items()}
+    drawn = Realization(rig, made)
     if bench.slm.driver == "virtual":
-        yield Station(drawn, bench, *virtual_bench(rig, bench.virtual))
+        yield Station(drawn, bench, *virtual_bench(rig, bench.virtual, made))
         return
-    with ExitStack() as opened:
-        display, sensor = (
-            opened.enter_context(closing(open_device(part.driver, part.options, kind, bench.folder)))
-            for kind, part in (("slm", bench.slm), ("camera", bench.camera))
-        )
+    with open_devices(bench, rig.laser.wavelength) as (display, sensor):
         yield Station(drawn, bench, display, sensor, Clock())

@@ -7,7 +7,8 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
-from photelm.lab.station import LONG_WAIT, LONGEST_LAG, Station
+from photelm.lab.exposure import final_exposure, rough_exposure
+from photelm.lab.station import LONG_WAIT, LONGEST_LAG, Station, random_patterns
 from photelm.rig import set_exposure
 
 _WAITS = (0.0, *(1e-3 * 2 ** (np.arange(19) / 2)).tolist())
@@ -24,29 +25,57 @@ class Timing:
     """By wait: how far the frame still is from its final state, as a share of the whole change."""
 
 
-def random_patterns(station: Station, count: int, seed: int = 0) -> Array:
-    cells = tuple(min(28, size) for size in station.realization.rig.slm.active_area)
-    return np.random.default_rng(seed).random((count, *cells), np.float32)
-
-
 def measure_timing(station: Station, patterns: Array, exposure: float | None = None) -> Timing:
-    """Set the exposure on `patterns` unless it is given, and measure the rest. The station then works safely."""
+    """Set the exposure, and measure noise, lag and settling. The station then works safely.
+
+    Args:
+        station: Its exposure, noise, wait and flush are set.
+        patterns: (count, rows, columns) what will be shown, to choose the exposure on.
+        exposure: In s, to take in place of the rig's or a chosen one.
+    """
+    if not station.depth.is_certain:
+        raise PhotelmError(
+            f"the camera's driver claims {station.depth.bits} bits, but too little light arrives to tell how many "
+            "of them it fills. Let more light in, or set bit_depth under [camera] in the bench file."
+        )
     station.wait, station.flush, station.noise = LONG_WAIT, LONGEST_LAG, None
-    station.exposure = exposure or station.camera.exposure
-    if exposure is None:
-        set_exposure(station, patterns)
-    first, second = (station.writer.values(station.writer.hologram(p)) for p in random_patterns(station, 2))
+    fixed = exposure or station.camera.exposure
+    if fixed is None:
+        rough_exposure(station)
+    else:
+        station.exposure = fixed
+    if fixed and not exposure:
+        set_exposure(station, patterns[:2])  # only refuses a dark or saturated camera
+    timing = _lag_and_settling(station)
+    if fixed is None:
+        # The search comes last, since each of its frames now takes far less time.
+        station.flush, station.noise = 2 * timing.lag + 3, None
+        final_exposure(station, patterns)
+        _measure_noise(station)
+        station.flush = timing.lag + 1
+    station.retries.clear()
+    return timing
+
+
+def _measure_noise(station: Station) -> None:
+    values = station.writer.values(station.writer.hologram(random_patterns(station, 1)[0]))
     for _ in range(5):  # in case the SLM misses one
-        station.capture(first)
+        station.capture(values)
     probes = [station.probe(station.grab()) for _ in range(13)]
     differences = [station.discrepancy(a, b) for a, b in pairwise(probes)]
     station.noise = float(np.quantile([d for d in differences if d > 0] or [0], 0.25))
+
+
+def _lag_and_settling(station: Station) -> Timing:
+    first, second = (station.writer.values(station.writer.hologram(p)) for p in random_patterns(station, 2))
+    _measure_noise(station)
+    assert station.noise is not None
     old, new = (station.probe(station.capture(values)) for values in (first, second))
     if station.discrepancy(old, new) < 3 * station.noise + 0.05:
         raise PhotelmError(
-            f"the camera's frames do not follow the SLM, or lag by over {LONGEST_LAG} frames. "
-            "Check that the beam lies on "
-            "the active area, that it is polarized along the SLM's axis, and that the camera is not free-running."
+            f"the camera's frames do not follow the SLM, or lag by over {LONGEST_LAG} frames. Check that the beam "
+            "lies on the active area, that it is polarized along the SLM's axis, and that the camera is not "
+            "free-running."
         )
 
     def after(wait: float, count: int) -> list[Array]:
@@ -75,7 +104,6 @@ def measure_timing(station: Station, patterns: Array, exposure: float | None = N
         remainders[wait] = float(np.median([remainder(wait) for _ in range(3)]))
         if remainders[wait] < _SETTLED:
             station.wait = 1.5 * wait + 1e-3
-            station.retries.clear()
             return Timing(lag, wait, remainders)
     raise PhotelmError(
         f"{wait:.2g} s after a new pattern, the frames still change by {remainders[wait]:.0%} of the whole. The SLM is "

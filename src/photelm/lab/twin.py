@@ -12,6 +12,7 @@ from photelm.common.files import write_text
 from photelm.common.resources import for_each_batch, require_memory
 from photelm.common.types import Array, Progress, Shape, no_progress
 from photelm.diagnostics.geometry import correlation
+from photelm.lab.darks import dark_frame
 from photelm.lab.station import Station
 from photelm.rig import Rig
 
@@ -110,7 +111,7 @@ def measure_twin(station: Station, cells: Shape, seed: int = 0, progress: Progre
 
 def _frames(station: Station, patterns: Array, progress: Progress) -> tuple[Array, Array]:
     """(patterns, pixels) counts without the dark frame and the laser's drift, and which of them are saturated."""
-    dark, top = station.dark().ravel(), station.camera.max_count
+    dark, top = dark_frame(station).ravel(), station.camera.max_count
     first = before = station.expose(patterns[-1:]).ravel() - dark
     frames, saturated = [], []
     for start in range(0, len(patterns), _BETWEEN_REFERENCES):

@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from photelm.common.types import Array
+from photelm.common.types import Array, Arrays
 from photelm.lab.bench_file import Faults
 from photelm.lab.devices import Clock
 from photelm.optics.camera import EXPOSURE
@@ -75,17 +75,25 @@ class VirtualDisplay:
 
 class VirtualSensor:
     def __init__(self, rig: Rig, reference: Reference, display: VirtualDisplay, faults: Faults, clock: Clock) -> None:
-        self.shape, self.bit_depth = rig.camera.pixels, rig.camera.bit_depth
-        self._camera, self._operator = rig.camera.model_copy(update={"frames": 1}), compile_pixels(reference)
+        changes = {"camera.frames": 1, "camera.bit_depth": faults.bits_in_16, "camera.black_level": faults.black_level}
+        self._camera = rig.with_settings({key: value for key, value in changes.items() if value is not None}).camera
+        self.shape = rig.camera.pixels
+        self.bit_depth = 16 if faults.bits_in_16 else rig.camera.bit_depth
+        self._shift = self.bit_depth - self._camera.bit_depth if faults.alignment == "left" else 0
+        self._operator = compile_pixels(reference)
         self._electrons_per_second = rig.laser.power * rig.camera.electrons_per_joule(rig.laser.wavelength)
         self._display, self._faults, self._clock, self._exposure = display, faults, clock, 1e-3
         self._rng = np.random.default_rng([faults.seed, 2])
-        self._delivered = np.zeros(self.shape, np.min_scalar_type(rig.camera.max_count))
+        self._delivered = np.zeros(self.shape, np.min_scalar_type(2**self.bit_depth - 1))
         self._buffer = deque([self._delivered] * faults.lag)
         self._light: tuple[Array, Array] | None = None
 
     def set_exposure(self, seconds: float) -> float:
-        self._exposure = min(max(seconds, EXPOSURE.low), EXPOSURE.high)
+        least, step = self._faults.least_exposure, self._faults.exposure_step
+        beyond = max(seconds - least, 0)
+        if step:
+            beyond = step * max(round(beyond / step), 0 if least else 1)
+        self._exposure = min(max(least + beyond, EXPOSURE.low), EXPOSURE.high)
         return self._exposure
 
     def grab(self) -> Array:
@@ -113,11 +121,21 @@ class VirtualSensor:
         power = max(0, 1 + swing + self._faults.flicker * self._rng.standard_normal())
         electrons = self._light[1] * np.float32(power * self._electrons_per_second * self._exposure)
         counts = self._camera.detect(electrons, self._rng.integers(2**63, size=1))
-        return counts.reshape(self.shape).astype(self._delivered.dtype)
+        return counts.reshape(self.shape).astype(self._delivered.dtype) << self._shift
 
 
-def virtual_bench(rig: Rig, faults: Faults) -> tuple[VirtualDisplay, VirtualSensor, VirtualClock]:
-    reference, clock = Reference(Realization.draw(rig, faults.seed), (1, 1)), VirtualClock()
+def virtual_bench(
+    rig: Rig, faults: Faults, made: Arrays | None = None
+) -> tuple[VirtualDisplay, VirtualSensor, VirtualClock]:
+    """An SLM, a camera and their clock.
+
+    Args:
+        rig: The optics between the two.
+        faults: How they fall short, and the seed of what the rig leaves to chance.
+        made: Arrays of a realization for the parts that were made to order, such as a fan-out's kernels.
+    """
+    arrays = Realization.draw(rig, faults.seed).arrays | (made or {})
+    reference, clock = Reference(Realization(rig, arrays), (1, 1)), VirtualClock()
     assert isinstance(reference.panel, Panel)
     display = VirtualDisplay(rig, reference.panel, faults, clock)
     return display, VirtualSensor(rig, reference, display, faults, clock), clock

@@ -32,7 +32,12 @@ class Writer:
             )
         self.sign = settings.sign or getattr(display, "phase_sign", 1)
         self.top = 2**display.bit_depth - 1
-        steps = np.arange(count) if settings.lut is None else read_number_table(bench.folder / settings.lut)
+        steps = np.arange(count)
+        if settings.lut is not None:
+            steps = read_number_table(bench.folder / settings.lut)
+        elif (turns := getattr(display, "turns", None)) is not None:
+            # The driver knows its uneven levels: take the nearest for each even step.
+            steps = np.argmax(np.cos(2 * np.pi * (turns - steps[:, None] / count)), axis=1)
         table = steps[np.rint(self.sign * np.arange(count) * len(steps) / count).astype(int) % len(steps)]
         if table.min() < 0 or table.max() > self.top + (settings.lut is not None):
             raise PhotelmError(
@@ -44,7 +49,8 @@ class Writer:
 
         flatness = np.zeros(rig.slm.pixels, np.int32)
         if settings.flatness is not None:
-            flatness = self.sign * _read_flatness(bench.folder / settings.flatness, rig.slm.pixels, count)
+            correction = _read_flatness(bench.folder / settings.flatness, rig.slm.pixels, display.bit_depth)
+            flatness = self.sign * np.rint(correction * count).astype(np.int32)
         starts = [(whole - active) // 2 for whole, active in zip(rig.slm.pixels, rig.slm.active_area, strict=True)]
         self._active = tuple(
             slice(start, start + size) for start, size in zip(starts, rig.slm.active_area, strict=True)
@@ -92,9 +98,25 @@ def read_number_table(path: Path) -> Array:
     return np.asarray(columns[-1])
 
 
-def _read_flatness(path: Path, shape: Shape, count: int) -> Array:
+def _read_flatness(path: Path, shape: Shape, bit_depth: int) -> Array:
+    """(height, width) the correction, in turns of 2 pi."""
+    if path.suffix.lower() == ".csv":
+        return _read_gray_levels(path, shape, 2**bit_depth) / 2**bit_depth
     image = read_image(path)
     image = image[..., 0] if image.ndim == 3 else image
     if image.shape != shape or image.dtype.kind != "u":
         raise PhotelmError(f"{path} is {image.dtype} of shape {image.shape}. Give an 8- or 16-bit image of {shape}.")
-    return np.asarray(np.rint(image * (count / 256**image.itemsize)), np.int32)
+    return np.asarray(image / 256**image.itemsize)
+
+
+def _read_gray_levels(path: Path, shape: Shape, count: int) -> Array:
+    """A CSV file with one level for each pixel. Santec's has a first row and column that number the pixels."""
+    try:
+        lines = [line.rstrip(", ") for line in path.read_text(encoding="utf-8-sig").strip().splitlines()]
+        numbered = int(len(lines) == shape[0] + 1)
+        levels = np.loadtxt(lines[numbered:] or ["0"], delimiter=",", ndmin=2)[:, numbered:]
+    except (OSError, ValueError) as cause:
+        raise PhotelmError(f"cannot read the flatness file {path} ({cause}).") from None
+    if levels.shape != shape or not (levels.min() >= 0 and levels.max() < count):
+        raise PhotelmError(f"{path} must hold a gray level from 0 to {count - 1} for each of {list(shape)} pixels.")
+    return levels

@@ -1,8 +1,8 @@
 """A trained machine, and its file."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.samples import Samples
 from photelm.common.types import Array, Progress, no_progress
-from photelm.encoding import ENCODINGS
 from photelm.model.feature_map import FeatureMap, Lighting
 from photelm.model.frame_map import FrameMap
+from photelm.model.setup import Setup, encoding_from_tree, encoding_to_tree, fields_of
 from photelm.readout import Readout, Validation
 from photelm.rig import Realization, Rig
 
@@ -27,6 +27,13 @@ class Model:
 
     front: FeatureMap | FrameMap
     readout: Readout
+    recorded_with: Setup | None = None
+    """The setup of the recording that it was fitted to."""
+
+    @property
+    def setup(self) -> Setup | None:
+        """What a recording must match. It is not known for plain frames."""
+        return Setup.simulated(self.front) if isinstance(self.front, FeatureMap) else self.recorded_with
 
     @property
     def feature_map(self) -> FeatureMap:
@@ -55,13 +62,15 @@ class Model:
         """Write one file that holds the physical realization too, so that no seed has to be replayed."""
         optics = self.front
         if isinstance(optics, FrameMap):
-            save_archive(Path(path), {"format": FORMAT, "frames": _fields(optics), "readout": asdict(self.readout)})
+            setup = self.recorded_with and self.recorded_with.to_tree()
+            measured = {"format": FORMAT, "frames": fields_of(optics), "setup": setup, "readout": asdict(self.readout)}
+            save_archive(Path(path), measured)
             return
         tree = {
             "format": FORMAT,
             "rig": optics.rig.to_dict(),
             "realization": optics.realization.arrays,
-            "encoding": {"kind": optics.encoding.kind, **_fields(optics.encoding)},
+            "encoding": encoding_to_tree(optics.encoding),
             "exposure": optics.exposure,
             "seed": optics.seed,
             "lighting": optics.lighting and asdict(optics.lighting),
@@ -77,14 +86,11 @@ class Model:
         validation = tree["readout"].pop("validation")
         readout = Readout(**tree["readout"], validation=validation and Validation(**validation))
         if "frames" in tree:
-            return cls(FrameMap(**tree["frames"]), readout)
-        encoding = ENCODINGS[tree["encoding"].pop("kind")](**tree["encoding"])
+            setup = Setup.from_tree(tree["setup"]) if tree.get("setup") else None
+            return cls(FrameMap(**tree["frames"]), readout, setup)
+        encoding = encoding_from_tree(tree["encoding"])
         realization = Realization(Rig.from_dict(tree["rig"]), tree["realization"])
         lighting = tree["lighting"] and Lighting(**tree["lighting"])
         return cls(
             FeatureMap(encoding, realization, tree["exposure"], tree["seed"], lighting, Device.named(device)), readout
         )
-
-
-def _fields(instance: Any) -> dict[str, Any]:
-    return {field.name: getattr(instance, field.name) for field in fields(instance)}

@@ -43,7 +43,7 @@ def _check_chart(found: Checkup) -> Chart:
     )
     frame.set_title("The sensor, and the rig's region")
     curves = {
-        "settling": np.array(list(found.timing.remainders.items())) * [1e3, 100],
+        "settling": np.array(list(found.timing.remainders.items())).reshape(-1, 2) * [1e3, 100],
         "photon transfer": found.transfer,
         "power": found.history[:, [0, 1]],
         "correlation": found.history[:, [0, 2]],

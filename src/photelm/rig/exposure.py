@@ -96,9 +96,14 @@ def _search(bench: Bench, patterns: Array, ids: Array, counted: Array, share: fl
     """
     camera = bench.camera
     span = camera.max_count - camera.black_level
-    short, long, trial = EXPOSURE.low, EXPOSURE.high, 1e-3
+    short, long, trial = EXPOSURE.low, EXPOSURE.high, bench.exposure or 1e-3
+    tried: set[float] = set()
     while long / short > 1.01:
         bench.exposure = trial
+        trial = bench.exposure  # a real camera takes the nearest that it offers
+        if trial in tried:
+            return trial
+        tried.add(trial)
         readings = bench.expose(patterns, ids)[:, counted]
         level = float(np.quantile(readings, 1 - share)) - camera.black_level
         if max(span / 3, 16) <= level < span:

@@ -1,6 +1,7 @@
 """A few minutes of measurements before a long recording, each with a verdict and a remedy."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,8 +10,10 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Progress, no_progress
 from photelm.diagnostics.geometry import correlation
 from photelm.lab import Station
+from photelm.lab.darks import dark_frame
 from photelm.lab.phase_response import phase_error
-from photelm.lab.timing import Timing, apply_settings, measure_timing, random_patterns
+from photelm.lab.station import random_patterns
+from photelm.lab.timing import Timing, apply_settings, measure_timing
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Finding:
 @dataclass(eq=False)
 class Checkup:
     station: Station
-    timing: Timing
+    timing: Timing = field(default_factory=lambda: Timing(0, 0.0, {}))
     findings: list[Finding] = field(default_factory=list)
     sensor_frame: Array = field(default_factory=lambda: np.zeros((1, 1)))
     transfer: Array = field(default_factory=lambda: np.zeros((0, 2)))
@@ -41,14 +44,43 @@ class Checkup:
 
 
 def check(station: Station, seconds: float = 60, progress: Progress = no_progress) -> Checkup:
-    """`seconds` is how long stability is watched."""
-    progress("Checking", 0, 6)
-    found = Checkup(station, measure_timing(station, random_patterns(station, 12)))
-    steps: list[Callable[[Checkup], None]] = [_beam, _timing, _sensor, _phase, lambda own: _stability(own, seconds)]
-    for done, step in enumerate(steps, start=1):
-        progress("Checking", done, 6)
-        step(found)
+    """Measure a bench. A measurement that fails is a bad finding, and ends the check.
+
+    Args:
+        station: The open bench.
+        seconds: How long stability is watched.
+        progress: Told of each step.
+    """
+    found = Checkup(station)
+    steps: dict[str, Callable[[Checkup], None]] = {
+        "Frames": _frames,
+        "Beam": _beam,
+        "Timing": _timing,
+        "Sensor": _sensor,
+        "Phase response": _phase,
+        "Stability": lambda own: _stability(own, seconds),
+    }
+    for done, (what, step) in enumerate(steps.items()):
+        progress("Checking", done, len(steps))
+        try:
+            step(found)
+        except PhotelmError as cause:
+            fault, _, remedy = str(cause).partition(". ")
+            found.add(what, 0, fault, True, remedy, bad=True)
+            # Show what the camera sees, if it gives a frame at all.
+            station.noise = None
+            with suppress(PhotelmError):
+                found.sensor_frame = station.grab(whole=True)
+            break
+    progress("Checking", len(steps), len(steps))
     return found
+
+
+def _frames(found: Checkup) -> None:
+    station = found.station
+    found.timing = measure_timing(station, random_patterns(station, 12))
+    text = f"follow the SLM, with {station.depth.bits} bits"
+    found.add("Frames", station.depth.bits, text, False, "")
 
 
 def _beam(found: Checkup) -> None:
@@ -111,7 +143,7 @@ def _timing(found: Checkup) -> None:
 def _sensor(found: Checkup) -> None:
     """Photon transfer: across a still speckle, each pixel's variance is a straight line in its mean."""
     station, top = found.station, found.station.camera.max_count
-    dark = station.probe(station.dark())
+    dark = station.probe(dark_frame(station))
     station.expose(random_patterns(station, 1))
     probes = np.array([station.probe(station.grab()) for _ in range(160)])
     typical = np.median(probes, axis=0)
