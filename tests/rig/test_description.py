@@ -1,8 +1,13 @@
+from typing import Any, Literal
+
 import numpy as np
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from photelm import PhotelmError, Rig
-from photelm.optics import Element
+from photelm.common.spec import Spec
+from photelm.optics import Camera, Element, Lens
 from photelm.rig import Realization, preset_names, register_element
 
 from support import SMALL, patterns, simulator
@@ -70,3 +75,96 @@ def test_a_users_element_plugs_in():
     plain = simulator(fields).power(patterns(1))
     fields["elements"].insert(4, {"kind": "filter", "transmission": 0.25})
     assert simulator(fields).power(patterns(1)).sum() / plain.sum() == pytest.approx(0.25, rel=0.01)
+
+
+class Layer(Spec):
+    label: str | None = None
+    index: float | None = 1.5
+
+
+@register_element
+class Coating(Lens):
+    kind: str = "coating"
+    label: str | None = None
+    """Text,
+    or nothing."""
+    remark: str | None = "plain"
+    mode: Literal["none", "auto"] | None = None
+    gain: float | None = 1.0
+    orders: dict[int, float] = {}  # noqa: RUF012
+    layers: tuple[Layer, ...] = ()
+    top: Layer | None = None
+    extra: Any = None
+    """Anything."""
+
+
+WORDS = st.sampled_from(["none", "auto", "", "$none", "$text", "$$", "a.b", "\x1b\x7f\r\n\\"]) | st.text(max_size=5)
+NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
+TREES = st.recursive(
+    st.none() | st.booleans() | st.integers() | NUMBERS | WORDS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3),
+    max_leaves=6,
+)
+LAYERS = st.builds(Layer, label=st.none() | WORDS, index=st.none() | NUMBERS)
+COATINGS = st.fixed_dictionaries(
+    {
+        "label": st.none() | WORDS,
+        "remark": st.none() | WORDS,
+        "mode": st.sampled_from([None, "none", "auto"]),
+        "gain": st.none() | NUMBERS,
+        "orders": st.dictionaries(st.integers(-3, 3), NUMBERS, max_size=2),
+        "layers": st.lists(LAYERS, max_size=2).map(tuple),
+        "top": st.none() | LAYERS,
+        "extra": TREES,
+    }
+)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(COATINGS, WORDS)
+@example({"extra": {"$none": True}, "label": "none"}, "none")
+def test_any_field_of_a_users_element_round_trips(fields, name):
+    rig = Rig(name=name, elements=[Coating(focal_length=0.1, **fields)])
+    for again in (Rig.from_toml(rig.to_toml()), rig.with_settings({})):
+        assert again == rig
+        assert {key: getattr(again.elements[0], key) for key in fields} == fields
+
+
+def test_the_word_none_unsets_text_as_in_format_1():
+    rig = Rig.from_toml('elements = [{kind = "coating", focal_length = 1, label = "none", remark = "none"}]')
+    assert (rig.elements[0].label, rig.elements[0].remark) == (None, "none")
+    assert rig.with_settings({"coating.label": "a"}).with_settings({"coating.label": "auto"}) == rig
+
+
+@pytest.mark.parametrize("parent", [Lens, Coating])
+def test_a_subclass_without_its_own_kind_is_refused(parent):
+    class Thick(parent):
+        pass
+
+    with pytest.raises(PhotelmError, match="kind of its own"):
+        Rig.from_dict({"elements": [Thick(focal_length=0.1)]})
+    with pytest.raises(PhotelmError, match="kind of its own"):
+        register_element(Thick)
+    with pytest.raises(PhotelmError, match="kind of its own"):
+        Rig().model_copy(update={"elements": (Thick(focal_length=0.1),)}).with_features(64)
+
+
+def test_an_unregistered_element_stays_itself():
+    class Doublet(Lens):
+        kind: str = "doublet"
+
+    rig = Rig(elements=[Doublet(focal_length=0.1)]).with_settings({"doublet.focal_length": 0.2})
+    assert type(Rig.from_toml(rig.to_toml()).elements[0]) is Doublet
+
+
+def test_other_subclasses_that_would_be_lost_are_refused():
+    class Cooled(Camera):
+        pass
+
+    class Metal(Layer):
+        pass
+
+    with pytest.raises(PhotelmError, match="Cooled"):
+        Rig.from_dict({"camera": Cooled()})
+    with pytest.raises(PhotelmError, match="would change"):
+        Rig.from_dict({"elements": [Coating(focal_length=1, top=Metal())]})

@@ -1,23 +1,61 @@
 """photelm rig"""
 
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
 from photelm.cli.display import show_table
-from photelm.cli.options import Features, Settings, build_rig
+from photelm.cli.options import Features, Settings
+from photelm.common.errors import PhotelmError
 
 
 def rig(
     name: Annotated[str | None, Argument(help="A preset or a TOML file.")] = None,
     features: Features = None,
     settings: Settings = None,
+    trust: Annotated[bool, Option("--trust", help="Let the file name arrays outside its own folder.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.toml", help="Write a new file, with its arrays beside it.")
+    ] = None,
 ) -> None:
     """List the presets, or print a rig as commented TOML."""
     from photelm.rig import Rig, preset_names
+    from photelm.rig.rig_file import parse_setting
 
     if name is None:
         show_table((preset, Rig.load(preset).description) for preset in preset_names())
-    else:
-        typer.echo(build_rig(name, features, settings).to_toml(), nl=False)
+        return
+    changes = dict(map(parse_setting, settings or []))
+    described = Rig.load(name, trust).with_settings(changes).with_features(features)
+    if out is not None:
+        if os.path.lexists(out) or out.suffix.lower() != ".toml":
+            raise PhotelmError(f"cannot write {out}. Give --out a new name that ends in .toml.")
+        described.save(out)
+        return
+    folder = Path(name).parent
+    if described.files() and (redirected := _redirected_file()):
+        folder = redirected.parent
+        if not all(file.resolve().is_relative_to(folder) for file in described.files()):
+            described = described.with_files_in(folder)
+            typer.echo(f"Copied the rig's arrays to {folder}.", err=True)
+    elif described.files():
+        typer.echo("Keep the array files beside this text, or let --out FILE.toml copy them.", err=True)
+    typer.echo(described.to_toml(folder), nl=False)
+
+
+def _redirected_file() -> Path | None:
+    """The file in `photelm rig NAME > FILE`. The names of arrays must start at its folder."""
+    import psutil
+
+    with suppress(OSError, psutil.Error):
+        output = os.fstat(sys.stdout.fileno())
+        for opened in psutil.Process().open_files():
+            with suppress(OSError):
+                if os.path.samestat(output, Path(opened.path).stat()):
+                    return Path(opened.path).resolve()
+    return None

@@ -1,6 +1,7 @@
 """Rules for the files that photelm stores."""
 
 import csv
+import hashlib
 import json
 import os
 import re
@@ -12,6 +13,7 @@ from uuid import uuid4
 
 from photelm.common.errors import PhotelmError
 
+DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _SIGNED_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -34,10 +36,38 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
+def checksum(path: Path) -> str:
+    """The SHA-256 of a file's content, in hexadecimal.
+
+    Args:
+        path: The file.
+    """
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def table_delimiter(path: Path) -> str:
+    """What separates the cells of a table of this name. A name that promises another format is refused.
+
+    Args:
+        path: The table, which need not exist.
+    """
+    if path.suffix.lower() not in DELIMITERS:
+        raise PhotelmError(f"cannot write a table as {path.name}. Give a name that ends in .csv or .tsv.")
+    return DELIMITERS[path.suffix.lower()]
+
+
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a table in which no text can be taken for a formula by a spreadsheet."""
+    """Write a table in which no text can be taken for a formula by a spreadsheet.
+
+    Args:
+        path: A name that ends in .csv or .tsv.
+        header: The names of the columns.
+        rows: The cells of each row.
+    """
+    delimiter = table_delimiter(path)
     with atomically(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
+        writer = csv.writer(file, delimiter=delimiter)
         writer.writerow(map(_inert, header))
         writer.writerows([_inert(cell) if isinstance(cell, str) and cell else cell for cell in row] for row in rows)
 

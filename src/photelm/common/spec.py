@@ -1,12 +1,82 @@
 """The base of everything that a rig file describes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 
 from photelm.common.errors import PhotelmError, suggest
+
+UNSET_WORDS = ("none", "auto")
+"""TOML and the command line have no null, so an optional value is unset by one of these."""
+
+
+class TypedWord(str):
+    """One of UNSET_WORDS, as typed in a file or a setting. It unsets even a field that could hold it as text."""
+
+
+class FileName(str):
+    """A file's bare name. JSON and TOML store only that, while a Spec made from it still finds the file."""
+
+    path: Path
+
+
+def as_typed(value: Any) -> Any:
+    """The value, marked as a TypedWord if it is one of UNSET_WORDS.
+
+    Args:
+        value: What a user gave for one field.
+    """
+    return TypedWord(value) if isinstance(value, str) and value in UNSET_WORDS else value
+
+
+def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of `value` with `change` applied to everything inside it.
+
+    Args:
+        value: Specs, dictionaries, lists, tuples and sets, nested in any way.
+        change: Is given each value that is none of those, and returns what takes its place.
+    """
+    if isinstance(value, BaseModel):
+        return value.model_copy(update=map_leaves(dict(value), change))
+    if isinstance(value, dict):
+        return {key: map_leaves(item, change) for key, item in value.items()}
+    if type(value) in (list, tuple, set, frozenset):
+        return type(value)(map_leaves(item, change) for item in value)
+    return change(value)
+
+
+def means_unset(field: FieldInfo, value: Any) -> bool:
+    """Whether `value` stands for None in this field.
+
+    Args:
+        field: A field of a Spec.
+        value: What was given for it.
+    """
+    if not isinstance(value, str) or value not in UNSET_WORDS:
+        return False
+    if isinstance(value, TypedWord) and field.default is None:
+        return True
+    return _can_hold(field, None) and not _can_hold(field, str(value))
+
+
+def _can_hold(field: FieldInfo, value: str | None) -> bool:
+    annotation: Any = field.annotation
+    try:
+        return bool(TypeAdapter(annotation).validate_python(value) == value)
+    except ValidationError:
+        return False
+
+
+def _with_whole_paths(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_whole_paths(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_whole_paths(item) for item in value]
+    return str(value.path) if isinstance(value, FileName) else value
 
 
 class Spec(BaseModel):
@@ -25,9 +95,15 @@ class Spec(BaseModel):
         for key in given:
             if key not in fields:
                 raise ValueError(f"there is no key {key!r}. {suggest(str(key), fields)}")
-        # TOML has no null, so optional values are unset by a word.
-        unset = {k for k, v in given.items() if fields[k].default is None and v in ("none", "auto")}
-        return {key: None if key in unset else value for key, value in given.items()}
+        checked: dict[str, Any] = {}
+        for key, value in given.items():
+            if means_unset(fields[key], value):
+                checked[key] = None
+            elif isinstance(value, TypedWord):
+                checked[key] = str(value)
+            else:
+                checked[key] = _with_whole_paths(value)
+        return checked
 
 
 @contextmanager

@@ -2,18 +2,19 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, SerializeAsAny, field_validator
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator
 
 from photelm.common.errors import PhotelmError, suggest
-from photelm.common.spec import Spec, explained
+from photelm.common.files import write_text
+from photelm.common.spec import FileName, Spec, as_typed, explained, map_leaves
 from photelm.optics import SLM, Camera, Element, Embedding, FanOut, Laser
-from photelm.rig import rig_file
-from photelm.rig.kinds import make_element
+from photelm.rig import array_files, rig_file
+from photelm.rig.kinds import check_element, make_element
 
 _PARTS = ("laser", "slm", "embedding", "camera")
 
@@ -33,11 +34,21 @@ class Rig(Spec):
     elements: tuple[SerializeAsAny[Element], ...] = ()
     camera: Camera = Field(default_factory=Camera)
 
+    @field_validator(*_PARTS)
+    @classmethod
+    def _refuse_subclass(cls, part: Spec, info: ValidationInfo) -> Spec:
+        if type(part) is not cls.model_fields[str(info.field_name)].annotation:
+            raise ValueError(f"a rig cannot store your class {type(part).__name__}. Write it as an element")
+        return part
+
     @field_validator("elements", mode="before")
     @classmethod
     def _name_elements(cls, given: Any) -> list[Element]:
         if not isinstance(given, list | tuple):
             raise ValueError("give a list; in TOML, start each element with [[elements]]")
+        for item in given:
+            if isinstance(item, Element):
+                check_element(item)
         elements = [item if isinstance(item, Element) else make_element(item) for item in given]
         taken = Counter([*cls.model_fields, *(element.name for element in elements if element.name)])
         for name, count in taken.items():
@@ -52,8 +63,13 @@ class Rig(Spec):
         return elements
 
     @classmethod
-    def load(cls, source: "str | Path | Rig") -> "Rig":
-        """The rig in a TOML file, or the preset of that name."""
+    def load(cls, source: "str | Path | Rig", trusted: bool = False) -> "Rig":
+        """The rig in a TOML file, or the preset of that name.
+
+        Args:
+            source: A file, a preset's name, or a rig, which is returned as it is.
+            trusted: Whether the file may name arrays outside its own folder.
+        """
         if isinstance(source, Rig):
             return source
         path = rig_file.locate(source)
@@ -61,37 +77,87 @@ class Rig(Spec):
         # Only a preset may build on another: a user's file must not change when a preset does.
         if source in rig_file.preset_names() and "base" in fields:
             return cls.load(fields.pop("base")).with_settings(fields)
+        if trusted:
+            return cls.from_dict(fields)._with_files(lambda _, file: (path.parent / file).resolve())
         return cls.from_dict(fields, folder=path.parent)
 
     @classmethod
     def from_toml(cls, text: str) -> Self:
+        """The rig that `to_toml` wrote. No file that it names is opened.
+
+        Args:
+            text: The TOML.
+        """
         return cls.from_dict(rig_file.parse(text))
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any], folder: Path | None = None) -> Self:
-        """A rig from nested dictionaries. Relative file names in it start at `folder`, if one is given."""
+        """A rig from nested dictionaries.
+
+        Args:
+            fields: As `to_dict` gives them. Any that are left out take their defaults.
+            folder: If given, file names start at this folder and may not lead out of it.
+        """
         with explained():
             rig = cls.model_validate(dict(fields))
         if folder is None:
             return rig
-        files = {
-            f"{element.name}.{key}": (folder / value).resolve()
-            for element in rig.elements
-            for key, value in element
-            if isinstance(value, Path)
-        }
-        return rig.with_settings(files)
+        return rig._with_files(lambda _, file: array_files.confined(file, folder))
 
-    def to_dict(self) -> dict[str, Any]:
-        """Every field, in SI units and ready for JSON."""
-        return self.model_dump(mode="json")
+    def to_dict(self, folder: Path | None = None) -> dict[str, Any]:
+        """Every field, in SI units and ready for JSON.
 
-    def to_toml(self) -> str:
-        """Every field, with its explanation."""
-        return rig_file.write(self)
+        A file goes by its bare name, so that nothing stored shows this machine's paths. `from_dict`
+        still finds it, as long as the dictionary has not been through JSON.
+
+        Args:
+            folder: If given, the files inside this folder go by their paths from it.
+        """
+        for element in self.elements:
+            check_element(element)
+        names = {str(file): _stored_name(file, folder) for file in self.files()}
+        fields = self.model_dump(mode="json")
+        if names:
+            fields["elements"] = map_leaves(fields["elements"], lambda value: names.get(value, value))
+        return fields
+
+    def to_toml(self, folder: Path | None = None) -> str:
+        """Every field, with its explanation.
+
+        Args:
+            folder: As for `to_dict`.
+        """
+        return rig_file.write(self, self.to_dict(folder))
+
+    def with_files_in(self, folder: Path) -> Self:
+        """A rig that reads copies of its arrays, which are written now. Unused arrays are left out.
+
+        Args:
+            folder: Where the copies go. No file in it is replaced.
+        """
+        return self._with_files(lambda element, file: array_files.copy_used(element, file, folder))
+
+    def save(self, path: str | Path) -> None:
+        """Write the rig as TOML, with the arrays that it uses beside it, so that the folder can be moved.
+
+        Args:
+            path: The TOML file.
+        """
+        path = Path(path)
+        write_text(path, self.with_files_in(path.parent).to_toml())
+
+    def _with_files(self, change: Callable[[Element, Path], Path]) -> Self:
+        def changed(element: Element) -> Any:
+            return map_leaves(element, lambda value: change(element, value) if isinstance(value, Path) else value)
+
+        return self.model_copy(update={"elements": tuple(map(changed, self.elements))})
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
-        """A copy with some fields changed, named like "camera.bit_depth" or, for an element, "fiber.length"."""
+        """A copy with some fields changed.
+
+        Args:
+            settings: Values by names such as "camera.bit_depth" or, for an element, "fiber.length".
+        """
         fields = self.to_dict()
         tables = {part: fields[part] for part in _PARTS} | {table["name"]: table for table in fields["elements"]}
         for key, value in settings.items():
@@ -104,7 +170,7 @@ class Rig(Spec):
             owners = [name for name, table in tables.items() if field in table]
             if not part and field not in fields and owners:
                 raise PhotelmError(f"{key}: name the part too, as in {owners[0]}.{field}.")
-            (tables[part] if part else fields)[field] = value
+            (tables[part] if part else fields)[field] = as_typed(value)
         return self.from_dict(fields)
 
     @property
@@ -114,11 +180,11 @@ class Rig(Spec):
 
     def files(self) -> list[Path]:
         """The files that the elements read."""
-        return [value for element in self.elements for _, value in element if isinstance(value, Path)]
+        return [file for element in self.elements for file in array_files.files_of(element)]
 
     def optics_key(self) -> str:
         """Equal for two rigs that put the same share of the light on each sensor pixel."""
-        fields: dict[str, Any] = self.to_dict() | {"name": "", "description": ""}
+        fields: dict[str, Any] = self.model_dump(mode="json") | {"name": "", "description": ""}
         fields["camera"] = [fields["camera"][key] for key in ("pixels", "pixel_pitch", "offset")]
         del fields["laser"]["power"]
         return json.dumps(fields)
@@ -133,3 +199,12 @@ class Rig(Spec):
             )
         changes = self.camera.settings_for(int(n_features), self.copies)
         return self.with_settings({f"camera.{key}": value for key, value in changes.items()})
+
+
+def _stored_name(file: Path, folder: Path | None) -> FileName:
+    if folder is not None and file.resolve().is_relative_to(folder.resolve()):
+        name = FileName(file.resolve().relative_to(folder.resolve()).as_posix())
+    else:
+        name = FileName(file.name)
+    name.path = file
+    return name

@@ -7,13 +7,17 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Table
 
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.files import check_format
-from photelm.common.spec import Spec
+from photelm.common.spec import UNSET_WORDS, Spec, TypedWord, as_typed, means_unset
 from photelm.common.units import Quantity
 
 FORMAT = 1
+# How None is written where the word would be ambiguous, and how text is written that could pass for None.
+_NONE, _TEXT = "$none", "$text"
+_COMMENT_COLUMN = 32
 _PRESETS = Path(__file__).with_name("presets")
 
 
@@ -40,6 +44,12 @@ def read(path: Path) -> dict[str, Any]:
 
 
 def parse(text: str, origin: str = "the rig") -> dict[str, Any]:
+    """The nested dictionaries that some TOML stands for.
+
+    Args:
+        text: The TOML.
+        origin: What a message calls it.
+    """
     try:
         fields = tomlkit.parse(text).unwrap()
     except TOMLKitError as cause:
@@ -47,7 +57,19 @@ def parse(text: str, origin: str = "the rig") -> dict[str, Any]:
             f'{origin} is not valid TOML: {cause}. A value with a unit needs quotes, as in "532 nm".'
         ) from None
     check_format(fields.pop("format", FORMAT), FORMAT, origin)
-    return fields
+    return {key: _decoded(value) for key, value in fields.items()}
+
+
+def _decoded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_decoded(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if list(value) == [_NONE]:
+        return None
+    if list(value) == [_TEXT]:
+        return value[_TEXT]
+    return {key[1:] if key.startswith("$$") else key: _decoded(as_typed(item)) for key, item in value.items()}
 
 
 def parse_setting(setting: str) -> tuple[str, Any]:
@@ -61,29 +83,68 @@ def parse_setting(setting: str) -> tuple[str, Any]:
         return key, value
 
 
-def write(rig: Spec) -> str:
-    lines = [f"format = {FORMAT}", *_fields(rig)]
+def write(rig: Spec, fields: dict[str, Any]) -> str:
+    """A rig as TOML, with each field's explanation as a comment.
+
+    Args:
+        rig: The rig, whose classes give the explanations and the units.
+        fields: Its values, as `Rig.to_dict` gives them.
+    """
+    document = tomlkit.document()
+    document.add("format", FORMAT)
     for key, value in rig:
-        tables = [(f"[[{key}]]", part) for part in value] if isinstance(value, tuple) else [(f"[{key}]", value)]
-        for header, part in tables:
-            if isinstance(part, Spec):
-                lines += ["", *_comment(inspect.getdoc(part)), header, *_fields(part)]
-    return "\n".join(lines) + "\n"
+        if isinstance(value, Spec):
+            document.add(key, _table(value, fields[key]))
+        elif isinstance(value, tuple):
+            tables = tomlkit.aot()
+            for element, own in zip(value, fields[key], strict=True):
+                tables.append(_table(element, own))
+            document.add(key, tables)
+        else:
+            document.add(key, _item(rig, key, fields[key]))
+    return document.as_string()
 
 
-def _comment(text: str | None) -> list[str]:
-    return textwrap.wrap(text or "", 110, initial_indent="# ", subsequent_indent="# ")
+def _table(spec: Spec, fields: dict[str, Any]) -> Table:
+    table = tomlkit.table()
+    for line in textwrap.wrap(inspect.getdoc(spec) or "", 108):
+        table.add(tomlkit.comment(line))
+    for key, value in fields.items():
+        table.add(key, _item(spec, key, value))
+    return table
 
 
-def _fields(spec: Spec) -> list[str]:
-    lines = []
-    for key, value in spec.model_dump(mode="json").items():
-        field = type(spec).model_fields[key]
-        if isinstance(value, dict) or key == "elements":
-            continue
-        for marker in field.metadata:
-            if isinstance(marker, Quantity) and value is not None:
-                value = marker.format(value)
-        line = f"{key} = {tomlkit.item('none' if value is None else value).as_string()}"
-        lines.append(f"{line:<31} # {' '.join(field.description.split())}" if field.description else line)
-    return lines
+def _item(spec: Spec, key: str, value: Any) -> Any:
+    field = type(spec).model_fields[key]
+    for marker in field.metadata:
+        if isinstance(marker, Quantity) and value is not None:
+            value = marker.format(value)
+    if value is None and means_unset(field, TypedWord("none")):
+        item = tomlkit.item("none")
+    elif isinstance(value, str) and not means_unset(field, as_typed(value)):
+        item = tomlkit.item(value)
+    else:
+        item = _encoded(value)
+    if field.description:
+        item.comment(" ".join(field.description.split()))
+        item.trivia.comment_ws = " " * max(1, _COMMENT_COLUMN - len(f"{key} = {item.as_string()}"))
+    return item
+
+
+def _encoded(value: Any) -> Any:
+    """Any value that JSON can hold, as TOML on one line."""
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(map(_encoded, value))
+        return array
+    table = tomlkit.inline_table()
+    if value is None:
+        table.append(_NONE, True)
+    elif value in UNSET_WORDS:
+        table.append(_TEXT, value)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            table.append(f"${key}" if key.startswith("$") else key, _encoded(item))
+    else:
+        return tomlkit.item(value)
+    return table
