@@ -1,9 +1,13 @@
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from photelm import Rig
+from photelm import PhotelmError, Rig
+from photelm.model.folder import result_folder
+from photelm.studies.journal import open_study
 
 from support import blobs, result_in
 
@@ -13,7 +17,7 @@ SMALL = ("--rig", "free-space", "--set", "camera.pixels=[12,12]", "--set", "embe
 def test_a_search_keeps_its_limits_resumes_and_never_sees_the_test_set(photelm):
     x = np.random.default_rng(0).uniform(-1, 1, (400, 2))
     np.savez("train.npz", X=x, y=np.sin(4 * x[:, 0]) * x[:, 1])
-    np.savez("test.npz", X=x[:50], y=np.zeros(50))  # nothing could be learned from these
+    np.savez("test.npz", X=0.9 * x[:50], y=np.zeros(50))  # nothing could be learned from these
     command = ("design", "train.npz", "--test", "test.npz", *SMALL, "--photons", 1e7, "--out", "d")
     command += ("--vary", "iris.diameter=2 mm,2.7 mm", "--vary", "to-camera.distance=51 mm:56 mm")
     photelm(*command, "--minutes", 0.01)
@@ -29,7 +33,38 @@ def test_a_search_keeps_its_limits_resumes_and_never_sees_the_test_set(photelm):
     assert rig.laser.power * rig.camera.exposure / (1.98645e-25 / 532e-9) == pytest.approx(1e7, rel=1e-4)
     assert "other data or limits" in photelm(*command, "--features", 9, fails=True).err
 
+    with result_folder(Path("d"), (), overwrite=True, study="run") as scratch:
+        (scratch / "result.json").write_text("another study's")
+    assert "--overwrite" in photelm(*command, fails=True).err
+
 
 def test_a_misspelled_field_is_refused(photelm):
     np.savez("d.npz", **dict(zip("Xy", blobs(), strict=True)))
     assert "iris.diamter" in photelm("design", "d.npz", "--vary", "iris.diamter=1 mm", fails=True).err
+
+
+@pytest.mark.parametrize("name", ["what?mode=ro", "run #2", "100%41 sure"])
+def test_the_journal_lies_where_it_was_asked_for(tmp_path, name):
+    journal = tmp_path / name / "search.sqlite"
+    journal.parent.mkdir()
+    for count in (1, 2):
+        with open_study(journal, "[]") as study:
+            study.tell(study.ask(), 0.5)
+            assert len(study.trials) == count
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [journal]
+    with open_study(journal, '["other"]', overwrite=True) as study:
+        assert not study.trials
+
+
+def test_a_damaged_or_foreign_journal_gets_one_message_and_is_kept(tmp_path):
+    journal = tmp_path / "search.sqlite"
+    with open_study(journal, "[]") as study:
+        study.tell(study.ask(), 0.5)
+    with closing(sqlite3.connect(tmp_path / "mine.sqlite")) as database:
+        database.execute("CREATE TABLE samples (name)")
+    whole, foreign = journal.read_bytes(), (tmp_path / "mine.sqlite").read_bytes()
+    for content in (b"some text" * 99, whole[: len(whole) // 2], whole[:8192] + bytes(len(whole) - 8192), foreign):
+        journal.write_bytes(content)
+        with pytest.raises(PhotelmError, match="Move it away"), open_study(journal, "[]"):
+            pytest.fail("the search began")
+        assert journal.read_bytes() == content

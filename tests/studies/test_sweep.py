@@ -10,11 +10,13 @@ import pytest
 from distributed import Client, LocalCluster
 
 from photelm import Rig, studies
-from photelm.data import load_dataset
+from photelm.data import Dataset, load_dataset
+from photelm.model.written_files import RECORD
 from photelm.rig import Simulator
 from photelm.studies import ledger
 from photelm.studies.claims import judge
-from photelm.studies.sweep import sweep
+from photelm.studies.points import Problem
+from photelm.studies.sweep import sweep, sweep_points
 
 from support import csv_rows, result_in
 
@@ -38,11 +40,49 @@ def test_a_point_scores_as_a_run_does_and_an_exposure_costs_no_propagation(monke
 
 def test_a_failed_point_is_recorded_and_the_rest_are_kept(photelm):
     out = photelm(*COMMAND, "--vary", "iris.diameter=1 um,2 mm,5", "--repeats", 2, "--out", "s").out
-    assert "4 of 7 points failed" in out
-    assert [bool(row["test"]) for row in csv_rows("s/points.csv")] == [False, False, True, True, False, False, True]
+    assert "4 of 8 points failed" in out
+    assert [bool(row["test"]) for row in csv_rows("s/points.csv")] == [
+        False,
+        False,
+        True,
+        True,
+        False,
+        False,
+        True,
+        True,
+    ]
     assert result_in("s")["best"] == {"digits": {"iris.diameter": "2 mm"}}
     assert "--overwrite" in photelm(*COMMAND, "--vary", "iris.diameter=1 mm", "--out", "s", fails=True).err
+    assert "Cos and sin baseline" in out
+
+    Path("s", RECORD).unlink()  # as format 1 left it
+    again = (*COMMAND, "--vary", "iris.diameter=1 um,2 mm,5", "--repeats", 2, "--out", "s")
+    assert "--overwrite" in photelm(*again, "--scaling", "none", fails=True).err
+    photelm(*again)
     assert "Did you mean" in photelm(*COMMAND, "--vary", "iris.diamter=1 mm", fails=True).err
+
+
+def test_a_damaged_point_is_computed_again(tmp_path):
+    def scores():
+        return sweep([DIGITS], RIG, {"features": [4, 9, 16, 25]}, tmp_path, samples=100).values()
+
+    expected = scores()
+    damages = [b"", b'{"format": 1, "te', b"\xff\x00\xfe", b"[]", b'{"format": 1}', b'{"format": 1, "test": null}']
+    for path, damage in zip(tmp_path.glob("*.json"), damages, strict=True):
+        path.write_bytes(damage)
+    assert scores() == expected
+
+
+@pytest.mark.parametrize("shape", [(32, 32), (32, 32, 3)])
+def test_each_varied_rig_gets_the_cells_that_it_can_show(shape):
+    images = Dataset("images", np.random.default_rng(0).random((40, *shape)), np.arange(40) % 2)
+    points = sweep_points([images], RIG, {"rig": ["convolution", "free-space"]})
+    alone = [Problem.of(images, cells=Rig.load(name).slm.most_cells) for name in ("convolution", "free-space")]
+    cells = [point.problem.inputs.encoding.cells for point in points]
+    assert cells[:2] == [problem.inputs.encoding.cells for problem in alone]
+    assert cells[0] != cells[1] == cells[2] == cells[3]
+    small = RIG.with_settings({"slm.active_area": [64, 64]})
+    assert not sweep([images], small, {"slm.macropixel": [4, 8]}).failures
 
 
 def test_a_killed_sweep_resumes(photelm, monkeypatch):
@@ -54,7 +94,7 @@ def test_a_killed_sweep_resumes(photelm, monkeypatch):
     done, scored, score = len(list(Path("s/points").glob("[!.]*.json"))), [], ledger.score_together
     monkeypatch.setattr(ledger, "score_together", lambda job: scored.extend(job) or score(job))
     photelm(*command)
-    assert 0 < len(scored) == 9 - done
+    assert 0 < len(scored) == 10 - done
     assert all(row["test"] for row in csv_rows("s/points.csv"))
 
 

@@ -3,7 +3,11 @@
 import atexit
 import gc
 import io
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
@@ -23,6 +27,7 @@ from photelm.cli import (
     run,
     sweep,
 )
+from photelm.cli.guard import guard_commands
 from photelm.common.errors import PhotelmError
 
 app = typer.Typer(
@@ -47,15 +52,38 @@ app.command()(record.record)
 app.command()(record.export)
 app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(reproduce.app, name="reproduce")
+guard_commands(app)
+
+
+@contextmanager
+def _tidy_when_stopped() -> Iterator[None]:
+    """Let a scheduler's SIGTERM, or a closed terminal, unwind the command as Ctrl-C does."""
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    stops = [stop for stop in stops if signal.getsignal(stop) == signal.SIG_DFL]  # nohup's choice stands
+    if threading.current_thread() is not threading.main_thread():
+        stops = []
+    for stop in stops:
+        signal.signal(stop, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_DFL)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command, and exit.
+
+    Args:
+        arguments: What follows `photelm`; by default, that of this process.
+    """
     gc.set_threshold(100_000)  # importing and drawing make many objects, and little garbage
     atexit.register(gc.freeze)  # nor need they be searched for garbage on the way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="photelm")
+        with _tidy_when_stopped():
+            app(arguments, prog_name="photelm")
     except (PhotelmError, OSError, MemoryError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)

@@ -27,14 +27,19 @@ def design(
     target: options.Target = None,
     task: options.Task = None,
     ignore: options.Ignore = None,
+    use: options.Use = None,
     test: options.Test = None,
     group: options.Group = None,
+    keep_samples: options.KeepSamples = False,
     seed: options.Seed = 0,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Search for the rig that suits a data set. The same command resumes."""
     from photelm.data import load_dataset
+    from photelm.evaluation.identifiers import without_identifiers
+    from photelm.model.folder import rig_file_in
+    from photelm.model.written_files import unrecorded_summary
     from photelm.report.design_page import DESIGN_OUTPUTS, design_lines, write_design
     from photelm.rig import Rig
     from photelm.rig.rig_file import parse_setting
@@ -57,21 +62,28 @@ def design(
             varied[key] = Span(*ends)
     spaces = families(names, varied, dict(map(parse_setting, settings or [])), features)
     dataset = load_dataset(data, target, test, task, group=group, ignore=ignore or ())
-    asked = repr([data, names, vary, settings, features, photons, target, task, ignore, test, group, seed])
+    dataset = without_identifiers(dataset, use or ())
+    asked = repr(
+        [data, names, vary, settings, features, photons, target, task, ignore, test, group, seed, *(use or [])]
+    )
     out = out or Path("results") / f"design-{Path(dataset.name).stem}-{hashlib.sha256(asked.encode()).hexdigest()[:8]}"
-    finished = out / "search.finished"
-    with writing(out, "design", DESIGN_OUTPUTS, overwrite or finished.exists()) as (folder, _, progress):
+    # The journal refuses any search but its own, so a design beside it is an earlier stage of this one.
+    journal = out / "search.sqlite"
+    resumes = journal.is_file() and journal.stat().st_size > 0
+    replaces = overwrite or (resumes and "design" in unrecorded_summary(out))
+    with writing(out, "design", DESIGN_OUTPUTS, replaces, resumes) as (folder, _, progress):
         found = design(
             dataset,
             spaces,
             60 * minutes,
-            out / "search.sqlite",
+            journal,
             features=features,
             photons=photons,
             seed=seed,
+            keep_samples=keep_samples,
+            overwrite=overwrite,
             progress=progress,
         )
         write_design(found, folder)
-    finished.touch()
     show_notes(found.result.data["notes"])
-    show_table([*design_lines(found), ("Rig", str(out / "rig.toml")), ("Report", str(out / "report.html"))])
+    show_table([*design_lines(found), ("Rig", str(rig_file_in(out))), ("Report", str(out / "report.html"))])

@@ -16,6 +16,7 @@ def sweep(
     target: options.Target = None,
     task: options.Task = None,
     ignore: options.Ignore = None,
+    use: options.Use = None,
     group: options.Group = None,
     samples: options.Samples = None,
     features: options.Features = None,
@@ -31,6 +32,7 @@ def sweep(
     """Vary rig fields over a grid, on one data set or several. The same command resumes."""
     from photelm.common.errors import PhotelmError
     from photelm.data import load_dataset
+    from photelm.evaluation.identifiers import without_identifiers
     from photelm.report.sweep_page import SWEEP_OUTPUTS, sweep_table, write_sweep
     from photelm.studies.run import describe_data
     from photelm.studies.sweep import sweep_points
@@ -40,6 +42,7 @@ def sweep(
         raise PhotelmError("--set changes one rig, and this sweep varies the rig. Write it as --vary KEY=VALUE.")
     bench = options.build_rig(rig, None, settings)
     datasets = [load_dataset(source, target, task=task, group=group, ignore=ignore or ()) for source in data]
+    datasets = [without_identifiers(dataset, use or ()) for dataset in datasets]
     points = sweep_points(
         datasets,
         bench,
@@ -51,7 +54,9 @@ def sweep(
         penalty=penalty,
         scaling=scaling,
     )
-    for dataset, problem in zip(datasets, dict.fromkeys(point.problem for point in points), strict=True):
+    problems = {point.problem.name: point.problem for point in points}
+    for dataset in datasets:
+        problem = problems[dataset.name]
         show_notes(describe_data(dataset, [problem.trial.split])["notes"] + problem.inputs.encoding.notes())
     with scoring(points, out, "sweep", SWEEP_OUTPUTS, overwrite, scheduler) as (outcomes, folder, progress):
         write_sweep(outcomes, grid, folder, progress)

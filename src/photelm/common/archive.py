@@ -1,7 +1,6 @@
 """Nested settings and arrays in one .npz file, without pickle."""
 
 import json
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -29,17 +28,43 @@ def save_archive(path: Path, tree: dict[str, Any]) -> None:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def load_archive(path: Path, newest_format: int) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-            tree: dict[str, Any] = json.loads(
-                str(stored[_HEADER]), object_hook=lambda node: stored[node["$array"]] if "$array" in node else node
-            )
-    except FileNotFoundError:
-        raise PhotelmError(f"there is no {path}. Give the folder that `photelm run` wrote.") from None
-    except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as cause:
+class _Tree(dict[str, Any]):
+    """The content of an archive. If a part is missing, this is an archive of another kind."""
+
+    path: Path
+
+    def __missing__(self, key: str) -> Any:
         raise PhotelmError(
-            f"{path} is damaged, or photelm did not write it ({cause}). Train the model again."
-        ) from None
-    check_format(tree.get("format"), newest_format, path)
+            f"{self.path} is not the kind of file that is needed here: it holds no {key!r}. "
+            "A model is a result's model.npz, and a forecaster is its forecaster.npz."
+        )
+
+
+def load_archive(path: Path, newest_format: int) -> dict[str, Any]:
+    """What `save_archive` stored. Asking the result for a part that it lacks is a PhotelmError.
+
+    Args:
+        path: The .npz file.
+        newest_format: The highest format number that the caller understands.
+    """
+    if not path.is_file():
+        raise PhotelmError(f"there is no {path}. Give the folder that `photelm run` wrote.")
+    with path.open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file) as stored:
+                header = str(stored[_HEADER])
+                tree = _Tree(json.loads(header, object_hook=lambda node: _array_or_table(node, stored)))
+            found_format = tree.pop("format")
+        except MemoryError:
+            raise
+        except Exception as cause:  # zipfile and NumPy raise a dozen kinds, depending on which byte is wrong
+            raise PhotelmError(
+                f"{path} is damaged, or photelm did not write it ({cause}). Train the model again."
+            ) from None
+    check_format(found_format, newest_format, path)
+    tree["format"], tree.path = found_format, path
     return tree
+
+
+def _array_or_table(node: dict[str, Any], stored: Any) -> Any:
+    return stored[node["$array"]] if "$array" in node else node

@@ -65,6 +65,12 @@ DESIGN_OUTPUTS = (*FILES, "report.html", *chart_files(_CHARTS))
 
 
 def design_lines(found: Design) -> list[tuple[str, str]]:
+    """What to tell a reader: the winner's settings, and its score beside the default rig's and the baselines'.
+
+    Args:
+        found: The outcome of a search.
+    """
+
     def scored(result: Result) -> str:
         return f"{result.score.metric} {result.score.describe()}"
 
@@ -75,7 +81,7 @@ def design_lines(found: Design) -> list[tuple[str, str]]:
         *((key, f"{value:.4g}" if isinstance(value, float) else str(value)) for key, value in found.settings.items()),
         ("Test, designed", scored(found.result)),
         (f"Test, {found.default.model.feature_map.rig.name}", scored(found.default)),
-        ("Test, linear baseline", found.result.baselines["linear"].describe()),
+        *found.result.score_lines()[1:],  # the first is the designed rig's score, which stands above
     ]
 
 

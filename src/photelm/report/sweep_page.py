@@ -13,6 +13,7 @@ from photelm.common.types import Progress, no_progress
 from photelm.report import outcome_charts as charts
 from photelm.report.page import GRAY, Chart, Table, chart_files, plain, write_page
 from photelm.studies.ledger import Outcomes
+from photelm.studies.sweep import BASELINES
 
 Grid = Mapping[str, Sequence[Any]]
 _MOST_FIELDS = 20
@@ -43,14 +44,20 @@ def _best(outcomes: Outcomes, grid: Grid) -> dict[str, Any]:
 
 
 def sweep_table(outcomes: Outcomes, grid: Grid) -> Table:
+    """The best point of each data set, beside its baselines.
+
+    Args:
+        outcomes: Of the sweep's points.
+        grid: The values of each varied key.
+    """
     rows = []
     for name in _data_names(outcomes):
         own = outcomes.where(data=name)
         best = _best(own, grid)
-        scores = (own.where(model="optical", **best), own.where(model="linear"))
+        scores = (own.where(model="optical", **best), *(own.where(model=model) for model in BASELINES))
         rows.append([name, _named(best), *map(charts.described, scores)])
     caption = "Chosen on held-out training samples. Test scores are means ± standard deviations over seeds."
-    return Table("The best point", rows, ("Data", "Settings", "Test score", "Linear baseline"), caption)
+    return Table("The best point", rows, ("Data", "Settings", "Test score", *BASELINES.values()), caption)
 
 
 def _field(outcomes: Outcomes, grid: Grid, key: str) -> Chart:
@@ -66,8 +73,10 @@ def _field(outcomes: Outcomes, grid: Grid, key: str) -> Chart:
             rows += [
                 [name, _named(fixed), *row] for row in charts.plot_scores(axes, groups, shift, fmt="o-", label=label)
             ]
-        for baseline in own.where(model="linear").values():
-            axes.axhline(baseline * charts.axis_label(charts.metric_of(own))[1], color=GRAY, ls=":", label="linear")
+        factor = charts.axis_label(charts.metric_of(own))[1]
+        for (model, title), style in zip(BASELINES.items(), (":", "--"), strict=True):
+            for score in own.where(model=model).values():
+                axes.axhline(score * factor, color=GRAY, ls=style, label=title.lower())
         axes.set(title=plain(name, 40), xlabel=plain(key, 40))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=7)
     caption = "Bars: standard deviation over seeds, or the 95% interval of a single score."

@@ -19,6 +19,7 @@ from photelm.model import FeatureMap, Result
 from photelm.model.training import check_training_memory
 from photelm.rig import Rig
 from photelm.studies.design_spaces import Space, Span, field_value
+from photelm.studies.journal import open_study
 from photelm.studies.points import Problem
 from photelm.studies.run import run
 
@@ -92,11 +93,23 @@ def design(
     features: int | None = None,
     photons: float | None = None,
     seed: int = 0,
+    keep_samples: bool = False,
+    overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> Design:
-    """Search `rigs` (see `families`) for `seconds` in all, counting the trials that `journal` already holds.
+    """Search for the rig with the least validation loss, and then test it.
 
-    `photons` limits the laser's light per frame.
+    Args:
+        dataset: The search sees only its training samples.
+        rigs: Each family's rig and space, as `families` gives them.
+        seconds: The time for the search in all, counting the trials that `journal` already holds.
+        journal: An SQLite file that keeps the trials, so that the search can resume.
+        features: The number of camera features; by default each rig's own.
+        photons: The most photons per frame, at the laser.
+        seed: Fixes the split, the rigs' random parts and the search.
+        keep_samples: Whether the result may hold some of the samples.
+        overwrite: Whether another search in `journal` is dropped, instead of refused.
+        progress: Is told how far each stage is.
     """
     if not 0 < seconds < math.inf or (photons is not None and not 1 <= photons < math.inf):
         raise PhotelmError("a search needs a time above 0, and at least one photon per frame.")
@@ -111,8 +124,9 @@ def design(
         photons,
         seed,
     ]
-    study = _open_study(journal, json.dumps([FORMAT, identity]), seed)
-    trials = _search(study, rigs, judge, seconds, seed, progress)
+    with open_study(journal, json.dumps([FORMAT, identity]), overwrite) as study:
+        trials = _search(study, rigs, judge, seconds, seed, progress)
+        studied = study.trials
     finished = sorted((trial for trial in trials if trial["state"] == "complete"), key=lambda trial: trial["loss"])
     if not finished:
         raise PhotelmError(f"no rig could be built within the limits. The first failure: {trials[0]['error']}")
@@ -137,7 +151,7 @@ def design(
 
     winner = judge.optics(chosen, seed).rig.with_settings({"name": "designed"})
     first = judge.optics(next(iter(rigs.values()))[0], seed).rig
-    result = run(dataset, winner, seed, progress=progress)
+    result = run(dataset, winner, seed, keep_samples=keep_samples, progress=progress)
     default = result if best["number"] == 0 else run(dataset, first, seed, progress=progress)
     spent = sum(trial["seconds"] for trial in trials)
     return Design(
@@ -145,7 +159,7 @@ def design(
         best["family"],
         best["settings"],
         trials,
-        _importances(study, best["family"]),
+        _importances(studied, best["family"]),
         best["loss"],
         tolerances,
         result,
@@ -154,30 +168,16 @@ def design(
     )
 
 
-def _open_study(journal: Path | None, identity: str, seed: int) -> Any:
-    try:
-        import optuna
-    except ImportError:
-        raise PhotelmError(
-            "the search needs Optuna. Install photelm with its extra: pip install '.[design]'."
-        ) from None
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(storage=journal and f"sqlite:///{journal}", study_name="design", load_if_exists=True)
-    if study.user_attrs.get("identity", identity) != identity:
-        raise PhotelmError(f"{journal} holds a search with other data or limits. Choose another --out.")
-    study.set_user_attr("identity", identity)
+def _search(
+    study: Any, rigs: Mapping[str, tuple[Rig, Space]], judge: _Judge, seconds: float, seed: int, progress: Progress
+) -> list[dict[str, Any]]:
+    import optuna
+    from optuna.trial import TrialState
+
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         study.sampler = optuna.samplers.TPESampler(
             n_startup_trials=8, multivariate=True, group=True, seed=seed + len(study.trials)
         )
-    return study
-
-
-def _search(
-    study: Any, rigs: Mapping[str, tuple[Rig, Space]], judge: _Judge, seconds: float, seed: int, progress: Progress
-) -> list[dict[str, Any]]:
-    from optuna.trial import TrialState
-
     records = [trial.user_attrs["record"] for trial in study.trials if "record" in trial.user_attrs]
     while not records or (spent := sum(record["seconds"] for record in records)) < seconds:
         progress("Searching", int(spent) if records else 0, math.ceil(seconds))
@@ -245,11 +245,11 @@ def _loss_or_nan(judge: _Judge, rig: Rig, settings: dict[str, Any], seed: int) -
         return math.nan
 
 
-def _importances(study: Any, family: str) -> dict[str, float]:
+def _importances(trials: list[Any], family: str) -> dict[str, float]:
     """By a random forest on the first losses of the winning family, which pruned trials have too."""
     from sklearn.ensemble import RandomForestRegressor
 
-    own = [t for t in study.trials if t.params.get("family") == family and 0 in t.intermediate_values]
+    own = [t for t in trials if t.params.get("family") == family and 0 in t.intermediate_values]
     keys = [key for key in own[0].params if key != "family"]
     if len(own) < 6 or not keys:
         return {}

@@ -1,9 +1,10 @@
 """Score many points, here or on a Dask cluster, keeping each outcome as soon as it is known."""
 
+import hashlib
 import json
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ from typing import Any
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.files import check_format, write_csv, write_json
+from photelm.common.files import check_format, checksum, write_csv, write_json
 from photelm.common.types import Progress, no_progress
+from photelm.rig import Rig
 from photelm.studies.points import Outcome, Point, Problem, score_together
 
 FORMAT = 1
+_SCORES = ("test", "test_low", "test_high", "chosen_penalty", "n_train", "n_test", "n_features")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +63,11 @@ def score_points(
 ) -> Outcomes:
     """The outcome of every point. Those that `folder` holds are not computed again, unless they failed.
 
-    `scheduler` is the address of a Dask scheduler; without one, the work is done in this process.
+    Args:
+        points: What to score.
+        folder: Where each outcome is kept. One that is damaged is computed again.
+        scheduler: The address of a Dask scheduler; without one, the work is done in this process.
+        progress: Is told how many points are done.
     """
     distinct = {point.key: point for point in points}
     known = {key: outcome for key in distinct if folder and (outcome := _stored(folder / f"{key}.json"))}
@@ -78,12 +85,41 @@ def score_points(
     return Outcomes([(point, known[point.key]) for point in points])
 
 
+def are_reported(points: Sequence[Point], summary: Mapping[str, Any], folder: Path) -> bool:
+    """Whether a result of format 1, which does not name its study, reports on just these optical points.
+
+    Args:
+        points: Those of a study.
+        summary: The content of the result's result.json.
+        folder: Where that result keeps its points.
+    """
+    optical = [(point, point.rig) for point in points if point.rig]
+    rows = [row for row in summary.get("points", []) if row.get("full_rig")]
+    if not rows or len(rows) != len(optical):
+        return False
+    for (point, rig), row in zip(optical, rows, strict=True):
+        if Rig.from_dict(row["full_rig"]).to_dict() != rig.to_dict() or row["seed"] != point.seed:
+            return False
+        # Format 1's key of the point. Only this tells the content of the data, and the readout's settings.
+        files = [checksum(file) for file in rig.files() if file.is_file()]
+        facts = [point.problem.fingerprint, row["full_rig"] | {"name": "", "description": ""}, files, point.seed]
+        facts += [point.penalty, point.scaling, point.detailed, point.error, summary["versions"]["photelm"]]
+        if not (folder / f"{hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]}.json").is_file():
+            return False
+    return True
+
+
 def _stored(path: Path) -> Outcome | None:
-    if not path.is_file():
+    """None if the point is missing, failed or damaged."""
+    try:
+        outcome = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
         return None
-    outcome: Outcome = json.loads(path.read_text(encoding="utf-8"))
-    check_format(outcome.get("format"), FORMAT, path)
-    return None if "error" in outcome else outcome
+    if not isinstance(outcome, dict) or not isinstance(outcome.get("format"), int):
+        return None
+    check_format(outcome["format"], FORMAT, path)
+    has_scores = all(isinstance(outcome.get(key), int | float) for key in _SCORES)
+    return outcome if has_scores and "metric" in outcome else None
 
 
 def _on_cluster(jobs: list[list[Point]], scheduler: str) -> Iterator[tuple[str, Outcome]]:

@@ -1,0 +1,97 @@
+"""What is checked before any command runs: --out is none of its inputs, and no file of the user's."""
+
+import functools
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from photelm.common.errors import PhotelmError
+
+# Any other parameter may name a file, so a new one is guarded without being listed.
+_NEVER_INPUT_FILES = {
+    "out",
+    "target",
+    "ignore",
+    "use",
+    "group",
+    "key",
+    "task",
+    "axis",
+    "scaling",
+    "device",
+    "reservoir",
+}
+
+
+def guard_commands(app: typer.Typer) -> None:
+    """Make every command check its --out first.
+
+    Args:
+        app: The commands, with any groups of them.
+    """
+    for command in app.registered_commands:
+        if command.callback is not None:
+            command.callback = _guarded(command.callback)
+    for group in app.registered_groups:
+        if group.typer_instance is not None:
+            guard_commands(group.typer_instance)
+
+
+def _guarded(command: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(command)
+    def guarded(**parameters: Any) -> Any:
+        out = parameters.get("out")
+        if out is not None and Path(out).exists():
+            _check_out(Path(out), parameters)
+        return command(**parameters)
+
+    return guarded
+
+
+def _check_out(out: Path, parameters: Mapping[str, Any]) -> None:
+    from photelm.model.written_files import Written, is_single_output
+
+    replaced = Written.read(out).unchanged(out) if out.is_dir() else []
+    for source in _inputs(parameters):
+        if source.samefile(out):
+            raise PhotelmError(f"--out {out} is also the input {source}. Choose another --out.")
+        if any(source.samefile(out / name) for name in replaced):
+            raise PhotelmError(
+                f"the input {source} is a part of the result in {out}, which would be replaced. Choose another --out."
+            )
+    if out.is_file() and out.stat().st_size and not is_single_output(out):
+        raise PhotelmError(
+            f"{out} is a file that this command did not write, or that was changed since, "
+            "so even --overwrite leaves it alone. Choose another --out."
+        )
+
+
+def _inputs(parameters: Mapping[str, Any]) -> Iterator[Path]:
+    """The files and folders that exist and that the parameters name."""
+    for name, given in parameters.items():
+        if name in _NEVER_INPUT_FILES:
+            continue
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if isinstance(value, Path):
+                spellings = [str(value)]
+            elif not isinstance(value, str):
+                continue
+            elif name in ("settings", "vary"):  # KEY=FILE,FILE
+                spellings = [part.strip(" \"'") for part in re.split("[=,]", value)[1:]]
+            else:  # perhaps BOOK#SHEET
+                spellings = [value, value.rpartition("#")[0]]
+            for spelling in filter(os.path.exists, spellings):
+                if isinstance(value, Path) or not _is_built_in_name(spelling):
+                    yield Path(spelling)
+
+
+def _is_built_in_name(word: str) -> bool:
+    """Such a word is never read as a file, so `run digits --out digits` is in order."""
+    from photelm.data import named, series
+    from photelm.rig import preset_names
+
+    return word in (*named.NAMED, *series.NAMED, *preset_names(), "virtual", "oam")
