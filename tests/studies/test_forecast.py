@@ -5,11 +5,13 @@ import pandas as pd
 import pytest
 
 from photelm import PhotelmError, PhotonicForecaster, Rig
-from photelm.data.series import load_series
+from photelm.data.series import Series, load_series
+from photelm.model.digital_reservoir import DigitalReservoir
 from photelm.model.forecaster import Forecaster
 from photelm.model.reservoirs import EchoReservoir, LoopReservoir
 from photelm.rig import Realization
 from photelm.rig.fast_loop import fast_loop
+from photelm.studies.forecast import forecast
 
 from support import csv_rows, patterns, relative_error, result_in, simulator
 
@@ -75,5 +77,74 @@ def test_a_users_table_newest_first(photelm):
     assert future == pytest.approx(np.sin((500 + np.arange(10)) / 4), abs=0.15)
     again = Forecaster.load("f").run_free(np.column_stack(list(waves.values())), 10)
     assert again[:, 0] == pytest.approx(future, abs=0.02)
+    assert len(result["baselines"]["esn"]["free_run_steps_by_start"]) == 20
+    assert result["baselines"]["esn"]["nrmse"] < result["metrics"]["nrmse"]
+    assert "loses to" in result["headline"] and "digital echo state network" in result["headline"]
     Path("s.csv").write_text("x\n1\n\n3\n")
     assert "line 3" in photelm("forecast", "s.csv", fails=True).err
+
+
+STEPS = np.arange(400)
+JITTER = np.random.default_rng(1).normal(size=400)
+WAVE = np.sin(STEPS / 5) + 0.01 * JITTER
+
+
+@pytest.fixture(scope="module")
+def reservoir():
+    return LoopReservoir.build(LOOP.with_settings({"fiber.split": 0.6}).with_features(64), 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("series", "most"),
+    [
+        (100 + 0.5 * STEPS + 3 * WAVE, 0.3),
+        (50 - 0.3 * STEPS + WAVE, 0.3),
+        (np.exp(STEPS / 40) * (1 + 0.05 * WAVE), 0.3),
+        (np.cumsum(JITTER), 1),
+        (WAVE + 10 * (STEPS > 350), 1.02),
+        (WAVE + 0.05 * np.maximum(STEPS - 330, 0), 1),
+    ],
+    ids=["trend", "falling-through-zero", "growth", "random-walk", "shift", "late-trend"],
+)
+def test_a_series_may_leave_its_training_range(reservoir, series, most):
+    model = Forecaster.train(reservoir, series[:320, None], None, 1, 50)
+    errors = model.predict(series[:, None])[319:-1, 0] - series[320:]
+    assert np.linalg.norm(errors) <= most * np.linalg.norm(np.diff(series[319:]))
+
+
+def test_a_free_run_follows_a_trend_and_a_saved_model_agrees(reservoir, tmp_path):
+    series = (100 + 0.5 * STEPS + 3 * WAVE)[:, None]
+    Forecaster.train(reservoir, series[:320], None, 3, 50).save(tmp_path / "f.npz")
+    model = Forecaster.load(tmp_path / "f.npz")
+    runs = model.free_runs(series, [330, 380], 20)
+    assert runs[1] == pytest.approx(series[380:], abs=1.5)
+    assert runs[0] == pytest.approx(model.run_free(series[:330], 20), abs=1e-3)
+
+
+def test_an_input_that_leaves_its_range_still_drives_the_target(reservoir):
+    drive = 0.05 * STEPS + JITTER
+    target = 3 * np.roll(drive, 1) + 7
+    target[0] = 7
+    model = Forecaster.train(reservoir, drive[:320, None], target[:320, None], 1, 50)
+    assert model.predict(drive[:, None])[319:-1, 0] == pytest.approx(target[320:], abs=0.05)
+
+
+def test_a_target_that_wanders_by_itself_gets_its_own_past():
+    series = Series("s", JITTER[:200, None], ["total"], np.cumsum(JITTER[:200] + 0.5)[:, None])
+    found = forecast(series, {"loop": LOOP.with_features(64)}, washout=20)
+    assert found.score("loop").value <= found.score("persistence").value
+    assert "own past" in found.series.notes[0]
+
+
+def test_the_digital_baseline_is_not_held_back_by_rounding_or_its_penalty():
+    x = load_series("mackey-glass").values[:1000]
+    model = Forecaster.train(DigitalReservoir(1, 0), x[:800], None, 10, 100)
+    assert relative_error(model.predict(x)[790:-10], x[800:]) < 1e-3
+
+
+def test_a_forecaster_of_format_1_answers_as_it_did():
+    stored = Path(__file__).parents[1] / "stored" / "format-1"
+    model, then = Forecaster.load(stored / "forecaster.npz"), np.load(stored / "forecaster-answers.npz")
+    # The series leaves the training range. Another processor may round a camera count the other way.
+    assert model.predict(then["series"]) == pytest.approx(then["predicted"], abs=0.01)
+    assert model.run_free(then["series"], 5) == pytest.approx(then["free"], abs=0.01)

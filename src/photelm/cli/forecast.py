@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Option, echo
 
 from photelm.cli import options
 from photelm.cli.display import show_notes, show_table
@@ -19,6 +19,10 @@ def forecast(
         list[str] | None, Option(metavar="COLUMN", help="Forecast this from the others. [default: all]")
     ] = None,
     ignore: options.Ignore = None,
+    time: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Sort the rows by this. [default: a column that is a clock]")
+    ] = None,
+    in_order: Annotated[bool, Option("--in-order", help="The rows already run from oldest to newest.")] = False,
     horizon: Annotated[
         int | None, Option(metavar="N", min=0, help="Steps ahead. [default: 1; mackey-glass, 10]")
     ] = None,
@@ -47,11 +51,12 @@ def forecast(
         for kind, preset in DEFAULT_RIGS.items()
         if reservoir in (None, kind)
     }
-    series = load_series(data, target or (), ignore or ())
+    series = load_series(data, target or (), ignore or (), time or (), in_order)
     with writing(out, f"forecast-{Path(series.name).stem}", FORECAST_OUTPUTS, overwrite) as (folder, out, progress):
         found = forecast(series, rigs, horizon, washout=washout, steps=steps, seed=seed, progress=progress)
         write_forecast(found, folder)
     table = forecast_table(found)
-    show_notes(series.notes)
+    show_notes(found.series.notes)
+    echo(found.headline())
     show_table([table.header, *table.rows])
     show_table([("Report", str(out / "report.html"))])

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError, suggest
-from photelm.common.names import folded, listed
+from photelm.common.names import listed
 from photelm.common.samples import check_finite
 from photelm.common.stored_arrays import ARRAY_SUFFIXES, open_arrays
 from photelm.common.types import Array
@@ -85,20 +86,35 @@ NAMED: dict[str, Callable[[], Series]] = {
 }
 
 
-def load_series(source: str | Path, targets: Sequence[str] = (), ignore: Sequence[str] = ()) -> Series:
+def load_series(
+    source: str | Path,
+    targets: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    time: Sequence[str] = (),
+    in_order: bool = False,
+) -> Series:
     """A named series, a table with one row per step, or an array file.
 
-    `targets` are forecast from the other columns.
+    Args:
+        source: The name or the file.
+        targets: The columns to forecast from the others; by default all are forecast.
+        ignore: Columns to leave out.
+        time: The columns of a table that tell the time, where that is not certain.
+        in_order: Whether a table's rows run from oldest to newest, whatever its columns say.
     """
     if source in NAMED:
-        if targets or ignore:
-            raise PhotelmError(f"{source} has its own columns. Leave --target and --ignore out.")
+        if targets or ignore or time:
+            raise PhotelmError(f"{source} has its own columns. Leave --target, --ignore and --time out.")
         return NAMED[str(source)]()
     if not Path(str(source).partition("#")[0]).is_file():
         raise PhotelmError(f"{str(source)!r} is neither a file nor a named series. {suggest(str(source), NAMED)}")
     path, sheet = locate(source)
     if path.suffix.lower() not in ARRAY_SUFFIXES:
-        return _from_table(path, sheet, targets, ignore)
+        return _from_table(path, sheet, targets, ignore, time, in_order)
+    if time or ignore:
+        raise PhotelmError(
+            f"{path.name} holds arrays, which are read whole and in order. Leave --time and --ignore out."
+        )
     arrays = open_arrays(path)
     names = [next(iter(arrays)) if len(arrays) == 1 else "X", *targets]
     parts = [np.atleast_1d(find_array(arrays, name, path).read().squeeze()) for name in names]
@@ -115,43 +131,38 @@ def load_series(source: str | Path, targets: Sequence[str] = (), ignore: Sequenc
     )
 
 
-def _from_table(path: Path, sheet: str | None, targets: Sequence[str], ignore: Sequence[str]) -> Series:
+def _from_table(
+    path: Path, sheet: str | None, targets: Sequence[str], ignore: Sequence[str], time: Sequence[str], in_order: bool
+) -> Series:
     from photelm.data.tables import read_table
+    from photelm.data.time_order import time_order
 
-    table = read_table(path, sheet, targets)
-    left_out, goals = set(map(table.find, ignore)), [table.find(name) for name in targets]
-    columns, rows = {name: table.typed(name) for name in table.names if name not in left_out}, slice(None)
-    for name, column in list(columns.items()):
-        if column.dtype.kind not in "iufM":
-            raise PhotelmError(
-                f"the column {name!r} holds text, such as {column.iloc[0]!r}. Leave it out with --ignore."
-            )
-        if column.isna().any():
-            raise PhotelmError(
-                f"{path.name}, line {column.index[column.isna()][0]}: {name!r} is empty. Fill the gap in."
-            )
-        steps = np.diff(column.to_numpy().astype(float))
-        is_clock = column.dtype.kind == "M" or folded(name).partition(" ")[0] in ("t", "time", "timestamp", "step")
-        if (
-            len(columns) > 1
-            and name not in goals
-            and len(steps)
-            and (is_clock or (steps[0] and np.allclose(steps, steps[0])))
-        ):
-            if not ((steps > 0).all() or (steps < 0).all()):
-                raise PhotelmError(
-                    f"the times in {name!r} neither rise nor fall throughout. Sort the rows, and remove repeats."
-                )
-            if is_clock and steps[0] < 0:
-                rows = slice(None, None, -1)
-            uneven = " Its steps are uneven, and count as equal." * bool(
-                np.abs(steps).max() > 1.5 * np.abs(steps).min()
-            )
-            table.notes.append(f"The column {name!r} gives the order in time, and is no input.{uneven}")
-            del columns[name]
-    inputs = [name for name in columns if name not in goals] or goals
-    values, goal = (
-        np.column_stack([columns[name].to_numpy(float)[rows] for name in own]) for own in (inputs, goals or inputs)
-    )
-    notes = [*table.notes, f"Inputs: {listed(inputs)}."]
-    return Series(path.name, values, goals or inputs, None if not goals or inputs == goals else goal, notes=notes)
+    table = read_table(path, sheet, [*targets, *time])
+    goals, left_out, clocks = ([table.find(name) for name in names] for names in (targets, ignore, time))
+    if both := set(goals) & {*left_out, *clocks}:
+        raise PhotelmError(f"{listed(sorted(both))} cannot be a target and also be ignored or be the time.")
+    # A clock that is ignored as an input still orders the rows.
+    candidates = [name for name in table.names if name not in goals] if len(table.names) > 1 else []
+    order = time_order(table, candidates, clocks, in_order, left_out)
+    inputs = [name for name in table.names if name not in (*goals, *left_out, *order.clocks)]
+    if not inputs and not goals:
+        raise PhotelmError(f"{path.name} has no column besides the time. Name what to forecast with --target.")
+
+    def numbers(names: list[str]) -> Array:
+        return np.column_stack([_numbers(table.typed(name), name, path) for name in names])[order.rows]
+
+    values = numbers(inputs or goals)
+    goal = numbers(goals) if inputs and goals else None
+    notes = [*table.notes, *order.notes, f"Inputs: {listed(inputs or goals)}."]
+    return Series(path.name, values, goals or inputs, goal, notes=list(dict.fromkeys(notes)))
+
+
+def _numbers(column: Any, name: str, path: Path) -> Array:
+    if column.isna().any():
+        raise PhotelmError(f"{path.name}, line {column.index[column.isna()][0]}: {name!r} is empty. Fill the gap in.")
+    if column.dtype.kind not in "iuf":
+        raise PhotelmError(
+            f"the column {name!r} holds text, such as {column.iloc[0]!r}. Leave it out with --ignore; if it tells "
+            "the time, write it like 2024-01-31 08:00."
+        )
+    return np.asarray(column.to_numpy(float))

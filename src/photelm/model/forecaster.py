@@ -1,5 +1,6 @@
 """A reservoir with a readout, tuned and trained on a series in time order."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -12,26 +13,45 @@ from photelm.common.resources import require_memory
 from photelm.common.samples import check_finite
 from photelm.common.types import Array, Progress, no_progress
 from photelm.encoding.base import to_unit_range
-from photelm.model.reservoirs import RESERVOIRS, Knobs, Reservoir
-from photelm.readout import Readout, ReadoutTrainer, Validation
+from photelm.model import tuning
+from photelm.model.reservoirs import RESERVOIRS, Dynamics, Knobs, Reservoir
+from photelm.model.series_view import View
+from photelm.readout import Readout, Validation
 from photelm.rig import Realization, Rig
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "forecaster.npz"
-_CANDIDATES, _TUNING_STEPS = 12, 3000
-_HEADROOM = 0.1  # of the training range, on each side
+_STANDARD_ERRORS = 2.5  # by which a reservoir must beat persistence; more than two, since it is the best of many
+_AWAY_STEPS, _AWAY_WITHIN = 3, 50  # so many steps beyond the range, among the last so many, are no lone outlier
 
 
 @dataclass(frozen=True, eq=False)
 class Forecaster:
-    """Series are (steps, channels). `readout` gives the targets; `next_step` gives the series one step on."""
+    """A trained reservoir.
 
-    reservoir: Reservoir
+    Args:
+        reservoir: Turns the series into states.
+        knobs: Its settings.
+        low: (channels,) what is shown as 0.
+        high: (channels,) what is shown as 1.
+        readout: Answers for the targets.
+        next_step: Answers for the series one step on, unless there are separate targets.
+        view: What is shown and asked. Format 1 has none: it shows the values, and clips them.
+        reach: (2, outputs) the least and the greatest change that `readout` may answer.
+        validation_loss: The squared error over the targets' variance, on the last fifth of the training steps.
+        is_idle: Whether the reservoir failed to beat persistence there, which then is the forecast.
+    """
+
+    reservoir: Dynamics
     knobs: Knobs
     low: Array
     high: Array
     readout: Readout
     next_step: Readout | None
+    view: View | None = None
+    reach: Array | None = None
+    validation_loss: float | None = None
+    is_idle: bool = False
 
     @classmethod
     def fit(
@@ -45,109 +65,211 @@ class Forecaster:
         seed: int,
         progress: Progress = no_progress,
     ) -> Self:
-        """Learn `targets` (steps, outputs), or else the series itself, `horizon` steps ahead."""
+        """Build an optical reservoir, and train it.
+
+        Args:
+            kind: 'echo' or 'loop'.
+            rig: Its optics.
+            series: (steps, channels) inputs.
+            targets: (steps, outputs) to forecast; by default the series itself.
+            horizon: How many steps ahead.
+            washout: The first steps, which only fill the memory.
+            seed: Draws the optics, the noise and the candidates.
+            progress: Told of the tuning.
+        """
         if kind not in RESERVOIRS:
             raise PhotelmError(f"there is no reservoir {kind!r}. {suggest(kind, RESERVOIRS)}")
-        check_finite(series, "the series")
-        if horizon < (targets is None) or washout < 0 or len(series) < washout + horizon + 30:
-            raise PhotelmError(
-                f"{len(series):,} training steps are too few for a washout of {washout} and a horizon of {horizon}. "
-                "Give 30 more than both together, and a horizon of at least 1."
-            )
-        require_memory(
-            4 * rig.camera.n_features * (3 * len(series) + _CANDIDATES * _TUNING_STEPS),
-            "holding the states",
-            "Use fewer steps.",
+        check_steps(series, targets, horizon, washout, rig.camera.n_features)
+        return cls.train(
+            RESERVOIRS[kind].build(rig, series.shape[1], seed), series, targets, horizon, washout, progress
         )
-        margin = _HEADROOM * np.ptp(series, axis=0)
-        low, high = series.min(axis=0) - margin, series.max(axis=0) + margin
-        reservoir, inputs = RESERVOIRS[kind].build(rig, series.shape[1], seed), to_unit_range(series, low, high)
+
+    @classmethod
+    def train(
+        cls,
+        reservoir: Dynamics,
+        series: Array,
+        targets: Array | None,
+        horizon: int,
+        washout: int,
+        progress: Progress = no_progress,
+    ) -> Self:
+        """Choose the view, the knobs and the penalty on validation steps, and solve for the readout.
+
+        Args:
+            reservoir: An optical or a digital one.
+            series: (steps, channels) inputs.
+            targets: (steps, outputs) to forecast; by default the series itself.
+            horizon: How many steps ahead.
+            washout: The first steps, which only fill the memory.
+            progress: Told of the tuning.
+        """
         goal = series if targets is None else targets
-        knobs = _tuned(reservoir, inputs[: washout + horizon + _TUNING_STEPS], goal, horizon, washout, progress)
+        view = tuning.choose_view(reservoir, series, goal, horizon, washout)
+        shown, asked = view.shown(series), view.asked(series, goal, horizon)
+        low, high = tuning.padded_range(shown if view.kind == "level" else shown[1:])
+        inputs = to_unit_range(shown, low, high)
+        knobs = tuning.tune_knobs(reservoir, inputs, asked, washout, progress)
         (states,), _ = reservoir.run(inputs, [knobs])
-        readout = train_in_time(states, goal, horizon, washout)
-        next_step = (
-            None if targets is not None else readout if horizon == 1 else train_in_time(states, series, 1, washout)
-        )
-        return cls(reservoir, knobs, low, high, readout, next_step)
+        readout, held = tuning.train_in_time(states[washout : len(asked)], asked[washout:], reservoir.LEAST_PENALTY)
+
+        next_step = None
+        if targets is None and horizon == 1:
+            next_step = readout
+        elif targets is None:
+            asked_next = view.asked(series, series, 1)
+            next_step, _ = tuning.train_in_time(states[washout:-1], asked_next[washout:], reservoir.LEAST_PENALTY)
+
+        errors = tuning.held_out_errors(view, series, goal, horizon, held.answers)
+        unchanged = View("change", view.slope, view.offset, view.floor)
+        anchor_errors = tuning.held_out_errors(unchanged, series, goal, horizon, np.zeros_like(held.answers))
+        gains = anchor_errors - errors
+        is_idle = view.persists and bool(gains.mean() <= _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
+        loss = float(np.mean(anchor_errors if is_idle else errors))
+        reach = np.array(tuning.padded_range(asked))
+        return cls(reservoir, knobs, low, high, readout, next_step, view, reach, loss, is_idle)
 
     @property
-    def validation_loss(self) -> float:
-        return _loss(self.readout)
+    def rig(self) -> Rig:
+        """The optics of the reservoir."""
+        assert isinstance(self.reservoir, Reservoir)
+        return self.reservoir.realization.rig
 
-    def states(self, series: Array, start: int = 0, memory: Any = None) -> tuple[Array, Any]:
+    def predict(self, series: Array) -> Array:
+        """(steps, outputs): row t is the forecast that is made once step t is known.
+
+        Args:
+            series: (steps, channels) inputs, which meet an empty memory.
+        """
+        states, _ = self._advance(self._shown(series), 0, None)
+        answers = self.readout.scores(states)
+        if self.view is None:
+            return answers
+        if self.reach is not None and self.view.kind != "level":
+            answers = np.clip(answers, *self.reach)
+        base, unit = self.view.base_and_unit(series)
+        return np.where(self.stands_aside(series)[:, None], self.view.anchor(series), base + unit * answers)
+
+    def stands_aside(self, series: Array) -> Array:
+        """(steps,) where the view's anchor is the forecast: the reservoir is idle, or the level has left its range.
+
+        Args:
+            series: (steps, channels) inputs.
+        """
+        if self.is_idle or self.view is None or self.view.kind != "level":
+            return np.full(len(series), self.is_idle)
+        beyond = ((series < self.low) | (series > self.high)) & (self.high > self.low)
+        lately = np.convolve(beyond.any(axis=1), np.ones(_AWAY_WITHIN))[: len(series)]
+        return np.asarray((lately >= _AWAY_STEPS) | (beyond.any(axis=1) & self.view.persists))
+
+    def run_free(self, series: Array, steps: int) -> Array:
+        """(steps, channels) that follow the series, each forecast serving as the next input.
+
+        Args:
+            series: (known steps, channels).
+            steps: How many to add.
+        """
+        return np.asarray(self.free_runs(series, [len(series)], steps)[0])
+
+    def free_runs(self, series: Array, starts: Sequence[int], steps: int) -> Array:
+        """(starts, steps, channels): free runs that each know only the steps before their start.
+
+        Args:
+            series: (known steps, channels).
+            starts: The number of each run's first step, in rising order.
+            steps: The length of each run.
+        """
+        if self.next_step is None:
+            raise PhotelmError("a forecaster with its own targets needs its inputs, and cannot run free.")
+        shown, aside = self._shown(series), self.stands_aside(series)
+        runs = np.empty((len(starts), steps, series.shape[1]))
+        done, known_memory = 0, None
+        for run, start in zip(runs, starts, strict=True):
+            states, known_memory = self._advance(shown[done:start], done, known_memory)
+            done, memory, last = start, known_memory, series[start - 1 : start]
+            if aside[start - 1]:
+                run[:] = last
+                continue
+            for step in range(steps):
+                # One step ahead, what the readout answers is just what the reservoir is shown next.
+                answer = np.clip(self.next_step.scores(states[-1:]), self.low, self.high)
+                base, unit = self.view.base_and_unit(last) if self.view else (0, 1)
+                run[step] = last = base + unit * answer
+                states, memory = self._advance(answer, start + step, memory)
+        return runs
+
+    def _shown(self, series: Array) -> Array:
         if series.shape[1:] != self.low.shape:
             raise PhotelmError(f"the forecaster takes a series of shape (steps, {len(self.low)}), not {series.shape}.")
         check_finite(series, "the series")
-        states, memory = self.reservoir.run(to_unit_range(series, self.low, self.high), [self.knobs], start, memory)
+        return self.view.shown(series) if self.view else series
+
+    def _advance(self, shown: Array, start: int, memory: Any) -> tuple[Array, Any]:
+        states, memory = self.reservoir.run(to_unit_range(shown, self.low, self.high), [self.knobs], start, memory)
         return states[0], memory
 
-    def predict(self, series: Array) -> Array:
-        """(steps, outputs): row t is the forecast that is made once step t is known."""
-        return self.readout.scores(self.states(series)[0])
-
-    def run_free(self, series: Array, steps: int) -> Array:
-        """(steps, channels) that follow `series`, each forecast serving as the next input."""
-        if self.next_step is None:
-            raise PhotelmError("a forecaster with its own targets needs its inputs, and cannot run free.")
-        (states, memory), future = self.states(series), np.empty((steps, series.shape[1]))
-        for step in range(steps):
-            future[step] = np.clip(self.next_step.scores(states[-1:])[0], self.low, self.high)
-            states, memory = self.states(future[step : step + 1], len(series) + step, memory)
-        return future
-
     def save(self, path: str | Path) -> None:
+        """Store an optical forecaster, with its realization.
+
+        Args:
+            path: The file.
+        """
         own = self.reservoir
-        tree: dict[str, Any] = {
+        assert isinstance(own, Reservoir)
+        tree = {
+            "format": FORMAT,
             "kind": own.kind,
-            "rig": own.realization.rig.to_dict(),
+            "rig": self.rig.to_dict(),
             "realization": own.realization.arrays,
             "wiring": own.wiring,
+            "seed": own.seed,
+            "exposure": own.exposure,
+            "knobs": self.knobs,
+            "low": self.low,
+            "high": self.high,
+            "readouts": [readout and asdict(readout) for readout in (self.readout, self.next_step)],
+            "view": self.view and asdict(self.view),
+            "reach": self.reach,
+            "validation_loss": self.validation_loss,
+            "is_idle": self.is_idle,
         }
-        tree |= {"seed": own.seed, "exposure": own.exposure, "knobs": self.knobs, "low": self.low, "high": self.high}
-        readouts = [readout and asdict(readout) for readout in (self.readout, self.next_step)]
-        save_archive(Path(path), {"format": FORMAT, **tree, "readouts": readouts})
+        save_archive(Path(path), tree)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """From its file, or from the folder that `photelm forecast` wrote."""
+        """Open a stored forecaster.
+
+        Args:
+            path: Its file, or the folder that `photelm forecast` wrote.
+        """
         tree = load_archive(Path(path) if Path(path).is_file() else Path(path) / FILE_NAME, FORMAT)
+        if "wiring" not in tree:
+            raise PhotelmError(f"{path} holds no forecaster. Give the folder that `photelm forecast` wrote.")
         realization = Realization(Rig.from_dict(tree["rig"]), tree["realization"])
         reservoir = RESERVOIRS[tree["kind"]](realization, tree["wiring"], tree["seed"], tree["exposure"])
-        readouts = [
+        readout, next_step = (
             own and Readout(**own | {"validation": Validation(**own["validation"])}) for own in tree["readouts"]
-        ]
-        return cls(reservoir, tree["knobs"], tree["low"], tree["high"], *readouts)
+        )
+        view = View(**tree["view"]) if tree.get("view") else None
+        choices = {key: tree[key] for key in ("reach", "validation_loss", "is_idle") if key in tree}
+        return cls(reservoir, tree["knobs"], tree["low"], tree["high"], readout, next_step, view, **choices)
 
 
-def train_in_time(states: Array, targets: Array, horizon: int, washout: int) -> Readout:
-    """From the state at each step to the targets `horizon` steps later. The last fifth chooses the penalty."""
-    rows = np.arange(washout, len(states) - horizon)
-    trainer = ReadoutTrainer()
-    trainer.add(states[rows], targets[rows + horizon], np.where(rows >= rows[-max(1, len(rows) // 5)], 0, -1))
-    return trainer.finish()
+def check_steps(series: Array, targets: Array | None, horizon: int, washout: int, n_features: int) -> None:
+    """Refuse a series that is too short to train on, or too long to hold.
 
-
-def _loss(readout: Readout) -> float:
-    assert readout.validation is not None
-    return float(readout.validation.losses.min())
-
-
-def _tuned(
-    reservoir: Reservoir, inputs: Array, targets: Array, horizon: int, washout: int, progress: Progress
-) -> Knobs:
-    """Candidates spread over each knob's range, then twice more around the best so far."""
-    from scipy.stats import qmc
-
-    lows, highs = np.log(list(reservoir.SPANS.values())).T
-    sampler = qmc.Halton(len(lows), rng=reservoir.seed)
-    best, least = (lows + highs) / 2, np.inf
-    for done, width in enumerate((1, 0.5, 0.25)):
-        progress(f"Tuning the {reservoir.kind} reservoir", done, 3)
-        points = np.clip(best + width * (highs - lows) * (sampler.random(_CANDIDATES) - 0.5), lows, highs)
-        states, _ = reservoir.run(inputs, [dict(zip(reservoir.SPANS, np.exp(point), strict=True)) for point in points])
-        for point, own in zip(points, states, strict=True):
-            if (loss := _loss(train_in_time(own, targets, horizon, washout))) < least:
-                best, least = point, loss
-    progress(f"Tuning the {reservoir.kind} reservoir", 3, 3)
-    return dict(zip(reservoir.SPANS, np.exp(best).tolist(), strict=True))
+    Args:
+        series: (steps, channels) training inputs.
+        targets: (steps, outputs), or None for the series itself.
+        horizon: How many steps ahead.
+        washout: The first steps, which only fill the memory.
+        n_features: The size of the reservoir's state.
+    """
+    check_finite(series, "the series")
+    if horizon < (targets is None) or washout < 0 or len(series) < washout + horizon + 30:
+        raise PhotelmError(
+            f"{len(series):,} training steps are too few for a washout of {washout} and a horizon of {horizon}. "
+            "Give 30 more than both together, and a horizon of at least 1."
+        )
+    rows = 3 * len(series) + tuning.CANDIDATES * Dynamics.TUNING_STEPS
+    require_memory(4 * n_features * rows, "holding the states", "Use fewer steps.")

@@ -19,12 +19,40 @@ from photelm.rig.fast_loop import fast_loop
 Knobs = dict[str, float]
 
 
-@dataclass(eq=False)
-class Reservoir(ABC):
-    """One specimen of a rig, with its `wiring` to the inputs. `SPANS` holds the range of each knob."""
+class Dynamics(ABC):
+    """Anything that turns a series into states. `SPANS` holds the range of each knob."""
 
     kind: ClassVar[str]
     SPANS: ClassVar[dict[str, tuple[float, float]]]
+    LEAST_PENALTY: ClassVar[float] = 1e-7
+    """The least ridge penalty worth trying, relative to the states' mean power."""
+    TUNING_STEPS: ClassVar[int] = 3000
+    """How many of the first training steps serve to tune the knobs."""
+    seed: int
+
+    @abstractmethod
+    def run(self, inputs: Array, knobs: Sequence[Knobs], start: int = 0, memory: Any = None) -> tuple[Array, Any]:
+        """States (len(knobs), steps, features), and the memory with which to go on.
+
+        Args:
+            inputs: (steps, channels) in [0, 1].
+            knobs: Settings to run side by side.
+            start: The number of the first step, which fixes its noise.
+            memory: From the run before; by default empty.
+        """
+
+
+@dataclass(eq=False)
+class Reservoir(Dynamics):
+    """An optical reservoir.
+
+    Args:
+        realization: The built rig.
+        wiring: How inputs, and any fed-back features, reach the modulator.
+        seed: Fixes the camera's noise.
+        exposure: In s.
+    """
+
     realization: Realization
     wiring: Arrays
     seed: int
@@ -33,10 +61,6 @@ class Reservoir(ABC):
     @classmethod
     @abstractmethod
     def build(cls, rig: Rig, channels: int, seed: int) -> Self: ...
-
-    @abstractmethod
-    def run(self, inputs: Array, knobs: Sequence[Knobs], start: int = 0, memory: Any = None) -> tuple[Array, Any]:
-        """States (len(knobs), steps, features), and the memory with which to go on. `start` numbers the first step."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "simulator"}

@@ -12,7 +12,7 @@ from photelm.model.forecaster import FILE_NAME
 from photelm.model.result import versions
 from photelm.report.page import GRAY, Chart, Table, chart_files, plain, write_page
 from photelm.report.rig_drawing import draw_rig
-from photelm.studies.forecast import Forecast
+from photelm.studies.forecast import TITLES, Forecast
 
 _TABLES = ("test-predictions.csv", "future.csv")
 FORECAST_OUTPUTS = (
@@ -22,33 +22,34 @@ FORECAST_OUTPUTS = (
     "report.html",
     *chart_files(["ahead", "free-run", "memory", "rig"]),
 )
-_TITLES = {
-    "echo": "Echo state network",
-    "loop": "Passive fast loop",
-    "linear": "Linear autoregression",
-    "persistence": "Persistence",
-}
 
 
 def forecast_table(found: Forecast) -> Table:
+    """The scores of the reservoirs and the baselines.
+
+    Args:
+        found: The forecast.
+    """
     is_memory = found.series.name == "memory"
-    rows = [
-        [
-            _TITLES[name] + " (chosen)" * (name == found.best),
-            found.score(name).describe(),
-            f"{found.explained(name).sum():.1f}"
-            if is_memory
-            else str(found.valid_steps(name))
-            if name in found.free_runs
-            else "",
-        ]
-        for name in found.predictions
-    ]
+    rows = []
+    for name in found.predictions:
+        title = f"{TITLES[name]} (chosen)" if name == found.best else TITLES[name]
+        extra = ""
+        if is_memory:
+            extra = f"{found.explained(name).sum():.1f}"
+        elif name in found.free_runs:
+            steps = found.valid_steps(name)
+            extra = f"{int(np.median(steps))} ({steps.min()} to {steps.max()})"
+        rows.append([title, found.score(name).describe(), extra])
     caption = (
         f"On the last {len(found.truth):,} steps, with 95% intervals over stretches of time. "
-        "NRMSE is over the standard "
-        "deviation. A free run is good until it strays by 0.4 of that. Validation chose the reservoir."
+        "NRMSE is over the standard deviation. Validation chose among the optical reservoirs."
     )
+    if found.free_runs:
+        caption += (
+            f" A free run is good until it strays by 0.4 standard deviations. The table gives the median and the "
+            f"range of {len(found.starts)} runs of {found.free_runs['linear'].shape[1]} steps from different starts."
+        )
     return Table(
         "Scores",
         rows,
@@ -66,8 +67,8 @@ def _traces(title: str, caption: str, truth: Array, traces: dict[str, Array], fo
             xlabel="Test step", ylabel=plain(found.series.columns[output]), ylim=axes.margins(y=0.2) or axes.get_ylim()
         )
         for name, trace in traces.items():
-            axes.plot(trace[: len(truth), output], lw=0.9, label=_TITLES[name])
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+            axes.plot(trace[: len(truth), output], lw=0.9, label=TITLES[name])
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     rows = (
         [found.series.columns[output], step, truth[step, output], *(trace[step, output] for trace in traces.values())]
         for output in range(shown)
@@ -77,11 +78,11 @@ def _traces(title: str, caption: str, truth: Array, traces: dict[str, Array], fo
 
 
 def _memory(found: Forecast) -> Chart:
-    figure, curves = Figure(figsize=(5, 3)), {name: found.explained(name) for name in found.forecasters}
+    figure, curves = Figure(figsize=(5, 3)), {name: found.explained(name) for name in (*found.forecasters, "esn")}
     axes = figure.add_subplot(xlabel="Delay (steps)", ylabel="Share of the input recalled")
     delays = np.arange(1, found.truth.shape[1] + 1)
     for name, curve in curves.items():
-        axes.plot(delays, curve, ".-", label=_TITLES[name])
+        axes.plot(delays, curve, ".-", label=TITLES[name])
     axes.legend()
     return Chart(
         "Memory",
@@ -93,6 +94,12 @@ def _memory(found: Forecast) -> Chart:
 
 
 def write_forecast(found: Forecast, folder: Path) -> None:
+    """Write the chosen forecaster, its forecasts and the page.
+
+    Args:
+        found: The forecast.
+        folder: Where to write.
+    """
     best, names = found.forecasters[found.best], found.series.columns
     best.save(folder / FILE_NAME)
     table = {"step": found.n_train + np.arange(len(found.truth))}
@@ -114,20 +121,19 @@ def write_forecast(found: Forecast, folder: Path) -> None:
     if found.series.name == "memory":
         charts = {"memory": partial(_memory, found)}
     if found.free_runs:
-        truth = found.truth[: len(found.free_runs["linear"])]
-        charts["free-run"] = partial(
-            _traces, "Free run", "Each forecast is the next input.", truth, found.free_runs, found
-        )
-    rig = best.reservoir.realization.rig
+        first = {name: runs[0] for name, runs in found.free_runs.items() if name != "persistence"}
+        caption = "The first of the free runs. Each forecast is the next input."
+        charts["free-run"] = partial(_traces, "Free run", caption, found.truth[: len(first["linear"])], first, found)
+    rig = best.rig
     knobs = [
         (f"{kind}: {name}", f"{value:.3g}")
-        for kind, own in found.forecasters.items()
+        for kind, own in (found.forecasters | {"esn": found.digital}).items()
         for name, value in own.knobs.items()
     ]
     write_page(
         folder / "report.html",
         title=f"Forecasting {found.series.name}",
-        lead=["Every figure on this page is simulated.", *found.series.notes],
+        lead=[found.headline(), "Every figure on this page is simulated.", *found.series.notes],
         tables=[forecast_table(found)],
         charts=charts | {"rig": partial(draw_rig, rig)},
         appendix=[

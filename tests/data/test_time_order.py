@@ -1,0 +1,91 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from photelm import PhotelmError
+from photelm.data.series import load_series
+
+N = 60
+FLOW = np.sin(np.arange(N) / 3).round(4)
+DAYS = pd.date_range("2019-12-10", periods=N)
+MONTHS = pd.date_range("1949-01-01", periods=N, freq="MS")
+NIGHT = pd.date_range("2020-01-01 23:30", periods=N, freq="min")
+HOURS = pd.date_range("2020-01-13", periods=N, freq="h")
+FALLING = (100 - np.cumsum(1.1 + FLOW)).round(4)
+SHUFFLED = np.random.default_rng(0).permutation(N)
+CLOCKS = {
+    "years": {"year": 1900 + np.arange(N)},
+    "decimal-years": {"decimal date": (1958 + np.arange(N) / 12).round(2)},
+    "epoch": {"timestamp": 1_600_000_000 + np.cumsum(np.arange(N) % 7 + 1)},
+    "seconds": {"Time (s)": np.arange(N) / 8},
+    "compact": {"date": DAYS.strftime("%Y%m%d")},
+    "iso": {"when": NIGHT.strftime("%Y-%m-%dT%H:%M:%S+01:00")},
+    "german": {"Datum": DAYS.strftime("%d.%m.%Y")},
+    "american": {"when": HOURS.strftime("%m/%d/%Y %I:%M %p")},
+    "either-order": {"when": MONTHS.strftime("%d/%m/%Y")},
+    "months": {"month": MONTHS.strftime("%Y-%m")},
+    "month-names": {"month": MONTHS.strftime("%b %Y")},
+    "quarters": {"period": [f"Q{n % 4 + 1} {2000 + n // 4}" for n in range(N)]},
+    "weeks": {"week": pd.date_range("2020-06-01", periods=N, freq="7D").strftime("%G-W%V")},
+    "midnight": {"time": NIGHT.strftime("%H:%M:%S")},
+    "date-and-time": {"time": NIGHT.strftime("%H:%M"), "date": NIGHT.strftime("%Y-%m-%d")},
+    "year-and-month": {"month": MONTHS.month, "year": MONTHS.year},
+    "year-and-name": {"Year": MONTHS.year, "Month": MONTHS.strftime("%B")},
+    "date-and-hour": {"day": HOURS.strftime("%Y-%m-%d"), "hr": HOURS.hour},
+}
+
+
+def read(folder, columns, rows=slice(None), **options):
+    pd.DataFrame(columns).iloc[rows].to_csv(folder / "s.csv", index=False)
+    return load_series(folder / "s.csv", **options).values
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, -1), SHUFFLED], ids=["oldest", "newest", "shuffled"])
+@pytest.mark.parametrize("clock", CLOCKS)
+def test_time_runs_forward(tmp_path, clock, rows):
+    assert read(tmp_path, CLOCKS[clock] | {"flow": FLOW}, rows).tolist() == FLOW[:, None].tolist()
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, -1)], ids=["oldest", "newest"])
+@pytest.mark.parametrize(
+    "clock",
+    [HOURS.strftime("%H:%M"), MONTHS.strftime("%b"), pd.date_range("1967", periods=N, freq="MS").strftime("%b-%y")],
+)
+def test_a_clock_that_starts_again_goes_on(tmp_path, clock, rows):
+    assert read(tmp_path, {"when": clock, "flow": FLOW}, rows)[:, 0].tolist() == FLOW.tolist()
+
+
+def test_dates_and_times_in_a_spreadsheet(tmp_path):
+    table = pd.DataFrame({"day": NIGHT.normalize(), "at": NIGHT.time, "flow": FLOW})
+    table[::-1].to_excel(tmp_path / "s.xlsx", index=False)
+    assert load_series(tmp_path / "s.xlsx").values.tolist() == FLOW[:, None].tolist()
+
+
+@pytest.mark.parametrize("name", ["voltage", "T (K)", "min"])
+@pytest.mark.parametrize("values", [FALLING, FALLING[::-1]], ids=["falling", "rising"])
+def test_a_measurement_is_no_clock(tmp_path, name, values):
+    assert read(tmp_path, {name: values, "flow": FLOW}).tolist() == np.column_stack([values, FLOW]).tolist()
+
+
+def test_row_numbers_and_an_ignored_clock_do_not_hide_the_order(tmp_path):
+    columns = {"n": np.arange(N)[::-1], "date": DAYS, "flow": FLOW}
+    for ignore in ((), ["date"]):
+        assert read(tmp_path, columns, slice(None, None, -1), ignore=ignore).tolist() == FLOW[:, None].tolist()
+
+
+@pytest.mark.parametrize(("name", "values"), [("Zeit", np.arange(N)[::-1] * 5), ("time left", FALLING), ("t", FALLING)])
+def test_a_doubtful_column_is_asked_about(tmp_path, name, values):
+    columns = {name: values, "flow": FLOW}
+    with pytest.raises(PhotelmError, match=r"--time COLUMN.*--in-order"):
+        read(tmp_path, columns)
+    assert read(tmp_path, columns, time=[name])[:, 0].tolist() == FLOW[::-1].tolist()
+    assert read(tmp_path, columns, in_order=True).tolist() == np.column_stack([values, FLOW]).tolist()
+
+
+@pytest.mark.parametrize(
+    "columns", [{"date": DAYS[np.arange(N) // 2]}, {"start": DAYS, "due": DAYS[::-1]}, {"time": FLOW + 2}]
+)
+def test_clocks_that_give_no_single_order_are_asked_about(tmp_path, columns):
+    with pytest.raises(PhotelmError, match="--in-order"):
+        read(tmp_path, columns | {"flow": FLOW})
+    assert read(tmp_path, columns | {"flow": FLOW}, in_order=True)[:, -1].tolist() == FLOW.tolist()
