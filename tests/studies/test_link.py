@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import gammainc, ive, jv, softmax
 
 from photelm import Model, Rig
 from photelm.optics import Channel, laguerre_gauss
+from photelm.optics.oam_spectrum import oam_spectrum
 from photelm.readout import soft
+from photelm.studies.link import link
 from photelm.studies.link_coding import Code
 from photelm.studies.link_frames import Weather
+from photelm.studies.link_light import default_waist
+from photelm.studies.oam_paper import CLAIMS
 
 from support import csv_rows, fourier_lens, relative_error, result_in, simulator
 
@@ -75,12 +79,75 @@ def test_no_screen_is_on_both_sides_and_none_repeats():
     assert len(np.unique(drawn[:, 0, 0, 0])) == 20
 
 
+X = np.linspace(-5, 5, 96)
+
+
+def test_a_displaced_gaussian_has_its_closed_form_spectrum():
+    field = laguerre_gauss(0, 0, 1, X, X - 1.2) * (X[1] - X[0])
+    orders, (powers,) = oam_spectrum(field[None])
+    assert powers == pytest.approx(ive(orders, 1.2**2), abs=2e-3)
+
+
+def test_an_angular_grating_gives_bessel_sidebands_at_any_radial_order():
+    angle = np.arctan2(X[:, None], X)
+    field = laguerre_gauss(-3, 2, 1, X, X) * np.exp(1.5j * np.sin(angle)) * (X[1] - X[0])
+    orders, (powers,) = oam_spectrum(field[None])
+    assert powers == pytest.approx(jv(orders + 3, 1.5) ** 2, abs=2e-3)
+
+
+def test_the_centroid_is_the_mean_angular_momentum_after_turbulence():
+    _, fields = next(Weather(Channel(), 633e-9, [0.01], 10, 0).fields(0, 2))
+    x = np.arange(fields.shape[-1]) - (fields.shape[-1] - 1) / 2
+    k = 2 * np.pi * np.fft.fftfreq(len(x))
+    p_y, p_x = (np.fft.ifft2(np.fft.fft2(fields) * along) for along in (k[:, None], k))
+    momentum = np.sum(fields.conj() * (x * p_y - x[:, None] * p_x), axis=(1, 2)).real
+    orders, powers = oam_spectrum(fields)
+    assert powers @ orders / powers.sum(axis=1) == pytest.approx(momentum, abs=0.05)  # 0.5 would change a decision
+
+
+@pytest.mark.parametrize(("wavelength", "distance", "aperture"), [(1550e-9, 1000, 0.1), (1064e-9, 5000, 0.3)])
+def test_a_long_link_keeps_its_light_and_accounts_for_the_rest(wavelength, distance, aperture):
+    waist = default_waist(distance, wavelength)
+    channel = Channel(modes=[(0, 0), (0, 1), (4, 0)], waist=waist, distance=distance, aperture=aperture)
+    rig = Rig.load("link").with_settings({"laser.wavelength": wavelength}).with_features(64)
+    found = link(Weather(channel, wavelength, [np.inf], 10, 0), rig, size_launch=True)
+    passed = found.frames.passed
+    u = (aperture / 2 / waist) ** 2  # 2 r^2 / w^2, one Rayleigh range on
+    assert passed["aperture"] == pytest.approx(
+        np.mean([gammainc(1, u), 1 - (1 + u**2) * np.exp(-u), gammainc(5, u)]), abs=0.01
+    )
+    assert passed["fiber"] == pytest.approx(1, abs=0.05)
+    assert np.prod(list(passed.values())) == pytest.approx(found.summary()["light_on_camera"], rel=0.02)
+    assert found.score("sorter_centroid", 0)[0] == 1  # the ports tell the two modes of l = 0 apart
+
+
+@pytest.mark.parametrize(
+    ("claim", "interval", "verdict"),
+    [
+        (0, (41, 48), "direction agrees, size does not"),
+        (0, (2, 8), "direction agrees, size does not"),
+        (0, (18, 25), "direction and size agree"),
+        (0, (-25, -15), "disagrees"),
+        (0, (-3, 20), "inconclusive"),
+        (2, (25, 35), "disagrees"),
+        (2, (-2, 2), "agrees"),
+        (3, (-9, -2), "direction agrees"),
+        (3, (0, 0), "disagrees"),
+    ],
+)
+def test_verdicts_are_two_sided(claim, interval, verdict):
+    assert CLAIMS[claim].verdict(*interval) == verdict
+
+
 def test_link_from_screens_to_masks(photelm):
     photelm("link", "--strehl", "0.9,0.4", "--screens", 100, "--modes", "-2,-1,0,1,2", *SMALL, "--out", "l")
     result = result_in("l")
     calm, rough = result["levels"]
     assert (calm["strehl"], rough["strehl"]) == (0.9, 0.4)
     assert rough["receiver"] > rough["sorter_argmax"] + 0.15 > rough["sorter_share"] + 0.15
+    assert rough["best_baseline"] == rough["sorter_centroid"] > rough["receiver"]
+    assert "sorter of all radial orders, centroid" in result["headline"]
+    assert result["margins"]["receiver"]["sorter_centroid"]["mean"] == pytest.approx(rough["receiver"] - 1)
     assert calm["camera_only"] == pytest.approx(0.6, abs=0.12)  # l = 0, and half of the rest
     optical = result["all_optical"]
     assert optical["accuracies"]["8"][-1] == pytest.approx(optical["linear_accuracy"], abs=0.03)
@@ -109,6 +176,7 @@ def test_a_message_through_the_real_decoder(photelm, tmp_path):
         (("--cn2", "1e-14"), "distance"),
         (("--modes", "1,1"), "different modes"),
         (("--screens", "3"), "at least 10"),
+        (("--screens", "1000000000000"), "at most 18,181"),
         (("--waist", "10"), "1 cm"),
     ],
 )

@@ -28,7 +28,9 @@ def link(
     cn2: Annotated[str | None, Option(metavar="A,B,...", help="Or Cn2 in m^(-2/3), with --distance.")] = None,
     screens: Screens = 200,
     modes: Annotated[str | None, Option(metavar="L[:P],...", help="The alphabet. [default: l from -5 to 5]")] = None,
-    waist: Annotated[str | None, Option(metavar="LENGTH", help="At the transmitter. [default: 1 cm]")] = None,
+    waist: Annotated[
+        str | None, Option(metavar="LENGTH", help="At the transmitter. [default: 1 cm, or wider to suit --distance]")
+    ] = None,
     distance: Annotated[str | None, Option(metavar="LENGTH", help="Of the path. [default: one thin screen]")] = None,
     layers: Annotated[
         int | None, Option(metavar="N", help="Screens along the path. [default: 4 with --distance]")
@@ -46,12 +48,13 @@ def link(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Send OAM modes through turbulence into a receiver, and compare it with an ideal mode sorter."""
+    """Send OAM modes through turbulence into a receiver, and compare it with ideal mode sorters."""
     from photelm.common.spec import explained
     from photelm.common.units import Quantity
     from photelm.optics import Channel, r0_from_cn2, r0_from_strehl
     from photelm.studies.link_coding import LONGEST_MESSAGE, Code, sample_message
     from photelm.studies.link_frames import Weather
+    from photelm.studies.link_light import default_waist
 
     if sum(given is not None for given in (strehl, r0, cn2)) > 1:
         raise PhotelmError("--strehl, --r0 and --cn2 are three ways to give the strength. Use one of them.")
@@ -67,6 +70,8 @@ def link(
     }
     with explained():
         channel = Channel.model_validate({key: value for key, value in fields.items() if value is not None})
+    if waist is None:
+        channel = channel.model_copy(update={"waist": default_waist(channel.distance, bench.laser.wavelength)})
     if r0 is not None:
         r0s = numbers(r0, "--r0", Quantity("m", 1e-6, 1e3, "2 cm").parse)
     elif cn2 is not None:
@@ -76,6 +81,7 @@ def link(
             r0_from_strehl(value, channel.waist)
             for value in numbers(PAPERS_STREHLS if strehl is None else strehl, "--strehl")
         ]
+    weather = Weather(channel, bench.laser.wavelength, r0s, screens, seed)
     content = None
     if message is not None:
         with message.open("rb") as file:
@@ -86,9 +92,8 @@ def link(
         if wanted
         else None
     )
-    run_link(
-        Weather(channel, bench.laser.wavelength, r0s, screens, seed), bench, code, out, overwrite, with_claims=False
-    )
+    has_objective = any("launch_focal_length" in setting or "launch_fill" in setting for setting in settings or ())
+    run_link(weather, bench, code, out, overwrite, with_claims=False, size_launch=rig == "link" and not has_objective)
 
 
 def numbers(text: str, option: str, parse: Any = float) -> list[float]:
@@ -99,19 +104,39 @@ def numbers(text: str, option: str, parse: Any = float) -> list[float]:
 
 
 def run_link(
-    weather: "Weather", rig: "Rig", code: "Code | None", out: Path | None, overwrite: bool, with_claims: bool
+    weather: "Weather",
+    rig: "Rig",
+    code: "Code | None",
+    out: Path | None,
+    overwrite: bool,
+    with_claims: bool,
+    size_launch: bool = True,
 ) -> None:
+    """Simulate a link, write its folder, and print its summary.
+
+    Args:
+        weather: The channel and its screens.
+        rig: The receiver.
+        code: The message to send, if any.
+        out: The folder; by default a new one.
+        overwrite: Whether an earlier result there may be replaced.
+        with_claims: Whether to judge the fiber paper's claims.
+        size_launch: Whether to replace the fiber's objective by one that suits the arriving light.
+    """
     from photelm.report.link_page import LINK_OUTPUTS, link_tables, write_link
     from photelm.studies.link import link
     from photelm.studies.link_coding import decode_link
     from photelm.studies.link_masks import optical_masks
+    from photelm.studies.oam_paper import vary_assumptions
 
     with writing(out, "oam" if with_claims else "link", LINK_OUTPUTS, overwrite) as (folder, out, progress):
-        found = link(weather, rig, progress)
+        found = link(weather, rig, progress, size_launch)
         masks = optical_masks(found)
         decoding = decode_link(found, code, progress) if code else None
-        write_link(found, masks, decoding, folder, with_claims, progress)
-    for table in link_tables(found, masks, decoding, with_claims):
+        variations = vary_assumptions(found, progress) if with_claims else []
+        write_link(found, masks, decoding, folder, variations, progress)
+    typer.echo(found.headline())
+    for table in link_tables(found, masks, decoding, variations):
         typer.echo(f"{table.title} (simulated):")
         show_table([table.header, *table.rows] if table.header else table.rows)
     show_table([("Report", str(out / "report.html"))])

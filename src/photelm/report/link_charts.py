@@ -32,6 +32,8 @@ def draw_scores(found: Link) -> Chart:
     figure, rows, order = Figure(figsize=(7.4, 3.6)), [], np.argsort(found.strehls)
     axes = figure.add_subplot(xlabel="Strehl ratio", ylabel="Right (%)", ylim=(0, 102))
     for method, title in METHODS.items():
+        if method == "best_baseline":  # it would hide the curve that it follows
+            continue
         scores = (found.score(method, level) for level in order)
         table = np.column_stack([np.array(found.strehls)[order], [[value, *interval] for value, interval in scores]])
         (line,) = axes.plot(

@@ -1,6 +1,7 @@
 """The page and the files of `photelm link`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from photelm.report.page import Chart, Table, chart_files, write_page
 from photelm.report.readout_charts import draw_weights
 from photelm.report.rig_drawing import draw_rig
 from photelm.studies import oam_paper
-from photelm.studies.link import METHODS, Link
+from photelm.studies.link import BASELINES, METHODS, Link
 from photelm.studies.link_coding import Decoding
 from photelm.studies.link_masks import ASSUMED, Masks
 
@@ -32,19 +33,26 @@ _FILES = (FILE_NAME, "masks.npz", "likelihoods.csv", "result.json", "report.html
 LINK_OUTPUTS = (*_FILES, *chart_files([*_CHARTS, "masks", "decoding"]))
 
 
-def link_tables(found: Link, masks: Masks, decoding: Decoding | None, with_claims: bool) -> list[Table]:
+def link_tables(
+    found: Link, masks: Masks, decoding: Decoding | None, variations: Sequence[oam_paper.Variation] = ()
+) -> list[Table]:
+    """The tables of the summary and the page.
+
+    Args:
+        found: The link.
+        masks: Its all-optical readout.
+        decoding: Its bit error rates, if a message was sent.
+        variations: Given these, the paper's claims come first.
+    """
     rows = [
         [f"{strehl:.3g}", *(f"{found.score(method, level)[0]:.1%}" for method in METHODS)]
         for level, strehl in enumerate(found.strehls)
     ]
     caption = "; ".join(f"{name}: {title.lower()}" for name, title in METHODS.items()) + "."
     facts = [
-        (
-            f"Lead over {sorter}, Strehl 0.5 to 0.1",
-            "{:.1f} points ({:.1f} to {:.1f})".format(*100 * np.array([lead["mean"], *lead["interval"]])),
-        )
-        for sorter in ("sorter_share", "sorter_argmax", "sorter_trained")
-        if (lead := found.margin("receiver", sorter))
+        (f"Lead over {baseline}, Strehl 0.5 to 0.1", f"{lead.describe()} points")
+        for baseline in BASELINES
+        if (lead := found.margin("receiver", baseline))
     ]
     caught = found.frames.test_light.sum(axis=(1, 2)).mean()
     facts += [
@@ -62,11 +70,41 @@ def link_tables(found: Link, masks: Masks, decoding: Decoding | None, with_claim
             f"{masks.photons:.0e} photons, {1e9 * masks.energy:.2g} nJ, {1e9 * masks.latency:.2g} ns",
         ),
     ]
-    tables = [Table("Scores", rows, ["Strehl", *METHODS], caption), Table("The receiver", facts)]
+    tables = [Table("Scores", rows, ["Strehl", *METHODS], caption), Table("The receiver", facts), _loss_table(found)]
     if decoding is not None:
         tables.append(_error_table(decoding))
-    header = ("Claim", "Lead over the mean share", "Verdict", "Over the brightest port")
-    return [Table("The paper's claims", oam_paper.oam_claims(found), header, oam_paper.RULE)] * with_claims + tables
+    if not variations:
+        return tables
+    claims = Table("The paper's claims", oam_paper.oam_claims(found), oam_paper.HEADER, oam_paper.RULE)
+    return [claims, _reversal_table(variations), *tables]
+
+
+def _loss_table(found: Link) -> Table:
+    causes = {
+        "aperture": "The beam is wider than the receiver: see --aperture and --waist",
+        "fiber": "Light outside its core or its NA is not guided",
+        "polarizer": "It takes one of two polarizations",
+        "camera": "The image is wider than the region that is read",
+    }
+    rows = [
+        (part, f"{share:.1%}", f"{-10 * np.log10(share):.1f} dB", causes.get(part, ""))
+        for part, share in found.frames.passed.items()
+        if share < 0.995
+    ]
+    caption = "Means over modes and strengths. Behind the aperture, they are taken on a few trial screens."
+    return Table("Where light is lost", rows, ("Part", "Passes", "Loss", "Cause"), caption)
+
+
+def _reversal_table(variations: Sequence[oam_paper.Variation]) -> Table:
+    rows = []
+    for variation in variations:
+        rows.append([variation.change, "Over the centroid, Strehl 0.5 to 0.1", variation.over_centroid, ""])
+        for number, claim in enumerate(oam_paper.CLAIMS):
+            verdict = variation.verdicts[number]
+            if variation is variations[0] or verdict != variations[0].verdicts[number]:
+                rows.append(["", claim.text, variation.leads[number], verdict])
+    caption = "Smaller runs that each change one assumed value. A claim is listed again only if its verdict changes."
+    return Table("What would change the verdicts", rows, ("Change", "Claim", "Lead", "Verdict"), caption)
 
 
 def _error_table(decoding: Decoding) -> Table:
@@ -84,13 +122,25 @@ def write_link(
     masks: Masks,
     decoding: Decoding | None,
     folder: Path,
-    with_claims: bool = False,
+    variations: Sequence[oam_paper.Variation] = (),
     progress: Progress = no_progress,
 ) -> None:
+    """Write the link's model, tables and page.
+
+    Args:
+        found: The link.
+        masks: Its all-optical readout.
+        decoding: Its bit error rates, if a message was sent.
+        folder: Where to write.
+        variations: Given these, the paper's claims are judged too.
+        progress: Told of each figure.
+    """
     found.model.save(folder / FILE_NAME)
     np.savez(folder / "masks.npz", format=1, masks=masks.levels, biases=masks.biases, modes=found.weather.channel.modes)
     _write_likelihoods(found, folder / "likelihoods.csv")
     extras = {"all_optical": masks.summary(), "decoding": decoding and decoding.summary(), "versions": versions()}
+    if variations:
+        extras["claims"] = {"verdicts": oam_paper.oam_claims(found), "variations": list(map(asdict, variations))}
     write_json(folder / "result.json", found.summary() | extras)
     charts = {name: partial(draw, found) for name, draw in _CHARTS.items()} | {
         "masks": partial(link_charts.draw_masks, masks)
@@ -102,11 +152,13 @@ def write_link(
         folder / "report.html",
         title=f"OAM modes through turbulence into {found.frames.optics.rig.name}",
         lead=[
+            found.headline(),
             "Every figure on this page is simulated, from assumed values. Strehl ratios follow the convention "
             f"1 / (1 + 6.88 (w0/r0)^(5/3)). Each strength has {found.weather.screens} screens, a fifth of them "
-            "for testing. The two sorter scores that need no training use all of them; leads use the test screens."
+            "for testing. The mean share and the brightest port are scored on all of them; all else is on the "
+            "test screens. The sorters have no noise and no loss behind the aperture.",
         ],
-        tables=link_tables(found, masks, decoding, with_claims),
+        tables=link_tables(found, masks, decoding, variations),
         charts=charts,
         progress=progress,
         appendix=[

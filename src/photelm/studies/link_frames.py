@@ -16,10 +16,14 @@ from photelm.encoding.fields import FieldEncoding
 from photelm.model import FeatureMap
 from photelm.optics import Channel, r0_from_strehl
 from photelm.optics.channel import Crossing
+from photelm.optics.oam_spectrum import oam_spectrum
 from photelm.rig import Rig
+from photelm.studies.link_light import passed_shares, with_sized_launch
 
 _HEADROOM = 4  # in amplitude, for scintillation, where no SLM limits it
 _PLAIN_FEATURES = 1024  # a far field holds no finer detail
+_MOST_FRAMES = 2_000_000
+_SPARE_ORDERS = 10  # ports of the OAM spectrum that are kept on each side of the alphabet
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,12 @@ class Weather:
     def __post_init__(self) -> None:
         if self.screens < 10 or not self.r0s or not min(self.r0s) > 0:
             raise PhotelmError("a link needs at least 10 screens, and at least one strength with r0 above 0.")
+        most = _MOST_FRAMES // (len(self.r0s) * len(self.channel.modes))
+        if self.screens > most:
+            raise PhotelmError(
+                f"{self.screens:,} screens are too many: a link takes {_MOST_FRAMES:,} frames, one for each "
+                f"strength, screen and mode. Give --screens of at most {most:,}."
+            )
 
     @cached_property
     def crossing(self) -> Crossing:
@@ -73,6 +83,12 @@ class Frames:
     """Of the same camera in the far field, with no fiber."""
     ports: Array
     """(frames, modes) the share of the sent power in each of an ideal sorter's ports."""
+    spectra: Array
+    """(frames, orders) the share of the received power at each l around the alphabet, over all p."""
+    centroids: Array
+    """(frames,) the mean l of the whole spectrum."""
+    passed: dict[str, float]
+    """The share of the light that reaches it which each part passes, from the aperture on."""
     test_light: Array
     """(test frames, rows, columns) the share of the sent power on each sensor pixel."""
     examples: list[tuple[Array, Array, Array]] = field(default_factory=list)
@@ -102,7 +118,15 @@ def sorter_ports(weather: Weather, fields: Array) -> Array:
     return np.asarray(np.abs(fields.reshape(len(fields), -1) @ basis.reshape(len(basis), -1).conj().T) ** 2)
 
 
-def record_frames(weather: Weather, rig: Rig, progress: Progress) -> Frames:
+def record_frames(weather: Weather, rig: Rig, progress: Progress, size_launch: bool = False) -> Frames:
+    """Show every field to the receiver, the sorters and the bare camera, behind one aperture.
+
+    Args:
+        weather: The channel and its screens.
+        rig: The receiver.
+        progress: Told of each block of frames.
+        size_launch: Whether to replace the fiber's objective by one that suits the arriving light.
+    """
     is_test, count, clean = weather.is_test, len(weather.is_test), weather.crossing.undisturbed
     values = count * (2 * rig.camera.n_features + _PLAIN_FEATURES) + is_test.sum() * math.prod(rig.camera.pixels)
     require_memory(4 * values, f"holding {count:,} frames", "Use fewer screens, strengths or features.")
@@ -111,12 +135,20 @@ def record_frames(weather: Weather, rig: Rig, progress: Progress) -> Frames:
         clean.shape[1:], float(np.abs(clean).max()) * (_HEADROOM if rig.slm.encoding == "field" else 1)
     )
     trial = np.concatenate([f for level in range(len(weather.r0s)) for _, f in weather.fields(level, 3, stream=1)])
+    if size_launch:
+        rig = with_sized_launch(rig, trial)
+    sent_orders = [azimuthal for azimuthal, _ in weather.channel.modes]
+    orders = oam_spectrum(clean)[0]
+    kept = (orders >= min(sent_orders) - _SPARE_ORDERS) & (orders <= max(sent_orders) + _SPARE_ORDERS)
     optics, plain = (FeatureMap.fit(own, encoding, trial, weather.seed) for own in (rig, _without_fiber(rig, weather)))
     frames = Frames(
         optics,
         np.empty((count, rig.camera.n_features), np.float32),
         np.empty((count, plain.rig.camera.n_features), np.float32),
         np.empty((count, len(clean)), np.float32),
+        np.empty((count, kept.sum()), np.float32),
+        np.empty(count),
+        {"aperture": 0.0} | passed_shares(optics, trial),
         np.empty((is_test.sum(), *rig.camera.pixels), np.float32),
     )
     done = 0
@@ -127,6 +159,11 @@ def record_frames(weather: Weather, rig: Rig, progress: Progress) -> Frames:
             frames.features[rows] = optics.simulator.features_from(light, rows)
             frames.plain_features[rows] = plain.simulator.features(patterns, rows)
             frames.ports[rows] = sorter_ports(weather, fields)
+            powers = oam_spectrum(fields)[1]
+            shares = powers / np.maximum(powers.sum(axis=1, keepdims=True), 1e-30)
+            frames.spectra[rows] = shares[:, kept]
+            frames.centroids[rows] = shares @ orders
+            frames.passed["aperture"] += float(np.sum(np.abs(fields) ** 2, dtype=float)) / count
             frames.test_light[is_test[:done].sum() :][: is_test[rows].sum()] = light[is_test[rows]] / frames.sent_share
             if len(frames.examples) == level:
                 shown = slice(len(clean) - 1, len(clean))
