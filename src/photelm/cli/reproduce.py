@@ -19,6 +19,9 @@ Repeats = Annotated[int | None, Option(metavar="N", min=1, help="Number of seeds
 @app.command()
 def multimodal(
     quick: Quick = False,
+    coarse: Annotated[
+        bool, Option("--coarse", help="Simulate the camera's pixels in blocks of 5 x 5, several times faster.")
+    ] = False,
     samples: options.Samples = None,
     repeats: Repeats = None,
     scheduler: options.Scheduler = None,
@@ -27,14 +30,14 @@ def multimodal(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Images, speech, tables and regression through one free-space rig. The same command resumes."""
-    from photelm.report.multimodal_page import MULTIMODAL_OUTPUTS, multimodal_table, write_multimodal
+    from photelm.report.multimodal_page import MULTIMODAL_OUTPUTS, masks_table, multimodal_table, write_multimodal
     from photelm.studies.multimodal_paper import multimodal_points
 
-    points = multimodal_points(quick, seed, repeats or (2 if quick else 3), samples)
+    points = multimodal_points(quick, seed, repeats or (2 if quick else 3), samples, coarse)
     with scoring(points, out, "multimodal", MULTIMODAL_OUTPUTS, overwrite, scheduler) as (outcomes, folder, progress):
         write_multimodal(outcomes, folder, quick or samples is not None, progress)
-        table = multimodal_table(outcomes)
-        show_table([table.header, *table.rows])
+        for table in (multimodal_table(outcomes), masks_table(outcomes)):
+            show_table([table.header, *table.rows])
 
 
 @app.command()
@@ -48,13 +51,14 @@ def fiber(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """The design map of core, length, mixing, loop and saturation. The same command resumes."""
+    """The design map, a verdict on each claim, and the assumptions that reverse it. The same command resumes."""
     from photelm.report.fiber_page import FIBER_OUTPUTS, claims_table, write_fiber
-    from photelm.studies.fiber_paper import fiber_points
+    from photelm.studies.fiber_paper import fiber_assumptions, fiber_points
 
-    points = fiber_points(quick, seed, repeats or (2 if quick else 3), samples, features)
+    assumed = fiber_assumptions(quick, features)
+    points = fiber_points(assumed, quick, seed, repeats or (2 if quick else 3), samples)
     with scoring(points, out, "fiber", FIBER_OUTPUTS, overwrite, scheduler) as (outcomes, folder, progress):
-        write_fiber(outcomes, folder, quick or bool(samples or features), progress)
+        write_fiber(outcomes, assumed, folder, quick or samples is not None, progress)
         table = claims_table(outcomes)
         show_table([table.header, *table.rows])
 

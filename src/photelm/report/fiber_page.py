@@ -1,8 +1,7 @@
 """The page of `photelm reproduce fiber`."""
 
-import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,23 +10,59 @@ from matplotlib.figure import Figure
 
 from photelm.common.types import Progress, no_progress
 from photelm.report import outcome_charts as charts
-from photelm.report.page import Chart, Table, chart_files, write_page
+from photelm.report.page import GRAY, Chart, Table, chart_files, write_page
 from photelm.report.readout_charts import draw_confusion
 from photelm.studies import fiber_paper as paper
-from photelm.studies.claims import RULE, Verdict
+from photelm.studies.claims import RULE, flips_text
+from photelm.studies.fiber_benches import Assumptions
 from photelm.studies.ledger import Outcomes
+from photelm.studies.paper_points import AS_ASSUMED, BASELINES, CONTROL
 
 _DATA = (paper.MNIST, paper.FASHION)
 
 
-def verdict_text(verdict: Verdict) -> str:
-    return verdict.word + ("" if math.isnan(verdict.effect) else f" ({verdict.effect:+.2f} ± {verdict.half_width:.2f})")
-
-
 def claims_table(outcomes: Outcomes) -> Table:
-    columns = [paper.fiber_verdicts(outcomes, readout) for readout in paper.READOUTS]
-    rows = [[verdicts[0].claim, *map(verdict_text, verdicts)] for verdicts in zip(*columns, strict=True)]
-    return Table("The paper's claims", rows, ("Claim", "Penalty 1 on raw counts", "Validated penalty"), RULE)
+    """The verdict on each claim with both readouts, and what reverses it.
+
+    Args:
+        outcomes: Of `fiber_points`.
+    """
+    papers = paper.fiber_verdicts(outcomes, paper.PAPERS_READOUT)
+    rows = []
+    for found in paper.fiber_robustness(outcomes):
+        claim = found.verdict.claim
+        rows.append([claim, str(papers[claim]), str(found.verdict), found.control.word, flips_text(found.flipped_by)])
+    header = ("Claim", "Penalty 1 on raw counts", "Validated penalty", "Smaller size", "Flips with")
+    caption = (
+        f"{RULE} The last two columns use a validated penalty and {charts.size_of(outcomes.where(values=CONTROL))}. "
+        "Where the smaller size alone changes a verdict, a flip need not be due to the alternative."
+    )
+    return Table("The paper's claims", rows, header, caption)
+
+
+def _scores_table(outcomes: Outcomes) -> Table:
+    rows = []
+    for bench in dict.fromkeys(point.labels["bench"] for point, _ in outcomes.pairs):
+        row = [bench]
+        for data in _DATA:
+            own = outcomes.where(data=data, bench=bench)
+            if bench in BASELINES:
+                row += ["", charts.described(own)]
+            else:
+                row += [charts.described(own.where(readout=readout)) for readout in paper.READOUTS]
+        rows.append(row)
+    header = ["Bench", *(f"{data}, {readout} readout" for data in _DATA for readout in paper.READOUTS)]
+    return Table("Scores", rows, header, f"Mean ± standard deviation over seeds. {charts.BASELINE_NOTE}")
+
+
+def _alternatives_table(robustness: list[paper.Robustness]) -> Table:
+    rows = [
+        [found.verdict.claim, name, str(verdict)]
+        for found in robustness
+        for name, verdict in ({CONTROL: found.control} | found.alternatives).items()
+    ]
+    caption = "One assumption changes at a time. A claim is listed under those that change one of its benches."
+    return Table("Every alternative", rows, ("Claim", "Values", "Verdict"), caption)
 
 
 def _design_map(outcomes: Outcomes) -> Chart:
@@ -37,14 +72,17 @@ def _design_map(outcomes: Outcomes) -> Chart:
             for shift, readout in zip((-0.07, 0.07), paper.READOUTS, strict=True):
                 groups = {bench: outcomes.where(data=data, bench=bench, readout=readout) for bench in benches}
                 rows += [[panel, data, readout, *row] for row in charts.plot_scores(axes, groups, shift, label=readout)]
+            for baseline, style in zip(BASELINES, (":", "--"), strict=True):
+                for score in outcomes.where(data=data, bench=baseline).values():
+                    axes.axhline(100 * score, color=GRAY, ls=style, lw=1, label=baseline)
             axes.set_title(f"{panel}: {data}")
-    figure.axes[0].legend(title="Readout")
+    figure.axes[0].legend(ncols=2)
     caption = "Means and standard deviations over seeds. OM1 is 1 m long; the loop is made of the 50 um fiber."
     return Chart("The design map", caption, figure, ["panel", "data", "readout", "bench", *charts.SCORE_COLUMNS], rows)
 
 
 def _confusion(data: str, outcomes: Outcomes) -> Chart:
-    point, outcome = outcomes.where(data=data, bench=paper.PAPERS_BEST[data], readout="paper's").pairs[0]
+    point, outcome = outcomes.where(data=data, bench=paper.PAPERS_BEST[data], readout=paper.PAPERS_READOUT).pairs[0]
     trial = point.problem.trial
     chart = draw_confusion(trial.dataset.targets[trial.split.test], np.array(outcome["details"]["predicted"]))
     return replace(chart, title=f"{data} on the paper's best bench ({paper.PAPERS_BEST[data]})")
@@ -85,31 +123,51 @@ _CHARTS: dict[str, Callable[[Outcomes], Chart]] = {
 FIBER_OUTPUTS = (*charts.POINT_FILES, *chart_files(_CHARTS))
 
 
-def write_fiber(outcomes: Outcomes, folder: Path, reduced: bool, progress: Progress = no_progress) -> None:
-    verdicts = {
-        readout: [
-            {k: None if v != v else v for k, v in vars(verdict).items()}
-            for verdict in paper.fiber_verdicts(outcomes, readout)
-        ]
-        for readout in paper.READOUTS
+def write_fiber(
+    outcomes: Outcomes, assumed: Assumptions, folder: Path, reduced: bool, progress: Progress = no_progress
+) -> None:
+    """Write the page, its figures, points.csv and result.json.
+
+    Args:
+        outcomes: Of `fiber_points`.
+        assumed: The values that those points were made with.
+        folder: Where the files go.
+        reduced: Whether the run has fewer samples than the paper.
+        progress: Is told of each figure.
+    """
+    main = outcomes.where(values=AS_ASSUMED)
+    robustness = paper.fiber_robustness(outcomes)
+    tried = {point.labels["values"] for point, _ in outcomes.pairs}
+    findings = {
+        "claims": {
+            readout: [asdict(verdict) for verdict in paper.fiber_verdicts(outcomes, readout).values()]
+            for readout in paper.READOUTS
+        },
+        "assumed": asdict(assumed),
+        "alternatives": {name: asdict(other) for name, other in assumed.alternatives().items() if name in tried},
+        "robustness": [asdict(found) for found in robustness],
+        "reduced": reduced,
     }
-    charts.write_points(outcomes, folder, {"claims": verdicts, "reduced": reduced})
-    assumed = ", ".join(f"{key} = {value}" for key, value in paper.ASSUMED.items())
+    charts.write_points(outcomes, folder, findings)
+    lead = [
+        f"A simulation of Rawlings and Cox, arXiv:2509.20818, with {charts.size_of(main)}. The paper gives no "
+        "wavelength, NA, launch, camera or strength of mixing, so each verdict holds for the assumed values below. "
+        "Beside it stand the other values that reverse it."
+    ]
+    if reduced:
+        lead.append("This run is smaller than the paper's, so its verdicts hold for this size only.")
+    drawn = {"design-map": _design_map} if outcomes.failures else _CHARTS
     write_page(
         folder / "report.html",
         title="The fiber's design map",
-        lead=[
-            "A simulation of Rawlings and Cox, arXiv:2509.20818. The paper gives no wavelength, NA, camera or strength "
-            f"of mixing. Assumed, beyond the fiber presets: {assumed}; with pellets, fiber.mixing = 1; when saturated, "
-            "30% of the pixels. At that linewidth the loop's round trips add in intensity.",
-            *["This run is smaller than the paper's, so its verdicts hold for this size only."] * reduced,
+        lead=lead,
+        tables=[
+            claims_table(outcomes),
+            _scores_table(main),
+            Table("Assumed values", assumed.described(), caption="All others are those of the fiber presets."),
+            *charts.failure_tables(outcomes),
         ],
-        tables=[claims_table(outcomes), *charts.failure_tables(outcomes)],
-        charts={
-            name: partial(draw, outcomes)
-            for name, draw in _CHARTS.items()
-            if name == "design-map" or not outcomes.failures
-        },
+        charts={name: partial(draw, main) for name, draw in drawn.items()},
         progress=progress,
-        appendix=[charts.credits(outcomes)],
+        appendix=[_alternatives_table(robustness), charts.credits(outcomes)],
     )

@@ -14,6 +14,10 @@ from photelm.report.page import Table, plain
 from photelm.studies.ledger import Outcomes
 
 POINT_FILES = ("points.csv", "result.json", "report.html")
+BASELINE_NOTE = (
+    "The baselines use no optics: 'linear' is a ridge on the encoded values, and 'cos and sin' a ridge on the cosine "
+    "and sine of the phases that the SLM shows."
+)
 
 
 def metric_of(outcomes: Outcomes) -> str:
@@ -33,6 +37,16 @@ def described(outcomes: Outcomes) -> str:
     metric = metric_of(outcomes)
     spread = f"{100 * deviation:.2f}" if metric == "accuracy" else f"{deviation:.4f}"
     return show(metric, mean) + ("" if math.isnan(deviation) else f" ± {spread}")
+
+
+def size_of(outcomes: Outcomes) -> str:
+    """The numbers of samples of the largest point, in words.
+
+    Args:
+        outcomes: Scored points.
+    """
+    n_train, n_test = (max(outcomes.values(key), default=0) for key in ("n_train", "n_test"))
+    return f"{n_train:,} training and {n_test:,} test samples"
 
 
 def plot_scores(
