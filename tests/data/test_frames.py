@@ -2,6 +2,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
 from PIL import Image
@@ -9,6 +10,7 @@ from scipy.io import savemat
 
 from photelm import PhotelmError
 from photelm.data import read_frames
+from photelm.data.file_order import series_order
 from photelm.data.frame_labels import load_frames
 from photelm.data.frames import saturation_level
 from photelm.model.frame_map import FrameMap
@@ -30,7 +32,68 @@ def hdf5(path):
         file["run/counts"] = FRAMES
 
 
+def files_of(save, suffix):
+    def saver(path):
+        path.mkdir()
+        for number, frame in enumerate(FRAMES):
+            save(path / f"f{number}.{suffix}", frame)
+
+    return saver
+
+
+def split_stack(*names):
+    def saver(path):
+        path.mkdir()
+        (path / "log.txt").write_text("exposure 3 ms")
+        for name, part in zip(names, (FRAMES[:5], FRAMES[5:10], FRAMES[10:]), strict=True):
+            tifffile.imwrite(path / name, part, photometric="minisblack")
+
+    return saver
+
+
+def ome_set(path):
+    """One frame per file, under names that do not tell the order."""
+    path.mkdir()
+    names = [f"{letter}.ome.tif" for letter in "kbjaicgdhef"]
+    planes = "".join(
+        f'<TiffData FirstT="{time}" IFD="0" PlaneCount="1"><UUID FileName="{name}">urn:uuid:{time}</UUID></TiffData>'
+        for time, name in enumerate(names)
+    )
+    for time, name in enumerate(names):
+        xml = (
+            '<?xml version="1.0"?>'
+            f'<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="urn:uuid:{time}">'
+            '<Image ID="Image:0"><Pixels ID="Pixels:0" DimensionOrder="XYCZT" Type="uint16" SizeX="6" SizeY="6" '
+            f'SizeC="1" SizeZ="1" SizeT="11"><Channel ID="Channel:0:0" SamplesPerPixel="1"/>{planes}'
+            "</Pixels></Image></OME>"
+        )
+        tifffile.imwrite(path / name, FRAMES[time], description=xml, metadata=None)
+
+
+def with_preview(path):
+    with tifffile.TiffWriter(path) as tiff:
+        for frame in FRAMES:
+            tiff.write(frame, metadata=None)
+        tiff.write(np.zeros((2, 2), np.uint8), subfiletype=1, metadata=None)
+
+
 SAVERS = {
+    "npy": files_of(np.save, "npy"),
+    "mat": files_of(lambda path, frame: savemat(path, {"img": frame, "exposure": 3.0}), "mat"),
+    "csv": files_of(lambda path, frame: np.savetxt(path, frame, "%d", ","), "csv"),
+    "pandas": files_of(lambda path, frame: pd.DataFrame(frame).to_csv(path), "csv"),
+    "decimal commas": files_of(
+        lambda path, frame: pd.DataFrame(frame * 1.0).to_csv(path, sep=";", decimal=",", header=False, index=False),
+        "csv",
+    ),
+    "txt": files_of(np.savetxt, "txt"),
+    "micro-manager": split_stack("run.tif", "run_1.tif", "run_2.tif"),
+    "andor": split_stack("run7.tif", "run7_X2.tif", "run7_X10.tif"),
+    "numbered parts": split_stack("part9.tif", "part10.tif", "part11.tif"),
+    "ome set": ome_set,
+    "one.ome.tif": lambda path: tifffile.imwrite(path, FRAMES),
+    "preview.tif": with_preview,
+    "float64.tif": lambda path: tifffile.imwrite(path, FRAMES.astype(float)),
     "png": folder_of,
     "tiffs": lambda path: folder_of(path, suffix="TIF"),
     "lzw.tif": lambda path: tifffile.imwrite(path, FRAMES, compression="lzw"),
@@ -46,6 +109,47 @@ SAVERS = {
 def test_counts_and_their_order_are_kept(tmp_path, name):
     SAVERS[name](tmp_path / name)
     assert np.array_equal(read_frames(tmp_path / name), FRAMES)
+    np.save(tmp_path / "labels.npy", np.arange(11))
+    assert np.array_equal(load_frames(tmp_path / name, tmp_path / "labels.npy").stack.read(slice(3, 11)), FRAMES[3:])
+
+
+def test_any_file_of_an_ome_set_stands_for_all_and_a_missing_one_is_noticed(tmp_path):
+    ome_set(tmp_path / "set")
+    assert np.array_equal(read_frames(tmp_path / "set/c.ome.tif"), FRAMES)
+    (tmp_path / "set/d.ome.tif").unlink()
+    with pytest.raises(PhotelmError, match="OME files that are missing"):
+        read_frames(tmp_path / "set")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "t0.125 t0.25 t0.5 t1 t1.5 t10",
+        "z-10 z-2 z-1.5 z0 z0.75 z+3",
+        "frame-1 frame-2 frame-10",
+        "v1.1 v1.2 v1.9 v1.10 v1.11 v2.1",
+        "0,05mW 0,1mW 0,15mW",
+        "x0p25 x0p5 x1p0",
+        "p1e-05 p0.0001 p0.01",
+        "2024-01-31_23-59-58 2024-01-31_23-59-59 2024-02-01_00-00-01",
+        "1700000000000000001 1700000000000000002 1700000000000000003",
+    ],
+)
+def test_numbered_names_are_put_in_order(names):
+    mixed = list(np.random.default_rng(0).permutation(names.split()))
+    assert [mixed[position] for position in series_order(mixed)] == names.split()
+
+
+@pytest.mark.parametrize("names", ["z_-1 z_-2 z_-3", "c0_f2 c1_f1 c1_f3", "f1 f01 f2", "f f1 f2", "cat1 dog2"])
+def test_names_whose_order_is_in_doubt(names):
+    assert series_order(names.split()) is None
+
+
+def test_a_counter_that_runs_through_the_classes_gives_the_order_of_recording(tmp_path):
+    for number, label in enumerate("abbaab"):
+        (tmp_path / label).mkdir(exist_ok=True)
+        Image.fromarray(FRAMES[number]).save(tmp_path / label / f"shot{number}.png")
+    assert load_frames(tmp_path).dataset.targets.tolist() == list("abbaab")
 
 
 def test_gray_frames_saved_as_color(tmp_path):
@@ -74,6 +178,10 @@ TABLES = {
     "no header": "\n".join(LABELS),
     "header": "\n".join(["kind", *LABELS]),
     "by name, in another order": "kind;File\n" + "".join(f"{LABELS[n]};F{n + 1}.png\n" for n in reversed(range(11))),
+    "by number": "frame,kind\n" + "".join(f"{n},{LABELS[n]}\n" for n in reversed(range(11))),
+    "by another computer's path": "path,kind\n"
+    + "".join(f"D:\\lab\\f{n + 1}.png,{LABELS[n]}\n" for n in range(11)[::-1]),
+    "from pandas": pd.DataFrame({"kind": LABELS}).to_csv(),
     "by stem, no header": "".join(f"f{n + 1},{LABELS[n]}\n" for n in reversed(range(11))),
 }
 
@@ -89,6 +197,10 @@ def test_doubtful_pairings_are_refused(tmp_path):
     labels.write_text("\n".join([*LABELS, "a"]))
     with pytest.raises(PhotelmError, match="11 frames and 12 labels"):
         load_frames(folder, labels)
+    labels.write_text("sample,label\n" + "".join(f"{n},{LABELS[n]}\n" for n in reversed(range(11))))
+    with pytest.raises(PhotelmError, match="another order"):
+        load_frames(folder, labels)
+    labels.write_text("\n".join([*LABELS, "a"]))
     Image.fromarray(FRAMES[0]).save(folder / "dark.png")
     with pytest.raises(PhotelmError, match="not one numbered series"):
         load_frames(folder, labels)
@@ -104,6 +216,6 @@ def test_fit_and_predict_on_folders(photelm):
         folder_of(Path("frames") / name, rng.poisson(rng.exponential(300, (80, 80)), (15, 80, 80)).astype(np.uint16))
     out = photelm("fit", "frames", "--folds", 3, "--out", "r").out
     assert "(measured)" in out and "2 x 2 pixels" in out
-    assert (result_in("r")["simulated"], result_in("r")["metrics"]) == (False, {"accuracy": 1})
+    assert (result_in("r")["simulated"], result_in("r")["metrics"]["accuracy"]) == (False, 1)
     photelm("predict", "r", "frames/right", "--out", "p.csv")
     assert [row["prediction"] for row in csv_rows("p.csv")] == ["right"] * 15

@@ -13,13 +13,24 @@ from photelm.common.errors import PhotelmError
 
 def fit(
     frames: Annotated[
-        Path, Argument(help="A recording, a folder of frames, a TIFF stack, or a .npy, .npz, .mat or HDF5 file.")
+        Path, Argument(help="A recording, a folder of frames, a TIFF stack, an array file or a table of features.")
     ],
     labels: Annotated[str | None, Option(metavar="FILE", help="A table or an array. [default: in FRAMES]")] = None,
     target: options.Target = None,
+    test: Annotated[Path | None, Option(metavar="FRAMES", help="Separate test frames or features.")] = None,
+    test_labels: Annotated[str | None, Option(metavar="FILE", help="Their labels. [default: in them]")] = None,
+    test_key: Annotated[str | None, Option(metavar="NAME", help="Their array. [default: like --key]")] = None,
+    test_target: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Their targets. [default: like --target]")
+    ] = None,
     task: options.Task = None,
     group: options.Group = None,
+    ignore: options.Ignore = None,
+    use: options.Use = None,
     folds: options.Folds = None,
+    shuffled: Annotated[
+        bool, Option("--shuffled", help="The frames were recorded in a mixed order, and sorted afterwards.")
+    ] = False,
     key: options.Key = None,
     axis: options.Axis = None,
     roi: Annotated[str | None, Option(metavar="TOP,LEFT,HEIGHT,WIDTH", help="The region of interest.")] = None,
@@ -27,30 +38,39 @@ def fit(
     binning: Annotated[int | None, Option(metavar="N", help="[default: to at most 4,096 features]")] = None,
     penalty: options.Penalty = None,
     scaling: options.Scaling = "sqrt",
+    class_weights: options.ClassWeights = True,
     seed: options.Seed = 0,
+    keep_samples: options.KeepSamples = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a readout on measured frames or features, and write a report."""
     from photelm.data import read_frames
     from photelm.data.dataset import Reading
-    from photelm.data.frame_labels import load_frames
+    from photelm.data.frame_labels import HeldOut, load_frames
     from photelm.data.recording import is_recording
     from photelm.report import RUN_OUTPUTS, write_report
-    from photelm.studies.fit import fit_frames, fit_recording
+    from photelm.studies.fit import fit_recording
+    from photelm.studies.fit_frames import fit_frames
 
     common: dict[str, Any] = {"seed": seed, "folds": folds, "penalty": penalty, "scaling": scaling}
+    common |= {"class_weights": class_weights, "shuffled": shuffled, "keep_samples": keep_samples}
     if roi is not None and [part.strip().isdecimal() for part in roi.split(",")] != [True] * 4:
         raise PhotelmError(f"--roi takes four whole numbers, TOP,LEFT,HEIGHT,WIDTH, not {roi!r}.")
-    if is_recording(frames) and any((labels, target, task, group, key, axis, roi, dark, binning)):
-        raise PhotelmError("a recording has its own labels, region, dark frames and binning. Leave those options out.")
+    if is_recording(frames) and any((labels, target, test, task, group, ignore, use, key, axis, roi, dark, binning)):
+        raise PhotelmError("a recording has its own labels, test set, region, darks and binning. Leave those out.")
+    if test is None and any((test_labels, test_key, test_target)):
+        raise PhotelmError("--test-labels, --test-key and --test-target describe a test set. Give it with --test.")
     with writing(out, f"fit-{frames.resolve().stem}", RUN_OUTPUTS, overwrite) as (folder, out, progress):
         if is_recording(frames):
             result = fit_recording(frames, progress, **common)
         else:
-            labeled = load_frames(frames, labels, Reading(tuple(target or ()), task, group), axis, key)
+            reading = Reading(tuple(target or ()), task, group, tuple(ignore or ()))
+            held_out = HeldOut(test, test_labels, test_key, tuple(test_target or ())) if test else None
+            labeled = load_frames(frames, labels, reading, axis, key, held_out)
             region = tuple(map(int, roi.split(","))) if roi else None
-            result = fit_frames(labeled, region, binning, read_frames(dark) if dark else None, progress, **common)
+            darks = read_frames(dark) if dark else None
+            result = fit_frames(labeled, region, binning, darks, progress, use or (), **common)
         result.save(folder)
         write_report(result, folder, progress)
     show_result(result, out)

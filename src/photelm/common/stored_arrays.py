@@ -1,7 +1,7 @@
 """The arrays in NumPy, MATLAB and HDF5 files, read only as far as they are used."""
 
+import math
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,15 +16,28 @@ ARRAY_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5")
 
 
 class StoredArray:
-    """An array on disk, with the axes that the program which saved it shows."""
+    """An array on disk, with the axes that the program which saved it shows.
 
-    def __init__(self, source: Any, reversed_axes: bool = False) -> None:
+    Args:
+        source: Anything with a shape and a dtype that can be sliced.
+        reversed_axes: Whether the file holds the axes in reverse, as MATLAB's HDF5 files do.
+        samples_first: Whether the first axis is known to count the samples.
+    """
+
+    def __init__(self, source: Any, reversed_axes: bool = False, samples_first: bool = False) -> None:
         self._source, self._reversed = source, reversed_axes
         self.shape: tuple[int, ...] = tuple(source.shape)[:: -1 if reversed_axes else 1]
+        self.size = math.prod(self.shape)
         self.dtype = source.dtype
+        self.samples_first = samples_first
 
     def read(self, rows: slice = slice(None), axis: int = 0) -> Array:
-        """Some `rows` along `axis`, which comes first in the result."""
+        """Read a part of the array.
+
+        Args:
+            rows: Which positions along `axis` to read.
+            axis: The axis to slice, which comes first in the result.
+        """
         if not self.shape:
             return np.asarray(self._source[()])
         index = [rows if n == axis % len(self.shape) else slice(None) for n in range(len(self.shape))]
@@ -33,34 +46,52 @@ class StoredArray:
 
 
 def open_arrays(path: Path) -> dict[str, StoredArray]:
-    """Every array of numbers or text in the file, by name. That of a .npy file is named X."""
-    import h5py
+    """Every array of numbers or text in a file, by name.
 
+    The array of a .npy file is named X, and a field of a struct is named STRUCT/FIELD. The cells of a cell array, or
+    one field of a struct array, make one array with the cells along its first axis.
+
+    Args:
+        path: A .npy, .npz, .mat or HDF5 file.
+    """
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise PhotelmError(f"there is no file {path}.")
     with readable(path):
-        if path.suffix.lower() == ".npy":
-            return {"X": StoredArray(np.load(path, mmap_mode="r"))}
-        if path.suffix.lower() == ".npz":
-            with zipfile.ZipFile(path) as archive:
-                names = [name for name in archive.namelist() if name.endswith(".npy")]
-                return {name[:-4]: StoredArray(_ZippedArray(archive, name, path)) for name in names}
-        if h5py.is_hdf5(path) or path.suffix.lower() != ".mat":
-            return _hdf5_arrays(h5py.File(path, "r"), from_matlab=path.suffix.lower() == ".mat")
+        if suffix == ".npy":
+            return {"X": StoredArray(np.lib.format.open_memmap(path, mode="r"))}
+        if suffix == ".npz":
+            return _zipped_arrays(path)
+        import h5py
         from scipy.io import loadmat
 
-        stored = {name: value for name, value in loadmat(str(path)).items() if not name.startswith("__")}
-        return dict(_matlab_arrays(stored))
+        if h5py.is_hdf5(path) or suffix != ".mat":
+            return dict(_named("", _from_hdf5(h5py.File(path, "r"), from_matlab=suffix == ".mat")))
+        variables = {name: value for name, value in loadmat(str(path)).items() if not name.startswith("__")}
+        return dict(_named("", {name: _from_matlab(value) for name, value in variables.items()}))
 
 
 @contextmanager
 def readable(path: Path) -> Iterator[None]:
-    from scipy.io.matlab import MatReadError
+    """Turn whatever a decoder raises on a damaged file into one message. Decoders share no class of error.
 
+    Args:
+        path: The file that is being read.
+    """
     try:
         yield
-    except PhotelmError:
+    except (PhotelmError, MemoryError):
         raise
-    except (ValueError, EOFError, OSError, IndexError, MatReadError, zipfile.BadZipFile, zlib.error) as cause:
+    except Exception as cause:
         raise PhotelmError(f"cannot read {path} ({cause}). It is damaged, or not what its name says.") from None
+
+
+def _zipped_arrays(path: Path) -> dict[str, StoredArray]:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if name.endswith(".npy")]
+        if "header.json.npy" in names:
+            raise PhotelmError(f"{path} is a model that photelm saved, not data. Give a file of samples.")
+        return {name[:-4]: StoredArray(_ZippedArray(archive, name, path)) for name in names}
 
 
 class _ZippedArray:
@@ -96,39 +127,93 @@ class _ZippedArray:
         return piece.T if self._fortran else piece
 
 
-def _matlab_arrays(stored: dict[str, Any]) -> Iterator[tuple[str, StoredArray]]:
-    for name, value in stored.items():
-        array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
-        if array.dtype.names and array.size == 1:
-            yield from _matlab_arrays({f"{name}/{field}": array[field].item() for field in array.dtype.names})
-        elif array.dtype == object and all(np.asarray(cell).dtype.kind == "U" for cell in array.flat):
-            yield name, StoredArray(np.array(["".join(cell.flat) for cell in array.flat]))
-        elif array.dtype.kind in "biufcU":
-            yield name, StoredArray(np.char.strip(array) if array.dtype.kind == "U" else array)
+class _Cells:
+    """The cells of a MATLAB cell or struct array, as one array with the cells along its first axis."""
+
+    def __init__(self, cells: list[StoredArray]) -> None:
+        self._cells = cells
+        shapes = {_without_ones(cell.shape) for cell in cells}
+        self._is_even = len(shapes) == 1
+        self.shape = (len(cells), *shapes.pop()) if self._is_even else (len(cells),)
+        self.dtype = np.result_type(*{cell.dtype for cell in cells}) if self._is_even else np.dtype(object)
+
+    def __getitem__(self, index: tuple[slice, ...]) -> Array:
+        cells = [cell.read() for cell in self._cells[index[0]]]
+        if not self._is_even:
+            return np.fromiter(cells, object, len(cells))
+        stack = np.array([cell.reshape(self.shape[1:]) for cell in cells], self.dtype)
+        return stack[(slice(None), *index[1:])]
 
 
-def _hdf5_arrays(file: Any, from_matlab: bool) -> dict[str, StoredArray]:
-    arrays = {}
+def _without_ones(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(size for size in shape if size != 1)
 
-    def letters(codes: Array) -> str:
-        return codes.astype("<u2").tobytes().decode("utf-16-le").strip()
 
-    def collect(name: str, node: Any) -> None:
-        if not hasattr(node, "dtype") or name.startswith("#"):
-            return
-        kind = node.attrs.get("MATLAB_class", b"")
-        if kind == b"cell":
-            cells = [file[reference] for reference in node[()].flat]
-            if all(cell.attrs.get("MATLAB_class") == b"char" for cell in cells):
-                arrays[name] = StoredArray(np.array([letters(cell[()]) for cell in cells]))
-        elif kind == b"char":
-            arrays[name] = StoredArray(np.array([letters(row) for row in node[()].T]))
-        elif node.dtype.kind in "OS":
-            arrays[name] = StoredArray(np.array(node.asstr()[()], str))
-        elif node.dtype.names == ("real", "imag"):
-            arrays[name] = StoredArray(node["real"] + 1j * node["imag"], from_matlab)
-        elif "MATLAB_object_decode" not in node.attrs:
-            arrays[name] = StoredArray(node, from_matlab)
+def _named(name: str, value: Any) -> Iterator[tuple[str, StoredArray]]:
+    """The arrays in a variable: an array, a struct (a dict), cells (an array of objects) or None for the rest."""
+    if isinstance(value, StoredArray):
+        yield name, value
+    elif isinstance(value, dict):
+        for field, content in value.items():
+            yield from _named(f"{name}/{field}" if name else field, content)
+    elif value is not None and value.size:
+        yield from _joined_cells(name, value)
 
-    file.visititems(collect)
-    return arrays
+
+def _joined_cells(name: str, grid: Array) -> Iterator[tuple[str, StoredArray]]:
+    cells = list(grid.ravel(order="F"))  # as MATLAB counts them
+    if all(isinstance(cell, dict) and cell.keys() == cells[0].keys() for cell in cells):
+        yield from _named(name, {field: _objects([cell[field] for cell in cells]) for field in cells[0]})
+        return
+    kinds = {(cell.dtype.kind == "U", cell.size > 1) if isinstance(cell, StoredArray) else None for cell in cells}
+    if len(kinds) == 1 and None not in kinds:
+        yield name, StoredArray(_Cells(cells), samples_first=True)
+    elif grid.ndim == 2 and min(grid.shape) > 1:  # such as a column of frames beside a column of labels
+        columns = grid.T if len(grid) >= grid.shape[1] else grid
+        yield from _named(name, {str(number): column for number, column in enumerate(columns, 1)})
+
+
+def _objects(items: list[Any], shape: tuple[int, ...] = (-1,)) -> Any:
+    """Cells as an array of objects, or the content of a single cell."""
+    return items[0] if len(items) == 1 else np.fromiter(items, object, len(items)).reshape(shape)
+
+
+def _from_matlab(value: Any) -> Any:
+    """A variable that SciPy has loaded, in the form that `_named` takes."""
+    array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+    if not array.size or type(value).__name__ in ("MatlabOpaque", "MatlabFunction"):
+        return None
+    if array.dtype.names:
+        return {field: _from_matlab(array[field]) for field in array.dtype.names}
+    if array.dtype == object:
+        return _objects([None if cell is None else _from_matlab(cell) for cell in array.flat], array.shape)
+    if array.dtype.kind == "U":
+        return StoredArray(np.char.strip(array))
+    return StoredArray(array) if array.dtype.kind in "biufc" else None
+
+
+def _from_hdf5(node: Any, from_matlab: bool, above: tuple[Any, ...] = ()) -> Any:
+    """A group or data set, in the form that `_named` takes. `above` guards against links that run in a circle."""
+    import h5py
+
+    if not isinstance(node, h5py.Group | h5py.Dataset) or node in above:
+        return None
+    if "MATLAB_object_decode" in node.attrs or "MATLAB_empty" in node.attrs:
+        return None
+    above = (*above, node)
+    if isinstance(node, h5py.Group):
+        return {name: _from_hdf5(node.get(name), from_matlab, above) for name in node if not name.startswith("#")}
+    if not node.size:
+        return None
+    if h5py.check_ref_dtype(node.dtype):
+        file, links = node.file, np.asarray(node[()]).T
+        cells = [_from_hdf5(file[link], from_matlab, above) if link else None for link in links.flat]
+        return _objects(cells, links.shape)
+    if node.attrs.get("MATLAB_class") in (b"char", "char"):
+        rows = np.atleast_2d(node[()].T).astype("<u2")
+        return StoredArray(np.array([row.tobytes().decode("utf-16-le", "replace").strip() for row in rows]))
+    if h5py.check_string_dtype(node.dtype):
+        return StoredArray(np.array(node.asstr("utf-8", "replace")[()], str))
+    if node.dtype.names == ("real", "imag"):
+        return StoredArray(node["real"] + 1j * node["imag"], from_matlab)
+    return StoredArray(node, from_matlab) if node.dtype.kind in "biufc" else None

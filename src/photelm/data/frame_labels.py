@@ -1,29 +1,39 @@
-"""Pair frames with their labels, or say why that cannot be done."""
+"""Measured frames or features with their labels, from wherever those are kept."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.names import folded, listed
-from photelm.common.stored_arrays import ARRAY_SUFFIXES, open_arrays
-from photelm.common.types import Array
-from photelm.data.array_files import find_array, has_array, read_targets
+from photelm.common.names import listed
+from photelm.common.samples import Samples, is_table
+from photelm.common.stored_arrays import ARRAY_SUFFIXES, StoredArray, open_arrays
+from photelm.data.array_files import read_targets, target_columns
+from photelm.data.array_names import Stored, find_array, find_samples, own_parts, target_names
 from photelm.data.dataset import Dataset, Reading
-from photelm.data.frames import FrameStack, SampleAxis, array_stack, open_frames
-from photelm.data.loading import locate
+from photelm.data.frame_stack import FrameStack, SampleAxis, array_stack
+from photelm.data.frames import open_frames
+from photelm.data.loading import TABLE_SUFFIXES, _joined, load_dataset, locate
 from photelm.data.media import folder_labels
 
 
 @dataclass(frozen=True, eq=False)
 class LabeledFrames:
-    """The samples of `dataset` are the frames' numbers in `stack`."""
+    """The samples of `dataset` are the frames' numbers in `stack`, or else a DataFrame of features."""
 
-    stack: FrameStack
+    stack: FrameStack | None
     dataset: Dataset
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A separate test set. Its `key` and `targets` are exact names; without them, those of training are adapted."""
+
+    path: Path
+    labels: str | Path | None = None
+    key: str | None = None
+    targets: tuple[str, ...] = ()
 
 
 def load_frames(
@@ -32,139 +42,161 @@ def load_frames(
     reading: Reading | None = None,
     axis: SampleAxis | None = None,
     key: str | None = None,
+    test: HeldOut | None = None,
 ) -> LabeledFrames:
-    """Labels come from a table or an array file, from the frames' own file, or from the names of subfolders."""
-    reading, is_test, groups = reading or Reading(), None, None
-    notes: list[str] = []
-    is_array = path.suffix.lower() in ARRAY_SUFFIXES and path.is_file()
-    stack = None if is_array else open_frames(path)
+    """Frames in the order of their recording, each with its label.
+
+    Args:
+        path: A folder of frames, a stack, an array file or a table of features.
+        labels: A table or an array file. By default, the labels are in `path`, or are the names of its subfolders.
+        reading: The names of the targets and groups, the columns to ignore, and the task.
+        axis: Which axis of an array counts the frames, where that is unclear.
+        key: Which array of a file holds the frames.
+        test: A separate test set.
+    """
+    reading = reading or Reading()
+    if test is None and _has_own_split(path, labels, reading):
+        test = HeldOut(path, labels)
+    train = _load(path, labels, reading, axis, key, "train" if test else "")
+    if test is None:
+        return _with_classes(train)
+    if train.dataset.is_test is not None:
+        raise PhotelmError(f"{path} has its own test folder. Leave --test out, or give its train folder alone.")
+    columns = dict.fromkeys(train.dataset.samples.columns, False) if train.stack is None else None
+    task = train.dataset.resolve_task()[0] if train.dataset.targets.ndim == 1 else reading.task
+    reading = replace(reading, targets=test.targets or reading.targets, task=task, columns=columns)
+    held = _load(test.path, test.labels, reading, axis, test.key or key, "test", test)
+    if held.dataset.is_test is not None:
+        raise PhotelmError(f"{test.path} holds both train and test. Give its test folder alone.")
+    dataset = _joined(train.dataset, held.dataset)
+    if train.stack is None or held.stack is None:
+        return _with_classes(LabeledFrames(None, dataset))
+    stack = train.stack.followed_by(held.stack)
+    return _with_classes(LabeledFrames(stack, replace(dataset, samples=np.arange(stack.count))))
+
+
+def _is_array_file(path: Path) -> bool:
+    return path.suffix.lower() in ARRAY_SUFFIXES and not path.is_dir()
+
+
+def _has_own_split(path: Path, labels: str | Path | None, reading: Reading) -> bool:
+    if labels is not None or not _is_array_file(path):
+        return False
+    arrays = open_arrays(path)
+    return len(own_parts(arrays, _label_names(arrays, reading, path, is_alone=False)[0])) == 2
+
+
+def _load(
+    path: Path,
+    labels: str | Path | None,
+    reading: Reading,
+    axis: SampleAxis | None,
+    key: str | None,
+    part: str,
+    exact: HeldOut | None = None,
+) -> LabeledFrames:
+    """One file or folder. `part` is "train", "test" or empty, and `exact` holds names that must not be adapted."""
     source, sheet = (path, None) if labels is None else locate(labels)
-    if labels is None and not is_array:
-        if stack is None or not stack.files:
-            raise PhotelmError(f"{path} holds no labels. Give them with --labels.")
-        if all(file.parent == path for file in stack.files):
-            raise PhotelmError(f"{path} has no subfolder for each class. Give the labels with --labels.")
-        targets, is_test, groups = folder_labels(path, stack.files, reading.group)
-        reading = replace(reading, task=reading.task or "classification")
-    elif source.suffix.lower() in ARRAY_SUFFIXES:
-        arrays = open_arrays(source)
-        if labels is None and has_array(arrays, "y_train"):
-            parts = [read_targets(find_array(arrays, f"y_{part}", path), path) for part in ("train", "test")]
-            stem = key or ("H" if has_array(arrays, "H_train") else "X")
-            train, test = (
-                array_stack(find_array(arrays, f"{stem}_{part}", path), path, len(own), axis)
-                for part, own in zip(("train", "test"), parts, strict=True)
-            )
-            stack, targets, is_test = (
-                train.followed_by(test),
-                np.concatenate(parts),
-                np.repeat([False, True], list(map(len, parts))),
-            )
-        else:
-            usual = [name for name in ("y", "labels", "label", "targets") if has_array(arrays, name)]
-            names = reading.targets or usual[:1] or (list(arrays) if labels and len(arrays) == 1 else [])
-            if not names:
-                raise PhotelmError(
-                    f"{source} holds {listed(arrays)}, and no y. Name the labels with --target, or give --labels."
-                )
-            targets = read_targets(find_array(arrays, names[0], source), source)
-            groups = read_targets(find_array(arrays, reading.group, source), source) if reading.group else None
-            _check_order(stack, path)
+    is_features = not path.is_dir() and (not path.exists() or path.suffix.lower() in TABLE_SUFFIXES)
+    if is_features and labels is None:
+        return LabeledFrames(None, _table_with_labels(path, reading))
+    arrays = open_arrays(path) if _is_array_file(path) else {}
+    stack = None
+    if not is_features and not _is_array_file(path):
+        stack = open_frames(path, axis=axis, key=key, skip=[source])
+
+    taken: list[StoredArray] = []
+    is_paired = False
+    if _is_array_file(source):
+        own = arrays if source.resolve() == path.resolve() else open_arrays(source)
+        names = _label_names(own, reading, source, is_alone=own is not arrays)
+        taken = [find_array(own, name, source, "" if exact and exact.targets else part) for name in names]
+        targets, groups = target_columns(taken, source), None
+        if reading.group:
+            taken.append(find_array(own, reading.group, source, part))
+            groups = read_targets(taken[-1], source)
+        dataset = Dataset(source.name, np.arange(len(targets)), targets, reading.task, groups=groups)
+    elif labels is None:
+        dataset, is_paired = _from_subfolders(path, stack, reading, part), True
     else:
-        targets, groups, notes = _from_table(source, sheet, reading, stack, path)
-    stack = stack or open_frames(path, len(targets), axis, key)
-    if stack.count != len(targets):
+        from photelm.data.label_tables import read_label_table
+
+        dataset, is_paired = read_label_table(source, sheet, reading, stack.files if stack else (), path)
+    count = len(dataset.targets)
+
+    if is_features:
+        from photelm.data.feature_tables import read_feature_columns
+
+        if locate(path) == (source, sheet):
+            raise PhotelmError(f"{path} holds both features and labels. Leave --labels out, and give --target.")
+        left_out = [*reading.ignore, *reading.targets, *filter(None, [reading.group])]
+        features, notes = read_feature_columns(*locate(path), list(reading.columns or ()), left_out)
+        _check_count(len(features), count)
+        _check_labels_are_apart(features, dataset, path)
+        return LabeledFrames(None, replace(dataset, name=path.name, samples=features, notes=(*notes, *dataset.notes)))
+    if stack is None:
+        stored = find_samples(arrays, path, key, "" if exact and exact.key else part, taken)
+        stack = array_stack(stored, path, count, axis)
+    if not is_paired and not stack.is_ordered:
+        names = list(dict.fromkeys(file.relative_to(path).as_posix() for file in stack.files))
         raise PhotelmError(
-            f"there are {stack.count:,} frames and {len(targets):,} labels. Give one label for each frame."
+            f"the files in {path} are not one numbered series ({listed(names, 3)}), so their order is not certain. "
+            "Give the labels as a table with a column of file names, or number the files."
         )
-    if reading.group and groups is None:
-        raise PhotelmError(f"{path} has no groups to split by. Leave --group out.")
-    if (
-        targets.ndim == 2
-        and np.isin(targets, (0, 1)).all()
-        and (targets.sum(axis=1) == 1).all()
-        and reading.task != "regression"
-    ):
-        targets, notes = (
-            targets.argmax(axis=1),
-            [*notes, "The targets are one-hot, and taken as classes counted from 0."],
-        )
-    name, notes = path.resolve().name, [*stack.notes, *notes]
-    return LabeledFrames(
-        stack, Dataset(name, np.arange(stack.count), targets, reading.task, is_test, groups, notes=tuple(notes))
-    )
+    _check_count(stack.count, count)
+    notes = [*stack.notes, *dataset.notes]
+    dataset = replace(dataset, name=path.resolve().name, samples=np.arange(count), notes=tuple(notes))
+    return LabeledFrames(stack, dataset)
 
 
-def _check_order(stack: FrameStack | None, folder: Path) -> None:
-    """Labels without file names pair only with files that are numbered in one series."""
-    names = [file.relative_to(folder).with_suffix("").as_posix() for file in stack.files] if stack else []
-    series = {re.sub(r"\d+", "#", name): name for name in names}
-    numbers = {tuple(map(int, re.findall(r"\d+", name))) for name in names}
-    if len(series) > 1 or len(numbers) < len(names):
-        raise PhotelmError(
-            f"the files in {folder} are not one numbered series ({listed(series.values(), 3)}), so their order is not "
-            "certain. Give the labels as a table with a column of file names."
-        )
+def _label_names(arrays: Stored, reading: Reading, path: Path, is_alone: bool) -> list[str]:
+    """`is_alone` says that the file holds only labels, so that a single array needs no name."""
+    if len(arrays) == 1 and is_alone:
+        return list(arrays)
+    if len(arrays) == 1:
+        raise PhotelmError(f"{path} holds one array, which cannot be both frames and labels. Give --labels.")
+    return list(target_names(arrays, reading.targets, path))
 
 
-def _from_table(
-    source: Path, sheet: str | None, reading: Reading, stack: FrameStack | None, folder: Path
-) -> tuple[Array, Array | None, list[str]]:
-    from photelm.data.table_files import own_labels, target_names, target_values
-    from photelm.data.tables import read_table
+def _table_with_labels(path: Path, reading: Reading) -> Dataset:
+    from photelm.data.table_files import read_table_dataset
 
-    table = read_table(source, sheet, reading.targets)
-    files = stack.files if stack else ()
-    spellings = _spellings(files, folder)
-    # A first line that reads like the others is no header.
-    if any(
-        _spelling(name) in spellings or (len(table.names) == 1 and (table.text(name) == name).any())
-        for name in table.names
-        if not name.isdecimal()
-    ):
-        table = read_table(source, sheet, has_header=False)
-    paired = {name: [spellings.get(_spelling(text), -1) for text in table.text(name)] for name in table.names if files}
-    naming = (
-        next((name for name, found in paired.items() if len(set(found) - {-1}) > len(found) / 2), None)
-        if len(table.names) > 1
-        else None
-    )
-    group = reading.group and table.find(reading.group)
-    others = [name for name in table.names if name not in (naming, group)]
-    names = others if len(others) == 1 and not reading.targets else target_names(table, reading.targets)
-    order = np.arange(len(table.cells))
-    if naming is None:
-        _check_order(stack, folder)
+    if reading.columns is None:
+        dataset = load_dataset(path, reading.targets, task=reading.task, group=reading.group, ignore=reading.ignore)
     else:
-        found = np.array(paired[naming])
-        unnamed = [files[number].name for number in np.setdiff1d(np.arange(len(files)), found)]
-        if unnamed or len(found) != len(files):
-            raise PhotelmError(
-                f"{source} must name each of the {len(files):,} frames once, and has {len(found):,} labels. Not named: "
-                f"{listed(unnamed, 3) or 'none'}. Not found: {listed(table.text(naming)[found < 0], 3) or 'none'}."
-            )
-        order = np.argsort(found)
-    columns = [table.typed(name) for name in names]
-    for column in columns:
-        if (missing := column.isna() | (column == "")).any():
-            raise PhotelmError(f"{source}, line {column.index[missing][0]}: the label is missing. Fill it in.")
-    targets = np.column_stack([target_values(table, name, column) for name, column in zip(names, columns, strict=True)])
-    targets = targets[:, 0] if len(names) == 1 else targets
-    if targets.dtype.kind == "f" and Dataset("", order, targets, reading.task).resolve_task()[0] == "classification":
-        targets = own_labels(targets, table.text(names[0]))
-    return targets[order], table.text(group).to_numpy(str)[order] if group else None, table.notes
+        dataset = read_table_dataset(*locate(path), replace(reading, ignore=()))
+    if not is_table(dataset.samples):
+        raise PhotelmError(f"{path} names files. Give the folder of those files, and this table as --labels.")
+    return dataset
 
 
-def _spelling(text: str) -> str:
-    return folded(text.replace("\\", "/").removeprefix("./"))
+def _from_subfolders(folder: Path, stack: FrameStack | None, reading: Reading, part: str) -> Dataset:
+    option = "--test-labels" if part == "test" else "--labels"
+    if stack is None or not stack.files:
+        raise PhotelmError(f"{folder} holds no labels. Give them with {option}.")
+    if all(file.parent == folder for file in stack.files):
+        raise PhotelmError(f"{folder} has no subfolder for each class. Give the labels with {option}.")
+    targets, is_test, groups = folder_labels(folder, stack.files, reading.group, reading.task)
+    return Dataset(folder.name, np.arange(stack.count), targets, reading.task or "classification", is_test, groups)
 
 
-def _spellings(files: Sequence[Path], folder: Path) -> dict[str, int]:
-    """The number of the file that each way of naming it stands for; -1 where that is more than one."""
-    numbers: dict[str, int] = {}
-    for number, file in enumerate(files):
-        inside = file.relative_to(folder)
-        for form in {inside, inside.with_suffix(""), Path(folder.name) / inside, file.resolve(), Path(file.name)}:
-            text = _spelling(form.as_posix())
-            numbers[text] = number if numbers.get(text, number) == number else -1
-    return numbers
+def _check_count(frames: int, labels: int) -> None:
+    if frames != labels:
+        remedy = " If the camera split the stack over several files, give their folder." if frames < labels else ""
+        raise PhotelmError(f"there are {frames:,} frames and {labels:,} labels. Give one label for each frame.{remedy}")
+
+
+def _check_labels_are_apart(features: Samples, labels: Dataset, path: Path) -> None:
+    """A table of features may hold the labels too, although they are given separately."""
+    for target in labels.targets.reshape(len(features), -1).T:
+        for name in features.columns[(features.to_numpy(object) == target.astype(object)[:, None]).all(axis=0)]:
+            raise PhotelmError(f"the column {name!r} of {path} equals the labels. Leave it out with --ignore '{name}'.")
+
+
+def _with_classes(frames: LabeledFrames) -> LabeledFrames:
+    dataset, targets = frames.dataset, frames.dataset.targets
+    is_one_hot = targets.ndim == 2 and np.isin(targets, (0, 1)).all() and (targets.sum(axis=1) == 1).all()
+    if not is_one_hot or dataset.task == "regression":
+        return frames
+    notes = (*dataset.notes, "The targets are one-hot, and taken as classes counted from 0.")
+    return replace(frames, dataset=replace(dataset, targets=targets.argmax(axis=1), notes=notes))

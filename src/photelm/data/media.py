@@ -10,39 +10,40 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.samples import Files, Sound
 from photelm.common.types import Array
-from photelm.data.dataset import Dataset, Reading
+from photelm.data.dataset import Dataset, Reading, Task
+from photelm.data.image_files import IMAGE_SUFFIXES, read_image
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".gif", ".webp", ".pgm", ".ppm")
+__all__ = ["MEDIA_SUFFIXES", "as_files", "files_in", "folder_labels", "read_folder_dataset", "read_image", "read_sound"]
 SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".au")
 MEDIA_SUFFIXES = IMAGE_SUFFIXES + SOUND_SUFFIXES
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 _LONGEST_SOUND = 600  # s
-
-
-def read_image(path: Path) -> Array:
-    """(rows, columns), perhaps by 3 colors: the stored values, upright, and over white where transparent."""
-    from PIL import Image, ImageOps
-
-    try:
-        with Image.open(path) as stored:
-            image = ImageOps.exif_transpose(stored)
-            if image.has_transparency_data:
-                image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-            return np.asarray(image if image.mode[0] in "IF" or image.mode == "L" else image.convert("RGB"))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as cause:
-        raise PhotelmError(f"cannot read the image {path} ({cause}). Replace or remove it.") from None
+_SOUND_BLOCK = 2**18
 
 
 def read_sound(path: Path) -> Sound:
+    """The waveform (time,) or (time, channels) of a sound file, from -1 to 1, with its rate.
+
+    Args:
+        path: The file. It need not state its length, as a FLAC stream from a pipe does not.
+    """
     import soundfile
 
+    class Stream(soundfile.SoundFile):  # type: ignore[misc]
+        def seekable(self) -> bool:
+            return False  # or soundfile seeks after each read, which fails at the end of such a stream
+
     try:
-        with soundfile.SoundFile(path) as stored:
-            if not 0 < stored.frames <= _LONGEST_SOUND * stored.samplerate:
-                raise PhotelmError(f"{path} is empty or longer than {_LONGEST_SOUND} s. Remove it, or cut it up.")
-            return Sound(stored.read(dtype="float32"), stored.samplerate)
+        with Stream(path) as stored:
+            rate, most = stored.samplerate, _LONGEST_SOUND * stored.samplerate
+            blocks = [stored.read(min(stored.frames, _SOUND_BLOCK), dtype="float32")]
+            while len(blocks[-1]) == _SOUND_BLOCK and len(blocks) * _SOUND_BLOCK <= most:
+                blocks.append(stored.read(_SOUND_BLOCK, dtype="float32"))
     except soundfile.SoundFileError as cause:
         raise PhotelmError(f"cannot read the sound {path} ({cause}). Replace or remove it.") from None
+    if not 0 < sum(map(len, blocks)) <= most:
+        raise PhotelmError(f"{path} is empty or longer than {_LONGEST_SOUND} s. Remove it, or cut it up.")
+    return Sound(np.concatenate(blocks), rate)
 
 
 def as_files(paths: Sequence[Path]) -> Files:
@@ -53,7 +54,12 @@ def as_files(paths: Sequence[Path]) -> Files:
 
 
 def files_in(folder: Path, suffixes: tuple[str, ...] = MEDIA_SUFFIXES) -> tuple[list[Path], list[str]]:
-    """The files under `folder` in natural order (1, 2, 10), and a note on any of another kind."""
+    """The files under `folder` in natural order (1, 2, 10), and a note on any of another kind.
+
+    Args:
+        folder: The folder to search, with its subfolders.
+        suffixes: The endings of the files that are wanted, in lower case.
+    """
     found = [
         path
         for path in _walk(folder, frozenset())
@@ -63,7 +69,7 @@ def files_in(folder: Path, suffixes: tuple[str, ...] = MEDIA_SUFFIXES) -> tuple[
     if not wanted:
         raise PhotelmError(f"{folder} holds no files ending in {', '.join(suffixes)}.")
     others = [path.relative_to(folder) for path in found if path.suffix.lower() not in suffixes]
-    return wanted, [f"Not read, being of another kind: {listed(others)}."] * bool(others)
+    return wanted, [f"Not read, being of another kind: {listed(others)}."] if others else []
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> list[Path]:
@@ -74,8 +80,17 @@ def _walk(folder: Path, above: frozenset[Path]) -> list[Path]:
     return [path for path in entries if not path.is_dir()] + [file for path in folders for file in _walk(path, inside)]
 
 
-def folder_labels(folder: Path, paths: Sequence[Path], group: str | None) -> tuple[Array, Array | None, Array | None]:
-    """Labels, test flags and groups for a layout of [train|test/]CLASS/[GROUP/]FILE."""
+def folder_labels(
+    folder: Path, paths: Sequence[Path], group: str | None, task: Task | None = None
+) -> tuple[Array, Array | None, Array | None]:
+    """Labels, test flags and groups for a layout of [train|test/]CLASS/[GROUP/]FILE.
+
+    Args:
+        folder: The top of the layout.
+        paths: The file of each sample.
+        group: Any name, if the subfolders of the classes are groups.
+        task: For a regression, the names of the folders are read as numbers.
+    """
     parts = [path.relative_to(folder).parts[:-1] for path in paths]
     is_test = None
     if {part[0].lower() if part else "" for part in parts} == {"train", "test"}:
@@ -88,18 +103,24 @@ def folder_labels(folder: Path, paths: Sequence[Path], group: str | None) -> tup
                 f"{path} lies in no subfolder for its {'group, as in CLASS/GROUP/FILE' if part else 'class'}. "
                 "Sort the files into subfolders, or give a table of file names and targets."
             )
-    return np.array([part[0] for part in parts]), is_test, np.array([part[1] for part in parts]) if group else None
-
-
-def read_folder_dataset(folder: Path, reading: Reading) -> Dataset:
-    paths, notes = files_in(folder)
-    labels, is_test, groups = folder_labels(folder, paths, reading.group)
-    if reading.task == "regression":
+    labels = np.array([part[0] for part in parts])
+    if task == "regression":
         try:
             labels = labels.astype(float)
         except ValueError:
-            raise PhotelmError(
-                f"a regression needs numbers, and the folders are {listed(np.unique(labels))}."
-            ) from None
+            names = listed(np.unique(labels))
+            raise PhotelmError(f"a regression needs numbers, and the folders are {names}.") from None
+    return labels, is_test, np.array([part[1] for part in parts]) if group else None
+
+
+def read_folder_dataset(folder: Path, reading: Reading) -> Dataset:
+    """The images or sounds in a folder with a subfolder for each class.
+
+    Args:
+        folder: The top of the layout that `folder_labels` describes.
+        reading: The task, and whether there are groups.
+    """
+    paths, notes = files_in(folder)
+    labels, is_test, groups = folder_labels(folder, paths, reading.group, reading.task)
     task = reading.task or "classification"
     return Dataset(folder.resolve().name, as_files(paths), labels, task, is_test, groups, notes=tuple(notes))

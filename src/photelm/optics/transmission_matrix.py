@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from photelm.common.errors import PhotelmError
-from photelm.common.stored_arrays import open_arrays
+from photelm.common.stored_arrays import StoredArray, open_arrays
 from photelm.common.types import Array, Arrays, Shape
 from photelm.optics.element import PITCH, Element
 from photelm.optics.path import LightPath
@@ -60,12 +60,36 @@ class TransmissionMatrix(Element):
 
 
 def read_passive_matrix(file: Path, key: str | None) -> tuple[Array, float]:
-    """The matrix in a file, divided by its greatest singular value, and that value."""
+    """The matrix in a file, divided by its greatest singular value, and that value.
+
+    Args:
+        file: A .npy, .npz, .mat or HDF5 file.
+        key: Which array to take, if it holds several.
+    """
+    return passive(stored_matrix(file, key).read(), file)
+
+
+def stored_matrix(file: Path, key: str | None) -> StoredArray:
+    """An array in a file, not yet read.
+
+    Args:
+        file: A .npy, .npz, .mat or HDF5 file.
+        key: Which array to take, if it holds several.
+    """
     arrays = open_arrays(file)
     key = next(iter(arrays)) if key is None and len(arrays) == 1 else key
     if key not in arrays:
         raise PhotelmError(f"{file} holds {', '.join(arrays) or 'nothing'}. Set `key` to one of its arrays.")
-    matrix = arrays[key].read()
+    return arrays[key]
+
+
+def passive(matrix: Array, file: Path) -> tuple[Array, float]:
+    """A matrix divided by its greatest singular value, so that it amplifies no light, and that value.
+
+    Args:
+        matrix: (outputs, inputs).
+        file: Where it came from, for messages.
+    """
     if matrix.ndim != 2 or matrix.dtype.kind not in "iufc":
         raise PhotelmError(
             f"{file} holds {matrix.dtype} of shape {matrix.shape}. Save numbers of shape (outputs, inputs)."

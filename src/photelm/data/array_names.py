@@ -1,0 +1,135 @@
+"""Which array of a file holds the samples, and which the targets."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from photelm.common.errors import PhotelmError
+from photelm.common.names import folded, listed
+from photelm.common.stored_arrays import StoredArray
+
+Stored = dict[str, StoredArray]
+SAMPLE_NAMES = ("X", "images", "frames", "features", "data", "H")
+FRAME_NAMES = ("H", "frames", "features", "X", "images", "data")
+TARGET_NAMES = ("y", "labels", "label", "targets", "target")
+_PARTS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+_WORD_BREAK = re.compile(r"[-/]|(?<=[a-z])(?=[A-Z])|(?i:(?<=\b[xyh])(?=train|test))")
+
+
+def matching(arrays: Collection[str], name: str, part: str = "") -> list[str]:
+    """The arrays that a name can stand for. Letter case, groups and the words "train" and "test" may differ.
+
+    Args:
+        arrays: The names in a file.
+        name: What the user calls the array, such as `labels` or `train_labels`.
+        part: "train" or "test" to prefer the array of that part, such as `test_labels`.
+    """
+    leaves = {key: key if "/" in name else key.rpartition("/")[2] for key in arrays}
+    alike = [key for key, leaf in leaves.items() if _stem(leaf) == _stem(name)]
+    of_part = [key for key in alike if part and part_of(key) == part]
+    if name in arrays and (name in of_part or not of_part):
+        return [name]
+    return of_part or [key for key in alike if part_of(key) == part_of(name)] or alike
+
+
+def part_of(name: str) -> str:
+    """Whether a name says "train" or "test"; otherwise the result is empty.
+
+    Args:
+        name: The name of an array.
+    """
+    return next((_PARTS[word] for word in _words(name) if word in _PARTS), "")
+
+
+def find_array(arrays: Stored, name: str, path: Path, part: str = "") -> StoredArray:
+    """The one array that a name stands for.
+
+    Args:
+        arrays: What the file holds.
+        name: What the user calls the array.
+        path: The file, for messages.
+        part: As for `matching`.
+    """
+    found = matching(arrays, name, part)
+    if len(found) > 1:
+        raise PhotelmError(f"in {path}, {name!r} could be any of {listed(found)}. Give the full name.")
+    if not found:
+        raise PhotelmError(f"{path} holds {_contents(arrays)}, and no {name!r}.")
+    return arrays[found[0]]
+
+
+def target_names(arrays: Stored, given: Sequence[str], path: Path) -> Sequence[str]:
+    """The names of the targets: those that were given, or else a usual one.
+
+    Args:
+        arrays: What the file holds.
+        given: The names from --target.
+        path: The file, for messages.
+    """
+    names = given or [name for name in TARGET_NAMES if matching(arrays, name)][:1]
+    if not names:
+        raise PhotelmError(f"{path} holds {_contents(arrays)}, and no y or labels. Name the targets with --target.")
+    return names
+
+
+def own_parts(arrays: Stored, target: str) -> tuple[str, ...]:
+    """("train", "test") if a file holds the targets of both parts, and otherwise one empty name.
+
+    Args:
+        arrays: What the file holds.
+        target: The name of the targets.
+    """
+    found = {part_of(key) for part in ("", "train", "test") for key in matching(arrays, target, part)}
+    return ("train", "test") if found == {"train", "test"} else ("",)
+
+
+def find_samples(
+    arrays: Stored,
+    path: Path,
+    key: str | None = None,
+    part: str = "",
+    taken: Collection[StoredArray] = (),
+    usual: Sequence[str] = FRAME_NAMES,
+    remedy: str = "Say which holds the frames with --key.",
+) -> StoredArray:
+    """The array of samples: the one that is named, the only one that could be it, or one with a usual name.
+
+    Args:
+        arrays: What the file holds.
+        path: The file, for messages.
+        key: The name that the user gave.
+        part: As for `matching`.
+        taken: The arrays that serve as targets or groups, and so cannot be the samples.
+        usual: The names to look for, best first.
+        remedy: What the user can do if that leaves a doubt.
+    """
+    free = {name: array for name, array in arrays.items() if array not in taken}
+    if key is not None:
+        if (found := find_array(arrays, key, path, part)) in taken:
+            raise PhotelmError(f"{key!r} in {path} cannot be both the samples and their targets. Name two arrays.")
+        return found
+    if any(part_of(name) == part for name in free) and part:
+        free = {name: array for name, array in free.items() if part_of(name) in (part, "")}
+    wide = {name: array for name, array in free.items() if sum(size > 1 for size in array.shape) > 1}
+    wide |= {name: array for name, array in free.items() if array.samples_first and array.dtype == object}
+    for candidates in (wide, {} if wide else free):
+        for name in usual:
+            if matching(candidates, name):
+                return find_array(candidates, name, path, part)
+    labels = [key for name in TARGET_NAMES for key in matching(arrays, name, part)]
+    others = [name for name in (arrays if len(arrays) == 1 else wide) if name in free and name not in labels]
+    if len(others) != 1:
+        raise PhotelmError(f"{path} holds {_contents(arrays)}. {remedy}")
+    return arrays[others[0]]
+
+
+def _words(name: str) -> list[str]:
+    return folded(_WORD_BREAK.sub(" ", name)).split()
+
+
+def _stem(name: str) -> str:
+    return "".join(word for word in _words(name) if word not in _PARTS)
+
+
+def _contents(arrays: Stored) -> str:
+    return listed(f"{name} {array.shape}" for name, array in arrays.items()) or "no array of numbers or text"

@@ -1,0 +1,101 @@
+"""Measured numbers in tables: one sample in each row, or one frame in each file."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from photelm.common.errors import PhotelmError
+from photelm.common.names import folded, listed
+from photelm.common.types import Array
+from photelm.data.frame_stack import FrameStack
+from photelm.data.tables import Table, read_table
+
+
+def read_grid(path: Path, sheet: str | None = None) -> Array:
+    """(height, width) from a table that holds one frame, or (values,) if it has one row or column.
+
+    Args:
+        path: The table. A header, and a first column without a name that counts the rows, are left out.
+        sheet: Its sheet, if it is a workbook with several.
+    """
+    grid = _bare_grid(path)
+    grid = _any_grid(path, sheet) if grid is None else grid
+    return grid.ravel() if 1 in grid.shape else grid
+
+
+def _bare_grid(path: Path) -> Array | None:
+    """The numbers of a file that holds nothing else. NumPy reads those a hundred times as fast as `read_table`."""
+    for delimiter in (",", None):
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            grid: Array = np.loadtxt(path, delimiter=delimiter, ndmin=2, encoding="utf-8-sig")
+            # Two columns may be one with decimal commas, and a first row of 0, 1, 2, ... is a header.
+            if grid.shape[1] > 2 and np.isfinite(grid).all() and (grid[0] != np.arange(grid.shape[1])).any():
+                return grid
+    return None
+
+
+def _any_grid(path: Path, sheet: str | None) -> Array:
+    table = read_table(path, sheet)
+    cells = table.cells
+    if table.names[0] == "column 1" and len(table.names) > 1:
+        cells = cells.iloc[:, 1:]
+    # Typed as one column, all cells share one decimal mark, and a wide frame is quick to read.
+    together = pd.concat([cells[name] for name in cells])
+    values = Table(path, together.to_frame("counts").set_axis(np.arange(len(together))), [])
+    try:
+        numbers = values.typed("counts")
+    except PhotelmError:
+        numbers = None
+    if numbers is None or numbers.dtype.kind not in "iuf" or numbers.isna().any():
+        # Column by column, a message can name the line.
+        return _numbers(pd.DataFrame({name: table.typed(name) for name in cells}), path.name, "Correct the file.")
+    return np.asarray(numbers.to_numpy(float).reshape(cells.shape[::-1]).T)
+
+
+def read_feature_columns(
+    path: Path, sheet: str | None, columns: Sequence[str] = (), ignore: Sequence[str] = ()
+) -> tuple[Any, list[str]]:
+    """A DataFrame of the features in a table, and notes.
+
+    Args:
+        path: The table, with one sample in each row.
+        sheet: Its sheet, if it is a workbook with several.
+        columns: The names of the features, if they are known from training. By default, all columns.
+        ignore: Columns to leave out, if the table has them.
+    """
+    table = read_table(path, sheet, columns)
+    names = columns or [name for name in table.names if folded(name) not in map(folded, ignore)]
+    if columns and all(name.isdecimal() for name in table.names) and len(table.names) == len(columns):
+        # Without a header, the features stand in their own order; the target's column is gone.
+        is_bare = table.names == [str(number) for number in range(1, len(columns) + 1)]
+        if is_bare and all(name.isdecimal() for name in columns):
+            return pd.DataFrame(dict(zip(columns, map(table.typed, table.names), strict=True))), table.notes
+    return pd.DataFrame({name: table.typed(table.find(name)) for name in names}), table.notes
+
+
+def table_stack(features: Any, name: str) -> FrameStack:
+    """The rows of a DataFrame as frames of shape (features,).
+
+    Args:
+        features: One column for each feature, indexed by line number.
+        name: The table's name, for messages.
+    """
+    rows = _numbers(features, name, "Correct it, or leave the column out of training with --ignore.")
+    return FrameStack(len(rows), rows.shape[1:], rows.__getitem__, columns=tuple(map(str, features.columns)))
+
+
+def _numbers(table: Any, name: str, remedy: str) -> Array:
+    texts = [column for column, dtype in table.dtypes.items() if dtype.kind not in "iuf"]
+    if texts or not table.size:
+        raise PhotelmError(f"measurements are numbers, and the column {listed(texts)} of {name} is not. {remedy}")
+    values: Array = table.to_numpy(float, na_value=np.nan)
+    for row, column in np.argwhere(~np.isfinite(values))[:1]:
+        raise PhotelmError(
+            f"{name}, line {table.index[row]}: the value in column {table.columns[column]!r} is missing. {remedy}"
+        )
+    return values

@@ -1,0 +1,135 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from sklearn.datasets import load_digits
+
+from photelm import Model, PhotelmError
+from photelm.data.dataset import Reading
+from photelm.data.frame_labels import HeldOut, load_frames
+from photelm.studies.fit_frames import fit_frames, frame_scores
+
+from support import data_path, result_in
+
+RNG = np.random.default_rng(0)
+LABELS = RNG.integers(0, 3, 60)
+FRAMES = RNG.poisson(RNG.uniform(20, 180, (3, 4, 5))[LABELS]).astype(np.uint8)
+TABLE = pd.DataFrame(FRAMES.reshape(60, -1)).add_prefix("pixel ")
+
+
+def predicted(model, source):
+    return model.readout.decide(frame_scores(model, source)[0]).astype(int).tolist()
+
+
+def reloaded(result, folder):
+    result.model.save(folder / "model.npz")
+    return Model.load(folder / "model.npz")
+
+
+SAVERS = {
+    "jpg": lambda path, frame: Image.fromarray(frame).convert("RGB").save(path, quality=95),
+    "png": lambda path, frame: Image.fromarray(np.dstack([frame, 255 - frame, 0 * frame])).save(path),
+    "npy": np.save,
+    "csv": lambda path, frame: np.savetxt(path, frame, "%d", ","),
+}
+
+
+@pytest.mark.parametrize("suffix", SAVERS)
+def test_fit_and_predict_take_a_folder_of_any_kind(tmp_path, suffix):
+    folder = tmp_path / "frames"
+    folder.mkdir()
+    for number, frame in enumerate(FRAMES[:16]):
+        SAVERS[suffix](folder / f"frame{number}.{suffix}", frame)
+    pd.DataFrame({"label": LABELS[:16]}).to_csv(folder / "labels.csv", index=False)
+    model = reloaded(fit_frames(load_frames(folder, folder / "labels.csv")), tmp_path)
+    (folder / "labels.csv").unlink()
+    assert len(model.front.positions) == (60 if suffix == "png" else 20)
+    assert predicted(model, folder) == LABELS[:16].tolist()
+    assert predicted(model, folder / f"frame3.{suffix}") == [LABELS[3]]
+
+
+@pytest.mark.parametrize("are_apart", [False, True])
+def test_a_table_of_features_is_matched_by_name_and_loses_its_row_numbers(tmp_path, are_apart):
+    table = TABLE.assign(id=1000 + 3 * np.arange(60))
+    (table if are_apart else table.assign(label=LABELS)).to_csv(tmp_path / "a.csv")
+    np.save(tmp_path / "y.npy", LABELS)
+    model = reloaded(fit_frames(load_frames(tmp_path / "a.csv", tmp_path / "y.npy" if are_apart else None)), tmp_path)
+    assert list(model.front.columns) == list(TABLE)
+    TABLE.iloc[:, ::-1].assign(remark="new").to_csv(tmp_path / "b.csv", index=False)
+    assert predicted(model, tmp_path / "b.csv") == LABELS.tolist()
+    assert model.predict(TABLE.iloc[:, ::-1]).astype(int).tolist() == LABELS.tolist()
+    TABLE.iloc[:, 1:].to_csv(tmp_path / "c.csv", index=False)
+    with pytest.raises(PhotelmError, match="no column 'pixel 0'"):
+        predicted(model, tmp_path / "c.csv")
+
+
+def test_labels_that_are_given_apart_do_not_stay_among_the_features(tmp_path):
+    TABLE.assign(digit=LABELS).to_csv(tmp_path / "a.csv", index=False)
+    np.save(tmp_path / "y.npy", LABELS)
+    with pytest.raises(PhotelmError, match="--ignore 'digit'"):
+        load_frames(tmp_path / "a.csv", tmp_path / "y.npy")
+
+
+def test_a_test_table_in_another_order_of_columns(tmp_path):
+    TABLE.assign(label=LABELS)[:40].to_csv(tmp_path / "a.csv", index=False)
+    TABLE.assign(label=LABELS * 1.0).iloc[40:, ::-1].to_csv(tmp_path / "b.csv", index=False)
+    result = fit_frames(load_frames(tmp_path / "a.csv", test=HeldOut(tmp_path / "b.csv")))
+    assert result.n_train == 40 and result.predicted.tolist() == result.truth.tolist()
+
+
+@pytest.mark.parametrize(
+    ("other", "message"), [(FRAMES * np.uint16(16), "12 bits.*8 bits"), (FRAMES / 255, "0 to 1.*8 bits")]
+)
+def test_frames_on_another_scale_are_refused(tmp_path, other, message):
+    np.savez(tmp_path / "a.npz", H=FRAMES, y=LABELS)
+    np.savez(tmp_path / "b.npz", H=other, y=LABELS)
+    with pytest.raises(PhotelmError, match=message):
+        fit_frames(load_frames(tmp_path / "a.npz", test=HeldOut(tmp_path / "b.npz")))
+    model = reloaded(fit_frames(load_frames(tmp_path / "a.npz")), tmp_path)
+    with pytest.raises(PhotelmError, match=message):
+        predicted(model, tmp_path / "b.npz")
+    with pytest.raises(PhotelmError, match=message):
+        model.predict(other)
+    assert model.predict(list(FRAMES.astype(np.float32))).tolist() == LABELS.tolist()
+    blind = fit_frames(load_frames(tmp_path / "a.npz"), scaling="sample").model
+    assert predicted(blind, tmp_path / "b.npz") == LABELS.tolist()
+
+
+def test_cosmic_rays_cost_little(tmp_path):
+    digits, rng, scores = load_digits(), np.random.default_rng(0), []
+    frames = 20 * digits.images[:600]
+    for _ in range(2):
+        np.savez(tmp_path / "a.npz", H=frames, y=digits.target[:600])
+        result = fit_frames(load_frames(tmp_path / "a.npz"))
+        scores.append(np.mean(result.predicted == result.truth))
+        frames[np.arange(0, 600, 10), *rng.integers(0, 8, (2, 60))] = 65535
+    assert scores[1] == pytest.approx(scores[0], abs=0.03) and scores[0] > 0.9
+
+
+def test_a_model_of_format_1_checks_nothing_new():
+    front = Model.load(Path(__file__).parents[1] / "stored/format-1/fitted.npz").front
+    frames = np.full((12, *front.pixels), 1e6)
+    assert np.array_equal(next(front.stream(frames))[0], np.float32(1e6 * front.binning**2) - front.dark)
+
+
+def test_the_arrays_of_a_test_file_are_named_by_analogy_or_exactly(tmp_path):
+    np.savez(tmp_path / "a.npz", train_raw=FRAMES[:40], train_flat=FRAMES[:40] // 2, train_digit=LABELS[:40])
+    np.savez(tmp_path / "b.npz", test_raw=FRAMES[40:], day2=FRAMES[:20], test_digit=LABELS[40:], truth=LABELS[:20])
+    for test, rows in ((HeldOut(tmp_path / "b.npz"), 40), (HeldOut(tmp_path / "b.npz", None, "day2", ("truth",)), 0)):
+        frames = load_frames(tmp_path / "a.npz", None, Reading(("train_digit",)), None, "train_raw", test)
+        assert np.array_equal(frames.stack.read(slice(40, 60)), FRAMES[rows : rows + 20])
+        assert np.array_equal(frames.dataset.targets[frames.dataset.is_test], LABELS[rows : rows + 20])
+
+
+def test_measured_features_as_their_authors_saved_them(photelm):
+    folder = data_path("measured/optical-encoder-features")
+    train, test = (folder / f"{part}_Data_Quickdraw_Nonlinear_fc1act1.npz" for part in ("Train", "Test"))
+    with pytest.raises(PhotelmError, match=r"train_data_after_intensifier.*--key"):
+        load_frames(train, test=HeldOut(test))
+    before = fit_frames(load_frames(train, key="data_before_intensifier", test=HeldOut(test)))
+    assert (before.n_train, len(before.truth)) == (3000, 505)
+    assert np.mean(before.predicted == before.truth) == pytest.approx(0.756, abs=0.01)
+    photelm("fit", train, "--test", test, "--key", "train_data_after_intensifier", "--out", "r")
+    assert result_in("r")["metrics"]["accuracy"] == pytest.approx(0.776, abs=0.01)
