@@ -96,7 +96,8 @@ def write_multimodal(outcomes: Outcomes, folder: Path, reduced: bool, progress: 
     main = outcomes.where(values=AS_ASSUMED)
     verdicts = paper.mask_verdicts(outcomes)
     on_mnist = verdicts["mnist", AS_ASSUMED]
-    flipped_by = flips(on_mnist, {values: verdicts["mnist", values] for values in paper.ALTERNATIVES})
+    varied = {values: verdict for (_, values), verdict in verdicts.items() if values in paper.ALTERNATIVES}
+    flipped_by = flips(on_mnist, varied)
     findings = {
         "published": paper.PUBLISHED,
         "claims": [{"data": data, "values": values} | asdict(verdict) for (data, values), verdict in verdicts.items()],

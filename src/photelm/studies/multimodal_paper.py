@@ -23,8 +23,8 @@ def _iris_at(y: float, x: float) -> dict[str, Any]:
     return {"iris.offset": [y, x], "camera.offset": [y, x]}
 
 
-ALTERNATIVES = {
-    "iris of 1.2 mm": _iris_at(0.59e-3, 0.37e-3) | {"iris.diameter": "1.2 mm"},
+_SMALL_IRIS = {"iris of 1.2 mm": _iris_at(0.59e-3, 0.37e-3) | {"iris.diameter": "1.2 mm"}}
+ALTERNATIVES = _SMALL_IRIS | {
     "iris on the axis": _iris_at(0, 0),
     "iris turned by 90 degrees": _iris_at(0.69e-3, -1.1e-3),  # off the line along which the Fourier mask diffracts
     "camera at 200 mm": {"to-camera.distance": "200 mm"},
@@ -36,7 +36,7 @@ def multimodal_points(quick: bool, seed: int, repeats: int, samples: int | None,
     """The paper's splits through three rigs, other splits through the default rig, and each alternative on MNIST.
 
     Args:
-        quick: Whether to use few samples, 256 features and a coarse sensor.
+        quick: Whether to use few samples, 256 features, a coarse sensor and one alternative.
         seed: The first seed.
         repeats: How many specimens of each rig are drawn.
         samples: The most training and test samples of one data set together; None for all.
@@ -65,7 +65,7 @@ def multimodal_points(quick: bool, seed: int, repeats: int, samples: int | None,
         points += _points(reshuffled, MANY_SPLITS, AS_ASSUMED, {DEFAULT: default}, seeds[:1])
 
     smaller = smaller_problem(problems["mnist"], seed, 4000, 3000)
-    for values, settings in ({CONTROL: {}} | ALTERNATIVES).items():
+    for values, settings in ({CONTROL: {}} | (_SMALL_IRIS if quick else ALTERNATIVES)).items():
         points += _points(smaller, PAPER_SPLIT, values, _with_each_mask(small.with_settings(settings)), seeds)
     return points
 
@@ -76,7 +76,8 @@ def mask_verdicts(outcomes: Outcomes) -> dict[tuple[str, str], Verdict]:
     Args:
         outcomes: Of `multimodal_points`.
     """
-    cases = [("mnist", AS_ASSUMED), ("fsdd", AS_ASSUMED), *(("mnist", name) for name in (CONTROL, *ALTERNATIVES))]
+    tried = dict.fromkeys(point.labels["values"] for point, _ in outcomes.pairs)
+    cases = [("fsdd", AS_ASSUMED), *(("mnist", values) for values in tried)]
     verdicts = {}
     for data, values in cases:
         own = outcomes.where(data=data, split=PAPER_SPLIT, values=values)
