@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ import pandas as pd
 
 from photelm.common.errors import PhotelmError
 from photelm.common.names import folded, listed
+from photelm.common.table_schema import SCHEMA_KEY, TableSchema
 from photelm.common.types import Array
 from photelm.data.frame_stack import FrameStack
+from photelm.data.table_files import read_table_samples
 from photelm.data.tables import Table, read_table
 
 
@@ -58,24 +61,34 @@ def _any_grid(path: Path, sheet: str | None) -> Array:
 
 
 def read_feature_columns(
-    path: Path, sheet: str | None, columns: Sequence[str] = (), ignore: Sequence[str] = ()
+    path: Path, sheet: str | None, trained: TableSchema | None = None, ignore: Sequence[str] = ()
 ) -> tuple[Any, list[str]]:
-    """A DataFrame of the features in a table, and notes.
+    """A DataFrame of the features in a table without labels, and notes. Its `attrs` hold the file's schema.
 
     Args:
         path: The table, with one sample in each row.
-        sheet: Its sheet, if it is a workbook with several.
-        columns: The names of the features, if they are known from training. By default, all columns.
+        sheet: What follows the # in its name, as for `read_table`.
+        trained: The schema of the training table, if this is a later one.
         ignore: Columns to leave out, if the table has them.
     """
-    table = read_table(path, sheet, columns)
-    names = columns or [name for name in table.names if folded(name) not in map(folded, ignore)]
-    if columns and all(name.isdecimal() for name in table.names) and len(table.names) == len(columns):
-        # Without a header, the features stand in their own order; the target's column is gone.
-        is_bare = table.names == [str(number) for number in range(1, len(columns) + 1)]
-        if is_bare and all(name.isdecimal() for name in columns):
-            return pd.DataFrame(dict(zip(columns, map(table.typed, table.names), strict=True))), table.notes
-    return pd.DataFrame({name: table.typed(table.find(name)) for name in names}), table.notes
+    if trained is not None:
+        return read_table_samples(path, sheet, trained)
+    table = read_table(path, sheet)
+    names = [name for name in table.names if folded(name) not in map(folded, ignore)]
+    features = pd.DataFrame({name: table.typed(name) for name in names})
+    inputs = {name: table.formats[name] for name in names}
+    features.attrs[SCHEMA_KEY] = TableSchema(table.names, inputs, [], table.has_header, table.separator).to_json()
+    return features, table.notes
+
+
+def schema_of(features: Any) -> TableSchema:
+    """How to read later tables for these features.
+
+    Args:
+        features: A DataFrame that was read from a table, perhaps less some of its columns.
+    """
+    schema = TableSchema.from_json(features.attrs[SCHEMA_KEY])
+    return replace(schema, inputs={name: schema.inputs[name] for name in features.columns})
 
 
 def table_stack(features: Any, name: str) -> FrameStack:
@@ -86,7 +99,7 @@ def table_stack(features: Any, name: str) -> FrameStack:
         name: The table's name, for messages.
     """
     rows = _numbers(features, name, "Correct it, or leave the column out of training with --ignore.")
-    return FrameStack(len(rows), rows.shape[1:], rows.__getitem__, columns=tuple(map(str, features.columns)))
+    return FrameStack(len(rows), rows.shape[1:], rows.__getitem__)
 
 
 def _numbers(table: Any, name: str, remedy: str) -> Array:

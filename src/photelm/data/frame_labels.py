@@ -9,12 +9,13 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.samples import Samples, is_table
 from photelm.common.stored_arrays import ARRAY_SUFFIXES, StoredArray, open_arrays
+from photelm.common.table_schema import TableSchema
 from photelm.data.array_files import read_targets, target_columns
 from photelm.data.array_names import Stored, find_array, find_samples, own_parts, target_names
 from photelm.data.dataset import Dataset, Reading
 from photelm.data.frame_stack import FrameStack, SampleAxis, array_stack
 from photelm.data.frames import open_frames
-from photelm.data.loading import TABLE_SUFFIXES, _joined, load_dataset, locate
+from photelm.data.loading import TABLE_SUFFIXES, _joined, locate
 from photelm.data.media import folder_labels
 
 
@@ -62,13 +63,18 @@ def load_frames(
         return _with_classes(train)
     if train.dataset.is_test is not None:
         raise PhotelmError(f"{path} has its own test folder. Leave --test out, or give its train folder alone.")
-    columns = dict.fromkeys(train.dataset.samples.columns, False) if train.stack is None else None
-    task = train.dataset.resolve_task()[0] if train.dataset.targets.ndim == 1 else reading.task
-    reading = replace(reading, targets=test.targets or reading.targets, task=task, columns=columns)
-    held = _load(test.path, test.labels, reading, axis, test.key or key, "test", test)
+    trained = None
+    if train.stack is None:
+        from photelm.data.feature_tables import schema_of
+
+        trained = schema_of(train.dataset.samples)
+        trained = replace(trained, targets=[]) if test.targets or test.labels else trained
+    task = train.dataset.resolve_task()[0]
+    reading = replace(reading, targets=test.targets or reading.targets, task=task)
+    held = _load(test.path, test.labels, reading, axis, test.key or key, "test", test, trained)
     if held.dataset.is_test is not None:
         raise PhotelmError(f"{test.path} holds both train and test. Give its test folder alone.")
-    dataset = _joined(train.dataset, held.dataset)
+    dataset = _joined(train.dataset, held.dataset, task)
     if train.stack is None or held.stack is None:
         return _with_classes(LabeledFrames(None, dataset))
     stack = train.stack.followed_by(held.stack)
@@ -94,12 +100,13 @@ def _load(
     key: str | None,
     part: str,
     exact: HeldOut | None = None,
+    trained: TableSchema | None = None,
 ) -> LabeledFrames:
     """One file or folder. `part` is "train", "test" or empty, and `exact` holds names that must not be adapted."""
     source, sheet = (path, None) if labels is None else locate(labels)
     is_features = not path.is_dir() and (not path.exists() or path.suffix.lower() in TABLE_SUFFIXES)
     if is_features and labels is None:
-        return LabeledFrames(None, _table_with_labels(path, reading))
+        return LabeledFrames(None, _table_with_labels(path, reading, trained))
     arrays = open_arrays(path) if _is_array_file(path) else {}
     stack = None
     if not is_features and not _is_array_file(path):
@@ -130,7 +137,7 @@ def _load(
         if locate(path) == (source, sheet):
             raise PhotelmError(f"{path} holds both features and labels. Leave --labels out, and give --target.")
         left_out = [*reading.ignore, *reading.targets, *filter(None, [reading.group])]
-        features, notes = read_feature_columns(*locate(path), list(reading.columns or ()), left_out)
+        features, notes = read_feature_columns(*locate(path), trained, left_out)
         _check_count(len(features), count)
         _check_labels_are_apart(features, dataset, path)
         return LabeledFrames(None, replace(dataset, name=path.name, samples=features, notes=(*notes, *dataset.notes)))
@@ -158,13 +165,10 @@ def _label_names(arrays: Stored, reading: Reading, path: Path, is_alone: bool) -
     return list(target_names(arrays, reading.targets, path))
 
 
-def _table_with_labels(path: Path, reading: Reading) -> Dataset:
+def _table_with_labels(path: Path, reading: Reading, trained: TableSchema | None) -> Dataset:
     from photelm.data.table_files import read_table_dataset
 
-    if reading.columns is None:
-        dataset = load_dataset(path, reading.targets, task=reading.task, group=reading.group, ignore=reading.ignore)
-    else:
-        dataset = read_table_dataset(*locate(path), replace(reading, ignore=()))
+    dataset = read_table_dataset(*locate(path), replace(reading, ignore=()) if trained else reading, trained)
     if not is_table(dataset.samples):
         raise PhotelmError(f"{path} names files. Give the folder of those files, and this table as --labels.")
     return dataset

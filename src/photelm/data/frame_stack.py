@@ -28,8 +28,6 @@ class FrameStack:
     notes: Sequence[str] = ()
     is_ordered: bool = True
     """Whether the order of the frames is certain, so that they can be paired with a plain list of labels."""
-    columns: tuple[str, ...] = ()
-    """The names of the features, if they come from a table."""
 
     def blocks(self) -> Iterator[Array]:
         """All frames in order, as arrays of (some frames, *shape)."""

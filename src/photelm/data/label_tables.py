@@ -10,7 +10,8 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import folded, listed
 from photelm.common.types import Array
 from photelm.data.dataset import Dataset, Reading
-from photelm.data.table_files import own_labels, target_names, target_values
+from photelm.data.headers import TARGET_NAMES
+from photelm.data.table_files import read_targets_of, target_names
 from photelm.data.tables import Table, read_table
 
 _FRAME_NUMBER = re.compile(r"(frame|image|file|shot) ?(no\.?|nr\.?|num|number|index|idx|id|#)?")
@@ -28,15 +29,8 @@ def read_label_table(
         files: The file of each frame, if they come from a folder.
         folder: That folder.
     """
-    table = read_table(source, sheet, reading.targets)
     spellings = _spellings(files, folder)
-    # A first line that reads like the others is no header.
-    if any(
-        _spelling(name) in spellings or (len(table.names) == 1 and (table.text(name) == name).any())
-        for name in table.names
-        if not name.isdecimal()
-    ):
-        table = read_table(source, sheet, has_header=False)
+    table = _read(source, sheet, reading, spellings)
     group = table.find(reading.group) if reading.group else None
     ignored = [name for name in table.names if folded(name) in map(folded, reading.ignore)]
     free = [name for name in table.names if name not in (group, *ignored, *map(table.find, reading.targets))]
@@ -54,21 +48,21 @@ def read_label_table(
     if naming is None:
         order = _by_number(table, [name for name in counters if name not in names])
     groups = table.text(group).to_numpy(str) if group else None
-    targets = _targets(table, names, reading)
+    targets = read_targets_of(table, names, reading.task)
     dataset = Dataset(source.name, np.arange(len(order)), targets, reading.task, None, groups, notes=tuple(table.notes))
     return dataset.subset(order), naming is not None
 
 
-def _targets(table: Table, names: Sequence[str], reading: Reading) -> Array:
-    columns = [table.typed(name) for name in names]
-    for column in columns:
-        if (missing := column.isna() | (column == "")).any():
-            raise PhotelmError(f"{table.path}, line {column.index[missing][0]}: the label is missing. Fill it in.")
-    targets = np.column_stack([target_values(table, name, column) for name, column in zip(names, columns, strict=True)])
-    targets = targets[:, 0] if len(names) == 1 else targets
-    if targets.dtype.kind == "f" and Dataset("", targets, targets, reading.task).resolve_task()[0] == "classification":
-        return own_labels(targets, table.text(names[0]))
-    return targets
+def _read(source: Path, sheet: str | None, reading: Reading, spellings: dict[str, int]) -> Table:
+    """A first line that names a frame, or holds a label that comes again, is no header."""
+    bare = read_table(source, sheet, reading.targets, has_header=False)
+    for name in bare.names:
+        first, rest = bare.text(name).iloc[0], bare.text(name).iloc[1:]
+        names_a_frame = _spelling(first) in spellings and not first.isdecimal()
+        comes_again = len(bare.names) == 1 and (rest == first).any() and not first.isdecimal()
+        if names_a_frame or (comes_again and folded(first) not in TARGET_NAMES):
+            return bare
+    return read_table(source, sheet, reading.targets)
 
 
 def _by_file_name(

@@ -12,6 +12,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import find_name
 from photelm.common.resources import BLOCK_VALUES
 from photelm.common.samples import Samples, check_finite, is_table, spread_rows
+from photelm.common.table_schema import TableSchema
 from photelm.common.types import Array, Shape
 from photelm.encoding.brightness import check_brightness, peaks_of
 from photelm.encoding.outliers import usual_limits
@@ -33,8 +34,8 @@ class FrameMap:
     simulated: bool = False
     color: bool = False
     """Whether frames have three colors. These lie side by side in `pixels`, and each has features of its own."""
-    columns: tuple[str, ...] = ()
-    """The names of the features, if they came from a table."""
+    schema: str = ""
+    """The `TableSchema` as JSON, if the features came from a table."""
     peaks: tuple[float, ...] = ()
     """How far the dimmest and the brightest usual training frame reach. If empty, new frames are not checked."""
     limits: Array | None = None
@@ -84,6 +85,11 @@ class FrameMap:
         """(height, width), or (height, width, 3) for color."""
         height, width = self.pixels
         return (height, width // 3, 3) if self.color else (height, width)
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the features, if they came from a table."""
+        return list(TableSchema.from_json(self.schema).inputs) if self.schema else []
 
     @cached_property
     def feature_pixels(self) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.samples import spread_rows
+from photelm.common.table_schema import TableSchema
 from photelm.common.types import Array, Progress, no_progress
 from photelm.data.frame_labels import LabeledFrames
 from photelm.data.frames import FrameStack, SampleAxis, open_frames, saturation_level
@@ -44,12 +45,13 @@ def fit_frames(
         use: Columns of a table that are features, although they look like identifiers.
         **options: As for `fit_features`, such as seed, folds, penalty and scaling.
     """
-    stack, dataset = frames.stack, frames.dataset
+    stack, dataset, schema = frames.stack, frames.dataset, ""
     if stack is None:
-        from photelm.data.feature_tables import table_stack
+        from photelm.data.feature_tables import schema_of, table_stack
 
         dataset = without_identifiers(dataset, use)
         stack = table_stack(dataset.samples, dataset.name)
+        schema = schema_of(dataset.samples).to_json()
         dataset = replace(dataset, samples=np.arange(stack.count))
     elif len(stack.shape) == 1 and stack.count * stack.shape[0] <= _MOST_SEARCHED:
         without_identifiers(replace(dataset, samples=stack.read(slice(0, stack.count))), use)
@@ -58,7 +60,7 @@ def fit_frames(
     train = np.flatnonzero(~is_test)
     is_gray = len(stack.shape) == 3 and all((frame == frame[..., :1]).all() for frame in _some(stack, train))
     front = FrameMap.of(stack.shape[:2] if is_gray else stack.shape, region, binning, dark)
-    front = replace(front, columns=stack.columns)
+    front = replace(front, schema=schema)
     if options.get("scaling") != "sample":  # which takes out each frame's brightness
         # In a regression, a rare bright frame may be just what is to be measured.
         clips = len(stack.shape) > 1 and dataset.resolve_task()[0] == "classification"
@@ -106,8 +108,8 @@ def _table(front: FrameMap, path: Path, sheet: str | None) -> FrameStack:
     """A table holds the model's columns by name or, if the model has none, one frame or rows of features."""
     from photelm.data.feature_tables import read_feature_columns, read_grid, table_stack
 
-    if front.columns:
-        features, notes = read_feature_columns(path, sheet, front.columns)
+    if front.schema:
+        features, notes = read_feature_columns(path, sheet, TableSchema.from_json(front.schema))
         return replace(table_stack(features, path.name), notes=notes)
     grid = read_grid(path, sheet)
     is_one = grid.shape in (front.frame_shape, (math.prod(front.pixels),))
