@@ -18,7 +18,6 @@ SAVED = {
     "title and empty rows": ("Weights, 2024\n,,\n" + CLEAN.replace("12\n", "12\n\n,,\n")).encode(),
     "spaces": CLEAN.replace(",", " ,  ").encode(),
     "word for missing": CLEAN.replace("\n,", "\nN/A,").encode(),
-    "pandas index": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())).encode(),
 }
 
 

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import json
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -16,32 +17,46 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import as_text, find_name, listed, tidy
 from photelm.common.resources import require_memory
 
-TEXT = "string[pyarrow]"
+TEXT = pd.StringDtype()  # pandas 3 keeps it in Arrow's compact form if pyarrow is installed
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # a tie goes to the first, since commas may be decimal marks
 _ROWS_AT_ONCE = 20_000
 _MOST_COLUMNS = 100_000
 
 
-def read_text_cells(path: Path) -> tuple[Any, list[str]]:
-    """A DataFrame of stripped text, indexed by line number and null where a line ends early, and notes."""
-    from bs4 import UnicodeDammit
+def read_text_cells(path: Path) -> tuple[Any, str, list[str]]:
+    """A DataFrame of stripped text, the file's separator, and notes.
 
-    require_memory(8 * path.stat().st_size, f"reading {path}", "Use fewer rows, or save it as Parquet.")
-    content = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    text, encoding = content.unicode_markup or "", content.original_encoding or "utf-8"
-    if "\0" in text or not encoding.startswith(("utf", "windows-1252")):
+    The DataFrame is indexed by line number, and is null where a line ends early.
+
+    Args:
+        path: A text file in UTF-8, UTF-16 or Windows-1252.
+    """
+    require_memory(12 * path.stat().st_size, f"reading {path}", "Use fewer rows, or save it as Parquet.")
+    content, notes = path.read_bytes(), []
+    try:
+        text = content.decode(json.detect_encoding(content))  # any of the Unicode encodings
+    except UnicodeDecodeError:
+        text = content.decode("windows-1252", errors="replace").replace("\ufffd", "\0")
+        notes.append(f"{path.name} is not Unicode, and was read as Western Windows text.")
+    if "\0" in text:
         raise PhotelmError(f"{path} is not text in a known encoding. Save it as CSV UTF-8.")
-    notes = [f"{path.name} is not Unicode, and was read as Western Windows text."] * (encoding == "windows-1252")
     lines = io.TextIOWrapper(io.BytesIO(tidy(text).lstrip("\ufeff").encode()), "utf-8", newline="")
     del content, text
     start = list(islice(lines, 200))
     separator = max(_SEPARATORS, key=lambda separator: _even_lines(start, separator))
     lines.seek(0)
-    return _framed(_records(lines, separator if _even_lines(start, separator) else "\t", path), path), notes
+    if not _even_lines(start, separator):
+        separator = "\t"
+    return _framed(_records(lines, separator, path), path), separator, notes
 
 
-def read_sheet_cells(path: Path, sheet: str | None) -> tuple[Any, list[str]]:
-    """As `read_text_cells`, for one sheet of a workbook."""
+def read_sheet_cells(path: Path, sheet: str | None) -> Any:
+    """A DataFrame with the text of one sheet, indexed by line number.
+
+    Args:
+        path: A workbook.
+        sheet: The sheet's name, which is needed if several hold data.
+    """
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -59,7 +74,30 @@ def read_sheet_cells(path: Path, sheet: str | None) -> tuple[Any, list[str]]:
             rows = read(filled[0]).to_python(skip_empty_area=False)
     except CalamineError as cause:
         raise PhotelmError(f"cannot read {path} ({cause}). Save it again as .xlsx, without a password.") from None
-    return _framed(((line, [_cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)), path), []
+    return _framed(((line, [_cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)), path)
+
+
+def read_parquet_cells(path: Path) -> Any:
+    """A DataFrame of numbers, dates, categories and stripped text, with rows counted from 1.
+
+    Args:
+        path: A Parquet file.
+    """
+    try:
+        from pyarrow import ArrowException
+    except ImportError:
+        raise PhotelmError(f"reading {path.name} needs an extra: pip install 'photelm[parquet]'") from None
+    try:
+        stored = pd.read_parquet(path)
+    except (ArrowException, OSError) as cause:
+        raise PhotelmError(f"cannot read {path} ({cause}). Save it again as Parquet.") from None
+    stored = stored.reset_index(drop=not any(stored.index.names)).rename(columns=lambda name: str(name).strip())
+    for name in stored:
+        if stored[name].dtype.kind not in "iufMm" and not isinstance(stored[name].dtype, pd.CategoricalDtype):
+            is_text = isinstance(stored[name].dtype, pd.StringDtype)
+            text = stored[name] if is_text else stored[name].astype(object).map(as_text, na_action="ignore")
+            stored[name] = text.astype(TEXT).str.strip()
+    return stored.set_axis(range(1, len(stored) + 1))
 
 
 def _cell_text(cell: object) -> str:

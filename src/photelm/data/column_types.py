@@ -1,7 +1,9 @@
 """Numbers and dates in columns of text."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,19 +11,56 @@ import pandas as pd
 
 from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
+from photelm.common.table_schema import ColumnFormat
+from photelm.common.types import Array
 
 _MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "?", "-", "--", "\u2013", "\u2014", ".")
+_MISSING_SPELLINGS = sorted(
+    {"".join(letters) for word in _MISSING for letters in product(*zip(word, word.upper(), strict=True))}
+)
 _GROUPING = " \u00a0\u202f'\u2019"
 _SIGN, _EXPONENT = "[-+\u2212]?", r"([eE][-+]?\d+)?"
 _PATTERNS = {
     mark: rf"{_SIGN}((\d+|[1-9]\d{{0,2}}([{other}{_GROUPING}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+){_EXPONENT}"
     for mark, other in (".,", ",.")
 }
+_TO_PLAIN = {mark: str.maketrans(f"{mark}\u2212", ".-", other + _GROUPING) for mark, other in (".,", ",.")}
 _UNIT = "^[$\u20ac\u00a3\u00a5][ \u00a0]?|[ \u00a0\u202f]?[%$\u20ac\u00a3\u00a5]$"
 _ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
 _OTHER_DATE = r"(\d{1,4}[./-]\d{1,2}[./-]|\d\d?[ .-]+[A-Za-z]{3,9}[ .,-]+|[A-Za-z]{3,9} \d\d?,? )\d{2,4}( .*)?"
 _DATE_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y")
 _FEW_VALUES = 20
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty, or holds a word for "missing".
+
+    Args:
+        cell: Its stripped text.
+    """
+    return cell.lower() in _MISSING
+
+
+def is_date(cell: str) -> bool:
+    """Whether a cell looks like a date.
+
+    Args:
+        cell: Its stripped text.
+    """
+    return bool(re.fullmatch(_ISO_DATE, cell) or re.fullmatch(_OTHER_DATE, cell))
+
+
+def rough_number(cell: str) -> float:
+    """A cell's value under the first decimal mark that fits, or NaN. It serves to compare rows only.
+
+    Args:
+        cell: Its stripped text.
+    """
+    bare = re.sub(_UNIT, "", cell)
+    for mark, pattern in _PATTERNS.items():
+        if re.fullmatch(pattern, bare):
+            return max(-1e300, min(float(bare.translate(_TO_PLAIN[mark])), 1e300))
+    return np.nan
 
 
 @dataclass(eq=False)
@@ -34,68 +73,139 @@ class TextColumn:
     @cached_property
     def filled(self) -> Any:
         """Which cells hold more than a word for "missing"."""
-        return ~self.cells.str.lower().isin(_MISSING)
+        return ~self.cells.isin(_MISSING_SPELLINGS)
 
     @cached_property
     def fits(self) -> dict[str, Any]:
         """For each decimal mark, which cells read as a number."""
-        return {mark: self._bare().str.fullmatch(pattern) for mark, pattern in _PATTERNS.items()}
+        return {mark: self._matches(pattern) for mark, pattern in _PATTERNS.items()}
 
-    @property
+    @cached_property
     def marks(self) -> list[str]:
         """The decimal marks with which every filled cell is a number."""
-        return [mark for mark, fits in self.fits.items() if (fits | ~self.filled).all()]
+        if self._plain is None:
+            return [mark for mark, fits in self.fits.items() if (fits | ~self.filled).all()]
+        if not self._signs & set(".,"):
+            return [".", ","]
+        own, other = ".," if "." in self._signs else ",."
+        could_group = all(map(re.compile(_PATTERNS[other]).fullmatch, self._bare))
+        return [".", ","] if could_group else [own]
 
-    def typed(self, table_marks: set[str], notes: list[str]) -> Any:
-        """Floats, dates, or the text as it is. `table_marks` are the marks that other columns leave no doubt about."""
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether its points or commas could be decimal marks as well as thousands separators."""
+        return len(self.marks) == 2 and bool(self._signs & set(".,"))
+
+    def typed(
+        self, table_marks: set[str], notes: list[str], trained: ColumnFormat | None = None
+    ) -> tuple[Any, ColumnFormat]:
+        """Floats, dates or the text as it is, and how that was read.
+
+        Args:
+            table_marks: The decimal marks that the rest of the table leaves no doubt about.
+            notes: Gets what the user should know.
+            trained: How the column was read in training, if it held numbers or dates there.
+        """
         if self.marks:
             return self._numbers(self._mark(table_marks))
         numeric = self.fits["."] | self.fits[","]
-        odd = self.cells[self.filled & ~numeric]
-        if not len(odd):
+        is_odd = self.filled & ~numeric
+        if not is_odd.any():
             comma, point = (self._first(self.filled & ~self.fits[mark]) for mark in ".,")
             raise PhotelmError(f"{self.where} mixes decimal commas ({comma}) and points ({point}). Keep to one.")
-        is_measured = self.cells[numeric].nunique() > _FEW_VALUES or self.cells[numeric].str.contains("[.,]").any()
-        if numeric.sum() >= len(odd) and is_measured:
+        if not numeric.any() and (trained is None or trained.kind != "number"):
+            if self._matches(_ISO_DATE).sum() > is_odd.sum() / 2:
+                return self._iso_dates(), ColumnFormat("date")
+            if self._matches(_OTHER_DATE).sum() == is_odd.sum():
+                return self._dates(trained.date_order if trained else None)
+        if trained is not None:
+            held = "dates" if trained.kind == "date" else "numbers"
             raise PhotelmError(
-                f"{self.where} holds numbers, but also {self._first(self.filled & ~numeric)}. "
+                f"{self.where} held {held} in training, and holds {self._first(is_odd)}. Correct or empty such cells."
+            )
+        is_measured = self.cells[numeric].nunique() > _FEW_VALUES or self.cells[numeric].str.contains("[.,]").any()
+        if numeric.sum() >= is_odd.sum() and is_measured:
+            raise PhotelmError(
+                f"{self.where} holds numbers, but also {self._first(is_odd)}. "
                 "Correct or empty such cells, or leave the column out with --ignore."
             )
         if numeric.any():
-            notes.append(f"{self.where} holds numbers and also text ({listed(odd.unique(), 3)}), so it is text.")
-        elif odd.str.fullmatch(_ISO_DATE).mean() > 0.5:
-            dates = pd.to_datetime(self.cells.where(self.filled), format="ISO8601", errors="coerce", utc=True)
-            if (bad := dates.isna() & self.filled).any():
-                raise PhotelmError(f"{self.where}: {self._first(bad)} is not a date. Write it like 2024-01-31.")
-            return dates.dt.tz_localize(None)
-        elif odd.str.fullmatch(_OTHER_DATE).all():
-            return self._dates()
-        return self.cells
+            odd = listed(self.cells[is_odd].unique(), 3)
+            notes.append(f"{self.where} holds numbers and also text ({odd}), so it is text.")
+        return self.cells, ColumnFormat("text")
 
-    def _dates(self) -> Any:
-        """Dates in the one order of day, month and year that suits every cell."""
+    @cached_property
+    def _unit(self) -> str:
+        """The currency or percent sign that all filled cells share, if there is one."""
+        first = self.cells.iloc[self.filled.argmax()]
+        for sign in "%$\u20ac\u00a3\u00a5":
+            if sign in first and (self.cells.str.contains(sign, regex=False) | ~self.filled).all():
+                return sign
+        return ""
+
+    @property
+    def _bare(self) -> Array:
+        """The filled cells without their unit. They are not kept, since Python's strings are large."""
+        cells = self.cells.str.replace(_UNIT, "", regex=True) if self._unit else self.cells
+        return np.asarray(cells.to_numpy(object)[self.filled.to_numpy(bool)])
+
+    @cached_property
+    def _signs(self) -> set[str]:
+        """The bytes other than digits that occur in the bare cells."""
+        rest = "".join(self._bare.tolist()).encode().translate(None, b"0123456789")
+        return set(map(chr, np.flatnonzero(np.bincount(np.frombuffer(rest, np.uint8)))))
+
+    @cached_property
+    def _plain(self) -> Array | None:
+        """The filled cells as floats, if their one kind of mark can be a decimal mark. This is the quick way."""
+        if not self._signs <= set("+-eE.,") or self._signs >= set(".,"):
+            return None
+        cells = [cell.replace(",", ".") for cell in self._bare] if "," in self._signs else self._bare
+        try:
+            return np.array(cells, float)
+        except ValueError:
+            return None
+
+    def _matches(self, pattern: str) -> Any:
+        """Which cells are filled and match. Each distinct text is tried once."""
+        codes, distinct = self._distinct
+        match = re.compile(pattern).fullmatch
+        found = np.zeros(len(self.cells), bool)
+        found[self.filled.to_numpy(bool)] = np.array([bool(match(text)) for text in distinct], bool)[codes]
+        return pd.Series(found, self.cells.index)
+
+    @cached_property
+    def _distinct(self) -> tuple[Array, Array]:
+        codes, distinct = pd.factorize(self._bare)
+        return codes, distinct
+
+    def _iso_dates(self) -> Any:
+        dates = pd.to_datetime(self.cells.where(self.filled), format="ISO8601", errors="coerce", utc=True)
+        if (bad := dates.isna() & self.filled).any():
+            raise PhotelmError(f"{self.where}: {self._first(bad)} is not a date. Write it like 2024-01-31.")
+        return dates.dt.tz_localize(None)
+
+    def _dates(self, trained_order: str | None) -> tuple[Any, ColumnFormat]:
+        """Dates in the training file's order of day, month and year, or in the one that suits every cell."""
         text = self.cells.where(self.filled).str.replace("[ ./,-]+", " ", regex=True)
-        formats = (order + time for order in _DATE_ORDERS for time in ("", " %H:%M", " %H:%M:%S"))
-        readings = (pd.to_datetime(text, format=form, errors="coerce") for form in formats)
-        whole = [dates for dates in readings if dates.count() == self.filled.sum()]
+        readings = {}
+        for order in _DATE_ORDERS:
+            for time in ("", " %H:%M", " %H:%M:%S"):
+                dates = pd.to_datetime(text, format=order + time, errors="coerce")
+                if dates.count() == self.filled.sum():
+                    readings[order] = dates
+        if trained_order in readings:
+            readings = {trained_order: readings[trained_order]}
+        whole = list(readings.values())
         if not whole or not all(dates.equals(whole[0]) for dates in whole):
             raise PhotelmError(
                 f"{self.where} holds dates such as {self._first(self.filled)}, whose order of day and month is not "
                 "certain. Write them like 2024-01-31, or leave the column out with --ignore."
             )
-        return whole[0]
-
-    def _bare(self) -> Any:
-        """The cells without a currency or percent sign that all of them share."""
-        first = self.cells[self.filled].iloc[:1]
-        for sign in "%$\u20ac\u00a3\u00a5":
-            if first.str.contains(sign, regex=False).any():
-                shared = (self.cells.str.contains(sign, regex=False) | ~self.filled).all()
-                return self.cells.str.replace(_UNIT, "", regex=True) if shared else self.cells
-        return self.cells
+        return whole[0], ColumnFormat("date", date_order=next(iter(readings)) if len(readings) == 1 else None)
 
     def _mark(self, table_marks: set[str]) -> str:
-        if len(self.marks) == 1:
+        if not self.is_doubtful:
             return self.marks[0]
         if len(table_marks) == 1:
             return next(iter(table_marks))
@@ -107,15 +217,15 @@ class TextColumn:
             )
         return "."
 
-    def _numbers(self, mark: str) -> Any:
-        text = self._bare().where(self.filled)
-        if text.str.contains(r"[^-+.\deE]" if mark == "." else r"[^-+\deE]").any():
-            text = text.str.replace(f"[{',' if mark == '.' else '.'}{_GROUPING}]", "", regex=True)
-            text = text.str.replace(",", ".").str.replace("\u2212", "-")
-        numbers = text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+    def _numbers(self, mark: str) -> tuple[Any, ColumnFormat]:
+        found = self._plain
+        if found is None or self._signs & (set(".,") - {mark}):
+            found = np.array([cell.translate(_TO_PLAIN[mark]) for cell in self._bare], float)
+        numbers = np.full(len(self.cells), np.nan)
         # A spreadsheet stores 5% as 0.05, and exports it as "5%".
-        is_percent = self.cells[self.filled].iloc[:1].str.endswith("%").any()
-        return pd.Series(numbers / 100 if is_percent else numbers, self.cells.index)
+        numbers[self.filled.to_numpy(bool)] = found / 100 if self._unit == "%" else found
+        shown_mark = mark if self._signs & set(".,") else None
+        return pd.Series(numbers, self.cells.index), ColumnFormat("number", shown_mark, self._unit == "%")
 
     def _first(self, chosen: Any) -> str:
         return f"{self.cells[chosen].iloc[0]!r} in line {self.cells[chosen].index[0]}"

@@ -9,12 +9,30 @@ import numpy as np
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.samples import Files, Samples, is_table
 from photelm.common.stored_arrays import ARRAY_SUFFIXES
+from photelm.common.table_schema import SCHEMA_KEY, ColumnFormat, TableSchema
 from photelm.data.array_files import read_array_dataset, read_array_samples
 from photelm.data.dataset import Dataset, Reading, Task
+from photelm.data.labels import joined_labels
 from photelm.data.media import MEDIA_SUFFIXES, as_files, files_in, read_folder_dataset
 from photelm.data.named import NAMED
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq")
+TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".txt",
+    ".dat",
+    ".data",
+    ".asc",
+    ".train",
+    ".test",
+    ".xlsx",
+    ".xlsm",
+    ".xls",
+    ".ods",
+    ".parquet",
+    ".pq",
+)
 
 
 def load_dataset(
@@ -26,9 +44,15 @@ def load_dataset(
     group: str | None = None,
     ignore: Sequence[str] = (),
 ) -> Dataset:
-    """A named set, a file or a folder. With `test`, `source` is for training and that data is for testing.
+    """A named set, a file or a folder.
 
-    `target`, `group` and `ignore` name columns of a table, or arrays of a file.
+    Args:
+        source: Its name or path.
+        target: The columns of a table, or arrays of a file, to predict.
+        test: Data for testing. Then all of `source` is for training.
+        task: Inferred from the targets if it is not given.
+        group: The column or array whose groups stay whole in a split.
+        ignore: Columns to leave out.
     """
     reading = Reading((target,) if isinstance(target, str) else tuple(target or ()), task, group, tuple(ignore))
     dataset = _read(source, reading)
@@ -36,19 +60,20 @@ def load_dataset(
         raise PhotelmError(f"{dataset.name} has no groups to split by. Leave --group out.")
     if test is None:
         return dataset
-    columns = None
-    if is_table(dataset.samples):
-        columns = {name: dtype.kind not in "iufMm" for name, dtype in dataset.samples.dtypes.items()}
-    held_out = _read(test, replace(reading, task=dataset.resolve_task()[0], ignore=(), columns=columns))
-    return _joined(_part(dataset, is_test=False), _part(held_out, is_test=True))
+    task = dataset.resolve_task()[0]
+    held_out = _read(test, replace(reading, task=task, ignore=()), _schema_of(dataset.samples))
+    return _joined(_part(dataset, is_test=False), _part(held_out, is_test=True), task)
 
 
 def load_samples(
-    source: str | Path, columns: dict[str, bool] | None = None, sample_shape: tuple[int, ...] = ()
+    source: str | Path, schema: TableSchema | dict[str, bool] | None = None, sample_shape: tuple[int, ...] = ()
 ) -> tuple[Samples, list[str]]:
     """The samples to predict, with notes: all of a file or folder, or the test set of a named set.
 
-    `columns` maps each column that a model needs to whether it is text; `sample_shape` is that of its samples.
+    Args:
+        source: Its name or path.
+        schema: How to read a table, if the model was trained on one; or its columns, each with whether it is text.
+        sample_shape: The shape of a training sample.
     """
     if source in NAMED:
         return _part(NAMED[str(source)](), is_test=True).samples, []
@@ -62,23 +87,47 @@ def load_samples(
         return read_array_samples(path, sample_shape), []
     from photelm.data.table_files import read_table_samples
 
-    return read_table_samples(path, sheet, Reading(columns=columns))
+    if isinstance(schema, dict):
+        schema = _plain_schema(schema)
+    return read_table_samples(path, sheet, schema)
 
 
 def locate(source: str | Path) -> tuple[Path, str | None]:
-    """The path in `source`, and the sheet if it is written BOOK.xlsx#SHEET."""
-    book, _, sheet = str(source).rpartition("#")
-    path = Path(book if sheet and Path(book).is_file() and not Path(source).exists() else source).expanduser()
+    """The path in `source`, and what follows it after a #, as in BOOK.xlsx#SHEET or FILE.csv#no-header.
+
+    Args:
+        source: What the user typed. A # may also be part of a file's or a sheet's name.
+    """
+    text = str(source)
+    path, sheet = Path(text).expanduser(), None
+    for position, letter in enumerate(text):
+        if letter == "#" and not path.exists() and Path(text[:position]).expanduser().is_file():
+            path, sheet = Path(text[:position]).expanduser(), text[position + 1 :] or None
     if not path.exists():
         raise PhotelmError(f"{str(source)!r} is neither a file nor a named data set. {suggest(str(source), NAMED)}")
     if path.is_file() and path.suffix.lower() not in TABLE_SUFFIXES + ARRAY_SUFFIXES + MEDIA_SUFFIXES:
         raise PhotelmError(
             f"cannot tell what {path} is. Give a file ending in {', '.join(TABLE_SUFFIXES + ARRAY_SUFFIXES)}."
         )
-    return path, sheet if str(path) == book else None
+    return path, sheet
 
 
-def _read(source: str | Path, reading: Reading) -> Dataset:
+def _schema_of(samples: Samples) -> TableSchema | None:
+    """How to read a test file for these training samples."""
+    if not is_table(samples):
+        return None
+    is_text = {name: dtype.kind not in "iufMm" for name, dtype in samples.dtypes.items()}
+    categories = {name: [str(text) for text in samples[name].unique()[:1000]] for name in is_text if is_text[name]}
+    if SCHEMA_KEY in samples.attrs:
+        return replace(TableSchema.from_json(samples.attrs[SCHEMA_KEY]), categories=categories)
+    return replace(_plain_schema(is_text), categories=categories)
+
+
+def _plain_schema(is_text: dict[str, bool]) -> TableSchema:
+    return TableSchema(list(is_text), {name: ColumnFormat("text" if is_text[name] else None) for name in is_text})
+
+
+def _read(source: str | Path, reading: Reading, trained: TableSchema | None = None) -> Dataset:
     if source in NAMED:
         if reading.targets or reading.ignore:
             raise PhotelmError(f"{source} has its own columns and target. Leave --target and --ignore out.")
@@ -93,7 +142,7 @@ def _read(source: str | Path, reading: Reading) -> Dataset:
         raise PhotelmError(f"{path} is one sample. Give a folder with a subfolder for each class.")
     from photelm.data.table_files import read_table_dataset
 
-    return read_table_dataset(path, sheet, reading)
+    return read_table_dataset(path, sheet, reading, trained)
 
 
 def _part(dataset: Dataset, is_test: bool) -> Dataset:
@@ -101,14 +150,19 @@ def _part(dataset: Dataset, is_test: bool) -> Dataset:
     return dataset if dataset.is_test is None else dataset.subset(np.flatnonzero(dataset.is_test == is_test))
 
 
-def _joined(train: Dataset, test: Dataset) -> Dataset:
+def _joined(train: Dataset, test: Dataset, task: Task) -> Dataset:
     first, second = train.samples, test.samples
+    if isinstance(first, np.ndarray) and is_table(second) and all(dtype.kind in "iuf" for dtype in second.dtypes):
+        second = second.to_numpy(float)
+    elif is_table(first) and isinstance(second, np.ndarray) and second.shape[1:] == first.shape[1:]:
+        second = type(first)(second, columns=first.columns)
     if isinstance(first, Files) and isinstance(second, Files):
         samples: Samples = as_files([*first.paths, *second.paths])
     elif is_table(first) and is_table(second):
         import pandas as pd
 
         samples = pd.concat([first, second[first.columns]])
+        samples.attrs = first.attrs
     elif isinstance(first, np.ndarray) and isinstance(second, np.ndarray) and first.shape[1:] == second.shape[1:]:
         samples = np.concatenate([first, second])
     else:
@@ -119,5 +173,10 @@ def _joined(train: Dataset, test: Dataset) -> Dataset:
         raise PhotelmError(f"{test.name} shares groups with {train.name}. Leave out either --group or --test.")
     is_test = np.repeat([False, True], [len(first), len(second)])
     groups = None if train.groups is None or test.groups is None else np.concatenate([train.groups, test.groups])
-    targets, notes = np.concatenate([train.targets, test.targets]), tuple(dict.fromkeys(train.notes + test.notes))
+    test.resolve_task()  # refuses text as the targets of a regression
+    if task == "classification":
+        targets = joined_labels(train.targets, test.targets)
+    else:
+        targets = np.concatenate([train.targets, test.targets])
+    notes = tuple(dict.fromkeys(train.notes + test.notes))
     return replace(train, samples=samples, targets=targets, is_test=is_test, groups=groups, notes=notes)

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from photelm.common.samples import Samples, spread_rows
+from photelm.common.samples import Samples
 from photelm.common.types import Array, Shape
 
 GRID = 28
@@ -74,14 +74,6 @@ def to_unit_range(values: Array, low: Array | float, high: Array | float) -> Arr
     scaled = np.subtract(np.clip(values, low, high) if precision == np.float64 else values, low, dtype=precision)
     scaled *= (1 / np.where(span > 0, span, np.inf)).astype(precision)
     return np.asarray(np.clip(scaled, 0, 1, out=scaled), np.float32)
-
-
-def usual_range(values: Array) -> tuple[Array, Array]:
-    """Each column's least and greatest value, short of outliers that would squeeze the rest into a few gray levels."""
-    some = values[spread_rows(len(values), 20_000)].astype(float)
-    low, high = np.quantile(some, 0.005, axis=0, method="higher"), np.quantile(some, 0.995, axis=0, method="lower")
-    margin = np.where((high > low) & (len(values) >= 20), high - low, np.inf)
-    return np.maximum(values.min(axis=0), low - margin), np.minimum(values.max(axis=0), high + margin)
 
 
 def far_outside(values: Array, low: Array | float, high: Array | float) -> Array:

@@ -1,20 +1,26 @@
 """Tables of numbers, dates and categories, with gaps."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.names import as_text, find_name, listed
-from photelm.common.samples import Samples, is_listed, is_table
+from photelm.common.samples import Samples, is_listed, is_table, spread_rows
+from photelm.common.table_schema import SCHEMA_KEY, ColumnFormat, TableSchema
 from photelm.common.types import Array
 from photelm.encoding.arrays import square_layout
-from photelm.encoding.base import Encoding, far_outside, shuffled_layout, to_unit_range, usual_range
+from photelm.encoding.base import Encoding, far_outside, shuffled_layout, to_unit_range
+from photelm.encoding.scales import fit_bends
 
 MOST_CATEGORIES = 100
 Column = dict[str, Any]
-"""A name, with either `categories` and the count left `unlisted`, or `low`, `high`, `fill` and `gaps`."""
+"""A name, with either `categories` and the count left `unlisted`, or `low`, `high`, `fill` and `gaps`.
+
+A number whose scale is no straight line has `knots` and `levels` too.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,18 +33,47 @@ class TableEncoding(Encoding):
 
     kind = "table"
     columns: list[Column]
+    file_schema: str | None = None
+    """The TableSchema of the training file as JSON, if the table was read from a file."""
 
     @classmethod
     def fit(cls, table: Any, rng: np.random.Generator, side: int | None = None) -> Self:
+        """The encoding for these training rows.
+
+        Args:
+            table: A DataFrame of numbers, dates and categories.
+            rng: Shuffles the values over the cells.
+            side: Cells per side, if not the usual number.
+        """
         names = [str(name) for name in table.columns]
-        for name in {name for name in names if names.count(name) > 1}:
-            find_name(name, names, "the table")
+        for name, times in Counter(names).items():
+            if times > 1:
+                find_name(name, names, "the table")
         columns = [_fit_column(name, table.iloc[:, number]) for number, name in enumerate(names)]
+        _add_bends(columns, table)
         count = sum(map(_width, columns))
         if not count:
             raise PhotelmError("no column holds numbers or repeated categories. Give columns to learn from.")
         layout = square_layout(count) if count == len(columns) else None
-        return cls(shuffled_layout(count, rng, side) if layout is None else layout, columns)
+        if layout is None:
+            layout = shuffled_layout(count, rng, side)
+        return cls(layout, columns, table.attrs.get(SCHEMA_KEY))
+
+    def schema(self) -> TableSchema:
+        """How to read a file of new samples: only the columns in use are asked for."""
+        categories = {c["name"]: c["categories"] for c in self.used if "categories" in c}
+        inputs = {c["name"]: ColumnFormat("text" if "categories" in c else None) for c in self.used}
+        names = [column["name"] for column in self.columns]
+        if self.file_schema is not None:
+            stored = TableSchema.from_json(self.file_schema)
+            if set(inputs) <= set(stored.inputs):  # in Python, columns can be added after the file is read
+                return replace(stored, inputs={name: stored.inputs[name] for name in inputs}, categories=categories)
+        # Without a schema, only the names show that a file had no header: they are its columns' numbers.
+        if all(name.isdecimal() and 0 < int(name) <= 2 * len(names) + 2 for name in names):
+            numbers = [str(number) for number in range(1, max(map(int, names)) + 1)]
+            others = [number for number in numbers if number not in names]
+            return TableSchema(numbers, inputs, others, has_header=False, is_complete=False, categories=categories)
+        return TableSchema(names, inputs, categories=categories)
 
     @property
     def used(self) -> list[Column]:
@@ -54,7 +89,10 @@ class TableEncoding(Encoding):
                 numbers = _numbers(cells, column["name"])
                 missing = np.isnan(numbers)
                 filled = np.where(missing, column["fill"], numbers)
-                values[:, start] = to_unit_range(filled, column["low"], column["high"])
+                if "knots" in column:
+                    values[:, start] = np.interp(filled, column["knots"], column["levels"])
+                else:
+                    values[:, start] = to_unit_range(filled, column["low"], column["high"])
                 if column["gaps"]:
                     values[:, start + 1] = missing
             start += _width(column)
@@ -98,7 +136,8 @@ class TableEncoding(Encoding):
                 raise PhotelmError(f"the model takes a table with the columns {listed(c['name'] for c in self.used)}.")
             samples = pd.DataFrame(samples, columns=[column["name"] for column in self.columns])
         names = [str(name) for name in samples.columns]
-        exact = {name: number for number, name in enumerate(names) if names.count(name) == 1}
+        times = Counter(names)
+        exact = {name: number for number, name in enumerate(names) if times[name] == 1}
         return [
             (c, samples.iloc[:, exact[c["name"]] if c["name"] in exact else find_name(c["name"], names, "the table")])
             for c in self.used
@@ -116,7 +155,7 @@ def _fit_column(name: str, cells: Any) -> Column:
     if cells.dtype.kind in "iufMm":
         numbers = _numbers(cells, name)
         known = numbers[~np.isnan(numbers)]
-        low, high = map(float, usual_range(known))
+        low, high = float(known.min()), float(known.max())
         return {
             "name": name,
             "low": low,
@@ -130,6 +169,22 @@ def _fit_column(name: str, cells: Any) -> Column:
     common = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
     kept = sorted(names[common[counts[common] > 1]].tolist())
     return {"name": name, "categories": kept, "unlisted": int(np.count_nonzero(counts)) - len(kept)}
+
+
+def _add_bends(columns: list[Column], table: Any) -> None:
+    """Give `knots` and `levels` to the columns of numbers that a straight line would squeeze."""
+    some = table.iloc[spread_rows(len(table), 20_000)]
+    numeric, values = [], []
+    for column, (_, cells) in zip(columns, some.items(), strict=True):
+        if "low" in column:
+            numbers = _numbers(cells.infer_objects() if cells.dtype == object else cells, column["name"])
+            numeric.append(column)
+            values.append(np.append(numbers, [column["low"], column["high"]]))
+    if not numeric:
+        return
+    for number, bend in fit_bends(np.array(values).T).items():
+        knots, first = np.unique(bend.knots, return_index=True)
+        numeric[number].update(knots=knots.tolist(), levels=bend.levels[first].tolist())
 
 
 def _factorized(cells: Any) -> tuple[Array, list[str]]:

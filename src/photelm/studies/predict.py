@@ -30,6 +30,14 @@ def write_predictions(
     """One row per sample, in order: the prediction and, for a classifier, the probability of each class.
 
     Returns the number of rows, and what the user should know about them.
+
+    Args:
+        model: The trained model. Its schema reads a table.
+        source: Samples, frames or a recording.
+        path: The .csv or .tsv file to write.
+        progress: Is told how far the work is.
+        axis: Which axis of an array counts the frames, where that is unclear.
+        key: Which array of a file holds the frames.
     """
     files: Sequence[Path] = ()
     extra = {}
@@ -46,9 +54,9 @@ def write_predictions(
         )
     else:
         encoding = model.front.encoding
-        columns = {c["name"]: "categories" in c for c in encoding.used} if isinstance(encoding, TableEncoding) else None
+        schema = encoding.schema() if isinstance(encoding, TableEncoding) else None
         shape = tuple(encoding.source_shape) if isinstance(encoding, ImageEncoding) else (encoding.n_values,)
-        samples, notes = load_samples(source, columns, shape)
+        samples, notes = load_samples(source, schema, shape)
         scores, files = model.scores(samples, progress), samples.paths if isinstance(samples, Files) else ()
         notes += encoding.remarks(samples)
     table = named_columns("prediction", model.readout.decide(scores)) | extra
