@@ -65,7 +65,9 @@ def multimodal_points(quick: bool, seed: int, repeats: int, samples: int | None,
         points += _points(reshuffled, MANY_SPLITS, AS_ASSUMED, {DEFAULT: default}, seeds[:1])
 
     smaller = smaller_problem(problems["mnist"], seed, 4000, 3000)
-    for values, settings in ({CONTROL: {}} | (_SMALL_IRIS if quick else ALTERNATIVES)).items():
+    varied: dict[str, dict[str, Any]] = {CONTROL: {}}
+    varied |= _SMALL_IRIS if quick else ALTERNATIVES
+    for values, settings in varied.items():
         points += _points(smaller, PAPER_SPLIT, values, _with_each_mask(small.with_settings(settings)), seeds)
     return points
 
