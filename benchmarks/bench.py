@@ -149,6 +149,7 @@ def cameras(folder):
     from photelm.studies.recorded import fit_recording, recording_scores
 
     digits, rig = load_dataset("digits"), Rig.load("free-space").with_features(1024)
+    rig = rig.with_settings({"laser.power": "400 nW"})  # so bright that it wants less than the least exposure
     habits = {
         "plain": {},
         "least exposure of 200 us": {"least_exposure": 200e-6},

@@ -1,14 +1,15 @@
 """Files that each format's first release wrote, from made-up data. Never write them again; add a folder per format."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from photelm import Model, Rig
+from photelm import Model, PhotelmError, Rig
 from photelm.data.recording import Recording
-from photelm.studies.recorded import recording_scores
+from photelm.studies.recorded import fit_recording, recording_scores
 
 ROWS = np.arange(60)
 TABLE = pd.DataFrame({"size": ROWS % 20, "color": np.array(["red", "blue", "gray"])[ROWS // 20]})
@@ -22,3 +23,18 @@ def test_stored_files_open_whole(folder):
     recording, fitted = Recording(folder / "recording"), Model.load(folder / "fitted.npz")
     assert np.array_equal(recording.column("targets"), LABELS)
     assert np.mean(fitted.readout.decide(recording_scores(fitted, recording)) == LABELS) > 0.9
+
+
+def test_files_of_format_1_are_checked_as_far_as_they_allow():
+    folder, notes = Path(__file__).parent / "stored/format-1", []
+    recording, fitted = Recording(folder / "recording"), Model.load(folder / "fitted.npz")
+    assert fitted.recorded_with is None
+    recording_scores(fitted, recording, notes)
+    assert "not certain" in notes[0]
+    with pytest.raises(PhotelmError, match="other camera features"):
+        recording_scores(replace(fitted, front=replace(fitted.front, binning=2)), recording)
+    fitted = fit_recording(recording.path).model
+    assert np.mean(fitted.readout.decide(recording_scores(fitted, recording)) == LABELS) > 0.9
+    shifted = replace(fitted.recorded_with, reference=np.roll(fitted.recorded_with.reference, 20))
+    with pytest.raises(PhotelmError, match="optics has changed"):
+        recording_scores(replace(fitted, recorded_with=shifted), recording)

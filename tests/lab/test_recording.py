@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.io import loadmat
 
-from photelm import PhotelmError, studies
+from photelm import PhotelmError, Rig, studies
 from photelm.data import load_dataset
 from photelm.data.recording import Recording, is_recording, locked
 from photelm.lab import BenchFile
@@ -57,6 +57,7 @@ def test_record_then_fit_agrees_with_run(tmp_path):
         {"settling": 0.08},
         {"lag": 5},
         {"stale": 0.2},
+        {"stale": 0.3, "lag": 1},
         {"dropped": 0.1},
         {"timeouts": 0.2},
         {"missed": 0.05},
@@ -201,3 +202,13 @@ def test_a_readout_trained_on_the_twin_works_on_the_bench(photelm, rig_file, cle
     photelm("predict", "r", clean.path, "--out", "p.csv")
     assert result_in("r")["exposure"] == pytest.approx(clean.facts["exposure"], rel=0.1)
     assert np.mean([int(row["prediction"]) == DIGITS.targets[int(row["sample"])] for row in csv_rows("p.csv")]) > 0.96
+    photelm("record", "digits", "--model", "r", "--bench", "virtual", *rig_file, "--samples", 40, "--out", "new")
+    photelm("predict", "r", "new", "--out", "new.csv")
+    other_mask = record(DIGITS, BENCH_RIG.with_settings({"embedding.block": 4}), BenchFile(), Path("other"), samples=40)
+    assert "simulated ones" in photelm("predict", "r", other_mask.path, "--out", "q.csv", fails=True).err
+
+
+def test_a_sound_fiber_bench_reports_no_retakes(tmp_path):
+    small = {"slm.active_area": [112, 112], "fiber.launch_focal_length": "4 mm"}
+    rig = Rig.load("fiber-25um").with_settings(small).with_features(256)
+    assert record(DIGITS, rig, BenchFile(), tmp_path, samples=64).retries == {}

@@ -126,10 +126,13 @@ class Station:
                 if not all(self._alike(self.probe(frames[0]), self.probe(frame)) for frame in frames[1:]):
                     self.retries["frames that disagreed"] += 1
                     continue
-                # Nearly equal patterns do look alike, so in the end such a frame is believed.
-                if unchanged < 4 and self._shows_last_pattern(values, self.probe(total)):
+                # Nearly equal patterns do look alike, so in the end such a frame is believed. It was a fault
+                # only if sending the pattern again made a difference.
+                if not self._shows_last_pattern(values, self.probe(total)):
+                    if unchanged:
+                        self.retries["patterns that the SLM missed"] += 1
+                elif unchanged < 4:
                     unchanged += 1
-                    self.retries["patterns that changed nothing"] += 1
                     continue
             self._last_values, self._last_mean = values, self.probe(total)
             return total
@@ -164,14 +167,14 @@ class Station:
         scale = np.clip((first.sum() + 1) / (second.sum() + 1), 0.7, 1.4)
         return math.sqrt(np.sum((first - scale * second) ** 2 / (first + second + 2)) / max(len(first), 1))
 
-    def _alike(self, first: Array, second: Array) -> bool:
+    def _alike(self, first: Array, second: Array, averaged: int = 1) -> bool:
         assert self.noise is not None
-        return self.discrepancy(first, second) <= 1.6 * self.noise + 0.02
+        return self.discrepancy(first, second) <= (1.6 * self.noise + 0.02) / math.sqrt(averaged)
 
     def _shows_last_pattern(self, values: Array, probe: Array) -> bool:
         return (
             len(self._last_mean) > 0
-            and self._alike(probe, self._last_mean)
+            and self._alike(probe, self._last_mean, self.frames)
             and not np.array_equal(values, self._last_values)
         )
 
@@ -199,7 +202,8 @@ def random_patterns(station: Station, count: int, seed: int = 0) -> Array:
         count: How many patterns.
         seed: Fixes them.
     """
-    cells = tuple(min(28, size) for size in station.realization.rig.slm.active_area)
+    slm = station.realization.rig.slm
+    cells = tuple(min(28, size // (slm.macropixel or 1)) for size in slm.active_area)
     return np.random.default_rng(seed).random((count, *cells), np.float32)
 
 

@@ -143,9 +143,9 @@ def samples_for(model: Model, source: str | Path) -> tuple[Samples, list[str]]:
         source: A file, a folder, or the name of a data set, which gives its test samples.
     """
     encoding = _setup_of(model)[1]
-    columns = {c["name"]: "categories" in c for c in encoding.used} if isinstance(encoding, TableEncoding) else None
+    schema = encoding.schema() if isinstance(encoding, TableEncoding) else None
     shape = tuple(encoding.source_shape) if isinstance(encoding, ImageEncoding) else (encoding.n_values,)
-    return load_samples(source, columns, shape)
+    return load_samples(source, schema, shape)
 
 
 def _setup_of(model: Model) -> tuple[Setup, Encoding]:

@@ -137,18 +137,19 @@ def _against_simulation(optics: FeatureMap, values: Array, features: Array, long
     black = camera.black_level * camera.binning**2
     ids = np.arange(len(patterns))
     expected, again = (to_numpy(optics.simulator.features(patterns, own)) - black for own in (ids, ids + len(ids)))
+    ceiling = camera.max_count * camera.binning**2 / longer  # where the bench's own exposure saturates
 
     def likeness(other: Array) -> float:
         # The mean frame is mostly the beam's outline, which any optics shares. Only many samples tell it.
-        centered = (own - own.mean(axis=0) if len(own) >= 8 else own for own in (expected, other))
+        centered = (own - own.mean(axis=0) if len(own) >= 8 else own for own in (np.minimum(expected, ceiling), other))
         return correlation(*(own.ravel() for own in centered))
 
     # Noise alone keeps two simulations apart, and the bench cannot come closer than that.
-    if not likeness(features) >= 0.6 * likeness(again):
+    if not likeness(features) >= 0.8 * likeness(np.minimum(again, ceiling)):
         raise PhotelmError(
             f"{name} does not match the model: its frames have a correlation of {likeness(features):.2f} with the "
-            "simulated ones, so the optics, the mask or the camera's region is another. Record with the rig and "
-            "--seed that the twin was measured with, or measure a new twin with `photelm calibrate twin`."
+            "simulated ones, so its optics, mask or camera region differs. Measure the bench with `photelm calibrate "
+            "twin`, train on that twin, and record with the --rig and --seed that it was measured with."
         )
     fair = expected * max(longer, 1) < 0.45 * camera.max_count * camera.binning**2
     return float(features[fair].sum() / expected[fair].sum()) if expected[fair].any() else longer
