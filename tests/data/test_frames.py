@@ -152,6 +152,12 @@ def test_a_counter_that_runs_through_the_classes_gives_the_order_of_recording(tm
     assert load_frames(tmp_path).dataset.targets.tolist() == list("abbaab")
 
 
+def test_a_bad_cell_in_the_first_row_of_a_frame_does_not_make_it_a_header(tmp_path):
+    (tmp_path / "f.csv").write_text("#DIV/0!,2.5,3.5\n1.5,2.5,3.5\n4.5,5.5,6.5\n")
+    with pytest.raises(PhotelmError, match="line 1"):
+        read_frames(tmp_path / "f.csv")
+
+
 def test_gray_frames_saved_as_color(tmp_path):
     gray = (FRAMES // 17).astype(np.uint8)
     assert np.array_equal(read_frames(folder_of(tmp_path, np.repeat(gray[..., None], 3, axis=3), "bmp")), gray)
@@ -181,6 +187,7 @@ TABLES = {
     "by number": "frame,kind\n" + "".join(f"{n},{LABELS[n]}\n" for n in reversed(range(11))),
     "by another computer's path": "path,kind\n"
     + "".join(f"D:\\lab\\f{n + 1}.png,{LABELS[n]}\n" for n in range(11)[::-1]),
+    "under a title, with an empty line": "\n".join(["Run 7", "", "label", *LABELS[:3], "", *LABELS[3:]]),
     "from pandas": pd.DataFrame({"kind": LABELS}).to_csv(),
     "by stem, no header": "".join(f"f{n + 1},{LABELS[n]}\n" for n in reversed(range(11))),
 }

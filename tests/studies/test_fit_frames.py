@@ -52,7 +52,7 @@ def test_fit_and_predict_take_a_folder_of_any_kind(tmp_path, suffix):
 
 @pytest.mark.parametrize("are_apart", [False, True])
 def test_a_table_of_features_is_matched_by_name_and_loses_its_row_numbers(tmp_path, are_apart):
-    table = TABLE.assign(id=1000 + 3 * np.arange(60))
+    table = TABLE.assign(id=1000 + 3 * np.arange(60), remark="fine")
     (table if are_apart else table.assign(label=LABELS)).to_csv(tmp_path / "a.csv")
     np.save(tmp_path / "y.npy", LABELS)
     model = reloaded(fit_frames(load_frames(tmp_path / "a.csv", tmp_path / "y.npy" if are_apart else None)), tmp_path)

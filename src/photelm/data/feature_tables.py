@@ -1,7 +1,6 @@
 """Measured numbers in tables: one sample in each row, or one frame in each file."""
 
 import warnings
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +13,8 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import folded, listed
 from photelm.common.table_schema import SCHEMA_KEY, TableSchema
 from photelm.common.types import Array
+from photelm.data.column_types import rough_number
+from photelm.data.dataset import Dataset, Reading
 from photelm.data.frame_stack import FrameStack
 from photelm.data.table_files import read_table_samples
 from photelm.data.tables import Table, read_table
@@ -35,7 +36,7 @@ def _bare_grid(path: Path) -> Array | None:
     """The numbers of a file that holds nothing else. NumPy reads those a hundred times as fast as `read_table`."""
     for delimiter in (",", None):
         with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-            grid: Array = np.loadtxt(path, delimiter=delimiter, ndmin=2, encoding="utf-8-sig")
+            grid: Array = np.loadtxt(path, comments="# ", delimiter=delimiter, ndmin=2, encoding="utf-8-sig")
             # Two columns may be one with decimal commas, and a first row of 0, 1, 2, ... is a header.
             if grid.shape[1] > 2 and np.isfinite(grid).all() and (grid[0] != np.arange(grid.shape[1])).any():
                 return grid
@@ -43,10 +44,14 @@ def _bare_grid(path: Path) -> Array | None:
 
 
 def _any_grid(path: Path, sheet: str | None) -> Array:
-    table = read_table(path, sheet)
+    table = read_table(path, sheet, has_header=False)
+    first = [table.text(name).iloc[0] for name in table.names]
+    has_index = first[0] == "" and len(first) > 1
+    names = first[1:] if has_index else first
+    counts_columns = len(names) > 1 and names == [str(number) for number in range(len(names))]
+    if counts_columns or all(name and np.isnan(rough_number(name)) for name in names):
+        table = replace(table, cells=table.cells.iloc[1:, int(has_index) :])
     cells = table.cells
-    if table.names[0] == "column 1" and len(table.names) > 1:
-        cells = cells.iloc[:, 1:]
     # Typed as one column, all cells share one decimal mark, and a wide frame is quick to read.
     together = pd.concat([cells[name] for name in cells])
     values = Table(path, together.to_frame("counts").set_axis(np.arange(len(together))), [])
@@ -61,7 +66,7 @@ def _any_grid(path: Path, sheet: str | None) -> Array:
 
 
 def read_feature_columns(
-    path: Path, sheet: str | None, trained: TableSchema | None = None, ignore: Sequence[str] = ()
+    path: Path, sheet: str | None, trained: TableSchema | None = None, reading: Reading | None = None
 ) -> tuple[Any, list[str]]:
     """A DataFrame of the features in a table without labels, and notes. Its `attrs` hold the file's schema.
 
@@ -69,16 +74,37 @@ def read_feature_columns(
         path: The table, with one sample in each row.
         sheet: What follows the # in its name, as for `read_table`.
         trained: The schema of the training table, if this is a later one.
-        ignore: Columns to leave out, if the table has them.
+        reading: Its columns to ignore are left out, and so are any with the names of its targets and groups.
     """
     if trained is not None:
         return read_table_samples(path, sheet, trained)
     table = read_table(path, sheet)
-    names = [name for name in table.names if folded(name) not in map(folded, ignore)]
+    reading = reading or Reading()
+    labels = {folded(name) for name in (*reading.targets, reading.group) if name and not name.isdecimal()}
+    ignored = [table.find(name) for name in reading.ignore]
+    names = [name for name in table.names if name not in ignored and folded(name) not in labels]
     features = pd.DataFrame({name: table.typed(name) for name in names})
     inputs = {name: table.formats[name] for name in names}
     features.attrs[SCHEMA_KEY] = TableSchema(table.names, inputs, [], table.has_header, table.separator).to_json()
     return features, table.notes
+
+
+def without_words(dataset: Dataset) -> Dataset:
+    """The data less its columns without any number, such as remarks, with a note that names them.
+
+    Args:
+        dataset: Its samples are a DataFrame.
+    """
+    features = dataset.samples
+    others = [name for name, dtype in features.dtypes.items() if dtype.kind not in "iuf"]
+    words = [name for name in others if all(np.isnan(rough_number(str(cell))) for cell in features[name].unique())]
+    words += list(features.columns[features.isna().all()].difference(words))
+    if len(words) == features.shape[1]:
+        raise PhotelmError(f"{dataset.name} has no column of numbers to learn from.")
+    if not words:
+        return dataset
+    note = f"Left out, since they hold no numbers: the columns {listed(words)}."
+    return replace(dataset, samples=features.drop(columns=words), notes=(*dataset.notes, note))
 
 
 def schema_of(features: Any) -> TableSchema:

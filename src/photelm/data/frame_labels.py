@@ -59,16 +59,18 @@ def load_frames(
     if test is None and _has_own_split(path, labels, reading):
         test = HeldOut(path, labels)
     train = _load(path, labels, reading, axis, key, "train" if test else "")
+    trained = None
+    if train.stack is None:
+        from photelm.data.feature_tables import schema_of, without_words
+
+        train = replace(train, dataset=without_words(train.dataset))
+        trained = schema_of(train.dataset.samples)
     if test is None:
         return _with_classes(train)
     if train.dataset.is_test is not None:
         raise PhotelmError(f"{path} has its own test folder. Leave --test out, or give its train folder alone.")
-    trained = None
-    if train.stack is None:
-        from photelm.data.feature_tables import schema_of
-
-        trained = schema_of(train.dataset.samples)
-        trained = replace(trained, targets=[]) if test.targets or test.labels else trained
+    if trained is not None and (test.targets or test.labels):
+        trained = replace(trained, targets=[])
     task = train.dataset.resolve_task()[0]
     reading = replace(reading, targets=test.targets or reading.targets, task=task)
     held = _load(test.path, test.labels, reading, axis, test.key or key, "test", test, trained)
@@ -136,8 +138,7 @@ def _load(
 
         if locate(path) == (source, sheet):
             raise PhotelmError(f"{path} holds both features and labels. Leave --labels out, and give --target.")
-        left_out = [*reading.ignore, *reading.targets, *filter(None, [reading.group])]
-        features, notes = read_feature_columns(*locate(path), trained, left_out)
+        features, notes = read_feature_columns(*locate(path), trained, reading)
         _check_count(len(features), count)
         _check_labels_are_apart(features, dataset, path)
         return LabeledFrames(None, replace(dataset, name=path.name, samples=features, notes=(*notes, *dataset.notes)))

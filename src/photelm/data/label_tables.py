@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from photelm.data.headers import TARGET_NAMES
 from photelm.data.table_files import read_targets_of, target_names
 from photelm.data.tables import Table, read_table
 
+_HEADER_WITHIN = 10  # lines
 _FRAME_NUMBER = re.compile(r"(frame|image|file|shot) ?(no\.?|nr\.?|num|number|index|idx|id|#)?")
 
 
@@ -35,7 +37,7 @@ def read_label_table(
     ignored = [name for name in table.names if folded(name) in map(folded, reading.ignore)]
     free = [name for name in table.names if name not in (group, *ignored, *map(table.find, reading.targets))]
     naming, order = None, np.arange(len(table.cells))
-    if len(table.names) > 1:
+    if len(table.names) > 1 or table.text(table.names[0]).isin([file.name for file in files]).any():
         naming, order = _by_file_name(table, free, spellings, files)
     counters = [name for name in free if name != naming and len(table.names) > 1 and _counts_rows(table, name)]
     others = [name for name in free if name not in (naming, *counters)]
@@ -56,13 +58,17 @@ def read_label_table(
 def _read(source: Path, sheet: str | None, reading: Reading, spellings: dict[str, int]) -> Table:
     """A first line that names a frame, or holds a label that comes again, is no header."""
     bare = read_table(source, sheet, reading.targets, has_header=False)
-    for name in bare.names:
-        first, rest = bare.text(name).iloc[0], bare.text(name).iloc[1:]
-        names_a_frame = _spelling(first) in spellings and not first.isdecimal()
-        comes_again = len(bare.names) == 1 and (rest == first).any() and not first.isdecimal()
-        if names_a_frame or (comes_again and folded(first) not in TARGET_NAMES):
-            return bare
-    return read_table(source, sheet, reading.targets)
+    first = [bare.text(name).iloc[0] for name in bare.names]
+    is_bare = any(_spelling(text) in spellings and not text.isdecimal() for text in first)
+    if len(bare.names) > 1:
+        return bare if is_bare else read_table(source, sheet, reading.targets)
+    texts = bare.text(bare.names[0])
+    top = texts.iloc[:_HEADER_WITHIN]
+    usual = [text for text in top if folded(text) in TARGET_NAMES and (texts == text).sum() == 1]
+    is_bare = is_bare or ((texts == first[0]).sum() > 1 and not first[0].isdecimal())
+    table = bare if is_bare else read_table(source, sheet, reading.targets or usual[:1])
+    # An empty line is no label. If it stood for one, the count of the frames will show that.
+    return replace(table, cells=table.cells[table.text(table.names[0]) != ""])
 
 
 def _by_file_name(

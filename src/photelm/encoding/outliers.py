@@ -71,7 +71,8 @@ def _without_specks(images: Array) -> Array:
         return images
     if not _has_structure(np.where(is_speck, np.median(images, axis=0), images).reshape(len(images), -1)):
         return images
-    return np.minimum(images, base + 2 * height)  # specks stay the brightest, in case they do mean something
+    # Specks stay the brightest, in case they do mean something.
+    return np.asarray(np.minimum(images, base + 2 * height))
 
 
 def _has_structure(values: Array) -> bool:
