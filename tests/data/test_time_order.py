@@ -89,3 +89,17 @@ def test_clocks_that_give_no_single_order_are_asked_about(tmp_path, columns):
     with pytest.raises(PhotelmError, match="--in-order"):
         read(tmp_path, columns | {"flow": FLOW})
     assert read(tmp_path, columns | {"flow": FLOW}, in_order=True)[:, -1].tolist() == FLOW.tolist()
+
+
+def test_text_is_left_out_unless_it_may_be_the_only_clock(tmp_path):
+    columns = {"flow": FLOW, "remarks": ["checked"] + [""] * (N - 1)}
+    assert read(tmp_path, {"date": DAYS} | columns).tolist() == FLOW[:, None].tolist()
+    with pytest.raises(PhotelmError, match="--in-order"):
+        read(tmp_path, {"Monat": ["März", "Februar", "Januar"] * (N // 3), "flow": FLOW})
+
+
+@pytest.mark.parametrize("clock", [{"Jahr": 1900 + np.arange(N)}, {"period": MONTHS.strftime("%Y%m")}])
+def test_a_likely_clock_is_asked_about_only_if_it_would_turn_the_rows(tmp_path, clock):
+    assert read(tmp_path, clock | {"flow": FLOW}).tolist() == FLOW[:, None].tolist()
+    with pytest.raises(PhotelmError, match="--time COLUMN"):
+        read(tmp_path, clock | {"flow": FLOW}, slice(None, None, -1))

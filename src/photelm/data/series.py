@@ -145,8 +145,16 @@ def _from_table(
     candidates = [name for name in table.names if name not in goals] if len(table.names) > 1 else []
     order = time_order(table, candidates, clocks, in_order, left_out)
     inputs = [name for name in table.names if name not in (*goals, *left_out, *order.clocks)]
+    # Once the order is settled, a column of remarks can be no clock that went unread.
+    is_settled = in_order or order.has_clock
+    skipped = [name for name in inputs if _holds_no_numbers(table.typed(name), is_settled)]
+    if skipped:
+        table.notes.append(f"These columns hold no numbers, and are left out: {listed(skipped)}.")
+        inputs = [name for name in inputs if name not in skipped]
     if not inputs and not goals:
-        raise PhotelmError(f"{path.name} has no column besides the time. Name what to forecast with --target.")
+        raise PhotelmError(
+            f"{path.name} has no column of numbers besides the time. Name what to forecast with --target."
+        )
 
     def numbers(names: list[str]) -> Array:
         return np.column_stack([_numbers(table.typed(name), name, path) for name in names])[order.rows]
@@ -157,12 +165,16 @@ def _from_table(
     return Series(path.name, values, goals or inputs, goal, notes=list(dict.fromkeys(notes)))
 
 
+def _holds_no_numbers(column: Any, may_be_text: bool) -> bool:
+    return bool(column.isna().all() or (may_be_text and column.dtype.kind not in "iuf"))
+
+
 def _numbers(column: Any, name: str, path: Path) -> Array:
     if column.isna().any():
         raise PhotelmError(f"{path.name}, line {column.index[column.isna()][0]}: {name!r} is empty. Fill the gap in.")
     if column.dtype.kind not in "iuf":
         raise PhotelmError(
-            f"the column {name!r} holds text, such as {column.iloc[0]!r}. Leave it out with --ignore; if it tells "
-            "the time, write it like 2024-01-31 08:00."
+            f"the column {name!r} holds text, such as {column.iloc[0]!r}. Leave it out with --ignore. If it tells "
+            "the time, write it like 2024-01-31 08:00, or give --in-order for rows that run from oldest to newest."
         )
     return np.asarray(column.to_numpy(float))

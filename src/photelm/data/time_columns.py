@@ -86,6 +86,16 @@ def is_even(values: Array) -> bool:
     return len(steps) > 1 and bool(steps.min() > 0 and np.ptp(steps) <= 0.02 * steps.max())
 
 
+def looks_like_dates(values: Array) -> bool:
+    """Whether numbers could be dates that sort rightly, as 2024.5, 202401, 20240131 and seconds since 1970 do.
+
+    Args:
+        values: (rows,) numbers.
+    """
+    ranges = ((1500, 2200), (15e4, 22e4), (15e6, 22e6), (1e8, np.inf))
+    return any(low < values.min() and values.max() < high for low, high in ranges)
+
+
 def _from_numbers(name: str, values: Array, is_named: bool) -> TimeColumn | None:
     bare = re.sub(_UNIT_OF_NAME, "", folded(name))
     unit = next((unit for unit, pattern in _NAMES.items() if re.fullmatch(pattern, bare)), None)
@@ -99,11 +109,9 @@ def _from_numbers(name: str, values: Array, is_named: bool) -> TimeColumn | None
     if period and values.min() >= 0 and values.max() <= period and not (values % 1).any():
         # Months and weeks differ in length, so only the greatest value is known to end a round.
         return TimeColumn(name, unit, [values], np.ptp(values) + 1 if unit in ("day", "week") else period)
-    # Dates such as 31012024 do not sort as numbers. Decimal years, 20240131 and seconds since 1970 do.
-    is_date = any(
-        low < values.min() and values.max() < high for low, high in ((1500, 2200), (15e6, 22e6), (1e8, np.inf))
+    can_sort = (
+        is_named or unit == "year" or is_even(values) or (looks_like_dates(values) and unit in ("moment", "tick"))
     )
-    can_sort = is_named or unit == "year" or is_even(values) or (is_date and unit in ("moment", "tick"))
     return TimeColumn(name, unit, [values], can_sort=can_sort)
 
 
@@ -143,6 +151,7 @@ def _from_periods(name: str, text: Any) -> TimeColumn | None:
 def _from_dates(name: str, text: Any) -> TimeColumn | None:
     """Dates, in every order of day, month and year that suits all cells."""
     text = text.str.replace("[ ./,-]+", " ", regex=True)
+    text = text.str.replace(f"^({'|'.join(day[:3] for day in _WEEKDAYS.split())})[a-z]* ", "", regex=True)
     dates = dict.fromkeys([*_DATES, *(date.replace("%b", "%B") for date in _DATES)])
     # Years of two digits do not say their century, so they can confirm an order but not make one.
     for year, period, can_sort in (("%Y", None, True), ("%y", 36_525 * 86_400, False)):

@@ -1,5 +1,6 @@
 """Put a table's rows in the order of time, or ask where that is not certain."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -10,10 +11,10 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import folded, listed
 from photelm.common.types import Array
 from photelm.data.tables import Table
-from photelm.data.time_columns import UNITS, TimeColumn, is_even, time_column
+from photelm.data.time_columns import UNITS, TimeColumn, is_even, looks_like_dates, time_column
 
 _ASK = "Name the time with --time COLUMN, or give --in-order if the rows already run from oldest to newest."
-_TIME_WORDS = {"time", "date", "year", "timestamp", "epoch", "elapsed"}
+_TIME_WORDS = r"\b(time|date|years?|months|weeks|days|hours|minutes|seconds|millis|timestamp|ts|epoch|elapsed|period)\b"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +24,13 @@ class TimeOrder:
     Args:
         rows: (rows,) their positions, oldest first.
         clocks: The columns that tell the time or count the rows, and so are no data.
+        has_clock: Whether a clock gave the order.
         notes: What the user is told.
     """
 
     rows: Array
     clocks: list[str]
+    has_clock: bool
     notes: list[str]
 
 
@@ -74,11 +77,11 @@ def time_order(
         if column.name in time or column.unit != "tick" or _direction([column.readings[0][rows]]) > 0
     ]
     for name in names:
-        if name not in (*clocks, *ignored) and _is_axis(table, name, rows, may_ask=not clock and not in_order):
+        if name not in (*clocks, *ignored) and _is_axis(table, name, rows, may_be_clock=not clock and not in_order):
             clocks.append(name)
     if clocks:
         notes.append(f"These columns tell the time or count the rows, and are no inputs: {listed(clocks)}.")
-    return TimeOrder(rows, clocks, notes)
+    return TimeOrder(rows, clocks, bool(clock), notes)
 
 
 def _enough(clock: list[TimeColumn]) -> list[TimeColumn]:
@@ -157,7 +160,7 @@ def _describe(clock: list[TimeColumn], rows: Array) -> str:
     return note
 
 
-def _is_axis(table: Table, name: str, rows: Array, may_ask: bool) -> bool:
+def _is_axis(table: Table, name: str, rows: Array, may_be_clock: bool) -> bool:
     """Whether a column that is not plainly a time only counts the rows. One that may reorder them is asked about."""
     column = table.typed(name)
     if column.dtype.kind not in "iuf" or len(column) < 3 or column.isna().any():
@@ -165,17 +168,15 @@ def _is_axis(table: Table, name: str, rows: Array, may_ask: bool) -> bool:
     values = column.to_numpy(float)
     steps = np.diff(values[rows])
     is_first = name == table.names[0]
-    is_unnamed = is_first and folded(name) in ("1", "column 1", "unnamed: 0")
     is_row_number = is_even(values) and values.min() in (0, 1) and np.ptp(values) == len(values) - 1
-    has_time_word = bool(_TIME_WORDS & set(folded(name).split())) or name == "t"
-    if (steps > 0).all():
-        if is_row_number or (is_unnamed and is_even(values)):
-            return True
-        is_doubtful = has_time_word or (is_first and is_even(values))
-    else:
-        like_epoch_seconds = is_first and values.min() > 1e9 and np.ptp(values) < 0.5 * values.min()
-        falls = bool((steps < 0).all())
-        is_doubtful = is_even(values) or (falls and (has_time_word or is_unnamed or like_epoch_seconds))
-    if is_doubtful and may_ask:
+    if not may_be_clock:
+        return is_row_number and is_first
+    has_time_word = bool(re.search(_TIME_WORDS, folded(name))) or name == "t"
+    if (steps > 0).all():  # whatever it is, the rows keep their order
+        return is_row_number or has_time_word or (is_first and is_even(values))
+    is_unnamed = folded(name) in ("1", "column 1", "unnamed: 0")
+    like_dates = looks_like_dates(values) and not (values % 1).any()
+    is_suspect = has_time_word or (is_first and (is_unnamed or like_dates))
+    if is_even(values) or (is_suspect and (steps < 0).all()):
         raise PhotelmError(f"the column {name!r} runs like a clock, but may be a measurement. {_ASK}")
-    return is_row_number and is_first
+    return False
