@@ -108,7 +108,7 @@ def test_a_header_of_wavelengths(write):
 
 
 def test_a_first_row_in_doubt_is_asked_about(write):
-    for text in ((SPECTRA * 1000).astype(int).to_csv(index=False), "q,r,t\n" + WORDS, "y,x\np,b\ny,x\n"):
+    for text in ((SPECTRA * 1000).astype(int).to_csv(index=False), "q,r,t\n" + WORDS):
         path, count = write(text), text.count("\n")
         with pytest.raises(PhotelmError, match="#no-header"):
             load_dataset(path, "1")
@@ -119,6 +119,11 @@ def test_a_first_row_in_doubt_is_asked_about(write):
 @pytest.mark.parametrize("text", [WORDS, "e,x,x\np,b,b\ne,b,x\np,x,b\n", "y,x,?\np,b,s\ny,x,s\np,b,s\n"])
 def test_words_without_a_header_lose_no_row(write, text):
     assert len(load_dataset(write(text), "1").targets) == 4
+
+
+def test_a_first_row_that_comes_again_is_not_dropped_as_a_header(write):
+    with pytest.raises(PhotelmError, match="#no-header"):
+        load_dataset(write("y,x\np,b\ny,x\n"), "1")
 
 
 def test_a_row_counter_is_left_in(write):

@@ -11,7 +11,7 @@ import numpy as np
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array
 
-_ROWS = 4096  # enough to place the knots
+_ROWS = 2048  # enough to place the knots
 _STEPS = 32  # knots stand on either side of this many equal steps of the output
 _LEAST_ROOM = 0.15  # relative to evenly spread values; a Gaussian has 0.35 and an exponential 0.15
 _WIDEST_GAP = 0.5  # of the range
@@ -66,16 +66,14 @@ def _fit_bend(column: Array) -> Bend | None:
         return None
     # A value that is repeated, such as zero or a code for "missing", needs little room for all its rows.
     weights = np.sqrt(counts)
-    shares = (np.cumsum(weights) - weights / 2) / weights.sum()
-    ranks, gaps = _from_steps(np.diff(shares)), np.diff(values)
+    ranks, gaps = _from_steps(weights[:-1] + weights[1:]), np.diff(values)
     if _room(_from_steps(gaps), ranks) >= _LEAST_ROOM and gaps.max() <= _WIDEST_GAP * gaps.sum():
         return None
 
     levels = _from_steps(np.minimum(gaps, _longest_gap(gaps)))
-    blend = max(0.0, 1 - _room(levels, ranks) / _LEAST_ROOM)
-    # Ranks alone would flatten the tails, and log-odds alone would crowd the middle.
-    log_odds = _from_steps(np.diff(np.log(shares / (1 - shares))))
-    levels = (1 - blend) * levels + blend * (2 * ranks + log_odds) / 3
+    crowding = max(0.0, 1 - _room(levels, ranks) / _LEAST_ROOM)
+    # Ranks get half the range at most: alone they would flatten a tail that the target may follow.
+    levels += crowding / 2 * (ranks - levels)
 
     above = np.searchsorted(levels, np.arange(1, _STEPS) / _STEPS)
     last = len(values) - 1
