@@ -206,6 +206,7 @@ def test_cells_are_read_as_in_training(write, read_new, trained, new, expected):
         ("x,y\n5.5,a\n6,b\n", "x;z\n1,234;a\n", "thousands"),
         (PLANTS.replace("kind", "y"), "weight,hue\n2,red\n", "no column 'mass'"),
         (PLANTS.replace("kind", "y"), "2,red,a,7\n", "4 columns"),
+        ("y,a,b\n0,5,6\n1,7,8\n", "5,6,\n", "last column"),
     ],
 )
 def test_a_file_that_differs_from_training_is_refused(read_new, training, new, message):

@@ -159,7 +159,7 @@ def read_table(
     if top:
         notes.append(f"The table in {path.name} starts in line {cells.index[top]}; what stands above is not read.")
     _check_widths(cells.iloc[top:], filled[top:], path, notes)
-    used = filled[top:].any(axis=0)
+    used = np.asarray(filled[top:].any(axis=0))
     if trained is not None and len(used) in _orders(trained, len(used)):
         used[:] = True  # in a few new samples, a whole column can be empty
     if has_header is None:
@@ -190,7 +190,7 @@ def read_table(
 def _without_empty_rows(cells: Any, path: Path) -> tuple[Any, Array]:
     """The rows that hold something, and (rows, columns) which of their cells do."""
     filled = np.column_stack([cells[column].array.to_numpy(object, na_value="") != "" for column in cells])
-    occupied = filled.any(axis=1)
+    occupied = np.asarray(filled.any(axis=1))
     # In a table of one column, an empty line between others is a missing cell.
     if filled.any(axis=0).sum() == 1:
         occupied = np.maximum.accumulate(occupied) & np.maximum.accumulate(occupied[::-1])[::-1]
@@ -275,7 +275,13 @@ def _named_as_trained(table: Table, trained: TableSchema) -> Table:
                 f"{len(trained.names)} of the training file in their order ({listed(trained.names)}), "
                 "with or without the target."
             )
+        could_be_shorter = len(names) - 1 in orders and (table.text(names[-1]) == "").all()
         names = orders[len(names)]
+        if could_be_shorter and names[-1] in trained.inputs and names[:-1] != orders[len(names) - 1]:
+            raise PhotelmError(
+                f"the last column of {table.path.name} is empty, so its first may or may not be {names[0]!r}. "
+                "Leave the target out, and end no line with a spare separator."
+            )
         table.notes.append(f"The columns of {table.path.name} are taken in the training file's order: {listed(names)}.")
     return replace(table, cells=table.cells.set_axis(names, axis=1))
 
