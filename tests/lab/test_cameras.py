@@ -8,6 +8,7 @@ import pytest
 from photelm import PhotelmError, studies
 from photelm.data import load_dataset
 from photelm.lab import BenchFile, open_station, station
+from photelm.lab.bit_depth import find_depth
 from photelm.lab.darks import dark_frame
 from photelm.lab.station import random_patterns
 from photelm.lab.timing import measure_timing
@@ -154,3 +155,8 @@ def test_record_then_fit_on_ones_own_devices(own_bench, tmp_path):
     recording = record(DIGITS, BENCH_RIG, own_bench(habit="raises"), tmp_path / "recording", samples=600)
     assert recording.notes() == recording.facts["notes"]
     assert fit_recording(recording.path).score.value > 0.93
+
+
+def test_zero_bits_at_the_bottom_alone_prove_no_depth():
+    frames = [np.arange(256).reshape(16, 16) << 2] * 3  # 10 bits in steps of four, or 14 that stay dim
+    assert not find_depth(frames, 16, None).is_certain

@@ -202,3 +202,20 @@ def test_an_exposure_that_the_basler_refuses_becomes_its_least(emulator, tmp_pat
     with open_station(BenchFile.load(tmp_path / "bench.toml"), BENCH_RIG) as opened:
         opened.exposure = 1e-9
         assert opened.exposure == pytest.approx(opened.sensor._camera.cam.ExposureTime.Min * 1e-6, rel=0.06)
+
+
+@pytest.mark.parametrize("bits", [10, 12])
+def test_a_basler_tells_its_depth_by_its_pixel_format(emulator, tmp_path, bits):
+    (tmp_path / "own.py").write_text(
+        "from slmsuite.hardware.cameras.basler import Basler\n"
+        "def camera(serial):\n"
+        "    opened = Basler(serial)\n"
+        f"    opened.cam.PixelFormat.Value = 'Mono{bits}'\n"
+        "    opened.bitdepth = opened.get_adc_bitdepth()\n"
+        "    return opened\n"
+    )
+    text = emulator.replace("slmsuite:basler", "own.py:camera").replace("20 ms", "100 us")
+    (tmp_path / "bench.toml").write_text(text)
+    with open_station(BenchFile.load(tmp_path / "bench.toml"), BENCH_RIG) as opened:
+        assert opened.sensor._camera.bitdepth == 16 and opened.camera.bit_depth == bits
+        assert 2 ** (bits - 1) < opened.grab(whole=True).max() < 2**bits

@@ -142,11 +142,12 @@ class Recording:
             per_block: One row of each array that gets a row for each block.
         """
         import zarr
+        from zarr.codecs import ZstdCodec
 
         group, total = zarr.open_group(path, mode="a"), len(fixed["order"])
         group.attrs.put(facts | {"format": FORMAT, "arrays": [*fixed, *per_sample, *per_block]})
         save_archive(path / _SETUP, {"format": FORMAT, "setup": setup})
-        options: dict[str, Any] = {"overwrite": True, "compressors": zarr.codecs.ZstdCodec(checksum=True)}
+        options: dict[str, Any] = {"overwrite": True, "compressors": ZstdCodec(checksum=True)}
         with zarr.config.set(_EVERY_CHUNK):
             for name, array in fixed.items():
                 group.create_array(name, data=array, **options)

@@ -46,7 +46,7 @@ def find_depth(frames: Iterable[Array], claimed: int, given: int | None) -> Dept
     for frame in frames:
         used |= int(np.bitwise_or.reduce(frame.astype(np.int64), axis=None))
         highest = int(frame.max())
-        count = np.count_nonzero(frame == highest)
+        count = int(np.count_nonzero(frame == highest))
         # More light brings more pixels to the same count. A stuck pixel or a black level does not do that.
         spreads = count >= at_peak + 4 or (count == frame.size and highest >= 255)
         near_top = highest >= max(0.75 * 2 ** highest.bit_length(), 192)
@@ -55,19 +55,19 @@ def find_depth(frames: Iterable[Array], claimed: int, given: int | None) -> Dept
             break
         peak, at_peak = max(peak, highest), count
     zeros = (used & -used).bit_length() - 1
-    shift = zeros if zeros > 0 and used >> zeros > 1 else 0
-    if given is not None:
-        shift = 16 - given if shift >= 16 - given else 0
-    peak >>= shift
-    if given is not None:
-        if peak.bit_length() > given or (clips and peak.bit_length() < given):
-            raise PhotelmError(
-                f"the camera fills {peak.bit_length()} bits, and the bench file's camera.bit_depth is {given}. "
-                "Correct it, or leave it out."
-            )
-        return Depth(given, shift, peak if clips else None)
-    if clips:
-        return Depth(peak.bit_length(), shift, peak)
-    if shift and (claimed == 16 or claimed + shift == 16):
-        return Depth(16 - shift, shift)
-    return Depth(claimed, is_certain=claimed < 16 or peak.bit_length() == claimed)
+    zeros = zeros if zeros > 0 and used >> zeros > 1 else 0
+    if clips and given is None:
+        return Depth((peak >> zeros).bit_length(), zeros, peak >> zeros)
+    bits = given or claimed
+    if bits == 16 and given is None:
+        # Only frames that reach the highest bit show that it is in use.
+        return Depth(16 - zeros, zeros) if peak.bit_length() == 16 else Depth(16, is_certain=False)
+    shift = 16 - bits if zeros >= 16 - bits and peak.bit_length() != bits else 0
+    filled = (peak >> shift).bit_length()
+    if filled > bits or (clips and filled < bits):
+        source = "its driver claims" if given is None else "the bench file says"
+        raise PhotelmError(
+            f"the camera fills {(peak >> zeros).bit_length()} bits, and {source} {bits}. "
+            "Set bit_depth under [camera] in the bench file to the right number."
+        )
+    return Depth(bits, shift, peak >> shift if clips else None)

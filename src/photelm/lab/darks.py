@@ -1,5 +1,7 @@
 """A camera's counts without light, found while the light stays on."""
 
+from itertools import combinations
+
 import numpy as np
 
 from photelm.common.errors import PhotelmError
@@ -18,7 +20,7 @@ def dark_frame(station: Station) -> Array:
         station: Its exposure is set, and is the same afterwards.
     """
     first, second = (_extrapolated(station, pattern) for pattern in random_patterns(station, 2, seed=2))
-    level = float(np.nanmedian([first, second]))
+    level = float(np.nanmedian([station.probe(first), station.probe(second)]))
     first, second = np.nan_to_num(first - level), np.nan_to_num(second - level)
     mean = (first + second) / 2
     shared = max(float(np.mean(first * second)), 0) / max(float(np.mean(mean**2)), 1e-12)
@@ -55,5 +57,8 @@ def _extrapolated(station: Station, pattern: Array) -> Array:
 
 def _frame_at(station: Station, seconds: float) -> Array:
     station.exposure = seconds
-    frames = [station.grab() for _ in range(station.flush + _FRAMES)]
-    return np.asarray(np.sort(frames[-_FRAMES:], axis=0)[_FRAMES // 2], np.float32)
+    frames = [station.grab() for _ in range(station.flush + _FRAMES)][-_FRAMES:]
+    # Sorting pair by pair is many times quicker than NumPy's median over so short an axis.
+    for low, high in combinations(range(_FRAMES), 2):
+        frames[low], frames[high] = np.minimum(frames[low], frames[high]), np.maximum(frames[low], frames[high])
+    return frames[_FRAMES // 2].astype(np.float32)

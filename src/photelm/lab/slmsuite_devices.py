@@ -5,6 +5,7 @@ import importlib
 import inspect
 import math
 import pkgutil
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -55,6 +56,10 @@ class SlmsuiteSensor:
         self._camera = camera
         self.shape = camera.shape
         self.bit_depth = camera.bitdepth
+        # Basler's driver reports the 16 bits of the frames. The pixel format, such as Mono12, has the sensor's.
+        if any(own.__module__ == "slmsuite.hardware.cameras.basler" for own in type(camera).__mro__):
+            digits = re.search(r"\d+", camera.cam.PixelFormat.Value)
+            self.bit_depth = min(int(digits[0]), camera.bitdepth) if digits else camera.bitdepth
 
     def set_exposure(self, seconds: float) -> float:
         """Ask for an exposure of `seconds`, and return the one that the camera took."""

@@ -110,7 +110,12 @@ class Station:
         return frames
 
     def capture(self, values: Array, wait: float | None = None) -> Array:
-        """The mean frame while the active area is sent `values`."""
+        """The mean frame (rows, columns) for one pattern, taken again until its frames can be trusted.
+
+        Args:
+            values: (rows, columns) what the active area is sent.
+            wait: In s, in place of the station's own.
+        """
         wait, unchanged = self.wait if wait is None else wait, 0
         for attempt in range(_ATTEMPTS):
             self.writer.send(values)

@@ -121,7 +121,7 @@ class VirtualSensor:
         power = max(0, 1 + swing + self._faults.flicker * self._rng.standard_normal())
         electrons = self._light[1] * np.float32(power * self._electrons_per_second * self._exposure)
         counts = self._camera.detect(electrons, self._rng.integers(2**63, size=1))
-        return counts.reshape(self.shape).astype(self._delivered.dtype) << self._shift
+        return np.asarray(counts.reshape(self.shape).astype(self._delivered.dtype) << self._shift)
 
 
 def virtual_bench(

@@ -101,7 +101,7 @@ def read_number_table(path: Path) -> Array:
 def _read_flatness(path: Path, shape: Shape, bit_depth: int) -> Array:
     """(height, width) the correction, in turns of 2 pi."""
     if path.suffix.lower() == ".csv":
-        return _read_gray_levels(path, shape, 2**bit_depth) / 2**bit_depth
+        return np.asarray(_read_gray_levels(path, shape, 2**bit_depth) / 2**bit_depth)
     image = read_image(path)
     image = image[..., 0] if image.ndim == 3 else image
     if image.shape != shape or image.dtype.kind != "u":

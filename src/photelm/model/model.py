@@ -59,7 +59,11 @@ class Model:
         return self.readout.probabilities(self.scores(samples))
 
     def save(self, path: str | Path) -> None:
-        """Write one file that holds the physical realization too, so that no seed has to be replayed."""
+        """Write one file that holds the physical realization too, so that no seed has to be replayed.
+
+        Args:
+            path: The .npz file.
+        """
         optics = self.front
         if isinstance(optics, FrameMap):
             setup = self.recorded_with and self.recorded_with.to_tree()
@@ -80,7 +84,12 @@ class Model:
 
     @classmethod
     def load(cls, path: str | Path, device: str = "cpu") -> Self:
-        """Read a model from its file, or from the folder of a result."""
+        """Read a model from its file, or from the folder of a result.
+
+        Args:
+            path: The file or the folder.
+            device: Where a simulated rig runs: cpu, cuda or cuda:N.
+        """
         path = Path(path)
         tree = load_archive(path if path.is_file() else path / FILE_NAME, FORMAT)
         validation = tree["readout"].pop("validation")

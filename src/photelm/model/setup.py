@@ -63,7 +63,8 @@ class Setup:
     def from_tree(cls, tree: dict[str, Any]) -> Self:
         """The setup whose `to_tree` gave `tree`."""
         encoding = None if tree["encoding"] is None else encoding_from_tree(tree["encoding"])
-        return cls(**tree | {"rig": Rig.from_dict(tree["rig"]), "encoding": encoding})
+        built: dict[str, Any] = {"rig": Rig.from_dict(tree["rig"]), "encoding": encoding}
+        return cls(**(tree | built))
 
     def difference(self, other: "Setup") -> str | None:
         """In words, the first way in which the setup `other` of a recording departs from this one of a model."""
@@ -110,7 +111,7 @@ def _settings(rig: Rig) -> dict[str, Any]:
     elements = parts.pop("elements")
     parts["the list of elements"] = [element["name"] for element in elements]
     parts |= {element["name"]: element for element in elements}
-    settings = {}
+    settings: dict[str, Any] = {}
     for part, value in parts.items():
         if isinstance(value, dict):
             # A file's path differs from one computer to the next.

@@ -296,7 +296,7 @@ def begin_recording(station: Station, plan: Plan, path: Path) -> Recording:
         "identity": _identity(plan, setup.rig) | _device_identity(station),
         "versions": versions(),
     }
-    per_block = {"darks": features, "references": np.zeros((2, 3))}
+    per_block: Arrays = {"darks": features, "references": np.zeros((2, 3))}
     return Recording.create(path, facts, setup.to_tree(), fixed, per_sample, per_block)
 
 
