@@ -66,13 +66,13 @@ def load_dataset(
 
 
 def load_samples(
-    source: str | Path, schema: TableSchema | dict[str, bool] | None = None, sample_shape: tuple[int, ...] = ()
+    source: str | Path, schema: TableSchema | None = None, sample_shape: tuple[int, ...] = ()
 ) -> tuple[Samples, list[str]]:
     """The samples to predict, with notes: all of a file or folder, or the test set of a named set.
 
     Args:
         source: Its name or path.
-        schema: How to read a table, if the model was trained on one; or its columns, each with whether it is text.
+        schema: How to read a table, if the model was trained on one.
         sample_shape: The shape of a training sample.
     """
     if source in NAMED:
@@ -87,8 +87,6 @@ def load_samples(
         return read_array_samples(path, sample_shape), []
     from photelm.data.table_files import read_table_samples
 
-    if isinstance(schema, dict):
-        schema = _plain_schema(schema)
     return read_table_samples(path, sheet, schema)
 
 
@@ -120,11 +118,8 @@ def _schema_of(samples: Samples) -> TableSchema | None:
     categories = {name: [str(text) for text in samples[name].unique()[:1000]] for name in is_text if is_text[name]}
     if SCHEMA_KEY in samples.attrs:
         return replace(TableSchema.from_json(samples.attrs[SCHEMA_KEY]), categories=categories)
-    return replace(_plain_schema(is_text), categories=categories)
-
-
-def _plain_schema(is_text: dict[str, bool]) -> TableSchema:
-    return TableSchema(list(is_text), {name: ColumnFormat("text" if is_text[name] else None) for name in is_text})
+    inputs = {name: ColumnFormat("text" if is_text[name] else None) for name in is_text}
+    return TableSchema(list(inputs), inputs, categories=categories)
 
 
 def _read(source: str | Path, reading: Reading, trained: TableSchema | None = None) -> Dataset:

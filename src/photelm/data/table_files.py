@@ -124,16 +124,6 @@ def target_values(table: Table, name: str, column: Any) -> Array:
     return np.asarray(column.to_numpy(float)) if column.dtype.kind in "iuf" else _labels(table, name)
 
 
-def own_labels(numbers: Array, texts: Any) -> Array:
-    """(rows,) class labels as the file spells them.
-
-    Args:
-        numbers: The labels' values, which say less than their text.
-        texts: A Series with their text.
-    """
-    return spelled_labels(texts)
-
-
 def _has_target(table: Table, name: str) -> Array:
     """(rows,) which are filled. Among text, a word such as "none" is a label like any other."""
     cells = table.cells[name]
