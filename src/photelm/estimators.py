@@ -132,13 +132,15 @@ class _Machine(_Optical):
         scaling: Scaling = "sqrt",
         random_state: Any = 0,
         device: str = "cpu",
+        class_weights: bool = True,
     ) -> None:
         super().__init__(rig, n_features, settings, random_state, device)
+        self.class_weights = class_weights
         self.penalty = penalty
         self.scaling = scaling
 
     def _fit(self, samples: Samples, targets: Array, classes: Array | None, folds: Any) -> Self:
-        rig, trainer = self._rig(), ReadoutTrainer(self.scaling, self.penalty, classes)
+        rig, trainer = self._rig(), ReadoutTrainer(self.scaling, self.penalty, classes, self.class_weights)
         check_training_memory(rig.camera.n_features, targets, classes)
         feature_map = self._fit_feature_map(rig, samples)
         self.model_ = Model(feature_map, train_readout(trainer, feature_map.stream(samples), targets, folds))
@@ -161,6 +163,7 @@ class PhotonicClassifier(ClassifierMixin, _Machine):  # type: ignore[misc]
         rig, n_features, settings, random_state, device: As for `OpticalFeatures`.
         penalty: The ridge penalty; by default it is validated on the training samples.
         scaling: Of the counts: 'sqrt', 'none', 'sample' or 'feature'.
+        class_weights: Whether classes of uneven size get weights, as far as validation favors them.
 
     Attributes:
         model_: The trained `Model`, which can be saved.

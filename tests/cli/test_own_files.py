@@ -15,7 +15,7 @@ def test_a_table_in_folds_of_groups_then_predict_and_diagnose(photelm):
     table = pd.DataFrame(x, columns=["<i>a", "b"]).assign(day=np.arange(120) // 30, code=["07", "x"] * 60)
     table.assign(Kind=np.array(["01", "02", "10"])[y]).to_csv("t.csv", sep=";", decimal=",")
     notes = photelm("run", "t.csv", "--target", "kind", "--group", "day", "--folds", 4, "--out", "r", *QUICK).out
-    assert "Taken as a classification" in notes and "only numbers the rows" in notes
+    assert "Taken as a classification" in notes and "numbers the rows" in notes
     assert (result_in("r")["n_test"], len(result_in("r")["folds"])) == (120, 4)
 
     table[["code", "b", "<i>a"]].iloc[::2].to_excel("new.xlsx", index=False)

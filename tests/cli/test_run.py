@@ -46,7 +46,7 @@ def test_test_samples_teach_the_model_nothing(photelm):
     x, y = blobs()
     np.savez("train.npz", X=x, y=y)
     for name, scale in (("a", 1), ("b", 50)):
-        np.savez("test.npz", X=scale * x[:20], y=(scale * y[:20]) % 3)
+        np.savez("test.npz", X=scale * x[:20] + 0.01, y=(scale * y[:20]) % 3)
         photelm("run", "train.npz", "--test", "test.npz", "--out", name, *QUICK)
     first, second = np.load("a/model.npz"), np.load("b/model.npz")
     assert all(np.array_equal(first[key], second[key]) for key in first)
@@ -71,7 +71,7 @@ X, Y = blobs()
         ({"X": np.where(np.arange(120)[:, None] == 7, np.nan, X), "y": Y}, (), "first at index 7"),
         ({"X": X, "y": Y[:-1]}, (), "120 samples"),
         ({"X": X, "y": 0 * Y}, (), "one class"),
-        ({"X": X}, (), "no 'y'"),
+        ({"X": X}, (), "no y or labels"),
         ({"X": X, "y": Y.astype(object)}, (), "unsafe"),
         ({"X": X, "y": Y}, ("--rig", "fibre"), "Did you mean 'fiber'"),
         ({"X": X, "y": Y}, ("--set", "iris.diameter=1 um"), "camera is dark"),

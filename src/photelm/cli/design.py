@@ -1,6 +1,7 @@
 """photelm design"""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,6 +38,7 @@ def design(
 ) -> None:
     """Search for the rig that suits a data set. The same command resumes."""
     from photelm.data import load_dataset
+    from photelm.data.source import Source
     from photelm.evaluation.identifiers import without_identifiers
     from photelm.model.folder import rig_file_in
     from photelm.model.written_files import unrecorded_summary
@@ -61,7 +63,9 @@ def design(
                 )
             varied[key] = Span(*ends)
     spaces = families(names, varied, dict(map(parse_setting, settings or [])), features)
-    dataset = load_dataset(data, target, test, task, group=group, ignore=ignore or ())
+    reading: dict[str, Any] = {"target": target, "task": task, "group": group, "ignore": ignore or ()}
+    dataset = load_dataset(data, test=test, **reading)
+    source = Source.of({"data": data, "test": test}, reading)
     dataset = without_identifiers(dataset, use or ())
     asked = repr(
         [data, names, vary, settings, features, photons, target, task, ignore, test, group, seed, *(use or [])]
@@ -84,6 +88,6 @@ def design(
             overwrite=overwrite,
             progress=progress,
         )
-        write_design(found, folder)
+        write_design(replace(found, result=replace(found.result, source=source.relative_to(out))), folder)
     show_notes(found.result.data["notes"])
     show_table([*design_lines(found), ("Rig", str(rig_file_in(out))), ("Report", str(out / "report.html"))])

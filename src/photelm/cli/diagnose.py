@@ -15,6 +15,9 @@ def diagnose(
     source: Annotated[
         Path, Argument(help="The folder of a result, or a file with features H, targets y and inputs X.")
     ],
+    data: Annotated[str | None, typer.Option(metavar="PATH", help="The result's data, if it has moved.")] = None,
+    test: Annotated[str | None, typer.Option(metavar="PATH", help="Likewise its test data.")] = None,
+    labels: Annotated[str | None, typer.Option(metavar="PATH", help="Likewise its labels.")] = None,
     task: options.Task = None,
     seed: options.Seed = 0,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: a new folder under results/]")] = None,
@@ -29,7 +32,9 @@ def diagnose(
         raise PhotelmError(f"{out} holds a model, whose report would be replaced. Choose another --out.")
     with writing(out, f"diagnose-{source.resolve().stem}", DIAGNOSIS_OUTPUTS, overwrite) as (folder, out, progress):
         found = (
-            diagnose_file(source, task, seed, progress) if source.is_file() else diagnose_result(source, seed, progress)
+            diagnose_file(source, task, seed, progress)
+            if source.is_file()
+            else diagnose_result(source, seed, progress, {"data": data, "test": test, "labels": labels})
         )
         write_diagnosis(found, folder, progress)
     typer.echo(found.regime[1])

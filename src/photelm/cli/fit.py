@@ -1,5 +1,6 @@
 """photelm fit"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,12 +47,12 @@ def fit(
 ) -> None:
     """Train a readout on measured frames or features, and write a report."""
     from photelm.data import read_frames
-    from photelm.data.dataset import Reading
-    from photelm.data.frame_labels import HeldOut, load_frames
     from photelm.data.recording import is_recording
+    from photelm.data.source import Source
     from photelm.report import RUN_OUTPUTS, write_report
-    from photelm.studies.fit import fit_recording
     from photelm.studies.fit_frames import fit_frames
+    from photelm.studies.recorded import fit_recording
+    from photelm.studies.reread import labeled_frames
 
     common: dict[str, Any] = {"seed": seed, "folds": folds, "penalty": penalty, "scaling": scaling}
     common |= {"class_weights": class_weights, "shuffled": shuffled, "keep_samples": keep_samples}
@@ -61,16 +62,18 @@ def fit(
         raise PhotelmError("a recording has its own labels, test set, region, darks and binning. Leave those out.")
     if test is None and any((test_labels, test_key, test_target)):
         raise PhotelmError("--test-labels, --test-key and --test-target describe a test set. Give it with --test.")
+    paths = {"data": frames, "labels": labels, "test": test, "test_labels": test_labels}
+    reading: dict[str, Any] = {"target": target or (), "task": task, "group": group, "ignore": ignore or ()}
+    reading |= {"axis": axis, "key": key, "test_key": test_key, "test_target": test_target or ()}
     with writing(out, f"fit-{frames.resolve().stem}", RUN_OUTPUTS, overwrite) as (folder, out, progress):
         if is_recording(frames):
             result = fit_recording(frames, progress, **common)
         else:
-            reading = Reading(tuple(target or ()), task, group, tuple(ignore or ()))
-            held_out = HeldOut(test, test_labels, test_key, tuple(test_target or ())) if test else None
-            labeled = load_frames(frames, labels, reading, axis, key, held_out)
+            labeled = labeled_frames({role: str(path) for role, path in paths.items() if path}, reading)
             region = tuple(map(int, roi.split(","))) if roi else None
             darks = read_frames(dark) if dark else None
             result = fit_frames(labeled, region, binning, darks, progress, use or (), **common)
+        result = replace(result, source=Source.of(paths, reading).relative_to(out))
         result.save(folder)
         write_report(result, folder, progress)
     show_result(result, out)

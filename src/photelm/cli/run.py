@@ -1,7 +1,8 @@
 """photelm run"""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -40,12 +41,15 @@ def run(
     """Simulate a rig on a data set, train its readout, and write a report."""
     from photelm import studies
     from photelm.data import load_dataset
+    from photelm.data.source import Source
     from photelm.report import RUN_OUTPUTS, write_report
 
     if test and folds:
         raise PhotelmError("--test and --folds are two ways to choose the test samples. Give one of them.")
     bench = options.build_rig(rig, features, settings)
-    dataset = load_dataset(data, target, test, task, group=group, ignore=ignore or ())
+    reading: dict[str, Any] = {"target": target, "task": task, "group": group, "ignore": ignore or ()}
+    dataset = load_dataset(data, test=test, **reading)
+    source = Source.of({"data": data, "test": test}, reading)
     stem = f"{Path(dataset.name).stem}-{Path(rig).stem}"
     with writing(out, stem, RUN_OUTPUTS, overwrite) as (folder, out, progress):
         result = studies.run(
@@ -64,6 +68,7 @@ def run(
             device=device,
             progress=progress,
         )
+        result = replace(result, source=source.relative_to(out))
         result.save(folder)
         write_report(result, folder, progress)
 

@@ -21,8 +21,6 @@ class Reading:
     task: Task | None = None
     group: str | None = None
     ignore: tuple[str, ...] = ()
-    columns: dict[str, bool] | None = None
-    """The input columns, each with whether it is text, once they are known from the training data."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +38,8 @@ class Dataset:
     credit: str = ""
     notes: tuple[str, ...] = ()
     """What the user should know about how the data was read."""
+    public: bool = False
+    """Whether this is a named public set, whose samples a result may show."""
 
     def __post_init__(self) -> None:
         if self.targets.ndim not in (1, 2) or len(self.targets) != len(self.samples):

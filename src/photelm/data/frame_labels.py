@@ -15,7 +15,7 @@ from photelm.data.array_names import Stored, find_array, find_samples, own_parts
 from photelm.data.dataset import Dataset, Reading
 from photelm.data.frame_stack import FrameStack, SampleAxis, array_stack
 from photelm.data.frames import open_frames
-from photelm.data.loading import TABLE_SUFFIXES, _joined, locate
+from photelm.data.loading import TABLE_SUFFIXES, joined, locate
 from photelm.data.media import folder_labels
 
 
@@ -76,7 +76,7 @@ def load_frames(
     held = _load(test.path, test.labels, reading, axis, test.key or key, "test", test, trained)
     if held.dataset.is_test is not None:
         raise PhotelmError(f"{test.path} holds both train and test. Give its test folder alone.")
-    dataset = _joined(train.dataset, held.dataset, task)
+    dataset = joined(train.dataset, held.dataset, task)
     if train.stack is None or held.stack is None:
         return _with_classes(LabeledFrames(None, dataset))
     stack = train.stack.followed_by(held.stack)

@@ -62,7 +62,7 @@ def load_dataset(
         return dataset
     task = dataset.resolve_task()[0]
     held_out = _read(test, replace(reading, task=task, ignore=()), _schema_of(dataset.samples))
-    return _joined(_part(dataset, is_test=False), _part(held_out, is_test=True), task)
+    return joined(_part(dataset, is_test=False), _part(held_out, is_test=True), task)
 
 
 def load_samples(
@@ -127,7 +127,8 @@ def _read(source: str | Path, reading: Reading, trained: TableSchema | None = No
         if reading.targets or reading.ignore:
             raise PhotelmError(f"{source} has its own columns and target. Leave --target and --ignore out.")
         dataset = NAMED[str(source)]()
-        return replace(dataset, task=reading.task or dataset.task, groups=dataset.groups if reading.group else None)
+        groups = dataset.groups if reading.group else None
+        return replace(dataset, task=reading.task or dataset.task, groups=groups, public=True)
     path, sheet = locate(source)
     if path.is_dir():
         return read_folder_dataset(path, reading)
@@ -145,7 +146,7 @@ def _part(dataset: Dataset, is_test: bool) -> Dataset:
     return dataset if dataset.is_test is None else dataset.subset(np.flatnonzero(dataset.is_test == is_test))
 
 
-def _joined(train: Dataset, test: Dataset, task: Task) -> Dataset:
+def joined(train: Dataset, test: Dataset, task: Task) -> Dataset:
     first, second = train.samples, test.samples
     if isinstance(first, np.ndarray) and is_table(second) and all(dtype.kind in "iuf" for dtype in second.dtypes):
         second = second.to_numpy(float)
@@ -174,4 +175,12 @@ def _joined(train: Dataset, test: Dataset, task: Task) -> Dataset:
     else:
         targets = np.concatenate([train.targets, test.targets])
     notes = tuple(dict.fromkeys(train.notes + test.notes))
-    return replace(train, samples=samples, targets=targets, is_test=is_test, groups=groups, notes=notes)
+    return replace(
+        train,
+        samples=samples,
+        targets=targets,
+        is_test=is_test,
+        groups=groups,
+        notes=notes,
+        public=train.public and test.public,
+    )

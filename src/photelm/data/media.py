@@ -60,16 +60,25 @@ def files_in(folder: Path, suffixes: tuple[str, ...] = MEDIA_SUFFIXES) -> tuple[
         folder: The folder to search, with its subfolders.
         suffixes: The endings of the files that are wanted, in lower case.
     """
-    found = [
-        path
-        for path in _walk(folder, frozenset())
-        if not any(part.startswith(".") or part.lower() in _CLUTTER for part in path.relative_to(folder).parts)
-    ]
+    found = all_files(folder)
     wanted = [path for path in found if path.suffix.lower() in suffixes]
     if not wanted:
         raise PhotelmError(f"{folder} holds no files ending in {', '.join(suffixes)}.")
     others = [path.relative_to(folder) for path in found if path.suffix.lower() not in suffixes]
     return wanted, [f"Not read, being of another kind: {listed(others)}."] if others else []
+
+
+def all_files(folder: Path) -> list[Path]:
+    """The files under a folder in natural order, without hidden ones and the operating system's own.
+
+    Args:
+        folder: The folder to search, with its subfolders.
+    """
+    return [
+        path
+        for path in _walk(folder, frozenset())
+        if not any(part.startswith(".") or part.lower() in _CLUTTER for part in path.relative_to(folder).parts)
+    ]
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> list[Path]:

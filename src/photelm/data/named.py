@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from photelm.common.folds import N_FOLDS, stratified_folds
 from photelm.common.types import Array
 from photelm.data.dataset import Dataset
 from photelm.data.downloads import fetch, fetch_folder
 from photelm.data.media import as_files
-from photelm.data.splits import stratified_test_set
 
 _IDX_FILES = tuple(f"{part}-{kind}-ubyte.gz" for kind in ("images-idx3", "labels-idx1") for part in ("train", "t10k"))
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
@@ -31,7 +31,7 @@ def digits() -> Dataset:
         stored.images,
         stored.target,
         "classification",
-        stratified_test_set(stored.target, are_labels=True, seed=0),
+        stratified_folds(stored.target, N_FOLDS, seed=0) == 0,
         credit="E. Alpaydin and C. Kaynak, UCI Machine Learning Repository, as shipped with scikit-learn.",
     )
 

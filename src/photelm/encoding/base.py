@@ -62,6 +62,13 @@ class Encoding(ABC):
         """What the user should know about how the training samples were taken."""
         return []
 
+    def check(self, samples: Samples) -> None:  # noqa: B027 (most encodings have nothing to check)
+        """Refuse new samples that, taken together, cannot be of the training samples' kind.
+
+        Args:
+            samples: A whole test set, or all that is to be predicted.
+        """
+
     def remarks(self, samples: Samples) -> list[str]:
         """How new `samples` differ from the training samples, where that makes a prediction doubtful."""
         return []

@@ -147,6 +147,8 @@ class FeatureMap:
         number. Otherwise all are shown and the noise follows from a sample's content, so that one
         sample always gets one answer.
         """
+        if rows is None:
+            self.encoding.check(samples)
         size = max(
             2,
             BLOCK_VALUES

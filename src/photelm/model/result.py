@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from photelm.common.archive import save_archive
 from photelm.common.files import write_columns, write_json, write_text
 from photelm.common.names import listed
 from photelm.common.types import Array
+from photelm.data.source import Source
 from photelm.model import excerpt
 from photelm.model.feature_map import FeatureMap
 from photelm.model.metrics import Score, recalls, show
@@ -18,6 +20,7 @@ from photelm.model.model import FILE_NAME, Model
 from photelm.optics import FanOut
 
 FORMAT = 1
+SOURCE = "source.npz"
 _PUPIL = "pupil.npz"
 FILES = (FILE_NAME, excerpt.FILE_NAME, "rig.toml", "test-predictions.csv", "result.json", _PUPIL)
 _BASELINE_TITLES = {
@@ -47,7 +50,11 @@ class Result:
     """The score of each fold, if the data was cross-validated."""
     excerpt: excerpt.Excerpt | None
     """Some of the samples, if the data is public or the user asked to keep them."""
+    excerpt_rows: tuple[Array, Array]
+    """The row numbers of the samples that `diagnose` looks at, and which of them were tested."""
     seconds: float
+    source: Source | None = None
+    """Where the data lies, if it came from files."""
 
     @property
     def task(self) -> str:
@@ -160,7 +167,11 @@ class Result:
             _save_pupil(self.model.front, folder / _PUPIL)
         if self.excerpt is not None:
             self.excerpt.save(excerpt_file)
-        if self.rig_text:
+        if self.source is not None:
+            save_archive(folder / SOURCE, {"format": FORMAT, "source": vars(self.source), "rows": self.excerpt_rows})
+        if isinstance(self.model.front, FeatureMap):
+            self.model.front.rig.save(rig_file)
+        elif self.rig_text:
             write_text(rig_file, self.rig_text)
         table = {
             "sample": self.test_rows,

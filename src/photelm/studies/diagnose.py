@@ -10,20 +10,23 @@ from typing import Any
 import numpy as np
 
 from photelm import diagnostics
+from photelm.common.archive import load_archive
 from photelm.common.errors import PhotelmError
 from photelm.common.samples import check_finite, spread_rows
 from photelm.common.types import Array, Progress, no_progress
 from photelm.data import Dataset
 from photelm.data.dataset import Task
 from photelm.data.feature_files import read_features
+from photelm.data.source import Source
 from photelm.diagnostics.geometry import singular_values
 from photelm.diagnostics.kernels import normalized
 from photelm.encoding import Encoded
 from photelm.evaluation.splits import Split, split_dataset
 from photelm.model import FeatureMap, Model, excerpt
 from photelm.model.metrics import Score
+from photelm.model.result import SOURCE
 from photelm.readout import Scaling
-from photelm.rig import Rig
+from photelm.studies.reread import read_excerpt
 from photelm.studies.trial import Trial, score_rows
 
 _PAIRED_SAMPLES = 1000
@@ -142,15 +145,25 @@ def diagnose(
     )
 
 
-def diagnose_result(folder: Path, seed: int = 0, progress: Progress = no_progress) -> Diagnosis:
-    """Diagnose the excerpt that a result keeps."""
-    model, kept = Model.load(folder), excerpt.Excerpt.load(folder / excerpt.FILE_NAME)
+def diagnose_result(
+    folder: Path, seed: int = 0, progress: Progress = no_progress, moved: dict[str, Any] | None = None
+) -> Diagnosis:
+    """Diagnose the samples that a result keeps, or else read them again. `moved` gives new places of its files."""
+    model = Model.load(folder)
+    if (folder / excerpt.FILE_NAME).is_file():
+        kept = excerpt.Excerpt.load(folder / excerpt.FILE_NAME)
+    elif (folder / SOURCE).is_file():
+        stored = load_archive(folder / SOURCE, 1)
+        source = Source(**stored["source"]).starting_at(folder)
+        kept = read_excerpt(model, source.verified(moved or {}), source.options, *stored["rows"])
+    else:
+        raise PhotelmError(f"{folder} holds no samples, and its data came from no file. Train with --keep-samples.")
     front, features, phase_depth = model.front, kept.features, math.pi
     if isinstance(front, FeatureMap) and kept.inputs is not None:
         features = np.concatenate(list(front.stream(Encoded(kept.inputs), np.arange(len(kept.targets)))))
         phase_depth = front.rig.slm.phase_depth
-    elif (folder / "rig.toml").is_file():
-        phase_depth = Rig.load(folder / "rig.toml").slm.phase_depth
+    elif model.setup is not None:
+        phase_depth = model.setup.rig.slm.phase_depth
     assert features is not None
     return diagnose(
         features,

@@ -5,18 +5,14 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import BLOCK_VALUES
-from photelm.common.types import Array, Progress, no_progress
+from photelm.common.types import Array, Progress
 from photelm.data import Dataset
-from photelm.data.frame_labels import LabeledFrames
-from photelm.data.frames import saturation_level
-from photelm.data.recording import Recording
 from photelm.evaluation.copies import digests
 from photelm.evaluation.recording_order import blocks_in_time
 from photelm.evaluation.splits import split_dataset
@@ -28,60 +24,6 @@ from photelm.readout import ReadoutTrainer, Scaling
 from photelm.rig import Rig
 from photelm.studies.run import describe_data
 from photelm.studies.trial import Trial, score_rows
-
-
-def fit_frames(
-    frames: LabeledFrames,
-    region: tuple[int, ...] | None = None,
-    binning: int | None = None,
-    dark: Array | None = None,
-    progress: Progress = no_progress,
-    **options: Any,
-) -> Result:
-    """`region` is (top, left, height, width), and `dark` is (frames, height, width).
-
-    See `fit_recording` for `options`.
-    """
-    front = FrameMap.of(frames.stack.shape, region, binning, dark)
-    first = next(frames.stack.blocks())
-    top, saturated = saturation_level(first), 0.0
-    if top is not None and len(frames.stack.shape) == 2:
-        saturated = float(np.mean(first.reshape(len(first), -1)[:, front.feature_pixels] >= top))
-    notes = {
-        f"Squares of {front.binning} x {front.binning} pixels are summed; --binning overrides that.": binning is None
-        and front.binning > 1,
-        f"In the first frames, {saturated:.1%} of the pixels are saturated, at {top}.": saturated > 0,
-    }
-    dataset = replace(
-        frames.dataset, notes=(*frames.dataset.notes, *(note for note, applies in notes.items() if applies))
-    )
-
-    def blocks() -> Iterator[tuple[Array, Array]]:
-        done = 0
-        for block in frames.stack.blocks():
-            yield np.arange(done, done + len(block)), front.features(block)
-            done += len(block)
-
-    return fit_features(dataset, front, blocks(), None, {}, progress, **options)
-
-
-def fit_recording(path: Path, progress: Progress = no_progress, **options: Any) -> Result:
-    """`options` are seed, folds, penalty and scaling, as for `run`."""
-    recording = Recording(path)
-    notes, facts, targets = recording.notes(), recording.facts, recording.column("targets")
-    assert targets is not None
-    is_test, groups = recording.column("is_test"), recording.column("groups")
-    dataset = Dataset(
-        facts["name"], np.arange(len(targets)), targets, facts["task"], is_test, groups, facts["credit"], tuple(notes)
-    )
-    camera, corners = Rig.from_toml(facts["rig"]).camera, recording["corners"][:]
-    front = FrameMap(
-        camera.pixels, corners, camera.binning, recording["darks"][0], facts["exposure"], facts["simulated"]
-    )
-    inputs = recording["inputs"][: recording.done][recording.rows] if "inputs" in recording.group else None
-    about = {"rig": facts["rig"], "saturated": float(recording["saturated"][: recording.done].mean())}
-    about |= {} if options.get("folds") else {"split": facts["split"]}
-    return fit_features(dataset, front, recording.corrected(), inputs, about, progress, **options)
 
 
 def fit_features(
@@ -133,8 +75,7 @@ def fit_features(
             )
 
         is_divided = dataset.groups is not None or (dataset.is_test is not None and folds is None)
-        is_mixed = shuffled or "rig" in facts  # `record` shuffles
-        stretches = None if is_mixed or is_divided else blocks_in_time(dataset.targets, are_labels, stored, folds)
+        stretches = None if shuffled or is_divided else blocks_in_time(dataset.targets, are_labels, stored, folds)
         if inputs is None:
             splits = split_dataset(dataset, seed, folds, checksums, stretches)
         else:  # two frames of one input differ by noise alone
@@ -174,6 +115,7 @@ def fit_features(
         baselines=baselines,
         repeats={seed: score},
         folds=[score_rows(dataset, split.test, own) for split, (_, own) in zip(splits, fits, strict=True) if folds],
-        excerpt=excerpt if keep_samples or dataset.credit else None,
+        excerpt=excerpt if keep_samples or dataset.public else None,
+        excerpt_rows=(kept, is_test),
         seconds=time.perf_counter() - started,
     )

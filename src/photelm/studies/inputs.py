@@ -32,6 +32,7 @@ class Inputs:
     def fit(cls, trial: Trial, seed: int, cells: int | None = None, device: Device = NUMPY) -> Self:
         samples, train = trial.dataset.samples, trial.split.train
         encoding = fit_encoding(take(samples, train), seed, cells)
+        encoding.check(take(samples, trial.split.test[spread_rows(len(trial.split.test), 100)]))
         if not is_listed(samples):
             return cls(encoding, samples, train, device)
         require_memory(4 * len(samples) * encoding.n_values, "holding the encoded samples", "Use fewer cells.")

@@ -11,7 +11,7 @@ import numpy as np
 from photelm.common.resources import BLOCK_VALUES
 from photelm.common.types import Array, Progress, no_progress
 from photelm.data import Dataset
-from photelm.data.splits import Split
+from photelm.evaluation.splits import Split
 from photelm.model import Model
 from photelm.model.metrics import mean_interval, score_labels
 from photelm.model.training import check_training_memory

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from photelm.data import load_dataset
-from photelm.data.splits import split_dataset
+from photelm.evaluation.splits import split_dataset
 from photelm.readout import Scaling
 from photelm.rig import Rig
 from photelm.studies.claims import Verdict, judge

@@ -125,7 +125,7 @@ def vary_assumptions(found: Link, progress: Progress = no_progress) -> list[Vari
         runs[f"Strehl = (1 + (D/r0)^(5/3))^(-6/5), D = {name}"] = replace(weather, r0s=other_r0s), rig
     runs["64 features"] = weather, rig.with_features(64)
     assert optics.exposure is not None
-    for photons in (30_000, 3_000):
+    for photons in (100_000, 30_000):
         exposure = optics.exposure * photons / found.frames.photons_per_symbol
         dim = {"camera.exposure": exposure, "camera.full_well": rig.camera.max_count}
         runs[f"{photons:,} photons a symbol; the sorters stay free of noise"] = weather, rig.with_settings(dim)

@@ -9,13 +9,14 @@ from photelm.common.files import write_columns
 from photelm.common.samples import Files
 from photelm.common.types import Progress, no_progress
 from photelm.data import load_samples
-from photelm.data.frames import SampleAxis, open_frames
+from photelm.data.frames import SampleAxis
 from photelm.data.recording import Recording, is_recording
 from photelm.encoding.images import ImageEncoding
 from photelm.encoding.tables import TableEncoding
 from photelm.model import Model
 from photelm.model.frame_map import FrameMap
 from photelm.model.result import named_columns
+from photelm.studies.fit_frames import frame_scores
 from photelm.studies.recorded import recording_scores
 
 
@@ -43,15 +44,11 @@ def write_predictions(
     extra = {}
     if is_recording(Path(source)):
         recording = Recording(Path(source))
-        notes, scores = recording.notes(), recording_scores(model, recording)
+        notes = recording.notes()
+        scores = recording_scores(model, recording, notes)
         extra["sample"] = np.sort(recording["order"][: recording.done])
     elif isinstance(model.front, FrameMap):
-        stack = open_frames(Path(source), axis=axis, key=key, shape=tuple(model.front.pixels))
-        scores, files, notes = (
-            np.concatenate([model.scores(block) for block in stack.blocks()]),
-            stack.files,
-            list(stack.notes),
-        )
+        scores, files, notes = frame_scores(model, source, axis, key)
     else:
         encoding = model.front.encoding
         schema = encoding.schema() if isinstance(encoding, TableEncoding) else None

@@ -58,6 +58,7 @@ def fit_recording(path: Path, progress: Progress = no_progress, **options: Any) 
     dataset = Dataset(
         facts["name"], np.arange(len(targets)), targets, facts["task"], is_test, groups, facts["credit"], tuple(notes)
     )
+    dataset = replace(dataset, public=facts.get("public", False))
     setup = recorded_setup(recording)
     camera, corners = setup.rig.camera, recording["corners"][:]
     front = FrameMap(camera.pixels, corners, camera.binning, recording["darks"][0], setup.exposure, facts["simulated"])
@@ -65,7 +66,9 @@ def fit_recording(path: Path, progress: Progress = no_progress, **options: Any) 
     about = {"rig": facts["rig"], "saturated": float(recording["saturated"][: recording.done].mean())}
     if not options.get("folds"):
         about["split"] = facts["split"]
-    result = fit_features(dataset, front, recording.corrected(), inputs, about, progress, shuffled=True, **options)
+    result = fit_features(
+        dataset, front, recording.corrected(), inputs, about, progress, **options | {"shuffled": True}
+    )
     return replace(result, model=replace(result.model, recorded_with=setup))
 
 

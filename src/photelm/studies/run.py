@@ -94,7 +94,8 @@ def run(
         key: score_rows(dataset, tested, np.concatenate(parts), splits[0].ties) for key, parts in predictions.items()
     }
     kept, is_test = excerpt_rows(splits[0].train, splits[0].test)
-    about["notes"] += inputs.encoding.notes()
+    lighting = model.feature_map.lighting
+    about["notes"] += inputs.encoding.notes() + (lighting.notes() if lighting else [])
     return Result(
         model=model,
         data=about,
@@ -107,8 +108,9 @@ def run(
         repeats={own_seed: scores[own_seed] for own_seed in range(seed, seed + repeats)},
         folds=[score_rows(dataset, s.test, p) for s, p in zip(splits, predictions[seed], strict=True) if folds],
         excerpt=Excerpt(dataset.targets[kept], is_test, inputs=inputs.values(kept))
-        if keep_samples or dataset.credit
+        if keep_samples or dataset.public
         else None,
+        excerpt_rows=(kept, is_test),
         seconds=time.perf_counter() - started,
     )
 
@@ -127,7 +129,7 @@ def describe_data(dataset: Dataset, splits: list[Split], name_groups: bool = Fal
         unseen = np.unique(np.concatenate([np.setdiff1d(labels, dataset.targets[split.train]) for split in splits]))
         notes += [f"Tested without having been trained on, and so always wrong: {listed(unseen)}."] * bool(len(unseen))
     split = splits[0]
-    if dataset.groups is not None and len(splits) == 1 and (name_groups or dataset.credit):
+    if dataset.groups is not None and len(splits) == 1 and (name_groups or dataset.public):
         notes.append(f"The groups that are tested: {listed(np.unique(dataset.groups[split.test]))}.")
     about = {
         "name": dataset.name,
@@ -135,4 +137,4 @@ def describe_data(dataset: Dataset, splits: list[Split], name_groups: bool = Fal
         "credit": dataset.credit,
         "notes": [*notes, *split.notes],
     }
-    return about | {"duplicates": split.n_copies, "test_samples_in_training": split.n_overlap}
+    return about | {"public": dataset.public, "duplicates": split.n_copies, "test_samples_in_training": split.n_overlap}
