@@ -117,7 +117,8 @@ def choose_view(reservoir: Dynamics, series: Array, targets: Array, horizon: int
         inputs = to_unit_range(view.shown(recent), *padded_range(view.shown(series[:-unseen])[1:]))
         tried = _try(reservoir, points, inputs, view.asked(recent, goal, horizon), washout)
         loss = min(held_out_errors(view, recent, goal, horizon, held.answers).mean() for held in tried)
-        if loss < _CLEARLY_BETTER * least:
+        # Only changes from a target's own last value are sure to serve at any level.
+        if loss < (_CLEARLY_BETTER if view.persists else 1) * least:
             best, least = kind, loss
     return View.fit(best, series, targets, horizon)
 

@@ -103,7 +103,8 @@ class Forecast:
         errors = {name: self.score(name).value for name in self.predictions}
         ranked = sorted(self.baselines, key=errors.__getitem__)
         winners = [name for name in ranked if errors[name] < errors[self.best]]
-        rivals = " and ".join(f"{TITLES[name].lower()} ({errors[name]:.3g})" for name in winners or ranked[:1])
+        names = {name: TITLES[name].lower() for name in ranked} | {"esn": f"a {TITLES['esn'].lower()}"}
+        rivals = " and ".join(f"{names[name]} ({errors[name]:.3g})" for name in winners or ranked[:1])
         error = f"{errors[self.best]:.3g}"
         own = f"The simulated {TITLES[self.best].lower()} has an NRMSE of {error}"
         if self.forecasters[self.best].is_idle:
