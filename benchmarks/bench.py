@@ -21,8 +21,7 @@ def overhead(folder):
     from photelm.data import load_dataset
     from photelm.lab import BenchFile, Station
     from photelm.lab.virtual import VirtualClock
-    from photelm.rig import Realization
-    from photelm.studies import record
+    from photelm.studies.bench import record
 
     class Devices:
         bit_depth, shown, grabbed = 8, 0, 0
@@ -48,14 +47,10 @@ def overhead(folder):
         for _ in range(97)
     ]
     station = Station(
-        Realization.draw(Rig.load("multimodal"), 0),
-        BenchFile(),
-        Devices((1200, 1920)),
-        Devices(dark.shape),
-        VirtualClock(),
+        Rig.load("multimodal").built(0), BenchFile(), Devices((1200, 1920)), Devices(dark.shape), VirtualClock()
     )
     station.exposure, station.flush, station.noise = 1e-3, 1, 0.15
-    plan = record.plan_for(load_dataset("mnist"), station.realization.rig, 0, 1000, keep_frames=False)
+    plan = record.plan_for(load_dataset("mnist"), station.rig, 0, 1000, keep_frames=False)
     recording = record.begin_recording(station, plan, folder / "recording")
     start, grabbed = time.perf_counter(), station.sensor.grabbed
     record.acquire(station, plan.inputs, recording)
@@ -124,7 +119,7 @@ def twin(folder):
     from photelm import Rig, studies
     from photelm.data import load_dataset
     from photelm.data.recording import Recording
-    from photelm.studies.recorded import fit_recording, recording_scores
+    from photelm.studies.run.recorded import fit_recording, recording_scores
 
     for job in ("calibrate twin --out twin", "record mnist --samples 14000 --out recording"):
         subprocess.run([*PHOTELM, *job.split(), "--bench", "virtual"], cwd=folder, check=True)
@@ -145,8 +140,8 @@ def cameras(folder):
     from photelm import Rig, studies
     from photelm.data import load_dataset
     from photelm.lab import BenchFile
-    from photelm.studies.record import record
-    from photelm.studies.recorded import fit_recording, recording_scores
+    from photelm.studies.bench.record import record
+    from photelm.studies.run.recorded import fit_recording, recording_scores
 
     digits, rig = load_dataset("digits"), Rig.load("free-space").with_features(1024)
     rig = rig.with_settings({"laser.power": "400 nW"})  # so bright that it wants less than the least exposure

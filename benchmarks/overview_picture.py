@@ -13,7 +13,7 @@ optics = OpticalFeatures().fit(digits).feature_map_
 pattern = optics.encoding.patterns(optics.encoding.values(digits[3:4]))
 images = {
     "Data": (pattern[0], "gray"),
-    "On the SLM": (optics.simulator.reference.panel.hologram(pattern)[0], "twilight"),
+    "On the SLM": (optics.simulator.optics.reference.panel.hologram(pattern)[0], "twilight"),
     "On the camera (simulated)": (optics.simulator.expose(pattern, np.arange(1))[0], "inferno"),
 }
 figure = draw_rig(optics.rig).figure

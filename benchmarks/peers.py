@@ -86,11 +86,11 @@ def job():
     result, whole = timed(lambda: studies.run(mnist, Rig.load("free-space")))
     optics = result.model.feature_map
     simulator, patterns = optics.simulator, optics.encoding.patterns(optics.encoding.values(mnist.samples))
-    light, ours = timed(lambda: simulator.power(patterns[:20_000]))
+    light, ours = timed(lambda: simulator.optics(patterns[:20_000]))
     per_frame = {}
     for name, make in (("hcipy", with_hcipy), ("prysm", with_prysm)):
-        peer_frames(make, simulator.reference.panel, patterns[:4])
-        frames, seconds = timed(lambda make=make: peer_frames(make, simulator.reference.panel, patterns[:2000]))
+        peer_frames(make, simulator.optics.reference.panel, patterns[:4])
+        frames, seconds = timed(lambda make=make: peer_frames(make, simulator.optics.reference.panel, patterns[:2000]))
         error = np.linalg.norm(frames * light[:2000].sum() / frames.sum() - light[:2000]) / np.linalg.norm(light[:2000])
         assert error < 0.03, (name, error)
         per_frame[name] = seconds / 2000
@@ -129,8 +129,8 @@ def job():
 
     gram, product = timed(lambda: train.T @ train)
     factoring = timed(lambda: cho_factor(gram.astype(float) + gram.trace() * np.eye(4096), check_finite=False))[1]
-    rows, columns = simulator.operator.sensor.nodes
-    height, width = simulator.modulator.shape
+    rows, columns = simulator.optics.operator.sensor.nodes
+    height, width = simulator.optics.modulator.shape
     multiplications = 4 * columns * height * (width + rows) + 64 * columns * (rows + 64)
     propagating = 70_000 * multiplications * product / (60_000 * 4096**2 / 2)
     print(

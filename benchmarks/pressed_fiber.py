@@ -13,7 +13,7 @@ from scipy.linalg import polar
 from scipy.optimize import brentq
 
 from photelm.optics import Fiber
-from photelm.optics.fiber_coupling import Deformation
+from photelm.optics.fiber.coupling import Deformation
 
 FIBER, WAVELENGTH = Fiber(core_diameter=50e-6, na=0.2, n_core=1.45, mixing="none"), 1.55e-6
 

@@ -15,8 +15,8 @@ from photelm.data.series import NAMED, load_series
 from photelm.model.digital_reservoir import UNITS, DigitalReservoir
 from photelm.model.forecaster import Forecaster
 from photelm.model.reservoirs import DEFAULT_RIGS
-from photelm.report.forecast_page import forecast_table
-from photelm.studies.forecast import forecast
+from photelm.studies.forecast.figures import forecast_table
+from photelm.studies.forecast.study import forecast
 
 
 class Peer(DigitalReservoir):

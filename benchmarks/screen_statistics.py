@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from photelm.optics import Channel, phase_screens, r0_from_strehl
-from photelm.studies.link_frames import Weather, sorter_ports
+from photelm.studies.link.frames import Weather, sorter_ports
 
 
 def measured_structure(screens, lags):

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from photelm.rig import Realization, Rig, Simulator
+from photelm.rig import Rig
+from photelm.simulation import Simulator
 
 SMALL = {"slm.active_area": [56, 56], "camera.pixels": [16, 16]}
 BENCH_RIG = Rig.load("free-space").with_settings(
@@ -33,7 +34,7 @@ def fourier_lens(focal_length):
 
 def simulator(rig, cells=(4, 4), seed=0, **options):
     rig = Rig.from_dict(rig) if isinstance(rig, dict) else rig
-    return Simulator(Realization.draw(rig, seed), cells, seed, **options)
+    return Simulator.of(rig.built(seed), cells, seed, **options)
 
 
 def patterns(count, cells=(4, 4), seed=0):

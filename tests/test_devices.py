@@ -5,9 +5,9 @@ import pytest
 
 from photelm import PhotelmError, PhotonicClassifier, Rig
 from photelm.common.devices import Device, to_numpy
-from photelm.optics import noise
+from photelm.optics.parts import noise
 from photelm.readout import ReadoutTrainer
-from photelm.rig import set_exposure
+from photelm.simulation import choose_exposure
 
 from support import SMALL, blobs, patterns, relative_error, result_in, simulator
 
@@ -32,9 +32,9 @@ RIGS = {
 def test_light_and_features_agree(device, preset, settings):
     rig, shown, ids = Rig.load(preset).with_settings(settings), patterns(20, (7, 7)), np.arange(20)
     ours, theirs = (simulator(rig, (7, 7), device=Device.named(name)) for name in ("cpu", device))
-    assert relative_error(theirs.power(shown), ours.power(shown)) < 2e-3
-    set_exposure(ours, shown)
-    theirs.exposure = ours.exposure
+    assert relative_error(theirs.optics(shown), ours.optics(shown)) < 2e-3
+    ours = choose_exposure(ours, shown)[0]
+    theirs = theirs.at(ours.exposure)
     features = theirs.features(shown, ids)
     assert isinstance(features, torch.Tensor)
     assert relative_error(to_numpy(features), ours.features(shown, ids)) < 0.01

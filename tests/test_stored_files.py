@@ -9,7 +9,7 @@ import pytest
 
 from photelm import Model, PhotelmError, Rig
 from photelm.data.recording import Recording
-from photelm.studies.recorded import fit_recording, recording_scores
+from photelm.studies.run.recorded import fit_recording, recording_scores
 
 ROWS = np.arange(60)
 TABLE = pd.DataFrame({"size": ROWS % 20, "color": np.array(["red", "blue", "gray"])[ROWS // 20]})

@@ -1,34 +1,6 @@
 """Photonic extreme learning machines: describe an optical rig, simulate it, train its readout."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from photelm.common.errors import PhotelmError
-from photelm.common.lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from photelm.common.samples import Sound
-    from photelm.estimators import OpticalFeatures, PhotonicClassifier, PhotonicForecaster, PhotonicRegressor
-    from photelm.model import Model
-    from photelm.rig import Rig
-
-__all__ = [
-    "Model",
-    "OpticalFeatures",
-    "PhotelmError",
-    "PhotonicClassifier",
-    "PhotonicForecaster",
-    "PhotonicRegressor",
-    "Rig",
-    "Sound",
-]
-
-__getattr__ = lazy_exports(
-    __name__,
-    Model="model",
-    OpticalFeatures="estimators",
-    PhotonicClassifier="estimators",
-    PhotonicForecaster="estimators",
-    PhotonicRegressor="estimators",
-    Rig="rig",
-    Sound="common.samples",
-)
+# The names are listed in __init__.pyi. Each is imported on first use, since scikit-learn alone takes a second.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

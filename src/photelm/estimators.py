@@ -113,7 +113,7 @@ class OpticalFeatures(TransformerMixin, _Optical):  # type: ignore[misc]
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Each feature is named after the row and column of its first sensor pixel."""
         check_is_fitted(self)
-        corners = self.feature_map_.realization.arrays["camera/corners"]
+        corners = self.feature_map_.rig.arrays["camera/corners"]
         return np.array([f"pixel_{row}_{column}" for row, column in corners], object)
 
     def __sklearn_tags__(self) -> Any:

@@ -15,8 +15,8 @@ from photelm import Model, PhotelmError, Rig
 from photelm.cli.output import writing
 from photelm.common.archive import save_archive
 from photelm.common.files import checksum, write_csv
-from photelm.model.folder import result_folder
-from photelm.model.written_files import RECORD, Written, is_single_output
+from photelm.studies.results.folder import result_folder
+from photelm.studies.results.written_files import RECORD, Written, is_single_output
 
 from support import blobs
 

@@ -9,7 +9,7 @@ from photelm import PhotelmError
 from photelm.data import load_dataset
 from photelm.data.dataset import Reading
 from photelm.data.feature_files import read_features
-from photelm.data.frame_labels import load_frames
+from photelm.data.frames.labeled import load_frames
 
 X = np.random.default_rng(0).integers(0, 4096, (6, 4, 5)).astype(np.uint16)
 Y = np.array([1, 2, 3, 1, 2, 3])

@@ -10,9 +10,9 @@ from scipy.io import savemat
 
 from photelm import PhotelmError
 from photelm.data import read_frames
-from photelm.data.file_order import series_order
-from photelm.data.frame_labels import load_frames
-from photelm.data.frames import saturation_level
+from photelm.data.frames.file_order import series_order
+from photelm.data.frames.labeled import load_frames
+from photelm.data.frames.opening import saturation_level
 from photelm.model.frame_map import FrameMap
 
 from support import csv_rows, data_path, result_in

@@ -13,8 +13,8 @@ from photelm.lab.darks import dark_frame
 from photelm.lab.station import random_patterns
 from photelm.lab.timing import measure_timing
 from photelm.lab.virtual import VirtualClock
-from photelm.studies.record import record
-from photelm.studies.recorded import fit_recording, recording_scores
+from photelm.studies.bench.record import record
+from photelm.studies.run.recorded import fit_recording, recording_scores
 
 from support import BENCH_RIG
 

@@ -3,8 +3,9 @@ import pytest
 from PIL import Image
 
 from photelm import PhotelmError, Rig
-from photelm.lab import BenchFile, open_station, phase_response
+from photelm.lab import BenchFile, open_station
 from photelm.lab.bench_file import Faults
+from photelm.lab.calibration import phase_response
 from photelm.lab.slmsuite_devices import SlmsuiteDisplay, SlmsuiteSensor, driver_class
 from photelm.lab.writer import read_number_table
 
@@ -73,7 +74,6 @@ def test_the_adapters_through_slmsuites_base_classes(tmp_path):
     from photelm.lab import Station
     from photelm.lab.timing import measure_timing
     from photelm.lab.virtual import virtual_bench
-    from photelm.rig import Realization
 
     rig = BENCH_RIG.with_settings({"slm.gray_levels": 256, "camera.pixels": [20, 24]})
     display, sensor, clock = virtual_bench(rig, Faults(lag=2, settling=0.02))
@@ -106,7 +106,7 @@ def test_the_adapters_through_slmsuites_base_classes(tmp_path):
             pass
 
     panel, shown = Panel(), patterns(4, (8, 8))
-    station = Station(Realization.draw(rig, 0), BenchFile(), SlmsuiteDisplay(panel), SlmsuiteSensor(Sensor()), clock)
+    station = Station(rig.built(0), BenchFile(), SlmsuiteDisplay(panel), SlmsuiteSensor(Sensor()), clock)
     assert measure_timing(station, shown).lag == 2
     expected = simulator(rig.with_settings({"camera.exposure": station.exposure}), (8, 8)).expose(shown, np.arange(4))
     assert relative_error(station.expose(shown), expected) < 0.03

@@ -15,7 +15,6 @@ from photelm.lab.devices import open_devices
 from photelm.lab.slmsuite_devices import SlmsuiteDisplay
 from photelm.lab.virtual import VirtualClock
 from photelm.lab.writer import Writer
-from photelm.rig import Realization
 
 from support import BENCH_RIG
 
@@ -166,7 +165,7 @@ def test_a_mirror_array_rises_in_phase_by_its_uneven_levels(monkeypatch):
     mirrors = texasinstruments.PLM("p67", 1)
     display = SlmsuiteDisplay(mirrors)
     rig = BENCH_RIG.with_settings({"slm.gray_levels": 16})
-    writer = Writer(display, Realization.draw(rig, 0), BenchFile())
+    writer = Writer(display, rig.built(0), BenchFile())
     writer.write(writer.blank)
     errors = np.angle(np.exp(1j * (mirrors.phase[8:72, 18:82] - 2 * np.pi * writer.blank / 16)))
     assert display.phase_sign == 1

@@ -12,8 +12,8 @@ from photelm.data import load_dataset
 from photelm.data.export import export_recording
 from photelm.data.recording import Recording, is_recording
 from photelm.lab import BenchFile
-from photelm.studies.record import record, record_for_model
-from photelm.studies.recorded import fit_recording, recorded_setup, recording_scores
+from photelm.studies.bench.record import record, record_for_model
+from photelm.studies.run.recorded import fit_recording, recorded_setup, recording_scores
 
 from support import BENCH_RIG, csv_rows
 
@@ -101,7 +101,7 @@ def test_record_and_run_draw_the_same_kernels(tmp_path):
     rig = Rig.load("convolution").with_settings(small)
     model, recording = studies.run(DIGITS, rig, 3).model, record(DIGITS, rig, bench(), tmp_path, seed=3, samples=100)
     kernels = recorded_setup(recording).arrays["fan-out/kernels"]
-    assert np.array_equal(kernels, model.feature_map.realization.arrays["fan-out/kernels"])
+    assert np.array_equal(kernels, model.feature_map.rig.arrays["fan-out/kernels"])
     assert np.mean(model.readout.decide(recording_scores(model, recording)) == recording.column("targets")) > 0.85
 
 

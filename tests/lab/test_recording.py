@@ -12,8 +12,8 @@ from photelm import PhotelmError, Rig, studies
 from photelm.data import load_dataset
 from photelm.data.recording import Recording, is_recording, locked
 from photelm.lab import BenchFile
-from photelm.studies.record import record
-from photelm.studies.recorded import fit_recording
+from photelm.studies.bench.record import record
+from photelm.studies.run.recorded import fit_recording
 
 from support import BENCH_RIG, csv_rows, result_in
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 
 from photelm import Model, PhotelmError, PhotonicClassifier
-from photelm.model.metrics import score_labels, score_values
+from photelm.evaluation.metrics import score_labels, score_values
 from photelm.rig import Realization
 
 from support import SMALL, blobs
@@ -14,7 +14,7 @@ def test_a_saved_model_needs_no_seed_replayed(tmp_path, monkeypatch):
     settings = SMALL | {"fiber.core_diameter": "15 um", "fiber.launch_focal_length": "2 mm"}
     trained = PhotonicClassifier("fiber", settings=settings).fit(x, np.array(["a", "β", "c"], object)[y]).model_
     trained.save(tmp_path / "model.npz")
-    monkeypatch.delattr(Realization, "draw")
+    monkeypatch.delattr(Realization, "built")
     loaded = Model.load(tmp_path)
     assert np.array_equal(loaded.predict_proba(x), trained.predict_proba(x))
     assert loaded.predict(x[:3]).tolist() == ["a", "β", "c"]

@@ -5,7 +5,7 @@ import pytest
 
 from photelm import PhotelmError, Rig
 from photelm.optics import Fiber
-from photelm.optics.fiber_coupling import haar_unitary
+from photelm.optics.fiber.coupling import haar_unitary
 
 from support import data_path, patterns, simulator
 
@@ -58,7 +58,7 @@ def test_ensemble_speckle_contrast(polarized, contrast):
     rig = Rig.load("fiber").with_settings(small | {"camera.pixel_pitch": "1.5 um", "slm.phase_depth": "2 pi"})
     fields = rig.to_dict()
     fields["elements"] = [part for part in fields["elements"] if polarized or part["kind"] != "polarizer"]
-    frames = simulator(fields, (14, 14)).power(patterns(600, (14, 14)))
+    frames = simulator(fields, (14, 14)).optics(patterns(600, (14, 14)))
     assert np.mean(frames.std(axis=0) / frames.mean(axis=0)) == pytest.approx(contrast, rel=0.05)
 
 

@@ -3,9 +3,9 @@ import pytest
 
 from photelm import PhotelmError, Rig
 from photelm.optics import Fiber, FiberLoop
-from photelm.optics.fiber_coupling import Deformation
-from photelm.optics.fiber_face import Face
-from photelm.optics.spectrum import Spectrum
+from photelm.optics.engine.spectrum import Spectrum
+from photelm.optics.fiber.coupling import Deformation
+from photelm.optics.fiber.face import Face
 
 import pressed_fiber
 from support import SMALL, data_path, gap, patterns, relative_error, simulator
@@ -138,7 +138,7 @@ def small_bench(preset, **settings):
 
 
 def frames(rig):
-    return simulator(rig, (7, 7)).power(patterns(4, (7, 7)))
+    return simulator(rig, (7, 7)).optics(patterns(4, (7, 7)))
 
 
 def test_a_broad_line_is_the_mean_over_its_frequencies():
@@ -173,8 +173,8 @@ def test_a_broad_line_is_the_mean_over_its_frequencies():
 def test_every_knob_reaches_the_camera_and_compiles_exactly(key, value):
     rig = small_bench("fiber-loop", fiber__core_diameter="25 um", fiber__mixing=0.2)
     turned, shown = simulator(rig.with_settings({key: value}), (7, 7)), patterns(4, (7, 7))
-    assert relative_error(turned.power(shown), frames(rig)) > 0.05
-    assert relative_error(turned.power(shown), turned.reference.power(shown)) < 3e-3
+    assert relative_error(turned.optics(shown), frames(rig)) > 0.05
+    assert relative_error(turned.optics(shown), turned.optics.reference.optics(shown)) < 3e-3
 
 
 def waist(core, na):
@@ -189,7 +189,7 @@ def gaussian_launch(*after, **launch):
         "slm": {"active_area": [100, 100], "pixel_pitch": 16e-6},
         "elements": [first, *after, gap(1e-3)],
     }
-    return simulator(rig, (1, 1)).reference.light_budget(np.zeros((1, 1, 1), np.float32))
+    return simulator(rig, (1, 1)).optics.reference.light_budget(np.zeros((1, 1, 1), np.float32))
 
 
 def test_launch_offset_and_tilt_empty_the_fundamental_mode_as_a_gaussian_overlap():

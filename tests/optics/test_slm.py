@@ -11,7 +11,7 @@ def first_order(value, **slm):
     rig = {"elements": fourier_lens(0.1), "camera": {"pixels": [1, 1], "pixel_pitch": 20e-6}}
     pattern = np.full((1, 1, 1), value, np.float32)
     grating, mirror = (simulator(rig | {"slm": {"active_area": [64, 64]} | own}, (1, 1)) for own in (slm, {}))
-    return grating.power(pattern).sum() / mirror.power(pattern).sum()
+    return grating.optics(pattern).sum() / mirror.optics(pattern).sum()
 
 
 def test_gray_levels_wrap_at_two_pi():

@@ -22,7 +22,7 @@ def test_a_matrix_beside_the_rig_file_gives_its_own_intensities(tmp_path, name):
     savemat(tmp_path / "t.mat", {"T": MATRIX})
     (tmp_path / "rig.toml").write_text(RIG % name)
     shown = np.round(patterns(3) * 128) / 128
-    power = simulator(Rig.load(tmp_path / "rig.toml")).power(shown).reshape(3, -1)
+    power = simulator(Rig.load(tmp_path / "rig.toml")).optics(shown).reshape(3, -1)
     cell_share = (16e-6) ** 2 / (np.pi * 0.5e-3**2)
     expected = cell_share * np.abs(np.exp(1j * np.pi * shown.reshape(3, -1)) @ MATRIX.T) ** 2
     assert relative_error(power, expected / np.linalg.norm(MATRIX, 2) ** 2) < 5e-3
@@ -47,7 +47,7 @@ def through_fiber(folder, matrix, **fields):
     fiber = {"kind": "measured-fiber", "file": folder / "t.npy", "modes_file": folder / "modes.npz"}
     fiber |= {"input_pitch": "5 um", "output_pitch": "5 um", "launch_focal_length": "2 mm", **fields}
     rig = {"slm": {"active_area": [8, 8]}, "camera": {"pixels": [6, 6]}, "elements": [fiber]}
-    power = simulator(rig).power(patterns(3))
+    power = simulator(rig).optics(patterns(3))
     return power * np.linalg.norm(matrix if matrix.ndim == 2 else FULL, 2) ** 2
 
 

@@ -5,8 +5,8 @@ from scipy.special import j0
 
 from photelm import PhotelmError
 from photelm.optics import Channel, laguerre_gauss, phase_screens, r0_from_cn2, r0_from_strehl
-from photelm.optics.channel import Crossing
-from photelm.optics.turbulence import structure_function
+from photelm.optics.atmosphere.channel import Crossing
+from photelm.optics.atmosphere.turbulence import structure_function
 
 import screen_statistics
 

@@ -13,7 +13,7 @@ from scipy.io import savemat
 
 from photelm import PhotelmError, Rig
 from photelm.optics import Lens
-from photelm.rig import Realization, register_element
+from photelm.rig import register_element
 
 MATRIX = np.random.default_rng(0).normal(size=(4, 4))
 
@@ -35,7 +35,7 @@ def rig_naming(file, home, kind="transmission-matrix", key="file"):
 
 
 def matrix_of(rig):
-    return Realization.draw(rig, 0).arrays["transmission-matrix/matrix"]
+    return rig.built(0).arrays["transmission-matrix/matrix"]
 
 
 @pytest.mark.parametrize(

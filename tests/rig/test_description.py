@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from photelm import PhotelmError, Rig
 from photelm.common.spec import Spec
 from photelm.optics import Camera, Element, Lens
-from photelm.rig import Realization, preset_names, register_element
+from photelm.rig import preset_names, register_element
 
 from support import SMALL, patterns, simulator
 
@@ -58,7 +58,7 @@ def test_a_later_format_is_refused():
 
 def test_changing_one_part_leaves_the_others_as_drawn():
     rig = Rig.load("scattering")
-    before, after = (Realization.draw(r, 3) for r in (rig, rig.with_settings({"embedding.kind": "noise"})))
+    before, after = (r.built(3) for r in (rig, rig.with_settings({"embedding.kind": "noise"})))
     assert np.array_equal(before.arrays["diffuser/surfaces"], after.arrays["diffuser/surfaces"])
 
 
@@ -72,9 +72,9 @@ def test_a_users_element_plugs_in():
             return path.masked(lambda y, x: np.full((y.count, x.count), self.transmission**0.5), added_band=0)
 
     fields = Rig.load("free-space").with_settings(SMALL).to_dict()
-    plain = simulator(fields).power(patterns(1))
+    plain = simulator(fields).optics(patterns(1))
     fields["elements"].insert(4, {"kind": "filter", "transmission": 0.25})
-    assert simulator(fields).power(patterns(1)).sum() / plain.sum() == pytest.approx(0.25, rel=0.01)
+    assert simulator(fields).optics(patterns(1)).sum() / plain.sum() == pytest.approx(0.25, rel=0.01)
 
 
 class Layer(Spec):

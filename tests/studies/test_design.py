@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from photelm import PhotelmError, Rig
-from photelm.model.folder import result_folder
-from photelm.studies.journal import open_study
+from photelm.studies.design.journal import open_study
+from photelm.studies.results.folder import result_folder
 
 from support import blobs, result_in
 

@@ -8,8 +8,8 @@ from sklearn.datasets import load_digits
 
 from photelm import Model, PhotelmError
 from photelm.data.dataset import Reading
-from photelm.data.frame_labels import HeldOut, load_frames
-from photelm.studies.fit_frames import fit_frames, frame_scores
+from photelm.data.frames.labeled import HeldOut, load_frames
+from photelm.studies.run.frames import fit_frames, frame_scores
 
 from support import data_path, result_in
 

@@ -9,9 +9,8 @@ from photelm.data.series import Series, load_series
 from photelm.model.digital_reservoir import DigitalReservoir
 from photelm.model.forecaster import Forecaster
 from photelm.model.reservoirs import EchoReservoir, LoopReservoir
-from photelm.rig import Realization
-from photelm.rig.fast_loop import fast_loop
-from photelm.studies.forecast import forecast
+from photelm.simulation.fast_loop import fast_loop
+from photelm.studies.forecast.study import forecast
 
 from support import csv_rows, patterns, relative_error, result_in, simulator
 
@@ -22,12 +21,9 @@ TIME = np.arange(500)
 
 def test_a_steady_input_fills_the_fast_loop_to_the_coherent_loops_state():
     rig = LOOP.with_settings({"fiber.split": 0.5, "slm.unmodulated": 0})
-    fast, shown = (
-        fast_loop(Realization.draw(rig, 0), np.arange(4).reshape(2, 2), 0),
-        np.round(patterns(3, (2, 2)) * 128) / 128,
-    )
+    fast, shown = (fast_loop(rig.built(0), np.arange(4).reshape(2, 2)), np.round(patterns(3, (2, 2)) * 128) / 128)
     steady = np.repeat(np.exp(1j * np.pi * shown).reshape(3, 1, 4), fast.cells[0], axis=1)
-    assert relative_error(fast.power(steady), simulator(rig, (2, 2)).power(shown)) < 0.03
+    assert relative_error(fast(steady), simulator(rig, (2, 2)).optics(shown)) < 0.03
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,13 @@ from scipy.special import gammainc, ive, jv, softmax
 
 from photelm import Model, Rig
 from photelm.optics import Channel, laguerre_gauss
-from photelm.optics.oam_spectrum import oam_spectrum
+from photelm.optics.atmosphere.oam_spectrum import oam_spectrum
 from photelm.readout import soft
-from photelm.studies.link import link
-from photelm.studies.link_coding import Code
-from photelm.studies.link_frames import Weather
-from photelm.studies.link_light import default_waist
-from photelm.studies.oam_paper import CLAIMS
+from photelm.studies.link.coding import Code
+from photelm.studies.link.frames import Weather
+from photelm.studies.link.light import default_waist
+from photelm.studies.link.study import link
+from photelm.studies.papers.oam_paper import CLAIMS
 
 from support import csv_rows, fourier_lens, relative_error, result_in, simulator
 
@@ -56,7 +56,7 @@ def test_a_hologram_makes_the_same_far_field_as_the_field_itself():
     field = (field / np.abs(field).max())[None]
     common = {"elements": fourier_lens(0.1), "camera": {"pixels": [32, 32]}}
     direct, shown = (
-        simulator(common | {"slm": {"active_area": [384, 384]} | own, "laser": {"diameter": 6e-3}}, (48, 48)).power(
+        simulator(common | {"slm": {"active_area": [384, 384]} | own, "laser": {"diameter": 6e-3}}, (48, 48)).optics(
             field
         )
         for own in ({"encoding": "field"}, {"encoding": "complex", "carrier_period": 8})
@@ -68,7 +68,7 @@ def test_a_field_rig_compiles_exactly():
     rig = Rig.load("link").with_settings({"fiber.core_diameter": "20 um"})
     fields = np.exp(1j * np.cumsum(np.random.default_rng(0).normal(0, 0.2, (3, 64, 64)), axis=1))
     bench = simulator(rig, (64, 64))
-    assert relative_error(bench.power(fields), bench.reference.power(fields)) < 3e-3
+    assert relative_error(bench.optics(fields), bench.optics.reference.optics(fields)) < 3e-3
 
 
 def test_no_screen_is_on_both_sides_and_none_repeats():

@@ -9,12 +9,12 @@ from photelm.data import load_dataset
 from photelm.encoding import fit_encoding
 from photelm.model.feature_map import FeatureMap, Lighting
 from photelm.optics import Element
-from photelm.report import fiber_page
 from photelm.rig import register_element
-from photelm.studies import fiber_paper
-from photelm.studies.claims import judge
-from photelm.studies.fiber_benches import Assumptions
-from photelm.studies.ledger import Outcomes
+from photelm.studies.papers import fiber_figures as fiber_page
+from photelm.studies.papers import fiber_paper
+from photelm.studies.papers.claims import judge
+from photelm.studies.papers.fiber_benches import Assumptions
+from photelm.studies.sweep.outcomes import Outcomes
 
 from support import SMALL
 
@@ -110,5 +110,5 @@ def test_an_element_that_adapts_is_not_reused_for_other_data():
     encoding = fit_encoding(IMAGES, 0)
     first = FeatureMap.fit(rig, encoding, IMAGES, 0)
     after, alone = (FeatureMap.fit(rig, encoding, IMAGES**3, 0, like) for like in (first, None))
-    assert np.array_equal(*(built.realization.arrays["remembering/mean"] for built in (after, alone)))
-    assert FeatureMap.fit(rig, encoding, IMAGES, 0, first).simulator.operator is first.simulator.operator
+    assert np.array_equal(*(built.rig.arrays["remembering/mean"] for built in (after, alone)))
+    assert FeatureMap.fit(rig, encoding, IMAGES, 0, first).simulator.optics.operator is first.simulator.optics.operator

@@ -11,12 +11,12 @@ from distributed import Client, LocalCluster
 
 from photelm import Rig, studies
 from photelm.data import Dataset, load_dataset
-from photelm.model.written_files import RECORD
-from photelm.rig import Simulator
-from photelm.studies import ledger
-from photelm.studies.claims import judge
-from photelm.studies.points import Problem
-from photelm.studies.sweep import sweep, sweep_points
+from photelm.simulation import Simulator
+from photelm.studies.papers.claims import judge
+from photelm.studies.results.written_files import RECORD
+from photelm.studies.sweep import outcomes as ledger
+from photelm.studies.sweep.points import Problem
+from photelm.studies.sweep.study import sweep, sweep_points
 
 from support import csv_rows, result_in
 

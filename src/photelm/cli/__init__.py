@@ -1,6 +1,7 @@
 """The `photelm` command. Heavy imports wait until a command runs, so that --help is quick."""
 
 import atexit
+import functools
 import gc
 import io
 import signal
@@ -8,9 +9,11 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import typer
 
+import photelm
 from photelm.cli import (
     calibrate,
     check,
@@ -23,36 +26,68 @@ from photelm.cli import (
     predict,
     record,
     reproduce,
-    rig,
-    run,
     sweep,
 )
-from photelm.cli.guard import guard_commands
+from photelm.cli.commands import command_for, study_summaries
+from photelm.cli.guard import check_out
+from photelm.cli.rig import rig
 from photelm.common.errors import PhotelmError
 
-app = typer.Typer(
-    help="Photonic extreme learning machines: describe an optical rig, simulate it, train its readout.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
-app.command()(run.run)
-app.command()(predict.predict)
-app.command()(rig.rig)
-app.command()(diagnose.diagnose)
-app.command()(sweep.sweep)
-app.command()(drift.drift)
-app.command()(design.design)
-app.command()(forecast.forecast)
-app.command()(link.link)
-app.command()(fit.fit)
-app.command()(check.check)
-app.command()(record.record)
-app.command()(record.export)
-app.add_typer(calibrate.app, name="calibrate")
-app.add_typer(reproduce.app, name="reproduce")
-guard_commands(app)
+_GROUPS = {
+    "calibrate": "Measure an SLM's phase response, or a whole bench's twin.",
+    "reproduce": "Simulate a paper's experiments, beside its figures.",
+}
+# Commands that are not made from their study's function yet. Each goes once its study is in __init__.pyi.
+_BY_HAND = {
+    "predict": predict.predict,
+    "diagnose": diagnose.diagnose,
+    "fit": fit.fit,
+    "sweep": sweep.sweep,
+    "drift": drift.drift,
+    "design": design.design,
+    "reproduce_multimodal": reproduce.multimodal,
+    "reproduce_fiber": reproduce.fiber,
+    "reproduce_oam": reproduce.oam,
+    "forecast": forecast.forecast,
+    "link": link.link,
+    "check": check.check,
+    "record": record.record,
+    "export": record.export,
+    "calibrate_phase": calibrate.phase,
+    "calibrate_twin": calibrate.twin,
+}
+
+
+def _guarded(command: Any) -> Any:
+    @functools.wraps(command)
+    def guarded(**given: Any) -> None:
+        check_out(given)
+        command(**given)
+
+    return guarded
+
+
+def _app(arguments: list[str]) -> typer.Typer:
+    """All commands. Only the one that `arguments` names is imported; the others are there to be listed."""
+    style: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None}
+    app = typer.Typer(help=photelm.__doc__, add_completion=False, pretty_exceptions_enable=False, **style)
+    groups = {name: typer.Typer(help=text, **style) for name, text in _GROUPS.items()}
+    for name, summary in study_summaries().items():
+        words = name.split("_")
+        register = (groups[words[0]] if len(words) > 1 else app).command
+        if arguments[: len(words)] == words:
+            from photelm.cli.carry_out import carry_out
+
+            register(words[-1])(command_for(getattr(photelm, name), carry_out))
+        else:
+            register(words[-1], help=summary)(lambda: None)
+    for name in _BY_HAND.keys() - study_summaries().keys():
+        words = name.split("_")
+        (groups[words[0]] if len(words) > 1 else app).command(words[-1])(_guarded(_BY_HAND[name]))
+    app.command()(rig)
+    for name, group in groups.items():
+        app.add_typer(group, name=name)
+    return app
 
 
 @contextmanager
@@ -77,13 +112,14 @@ def main(arguments: list[str] | None = None) -> None:
     Args:
         arguments: What follows `photelm`; by default, that of this process.
     """
+    arguments = sys.argv[1:] if arguments is None else arguments
     gc.set_threshold(100_000)  # importing and drawing make many objects, and little garbage
     atexit.register(gc.freeze)  # nor need they be searched for garbage on the way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _tidy_when_stopped():
-            app(arguments, prog_name="photelm")
+            _app(arguments)(arguments, prog_name="photelm")
     except (PhotelmError, OSError, MemoryError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)

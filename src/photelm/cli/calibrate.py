@@ -30,11 +30,12 @@ def phase(
     """Measure phase against gray level, and write the table that makes it linear."""
     import numpy as np
 
-    from photelm.lab import BenchFile, open_station, phase_response
+    from photelm.lab import BenchFile, open_station
+    from photelm.lab.calibration import phase_response
     from photelm.lab.station import random_patterns
     from photelm.lab.timing import measure_timing
     from photelm.lab.writer import read_number_table
-    from photelm.report.bench_pages import PHASE_OUTPUTS, write_phase
+    from photelm.studies.bench.figures import PHASE_OUTPUTS, write_phase
 
     if (bench is None) == (powers is None):
         raise PhotelmError("give either --bench, to measure now, or --from, for a measurement that you have.")
@@ -66,10 +67,10 @@ def twin(
 ) -> None:
     """Measure the bench's transmission matrix by phase stepping, and write it as a rig."""
     from photelm.lab import BenchFile, open_station
+    from photelm.lab.calibration.twin import measure_twin
     from photelm.lab.station import random_patterns
     from photelm.lab.timing import apply_settings, measure_timing
-    from photelm.lab.twin import measure_twin
-    from photelm.report.bench_pages import TWIN_OUTPUTS, write_twin
+    from photelm.studies.bench.figures import TWIN_OUTPUTS, write_twin
 
     devices, described = BenchFile.load(bench), options.build_rig(rig, None, settings)
     with (

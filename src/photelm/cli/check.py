@@ -27,8 +27,8 @@ def check(
 ) -> None:
     """Measure a bench before a long recording, with a verdict and a remedy for each finding."""
     from photelm.lab import BenchFile, open_station
-    from photelm.report.bench_pages import CHECK_OUTPUTS, check_table, write_check
-    from photelm.studies.check import check
+    from photelm.studies.bench.check import check
+    from photelm.studies.bench.figures import CHECK_OUTPUTS, check_table, write_check
 
     with open_station(BenchFile.load(bench), options.build_rig(rig, features, settings), seed) as station:
         if live:

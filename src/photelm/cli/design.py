@@ -40,13 +40,13 @@ def design(
     from photelm.data import load_dataset
     from photelm.data.source import Source
     from photelm.evaluation.identifiers import without_identifiers
-    from photelm.model.folder import rig_file_in
-    from photelm.model.written_files import unrecorded_summary
-    from photelm.report.design_page import DESIGN_OUTPUTS, design_lines, write_design
     from photelm.rig import Rig
     from photelm.rig.rig_file import parse_setting
-    from photelm.studies.design import design
-    from photelm.studies.design_spaces import DEFAULT_FAMILIES, Span, families, field_value
+    from photelm.studies.design.figures import DESIGN_OUTPUTS, design_lines, write_design
+    from photelm.studies.design.spaces import DEFAULT_FAMILIES, Span, families, field_value
+    from photelm.studies.design.study import design
+    from photelm.studies.results.folder import rig_file_in
+    from photelm.studies.results.written_files import unrecorded_summary
 
     names = rigs or DEFAULT_FAMILIES
     varied: dict[str, Any] = options.parse_grid(vary or [])

@@ -25,8 +25,8 @@ def diagnose(
 ) -> None:
     """Explain a result: distances, kernels, class separation, rank."""
     from photelm.common.errors import PhotelmError
-    from photelm.report.diagnosis_page import DIAGNOSIS_OUTPUTS, diagnosis_lines, write_diagnosis
-    from photelm.studies.diagnose import diagnose_file, diagnose_result
+    from photelm.studies.diagnose.figures import DIAGNOSIS_OUTPUTS, diagnosis_lines, write_diagnosis
+    from photelm.studies.diagnose.study import diagnose_file, diagnose_result
 
     if out is not None and (out / "model.npz").exists():
         raise PhotelmError(f"{out} holds a model, whose report would be replaced. Choose another --out.")

@@ -10,7 +10,7 @@ import typer
 
 if TYPE_CHECKING:
     from photelm.common.types import Progress
-    from photelm.model import Result
+    from photelm.studies.run.result import Result
 
 
 @contextmanager

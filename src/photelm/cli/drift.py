@@ -29,8 +29,8 @@ def drift(
     """Train in one state of a rig, or in several, and test as it drifts."""
     from photelm.data import load_dataset
     from photelm.evaluation.identifiers import without_identifiers
-    from photelm.report.drift_page import DRIFT_OUTPUTS, drift_table, write_drift
-    from photelm.studies.drift import drift
+    from photelm.studies.drift.figures import DRIFT_OUTPUTS, drift_table, write_drift
+    from photelm.studies.drift.study import drift
 
     ((key, states),) = options.parse_grid([vary]).items()
     trained = options.parse_grid([f"{key}={train}"])[key] if train else None

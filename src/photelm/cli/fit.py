@@ -49,10 +49,10 @@ def fit(
     from photelm.data import read_frames
     from photelm.data.recording import is_recording
     from photelm.data.source import Source
-    from photelm.report import RUN_OUTPUTS, write_report
-    from photelm.studies.fit_frames import fit_frames
-    from photelm.studies.recorded import fit_recording
-    from photelm.studies.reread import labeled_frames
+    from photelm.studies.diagnose.reread import labeled_frames
+    from photelm.studies.run.frames import fit_frames
+    from photelm.studies.run.page import RUN_OUTPUTS, write_report
+    from photelm.studies.run.recorded import fit_recording
 
     common: dict[str, Any] = {"seed": seed, "folds": folds, "penalty": penalty, "scaling": scaling}
     common |= {"class_weights": class_weights, "shuffled": shuffled, "keep_samples": keep_samples}

@@ -41,8 +41,8 @@ def forecast(
     """Forecast a time series with an optical echo state network and a passive fast loop."""
     from photelm.data.series import load_series
     from photelm.model.reservoirs import DEFAULT_RIGS
-    from photelm.report.forecast_page import FORECAST_OUTPUTS, forecast_table, write_forecast
-    from photelm.studies.forecast import forecast
+    from photelm.studies.forecast.figures import FORECAST_OUTPUTS, forecast_table, write_forecast
+    from photelm.studies.forecast.study import forecast
 
     if rig and not reservoir:
         raise PhotelmError("say with --reservoir whether that rig is the echo network's or the fast loop's.")

@@ -1,13 +1,10 @@
 """What is checked before any command runs: --out is none of its inputs, and no file of the user's."""
 
-import functools
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-
-import typer
 
 from photelm.common.errors import PhotelmError
 
@@ -27,34 +24,16 @@ _NEVER_INPUT_FILES = {
 }
 
 
-def guard_commands(app: typer.Typer) -> None:
-    """Make every command check its --out first.
+def check_out(parameters: Mapping[str, Any]) -> None:
+    """Refuse an --out that is one of the command's inputs, or a file that photelm did not write.
 
     Args:
-        app: The commands, with any groups of them.
+        parameters: The command's arguments and options, by name.
     """
-    for command in app.registered_commands:
-        if command.callback is not None:
-            command.callback = _guarded(command.callback)
-    for group in app.registered_groups:
-        if group.typer_instance is not None:
-            guard_commands(group.typer_instance)
+    from photelm.studies.results.written_files import Written, is_single_output
 
-
-def _guarded(command: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(command)
-    def guarded(**parameters: Any) -> Any:
-        out = parameters.get("out")
-        if out is not None and Path(out).exists():
-            _check_out(Path(out), parameters)
-        return command(**parameters)
-
-    return guarded
-
-
-def _check_out(out: Path, parameters: Mapping[str, Any]) -> None:
-    from photelm.model.written_files import Written, is_single_output
-
+    if parameters.get("out") is None or not (out := Path(parameters["out"])).exists():
+        return
     replaced = Written.read(out).unchanged(out) if out.is_dir() else []
     for source in _inputs(parameters):
         if source.samefile(out):

@@ -13,8 +13,8 @@ from photelm.common.errors import PhotelmError
 
 if TYPE_CHECKING:
     from photelm.rig import Rig
-    from photelm.studies.link_coding import Code
-    from photelm.studies.link_frames import Weather
+    from photelm.studies.link.coding import Code
+    from photelm.studies.link.frames import Weather
 
 PAPERS_STREHLS = "1,0.9,0.8,0.7,0.6,0.5,0.4,0.3,0.2,0.1"
 Strehl = Annotated[str | None, Option(metavar="A,B,...", help="Strehl ratios. [default: 1 to 0.1 in tenths]")]
@@ -52,9 +52,9 @@ def link(
     from photelm.common.spec import explained
     from photelm.common.units import Quantity
     from photelm.optics import Channel, r0_from_cn2, r0_from_strehl
-    from photelm.studies.link_coding import LONGEST_MESSAGE, Code, sample_message
-    from photelm.studies.link_frames import Weather
-    from photelm.studies.link_light import default_waist
+    from photelm.studies.link.coding import LONGEST_MESSAGE, Code, sample_message
+    from photelm.studies.link.frames import Weather
+    from photelm.studies.link.light import default_waist
 
     if sum(given is not None for given in (strehl, r0, cn2)) > 1:
         raise PhotelmError("--strehl, --r0 and --cn2 are three ways to give the strength. Use one of them.")
@@ -123,11 +123,11 @@ def run_link(
         with_claims: Whether to judge the fiber paper's claims.
         size_launch: Whether to replace the fiber's objective by one that suits the arriving light.
     """
-    from photelm.report.link_page import LINK_OUTPUTS, link_tables, write_link
-    from photelm.studies.link import link
-    from photelm.studies.link_coding import decode_link
-    from photelm.studies.link_masks import optical_masks
-    from photelm.studies.oam_paper import vary_assumptions
+    from photelm.studies.link.coding import decode_link
+    from photelm.studies.link.masks import optical_masks
+    from photelm.studies.link.page import LINK_OUTPUTS, link_tables, write_link
+    from photelm.studies.link.study import link
+    from photelm.studies.papers.oam_paper import vary_assumptions
 
     with writing(out, "oam" if with_claims else "link", LINK_OUTPUTS, overwrite) as (folder, out, progress):
         found = link(weather, rig, progress, size_launch)

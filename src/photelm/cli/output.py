@@ -10,8 +10,8 @@ from photelm.cli.display import progress_bars, show_notes, show_table
 
 if TYPE_CHECKING:
     from photelm.common.types import Progress
-    from photelm.studies.ledger import Outcomes
-    from photelm.studies.points import Point
+    from photelm.studies.sweep.outcomes import Outcomes
+    from photelm.studies.sweep.points import Point
 
 
 @contextmanager
@@ -27,7 +27,7 @@ def writing(
         overwrite: The user's --overwrite.
         resumes: Whether an earlier result with the same `stem` is replaced without --overwrite.
     """
-    from photelm.model.folder import RIG, result_folder, rig_file_in, unused_folder
+    from photelm.studies.results.folder import RIG, result_folder, rig_file_in, unused_folder
 
     with (
         nullcontext(out) if out else unused_folder(stem) as chosen,
@@ -61,8 +61,8 @@ def scoring(
         scheduler: The address of a Dask scheduler, or None to work here.
     """
     from photelm.common.errors import PhotelmError
-    from photelm.model.written_files import unrecorded_summary
-    from photelm.studies.ledger import are_reported, score_points
+    from photelm.studies.results.written_files import unrecorded_summary
+    from photelm.studies.sweep.outcomes import are_reported, score_points
 
     digest = hashlib.sha256(repr([(point.key, point.labels) for point in points]).encode()).hexdigest()
     study = f"{stem}-{digest[:8]}"

@@ -23,7 +23,7 @@ def predict(
     """Apply a trained model to new samples."""
     from photelm.common.files import table_delimiter
     from photelm.model import Model
-    from photelm.studies.predict import write_predictions
+    from photelm.studies.predict.study import write_predictions
 
     table_delimiter(out)  # refuses a name such as .xlsx before the work starts
     if out.is_dir():

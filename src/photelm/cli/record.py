@@ -40,8 +40,8 @@ def record(
     from photelm.evaluation.identifiers import without_identifiers
     from photelm.lab import BenchFile
     from photelm.model import Model
-    from photelm.studies.link_frames import oam_dataset
-    from photelm.studies.record import record, record_for_model, samples_for
+    from photelm.studies.bench.record import record, record_for_model, samples_for
+    from photelm.studies.link.frames import oam_dataset
 
     devices = BenchFile.load(bench)
     described = options.build_rig(rig or ("oam-bench" if data == "oam" else "free-space"), features, settings)

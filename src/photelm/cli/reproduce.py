@@ -30,8 +30,13 @@ def multimodal(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Images, speech, tables and regression through one free-space rig. The same command resumes."""
-    from photelm.report.multimodal_page import MULTIMODAL_OUTPUTS, masks_table, multimodal_table, write_multimodal
-    from photelm.studies.multimodal_paper import multimodal_points
+    from photelm.studies.papers.multimodal_figures import (
+        MULTIMODAL_OUTPUTS,
+        masks_table,
+        multimodal_table,
+        write_multimodal,
+    )
+    from photelm.studies.papers.multimodal_paper import multimodal_points
 
     points = multimodal_points(quick, seed, repeats or (2 if quick else 3), samples, coarse)
     with scoring(points, out, "multimodal", MULTIMODAL_OUTPUTS, overwrite, scheduler) as (outcomes, folder, progress):
@@ -52,8 +57,8 @@ def fiber(
     overwrite: options.Overwrite = False,
 ) -> None:
     """The design map, a verdict on each claim, and the assumptions that reverse it. The same command resumes."""
-    from photelm.report.fiber_page import FIBER_OUTPUTS, claims_table, write_fiber
-    from photelm.studies.fiber_paper import fiber_assumptions, fiber_points
+    from photelm.studies.papers.fiber_figures import FIBER_OUTPUTS, claims_table, write_fiber
+    from photelm.studies.papers.fiber_paper import fiber_assumptions, fiber_points
 
     assumed = fiber_assumptions(quick, features)
     points = fiber_points(assumed, quick, seed, repeats or (2 if quick else 3), samples)
@@ -73,8 +78,8 @@ def oam(
 ) -> None:
     """Eleven OAM modes through turbulence, against an ideal mode sorter."""
     from photelm.optics import Channel, r0_from_strehl
-    from photelm.studies.link_coding import Code, sample_message
-    from photelm.studies.link_frames import Weather
+    from photelm.studies.link.coding import Code, sample_message
+    from photelm.studies.link.frames import Weather
 
     rig, channel = options.build_rig("link", 1024 if quick else None, None), Channel()
     r0s = [r0_from_strehl(value, channel.waist) for value in link.numbers(link.PAPERS_STREHLS, "")]

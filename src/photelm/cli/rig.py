@@ -9,15 +9,13 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from photelm.cli.display import show_table
-from photelm.cli.options import Features, Settings
 from photelm.common.errors import PhotelmError
 
 
 def rig(
     name: Annotated[str | None, Argument(help="A preset or a TOML file.")] = None,
-    features: Features = None,
-    settings: Settings = None,
+    features: Annotated[int | None, Option(help="The number of camera features; by default the rig's.")] = None,
+    settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a field.")] = None,
     trust: Annotated[bool, Option("--trust", help="Let the file name arrays outside its own folder.")] = False,
     out: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Write a new file, with its arrays beside it.")
@@ -28,7 +26,8 @@ def rig(
     from photelm.rig.rig_file import parse_setting
 
     if name is None:
-        show_table((preset, Rig.load(preset).description) for preset in preset_names())
+        for preset in preset_names():
+            typer.echo(f"  {preset:<16} {Rig.load(preset).description}")
         return
     changes = dict(map(parse_setting, settings or []))
     described = Rig.load(name, trust).with_settings(changes).with_features(features)
@@ -38,12 +37,13 @@ def rig(
         described.save(out)
         return
     folder = Path(name).parent
-    if described.files() and (redirected := _redirected_file()):
+    has_files = bool(described.files() or described.arrays)
+    if has_files and (redirected := _redirected_file()):
         folder = redirected.parent
-        if not all(file.resolve().is_relative_to(folder) for file in described.files()):
+        if described.arrays or not all(file.resolve().is_relative_to(folder) for file in described.files()):
             described = described.with_files_in(folder)
             typer.echo(f"Copied the rig's arrays to {folder}.", err=True)
-    elif described.files():
+    elif has_files:
         typer.echo("Keep the array files beside this text, or let --out FILE.toml copy them.", err=True)
     typer.echo(described.to_toml(folder), nl=False)
 

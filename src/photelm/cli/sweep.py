@@ -33,9 +33,9 @@ def sweep(
     from photelm.common.errors import PhotelmError
     from photelm.data import load_dataset
     from photelm.evaluation.identifiers import without_identifiers
-    from photelm.report.sweep_page import SWEEP_OUTPUTS, sweep_table, write_sweep
-    from photelm.studies.run import describe_data
-    from photelm.studies.sweep import sweep_points
+    from photelm.studies.run.study import describe_data
+    from photelm.studies.sweep.figures import SWEEP_OUTPUTS, sweep_table, write_sweep
+    from photelm.studies.sweep.study import sweep_points
 
     grid = options.parse_grid(vary)
     if "rig" in grid and settings:

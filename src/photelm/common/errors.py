@@ -1,7 +1,8 @@
 """The error that users are meant to read."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class PhotelmError(ValueError):
@@ -15,3 +16,16 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean {nearest[0]!r}?"
     return f"Choose from: {', '.join(options[:40])}{', ...' * (len(options) > 40)}."
+
+
+@contextmanager
+def blamed_on(part: str) -> Iterator[None]:
+    """Start any message with the name of the part at fault.
+
+    Args:
+        part: Its name.
+    """
+    try:
+        yield
+    except PhotelmError as error:
+        raise PhotelmError(f"{part}: {error}") from None

@@ -74,7 +74,8 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
 
 def write_columns(path: Path, columns: Mapping[str, Any]) -> None:
     """As `write_csv`, for named arrays of equal length."""
-    write_csv(path, list(columns), zip(*(column.tolist() for column in columns.values()), strict=True))
+    cells = (column.tolist() if hasattr(column, "tolist") else column for column in columns.values())
+    write_csv(path, list(columns), zip(*cells, strict=True))
 
 
 def write_json(path: Path, tree: Mapping[str, Any]) -> None:

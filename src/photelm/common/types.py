@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]
+Columns = dict[str, Any]
+"""A table: lists or arrays of equal length, by the names of its columns."""
 Shape = tuple[int, int]
 Progress = Callable[[str, int, int], None]
 """Called with the name of a stage, the units of work done in it, and their total."""

@@ -62,7 +62,7 @@ def load_dataset(
         return dataset
     task = dataset.resolve_task()[0]
     held_out = _read(test, replace(reading, task=task, ignore=()), _schema_of(dataset.samples))
-    return joined(_part(dataset, is_test=False), _part(held_out, is_test=True), task)
+    return joined(part_of(dataset, is_test=False), part_of(held_out, is_test=True), task)
 
 
 def load_samples(
@@ -76,7 +76,7 @@ def load_samples(
         sample_shape: The shape of a training sample.
     """
     if source in NAMED:
-        return _part(NAMED[str(source)](), is_test=True).samples, []
+        return part_of(NAMED[str(source)](), is_test=True).samples, []
     path, sheet = locate(source)
     if path.is_dir():
         paths, notes = files_in(path)
@@ -85,7 +85,7 @@ def load_samples(
         return as_files([path]), []
     if path.suffix.lower() in ARRAY_SUFFIXES:
         return read_array_samples(path, sample_shape), []
-    from photelm.data.table_files import read_table_samples
+    from photelm.data.tables.columns import read_table_samples
 
     return read_table_samples(path, sheet, schema)
 
@@ -136,12 +136,12 @@ def _read(source: str | Path, reading: Reading, trained: TableSchema | None = No
         return read_array_dataset(path, reading)
     if path.suffix.lower() in MEDIA_SUFFIXES:
         raise PhotelmError(f"{path} is one sample. Give a folder with a subfolder for each class.")
-    from photelm.data.table_files import read_table_dataset
+    from photelm.data.tables.columns import read_table_dataset
 
     return read_table_dataset(path, sheet, reading, trained)
 
 
-def _part(dataset: Dataset, is_test: bool) -> Dataset:
+def part_of(dataset: Dataset, is_test: bool) -> Dataset:
     """The training or test part of data that has its own split, and otherwise all of it."""
     return dataset if dataset.is_test is None else dataset.subset(np.flatnonzero(dataset.is_test == is_test))
 

@@ -134,8 +134,8 @@ def load_series(
 def _from_table(
     path: Path, sheet: str | None, targets: Sequence[str], ignore: Sequence[str], time: Sequence[str], in_order: bool
 ) -> Series:
-    from photelm.data.tables import read_table
-    from photelm.data.time_order import time_order
+    from photelm.data.tables.table import read_table
+    from photelm.data.tables.time_order import time_order
 
     table = read_table(path, sheet, [*targets, *time])
     goals, left_out, clocks = ([table.find(name) for name in names] for names in (targets, ignore, time))

@@ -27,6 +27,7 @@ class Split:
         n_copies: How many samples repeat an earlier one.
         n_overlap: How many samples of a given test set are in training too, and so are not scored.
         notes: What the user should know about this.
+        folds: (samples,) validation folds that are given, and not drawn. Rows with -1 are never held out.
     """
 
     train: Array
@@ -36,9 +37,12 @@ class Split:
     n_copies: int = 0
     n_overlap: int = 0
     notes: tuple[str, ...] = ()
+    folds: Array | None = None
 
     def validation_folds(self) -> Array:
         """(training samples,) the fold in which each is held out, to choose the penalty."""
+        if self.folds is not None:
+            return np.asarray(self.folds[self.train])
         if self.ties is None:
             return default_folds(len(self.train))
         _, codes, sizes = np.unique(self.ties[self.train], return_inverse=True, return_counts=True)

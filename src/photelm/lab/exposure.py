@@ -5,7 +5,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.lab.station import Station, random_patterns
-from photelm.rig import set_exposure
+from photelm.simulation import choose_exposure
 
 _ROUNDS = 8
 
@@ -49,7 +49,7 @@ def final_exposure(station: Station, patterns: Array) -> None:
         station: Its exposure is set.
         patterns: (count, rows, columns) some of what will be shown.
     """
-    _refuse_saturation(station, set_exposure(station, patterns), 0.2)
+    _refuse_saturation(station, choose_exposure(station, patterns)[1], 0.2)
 
 
 def _refuse_saturation(station: Station, frames: Array, excess: float) -> None:

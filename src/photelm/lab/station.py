@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Self
 
 import numpy as np
 
@@ -34,12 +35,10 @@ class Station:
         retries: How often each fault made a frame be taken again.
     """
 
-    def __init__(
-        self, realization: Realization, bench: BenchFile, display: Display, sensor: Sensor, clock: Clock
-    ) -> None:
-        self.realization, self.bench, self.sensor, self.clock = realization, bench, sensor, clock
-        self.writer = Writer(display, realization, bench)
-        wanted, whole = realization.rig.camera.pixels, tuple(sensor.shape)
+    def __init__(self, rig: Realization, bench: BenchFile, display: Display, sensor: Sensor, clock: Clock) -> None:
+        self.rig, self.bench, self.sensor, self.clock = rig, bench, sensor, clock
+        self.writer = Writer(display, rig, bench)
+        wanted, whole = rig.camera.pixels, tuple(sensor.shape)
         self.corner = bench.camera.corner or ((whole[0] - wanted[0]) // 2, (whole[1] - wanted[1]) // 2)
         if any(
             start < 0 or start + size > limit for start, size, limit in zip(self.corner, wanted, whole, strict=True)
@@ -56,7 +55,7 @@ class Station:
         self._exposure: float | None = None
         self._last_probe = self._last_values = self._last_mean = np.zeros(0)
         self.depth = Depth(sensor.bit_depth)
-        self.camera = realization.rig.camera
+        self.camera = rig.camera
         if sensor.bit_depth > 8 or bench.camera.bit_depth:
             self.writer.write(self.writer.hologram(random_patterns(self, 1)[0]))
             self.depth = find_depth(self._ever_brighter(), sensor.bit_depth, bench.camera.bit_depth)
@@ -70,6 +69,15 @@ class Station:
     @exposure.setter
     def exposure(self, seconds: float | None) -> None:
         self._exposure = None if seconds is None else self._nearest_exposure(seconds)
+
+    def at(self, exposure: float | None) -> Self:
+        """Set the nearest exposure that the camera offers, and return this same station.
+
+        Args:
+            exposure: In s.
+        """
+        self.exposure = exposure
+        return self
 
     def _nearest_exposure(self, seconds: float) -> float:
         seconds = max(seconds, self.bench.camera.least_exposure)
@@ -191,7 +199,7 @@ class Station:
         if self.noise is None:
             self._last_probe = probe
             return ""
-        is_lit = self.realization.rig.slm.encoding == "phase"
+        is_lit = self.rig.slm.encoding == "phase"
         if is_lit and not probe.any():
             return "black frames"
         self._last_probe = probe
@@ -207,7 +215,7 @@ def random_patterns(station: Station, count: int, seed: int = 0) -> Array:
         count: How many patterns.
         seed: Fixes them.
     """
-    slm = station.realization.rig.slm
+    slm = station.rig.slm
     cells = tuple(min(28, size // (slm.macropixel or 1)) for size in slm.active_area)
     return np.random.default_rng(seed).random((count, *cells), np.float32)
 
@@ -220,7 +228,7 @@ def open_station(bench: BenchFile, rig: Rig, seed: int = 0, arrays: Arrays | Non
         bench: Names the devices.
         rig: What stands on the table.
         seed: Draws the mask, the camera's patches and a fan-out's kernels.
-        arrays: Those of a realization, to use in place of the ones drawn.
+        arrays: Those of a rig, to use in place of the ones drawn.
     """
     if rig.slm.encoding == "field":
         raise PhotelmError(
@@ -228,8 +236,8 @@ def open_station(bench: BenchFile, rig: Rig, seed: int = 0, arrays: Arrays | Non
         )
     # The real optics stands on the table, so only what is made to order is drawn.
     bare = rig.with_settings({"elements": [e.model_dump() for e in rig.elements if isinstance(e, FanOut)]})
-    made = {key: (arrays or {}).get(key, array) for key, array in Realization.draw(bare, seed).arrays.items()}
-    drawn = Realization(rig, made)
+    made = {key: (arrays or {}).get(key, array) for key, array in bare.built(seed).arrays.items()}
+    drawn = rig.with_arrays(made)
     if bench.slm.driver == "virtual":
         yield Station(drawn, bench, *virtual_bench(rig, bench.virtual, made))
         return

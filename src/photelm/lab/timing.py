@@ -9,7 +9,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.lab.exposure import final_exposure, rough_exposure
 from photelm.lab.station import LONG_WAIT, LONGEST_LAG, Station, random_patterns
-from photelm.rig import set_exposure
+from photelm.simulation import choose_exposure
 
 _WAITS = (0.0, *(1e-3 * 2 ** (np.arange(19) / 2)).tolist())
 _SETTLED = 0.015  # of the difference between the two patterns' frames
@@ -45,7 +45,7 @@ def measure_timing(station: Station, patterns: Array, exposure: float | None = N
     else:
         station.exposure = fixed
     if fixed and not exposure:
-        set_exposure(station, patterns[:2])  # only refuses a dark or saturated camera
+        choose_exposure(station, patterns[:2])  # only refuses a dark or saturated camera
     timing = _lag_and_settling(station)
     if fixed is None:
         # The search comes last, since each of its frames now takes far less time.

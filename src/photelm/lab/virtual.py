@@ -8,10 +8,11 @@ import numpy as np
 from photelm.common.types import Array, Arrays
 from photelm.lab.bench_file import Faults
 from photelm.lab.devices import Clock
-from photelm.optics.camera import EXPOSURE
-from photelm.rig import Realization, Reference, Rig
-from photelm.rig.compiler import compile_pixels
-from photelm.rig.panel import Panel
+from photelm.optics.parts.camera import EXPOSURE
+from photelm.rig import Rig
+from photelm.simulation import Reference
+from photelm.simulation.compiler import compile_pixels
+from photelm.simulation.panel import Panel
 
 _FRAME_TIME, _DRIFT_PERIOD = 5e-3, 120.0  # s
 
@@ -134,8 +135,7 @@ def virtual_bench(
         faults: How they fall short, and the seed of what the rig leaves to chance.
         made: Arrays of a realization for the parts that were made to order, such as a fan-out's kernels.
     """
-    arrays = Realization.draw(rig, faults.seed).arrays | (made or {})
-    reference, clock = Reference(Realization(rig, arrays), (1, 1)), VirtualClock()
+    reference, clock = Reference(rig.with_arrays(made or {}).built(faults.seed), (1, 1)), VirtualClock()
     assert isinstance(reference.panel, Panel)
     display = VirtualDisplay(rig, reference.panel, faults, clock)
     return display, VirtualSensor(rig, reference, display, faults, clock), clock

@@ -10,7 +10,7 @@ from photelm.data.media import read_image
 from photelm.lab.bench_file import BenchFile
 from photelm.lab.devices import Display
 from photelm.rig import Realization
-from photelm.rig.panel import Panel
+from photelm.simulation.panel import Panel
 
 
 class Writer:
@@ -22,8 +22,8 @@ class Writer:
         table: (gray levels,) the value sent for each level.
     """
 
-    def __init__(self, display: Display, realization: Realization, bench: BenchFile) -> None:
-        rig, settings = realization.rig, bench.slm
+    def __init__(self, display: Display, rig: Realization, bench: BenchFile) -> None:
+        settings = bench.slm
         self._display, self._slm, count = display, rig.slm, rig.slm.gray_levels
         if tuple(display.shape) != rig.slm.pixels:
             raise PhotelmError(
@@ -58,11 +58,11 @@ class Writer:
         blocks = [
             rig.embedding.blocks(np.arange(whole), start) for whole, start in zip(rig.slm.pixels, starts, strict=True)
         ]
-        mask = rig.slm.gray(realization.arrays["embedding/mask"] * rig.embedding.depth)[np.ix_(*blocks)]
+        mask = rig.slm.gray(rig.arrays["embedding/mask"] * rig.embedding.depth)[np.ix_(*blocks)]
         blank = rig.slm.hologram(np.zeros(rig.slm.pixels), mask + rig.slm.carrier(np.arange(rig.slm.pixels[1])))
         self._flatness, self._sent = flatness[self._active] % count, self.table[(blank + flatness) % count]
         self.levels = self.blank = blank[self._active]
-        self._stopped = Realization(rig.with_settings({"laser.field_stop": True}), realization.arrays)
+        self._stopped = rig.with_settings({"laser.field_stop": True})
         self._panels: dict[Shape, Panel] = {}
 
     def hologram(self, pattern: Array) -> Array:
@@ -87,7 +87,7 @@ class Writer:
 
 def read_number_table(path: Path) -> Array:
     """The last column of a table of numbers, such as a look-up table or a power against gray level."""
-    from photelm.data.tables import read_table
+    from photelm.data.tables.table import read_table
 
     table = read_table(path)
     columns = [table.typed(name) for name in table.names]

@@ -2,6 +2,5 @@
 
 from photelm.model.feature_map import FeatureMap
 from photelm.model.model import Model
-from photelm.model.result import Result
 
-__all__ = ["FeatureMap", "Model", "Result"]
+__all__ = ["FeatureMap", "Model"]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -19,6 +19,7 @@ _TRAIN_ROWS, _TEST_ROWS = 3000, 1000
 class Excerpt:
     """Encoded `inputs` (samples, values), measured `features` (samples, features), or both."""
 
+    FILE_NAME: ClassVar[str] = FILE_NAME
     targets: Array
     is_test: Array
     inputs: Array | None = None

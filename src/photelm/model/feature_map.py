@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,8 +16,9 @@ from photelm.common.samples import Samples, take
 from photelm.common.types import Array, Shape
 from photelm.encoding import Encoding
 from photelm.optics import Element
-from photelm.rig import Realization, Rig, Simulator, set_exposure
-from photelm.rig.exposure import lit_pixels
+from photelm.rig import Realization, Rig
+from photelm.simulation import Detector, Optics, Simulator, choose_exposure
+from photelm.simulation.exposure import lit_pixels
 
 _TRIAL_VALUES = 2**20
 _MUCH_DARK = 1 / 3  # a round beam that fills a square region leaves 21% of it dark
@@ -46,18 +47,21 @@ class Lighting:
         ]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class FeatureMap:
     """Everything in front of the readout. `exposure` is in s, and `seed` fixes the camera's noise."""
 
     encoding: Encoding
-    realization: Realization
+    rig: Realization
     exposure: float | None
     seed: int
     lighting: Lighting | None = None
     device: Device = NUMPY
     shown: str = ""
     """A digest of the training patterns on which it was built, if it was built in this process."""
+    made_from: str = ""
+    """The `optics_key` of the rig before it was built."""
+    compiled: Optics | None = None
     simulated = True
 
     @classmethod
@@ -91,36 +95,37 @@ class FeatureMap:
         shown = hashlib.blake2b(patterns.tobytes()).hexdigest()
         if like and like.shown != shown and any(map(_adapts, rig.elements)):
             like = None
-        if like and (like.rig.optics_key(), like.encoding.cells, like.seed) == (rig.optics_key(), encoding.cells, seed):
-            fitted = cls(encoding, like.realization.with_camera_of(rig, seed), rig.camera.exposure, seed)
-            fitted.simulator = like.simulator.with_camera_of(fitted.realization)
+        if like and (like.made_from, like.encoding.cells, like.seed) == (rig.optics_key(), encoding.cells, seed):
+            built = rig.with_arrays(like.rig.without_arrays("camera").arrays).built(seed)
+            optics = like.simulator.optics
         else:
-            like, fitted = (
-                None,
-                cls(encoding, Realization.draw(rig, seed, patterns), rig.camera.exposure, seed, device=device),
-            )
+            like, built = None, rig.built(seed, patterns)
+            optics = Optics.compile(built, encoding.cells, device=device)
         patterns = patterns[: max(16, _TRIAL_VALUES // pixels)]
         known = like.lighting if like and like.shown == shown else None
-        budget = known.budget if known else fitted.simulator.light_budget(patterns)
-        lit = lit_pixels(fitted.simulator, patterns)
-        frames = set_exposure(fitted.simulator, patterns, lit)
+        budget = known.budget if known else optics.light_budget(patterns)
+        simulator = Simulator(optics, Detector(built, rig.camera.exposure, seed))
+        lit = lit_pixels(simulator, patterns)
+        simulator, frames = choose_exposure(simulator, patterns, lit)
         top = rig.camera.max_count
         histogram = np.histogram(frames, bins=min(top + 1, 256), range=(0, top + 1))[0]
-        fitted.exposure = fitted.simulator.exposure
         saturated = float(np.mean(frames[:, lit] >= top))
-        dark = float(np.mean(~lit.ravel()[fitted.feature_pixels].any(axis=1)))
-        fitted.lighting = Lighting(budget, saturated, histogram.tolist(), dark)
-        fitted.shown = shown
-        return fitted
+        dark = float(np.mean(~lit.ravel()[built.pooling.feature_pixels].any(axis=1)))
+        lighting = Lighting(budget, saturated, histogram.tolist(), dark)
+        return cls(encoding, built, simulator.exposure, seed, lighting, device, shown, rig.optics_key(), optics)
 
-    @property
-    def rig(self) -> Rig:
-        return self.realization.rig
+    def at(self, exposure: float | None) -> Self:
+        """The same map at another exposure.
+
+        Args:
+            exposure: In s.
+        """
+        return replace(self, exposure=exposure)
 
     @property
     def positions(self) -> Array:
         """(features, 2) the row and column of each feature's first sensor pixel."""
-        return self.realization.arrays["camera/corners"]
+        return self.rig.arrays["camera/corners"]
 
     @property
     def pixels(self) -> Shape:
@@ -132,13 +137,12 @@ class FeatureMap:
 
     @property
     def feature_pixels(self) -> Array:
-        return self.realization.feature_pixels
+        return self.rig.pooling.feature_pixels
 
     @cached_property
     def simulator(self) -> Simulator:
-        simulator = Simulator(self.realization, self.encoding.cells, self.seed, device=self.device)
-        simulator.exposure = self.exposure
-        return simulator
+        optics = self.compiled or Optics.compile(self.rig, self.encoding.cells, device=self.device)
+        return Simulator(optics, Detector(self.rig, self.exposure, self.seed))
 
     def stream(self, samples: Samples, rows: Array | None = None) -> Iterator[Array]:
         """Features (block, features), block by block, on the device.
@@ -162,7 +166,7 @@ class FeatureMap:
             yield self.simulator.features(self.encoding.patterns(values), ids)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "simulator"}
+        return {key: value for key, value in vars(self).items() if key != "simulator"} | {"compiled": None}
 
 
 def _adapts(element: Element) -> bool:

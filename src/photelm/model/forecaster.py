@@ -17,7 +17,7 @@ from photelm.model import tuning
 from photelm.model.reservoirs import RESERVOIRS, Dynamics, Knobs, Reservoir
 from photelm.model.series_view import View
 from photelm.readout import Readout, Validation
-from photelm.rig import Realization, Rig
+from photelm.rig import Rig
 
 FORMAT = 2
 FILE_NAME = "forecaster.npz"
@@ -133,7 +133,7 @@ class Forecaster:
     def rig(self) -> Rig:
         """The optics of the reservoir."""
         assert isinstance(self.reservoir, Reservoir)
-        return self.reservoir.realization.rig
+        return self.reservoir.rig.without_arrays()
 
     def predict(self, series: Array) -> Array:
         """(steps, outputs): row t is the forecast that is made once step t is known.
@@ -220,7 +220,7 @@ class Forecaster:
             "format": FORMAT,
             "kind": own.kind,
             "rig": self.rig.to_dict(),
-            "realization": own.realization.arrays,
+            "realization": dict(own.rig.arrays),
             "wiring": own.wiring,
             "seed": own.seed,
             "exposure": own.exposure,
@@ -245,7 +245,7 @@ class Forecaster:
         tree = load_archive(Path(path) if Path(path).is_file() else Path(path) / FILE_NAME, FORMAT)
         if "wiring" not in tree:
             raise PhotelmError(f"{path} holds no forecaster. Give the folder that `photelm forecast` wrote.")
-        realization = Realization(Rig.from_dict(tree["rig"]), tree["realization"])
+        realization = Rig.from_dict(tree["rig"]).with_arrays(tree["realization"])
         reservoir = RESERVOIRS[tree["kind"]](realization, tree["wiring"], tree["seed"], tree["exposure"])
         readout, next_step = (
             own and Readout(**own | {"validation": Validation(**own["validation"])}) for own in tree["readouts"]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,20 +12,18 @@ from photelm.common.names import find_name
 from photelm.common.resources import BLOCK_VALUES
 from photelm.common.samples import Samples, check_finite, is_table, spread_rows
 from photelm.common.table_schema import TableSchema
-from photelm.common.types import Array, Shape
+from photelm.common.types import Array
 from photelm.encoding.brightness import check_brightness, peaks_of
 from photelm.encoding.outliers import usual_limits
+from photelm.optics.parts.pooling import Pooling
 
 _DEFAULT_FEATURES = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class FrameMap:
+class FrameMap(Pooling):
     """Each feature sums a square of `binning` pixels from its corner in `positions` (features, 2), less `dark`."""
 
-    pixels: Shape
-    positions: Array
-    binning: int
     dark: Array
     """(features,)"""
     exposure: float | None = None
@@ -90,12 +87,6 @@ class FrameMap:
     def columns(self) -> list[str]:
         """The names of the features, if they came from a table."""
         return list(TableSchema.from_json(self.schema).inputs) if self.schema else []
-
-    @cached_property
-    def feature_pixels(self) -> Array:
-        """(features, binning^2) indices into a flattened frame."""
-        square = np.arange(self.binning)[:, None] * self.pixels[1] + np.arange(self.binning)
-        return np.asarray((self.positions @ [self.pixels[1], 1])[:, None] + square.ravel())
 
     def counts(self, frames: Array) -> Array:
         """(frames, binning^2, features): the pixels that each feature sums.

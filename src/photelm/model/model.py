@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from photelm.model.feature_map import FeatureMap, Lighting
 from photelm.model.frame_map import FrameMap
 from photelm.model.setup import Setup, encoding_from_tree, encoding_to_tree, fields_of
 from photelm.readout import Readout, Validation
-from photelm.rig import Realization, Rig
+from photelm.rig import Rig
 
 FORMAT = 2
 FILE_NAME = "model.npz"
@@ -25,6 +25,7 @@ FILE_NAME = "model.npz"
 class Model:
     """A readout, behind either a simulated rig or the frames of a real one."""
 
+    FILE_NAME: ClassVar[str] = FILE_NAME
     front: FeatureMap | FrameMap
     readout: Readout
     recorded_with: Setup | None = None
@@ -72,8 +73,8 @@ class Model:
             return
         tree = {
             "format": FORMAT,
-            "rig": optics.rig.to_dict(),
-            "realization": optics.realization.arrays,
+            "rig": optics.rig.without_arrays().to_dict(),
+            "realization": dict(optics.rig.arrays),
             "encoding": encoding_to_tree(optics.encoding),
             "exposure": optics.exposure,
             "seed": optics.seed,
@@ -98,7 +99,7 @@ class Model:
             setup = Setup.from_tree(tree["setup"]) if tree.get("setup") else None
             return cls(FrameMap(**tree["frames"]), readout, setup)
         encoding = encoding_from_tree(tree["encoding"])
-        realization = Realization(Rig.from_dict(tree["rig"]), tree["realization"])
+        realization = Rig.from_dict(tree["rig"]).with_arrays(tree["realization"])
         lighting = tree["lighting"] and Lighting(**tree["lighting"])
         return cls(
             FeatureMap(encoding, realization, tree["exposure"], tree["seed"], lighting, Device.named(device)), readout

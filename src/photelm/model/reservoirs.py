@@ -13,8 +13,9 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Arrays
 from photelm.encoding.base import GRID
 from photelm.optics import FiberLoop
-from photelm.rig import Realization, Rig, Simulator, set_exposure
-from photelm.rig.fast_loop import fast_loop
+from photelm.rig import Realization, Rig
+from photelm.simulation import Detector, Optics, Simulator, choose_exposure
+from photelm.simulation.fast_loop import fast_loop
 
 Knobs = dict[str, float]
 
@@ -47,13 +48,13 @@ class Reservoir(Dynamics):
     """An optical reservoir.
 
     Args:
-        realization: The built rig.
+        rig: The built rig.
         wiring: How inputs, and any fed-back features, reach the modulator.
         seed: Fixes the camera's noise.
         exposure: In s.
     """
 
-    realization: Realization
+    rig: Realization
     wiring: Arrays
     seed: int
     exposure: float | None = None
@@ -62,8 +63,22 @@ class Reservoir(Dynamics):
     @abstractmethod
     def build(cls, rig: Rig, channels: int, seed: int) -> Self: ...
 
+    @cached_property
+    @abstractmethod
+    def optics(self) -> Optics:
+        """From what is shown to the light on the detector."""
+
+    @property
+    def simulator(self) -> Simulator:
+        """The optics with its detector."""
+        return Simulator(self.optics, self._detector)
+
+    @cached_property
+    def _detector(self) -> Detector:
+        return Detector(self.rig, self.exposure, self.seed)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "simulator"}
+        return {key: value for key, value in vars(self).items() if key != "optics"}
 
     def _column(self, knobs: Sequence[Knobs], name: str) -> Array:
         return np.array([[own[name]] for own in knobs], np.float32)
@@ -88,10 +103,10 @@ class EchoReservoir(Reservoir):
             "weight": rng.uniform(-1, 1, cells).astype(np.float32),
             "feature": np.resize(rng.permutation(rig.camera.n_features), cells),
         }
-        built = cls(Realization.draw(rig, seed), wiring, seed)
-        built.simulator.light_budget(trial := rng.uniform(0.3, 0.7, (64, GRID, GRID)))
-        set_exposure(built.simulator, trial)
-        built.exposure = built.simulator.exposure
+        built = cls(rig.built(seed), wiring, seed)
+        built.optics.light_budget(trial := rng.uniform(0.3, 0.7, (64, GRID, GRID)))
+        unexposed = Simulator(built.optics, Detector(built.rig, rig.camera.exposure, seed))
+        built.exposure = choose_exposure(unexposed, trial)[0].exposure
         # The loop works about the state of a blank pattern, and a feedback gain of 1 just keeps a small change alive.
         steps = rng.normal(0, 0.05, (64, cells))
         blank, nudged = (built._seen(0.5 + own, np.arange(64)) for own in (0 * steps, steps))
@@ -100,10 +115,8 @@ class EchoReservoir(Reservoir):
         return built
 
     @cached_property
-    def simulator(self) -> Simulator:
-        simulator = Simulator(self.realization, (GRID, GRID), self.seed)
-        simulator.exposure = self.exposure or simulator.exposure
-        return simulator
+    def optics(self) -> Optics:
+        return Optics.compile(self.rig, (GRID, GRID))
 
     def run(self, inputs: Array, knobs: Sequence[Knobs], start: int = 0, memory: Any = None) -> tuple[Array, Any]:
         leak, input_gain, feedback_gain = (self._column(knobs, name) for name in self.SPANS)
@@ -143,32 +156,25 @@ class LoopReservoir(Reservoir):
             "channel": np.arange(count - 1) % channels,
         }
         wiring["rank"] = np.arange(count - 1) // channels
-        built = cls(Realization.draw(rig, seed), wiring, seed)
-        simulator = built.simulator
+        built = cls(rig.built(seed), wiring, seed)
         loop = next(element for element in rig.elements if isinstance(element, FiberLoop))
-        built.exposure = loop.round_trip_time(built.realization.specimen(loop.name))
-        trial = np.exp(1j * rng.normal(0, 1, (64, *simulator.cells)))
+        built.exposure = loop.round_trip_time(built.rig.arrays_of(loop.name))
+        trial = np.exp(1j * rng.normal(0, 1, (64, *built.optics.cells)))
         electrons = rig.laser.power * built.exposure * rig.camera.electrons_per_joule(rig.laser.wavelength)
-        top = electrons * np.quantile(simulator.power(trial), 1 - rig.camera.saturation)
+        top = electrons * np.quantile(built.optics(trial), 1 - rig.camera.saturation)
         if top < 1:
             raise PhotelmError("the photodiodes are dark: under one electron per step. Raise laser.power.")
-        built.realization = Realization(
-            rig.with_settings({"camera.full_well": max(float(top), rig.camera.max_count)}), built.realization.arrays
-        )
-        built.simulator = simulator.with_camera_of(built.realization)
-        built.simulator.exposure = built.exposure
+        built.rig = built.rig.with_settings({"camera.full_well": max(float(top), rig.camera.max_count)})
         return built
 
     @cached_property
-    def simulator(self) -> Simulator:
-        simulator = fast_loop(self.realization, self.wiring["layout"], self.seed)
-        simulator.exposure = self.exposure
-        return simulator
+    def optics(self) -> Optics:
+        return fast_loop(self.rig, self.wiring["layout"])
 
     def run(self, inputs: Array, knobs: Sequence[Knobs], start: int = 0, memory: Any = None) -> tuple[Array, Any]:
-        delays, modulators = self.simulator.cells
+        delays, modulators = self.optics.cells
         history = np.vstack([np.full((delays - 1, inputs.shape[1]), 0.5) if memory is None else memory, inputs])
-        states = np.empty((len(knobs), len(inputs), self.realization.rig.camera.n_features), np.float32)
+        states = np.empty((len(knobs), len(inputs), self.rig.camera.n_features), np.float32)
         for own, own_states in zip(knobs, states, strict=True):
             # Modulators of one channel differ in depth, so that together they give several of its harmonics.
             depths = own["depth"] * (-own["spread"]) ** self.wiring["rank"]

@@ -47,7 +47,9 @@ class Setup:
         """The setup that the simulation `optics` stands for."""
         assert optics.exposure is not None
         rig = optics.rig
-        return cls(rig, optics.realization.arrays, optics.seed, optics.exposure, rig.camera.bit_depth, optics.encoding)
+        return cls(
+            rig.without_arrays(), dict(rig.arrays), optics.seed, optics.exposure, rig.camera.bit_depth, optics.encoding
+        )
 
     @property
     def is_twin(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from photelm.common.spec import Spec
 from photelm.common.types import Array, Arrays
 from photelm.common.units import Quantity
-from photelm.optics.path import LightPath
+from photelm.optics.engine.path import LightPath
 
 APERTURE = Quantity("m", 1e-7, 0.5, "2 mm")
 PITCH = Quantity("m", 1e-8, 1e-2, "8 um")

@@ -114,6 +114,14 @@ class ReadoutTrainer:
                 self._absorb(waiting.pop(0), features)
         self._absorb(rows, features)
 
+    def validation(self) -> Validation:
+        """How each penalty does on the held-out rows so far. The readout for all rows is not solved for."""
+        whole = None if self._sums else RidgeProblem.from_rows(*self._gather()[:2], self.scaling == "feature")
+        validation = self._validate(whole)[0]
+        if validation is None:
+            raise PhotelmError("one row is too few to validate on. Add more.")
+        return validation
+
     def finish(self) -> Readout:
         """The readout for all rows so far. More may be added afterwards."""
         if not self.count:

@@ -17,7 +17,7 @@ def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
     rig, simulator = optics.rig, optics.simulator
     panels: dict[str, tuple[Array, str, float, str]] = {
         "input": (np.array([optics.encoding.picture(sample) for sample in values]), "gray", 1, "Input, scaled"),
-        "slm": (simulator.reference.panel.hologram(patterns), "twilight", rig.slm.gray_levels, "SLM gray level"),
+        "slm": (simulator.optics.reference.panel.hologram(patterns), "twilight", rig.slm.gray_levels, "SLM gray level"),
         "camera": (
             simulator.expose(patterns, np.arange(len(values))),
             "inferno",

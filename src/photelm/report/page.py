@@ -3,8 +3,10 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +36,15 @@ _STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """A figure and the numbers in it."""
+    """A figure and the numbers in it.
+
+    Attributes:
+        title: Its heading on the page.
+        caption: What it shows.
+        figure: The figure.
+        header: The names of the columns of its CSV file.
+        rows: That file's rows.
+    """
 
     title: str
     caption: str
@@ -45,14 +55,126 @@ class Chart:
 
 @dataclass(frozen=True)
 class Table:
+    """A table for people to read.
+
+    Attributes:
+        title: Its heading.
+        rows: Its cells, as text.
+        header: The names of the columns, if it has any.
+        caption: What it shows.
+    """
+
     title: str
     rows: Sequence[Sequence[str]]
     header: Sequence[str] = ()
     caption: str = ""
 
+    def __str__(self) -> str:
+        rows = [self.header, *self.rows] if self.header else self.rows
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ("".join(f"  {cell:<{width}}" for cell, width in zip(row, widths, strict=True)) for row in rows)
+        return "\n".join(line.rstrip() for line in lines)
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    """All that a report shows. The command prints the notes, the headline and the tables.
+
+    Attributes:
+        title: The heading.
+        headline: The finding, in a sentence or two.
+        tables: They stand above the figures.
+        charts: By the name of its files, a function that draws each figure.
+        notes: What the user should know about the data and the run.
+        lead: Further paragraphs, such as what was assumed.
+        appendix: Tables that stand below the figures.
+        listing: The rig as TOML.
+        mark: It is printed on every figure: "Simulated" or "Measured".
+    """
+
+    title: str
+    headline: str = ""
+    tables: Sequence[Table] = ()
+    charts: Mapping[str, Callable[[], Chart]] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    lead: Sequence[str] = ()
+    appendix: Sequence[Table] = ()
+    listing: str = ""
+    mark: str = "Simulated"
+
+    def __str__(self) -> str:
+        lines = [*(f"Note: {note}" for note in self.notes), self.headline]
+        for table in self.tables:
+            lines += [f"{table.title}:", str(table)] if len(self.tables) > 1 else [str(table)]
+        return "\n".join(filter(None, lines))
+
+    def chart(self, name: str) -> Chart:
+        """Draw one figure in the project's style. It shows itself in a notebook.
+
+        Args:
+            name: A key of `charts`.
+        """
+        with figure_style():
+            chart = self.charts[name]()
+            chart.figure.supxlabel(self.mark, x=0.995, ha="right", fontsize=7, color=GRAY)
+        vars(chart.figure)["_repr_svg_"] = partial(svg_of, chart.figure)
+        return chart
+
+    def html(self, figures: Sequence[tuple[str, Chart, str]] | None = None) -> str:
+        """The page as HTML or, without figures, its text and tables as a piece for a notebook.
+
+        Args:
+            figures: For each figure its name, its chart and its SVG in base64.
+        """
+        templates = jinja2.Environment(loader=jinja2.PackageLoader("photelm.report", "."), autoescape=True)
+        name = "findings.html" if figures is None else "page.html"
+        return templates.get_template(name).render(page=self, figures=figures)
+
+    def write(self, folder: Path, progress: Progress = no_progress) -> None:
+        """Write report.html, which needs no other file, and figures/NAME.svg and .csv for each chart.
+
+        Args:
+            folder: Where they go.
+            progress: Told of each figure.
+        """
+        figures = []
+        for done, name in enumerate(self.charts):
+            progress("Report", done, len(self.charts))
+            chart = self.chart(name)
+            svg = svg_of(chart.figure)
+            write_text(folder / "figures" / f"{name}.svg", svg)
+            write_csv(folder / "figures" / f"{name}.csv", chart.header, chart.rows)
+            figures.append((name, chart, base64.b64encode(svg.encode()).decode()))
+        write_text(folder / "report.html", self.html(figures))
+
+
+@contextmanager
+def figure_style() -> Iterator[None]:
+    """Figures that are made or saved meanwhile get the project's style. The user's own settings stay as they are."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's fonts draw the text, not ours
+        yield
+
+
+def svg_of(figure: Figure) -> str:
+    """A figure as SVG, with text that can be edited.
+
+    Args:
+        figure: The figure.
+    """
+    svg = io.StringIO()
+    with figure_style():
+        figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
+    return svg.getvalue()
+
 
 def plain(label: object, most: int = 24) -> str:
-    """A user's label as Matplotlib must get it: short, and not taken for mathematics."""
+    """A user's label as Matplotlib must get it: short, and not taken for mathematics.
+
+    Args:
+        label: Anything that has a text.
+        most: The greatest length.
+    """
     text = "".join(letter if letter.isprintable() else " " for letter in str(label))
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
@@ -66,27 +188,10 @@ def write_page(
     title: str,
     lead: Sequence[str],
     tables: Sequence[Table],
-    charts: Mapping[str, Callable[[], Chart]],
+    charts: Any,
     progress: Progress = no_progress,
     appendix: Sequence[Table] = (),
     listing: str = "",
     mark: str = "Simulated",
 ) -> None:
-    """Write the page, and beside it figures/NAME.svg and .csv for each chart. `mark` is printed on every figure."""
-    shown = []
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's fonts draw the text, not ours
-        for done, (name, draw) in enumerate(charts.items()):
-            progress("Report", done, len(charts))
-            chart, svg = draw(), io.StringIO()
-            chart.figure.supxlabel(mark, x=0.995, ha="right", fontsize=7, color=GRAY)
-            chart.figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
-            picture, numbers = (path.parent / file for file in chart_files([name]))
-            write_text(picture, svg.getvalue())
-            write_csv(numbers, chart.header, chart.rows)
-            shown.append((name, chart, base64.b64encode(svg.getvalue().encode()).decode()))
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("photelm.report", "."), autoescape=True)
-    page = templates.get_template("page.html").render(
-        title=title, lead=lead, tables=tables, charts=shown, appendix=appendix, listing=listing
-    )
-    write_text(path, page)
+    Page(title, "", tables, charts, (), lead, appendix, listing, mark).write(path.parent, progress)

@@ -7,20 +7,24 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator
+import numpy as np
+from pydantic import Field, InstanceOf, SerializeAsAny, ValidationInfo, field_validator
 
-from photelm.common.errors import PhotelmError, suggest
+from photelm.common.errors import PhotelmError, blamed_on, suggest
 from photelm.common.files import write_text
 from photelm.common.spec import FileName, Spec, as_typed, explained, map_leaves
+from photelm.common.types import Array, Arrays
 from photelm.optics import SLM, Camera, Element, Embedding, FanOut, Laser
+from photelm.optics.parts.pooling import Pooling
 from photelm.rig import array_files, rig_file
+from photelm.rig.arrays import ArraysName, RigArrays, random_stream
 from photelm.rig.kinds import check_element, make_element
 
 _PARTS = ("laser", "slm", "embedding", "camera")
 
 
 class Rig(Spec):
-    """An immutable, validated description of an optical bench."""
+    """An immutable, validated description of an optical bench, with any arrays that belong to it."""
 
     name: str = "custom"
     """A label for reports."""
@@ -33,6 +37,17 @@ class Rig(Spec):
     embedding: Embedding = Field(default_factory=Embedding)
     elements: tuple[SerializeAsAny[Element], ...] = ()
     camera: Camera = Field(default_factory=Camera)
+    arrays: InstanceOf[RigArrays] = Field(default_factory=RigArrays, exclude=True)
+    """What has been drawn, trained or fitted for this very rig. A part that has arrays is not drawn again."""
+
+    @field_validator("arrays", mode="before")
+    @classmethod
+    def _find_arrays(cls, given: Any) -> RigArrays:
+        if isinstance(given, ArraysName):
+            return given.arrays
+        if isinstance(given, str):
+            raise ValueError(f"they are in the file {given}. Open the rig's own file with Rig.load")
+        return given if isinstance(given, RigArrays) else RigArrays(given)
 
     @field_validator(*_PARTS)
     @classmethod
@@ -78,6 +93,8 @@ class Rig(Spec):
         if source in rig_file.preset_names() and "base" in fields:
             return cls.load(fields.pop("base")).with_settings(fields)
         if trusted:
+            if isinstance(fields.get("arrays"), str):
+                fields["arrays"] = RigArrays.load(path.parent / fields["arrays"])
             return cls.from_dict(fields)._with_files(lambda _, file: (path.parent / file).resolve())
         return cls.from_dict(fields, folder=path.parent)
 
@@ -98,6 +115,8 @@ class Rig(Spec):
             fields: As `to_dict` gives them. Any that are left out take their defaults.
             folder: If given, file names start at this folder and may not lead out of it.
         """
+        if folder is not None and type(fields.get("arrays")) is str:
+            fields = {**fields, "arrays": RigArrays.load(array_files.confined(Path(fields["arrays"]), folder))}
         with explained():
             rig = cls.model_validate(dict(fields))
         if folder is None:
@@ -119,6 +138,8 @@ class Rig(Spec):
         fields = self.model_dump(mode="json")
         if names:
             fields["elements"] = map_leaves(fields["elements"], lambda value: names.get(value, value))
+        if self.arrays:
+            fields["arrays"] = self.arrays.file_name
         return fields
 
     def to_toml(self, folder: Path | None = None) -> str:
@@ -135,7 +156,14 @@ class Rig(Spec):
         Args:
             folder: Where the copies go. No file in it is replaced.
         """
-        return self._with_files(lambda element, file: array_files.copy_used(element, file, folder))
+        if self.arrays:
+            self.arrays.save(folder)
+
+        def copied(element: Element, file: Path) -> Path:
+            is_read_already = bool(self.arrays_of(element.name))
+            return file if is_read_already else array_files.copy_used(element, file, folder)
+
+        return self._with_files(copied)
 
     def save(self, path: str | Path) -> None:
         """Write the rig as TOML, with the arrays that it uses beside it, so that the folder can be moved.
@@ -158,7 +186,7 @@ class Rig(Spec):
         Args:
             settings: Values by names such as "camera.bit_depth" or, for an element, "fiber.length".
         """
-        fields = self.to_dict()
+        fields = self.without_arrays().to_dict()
         tables = {part: fields[part] for part in _PARTS} | {table["name"]: table for table in fields["elements"]}
         for key, value in settings.items():
             part, _, field = key.rpartition(".")
@@ -171,7 +199,91 @@ class Rig(Spec):
             if not part and field not in fields and owners:
                 raise PhotelmError(f"{key}: name the part too, as in {owners[0]}.{field}.")
             (tables[part] if part else fields)[field] = as_typed(value)
-        return self.from_dict(fields)
+        changed = self.from_dict(fields)
+        return changed.with_arrays(self._arrays_that_suit(changed)) if self.arrays else changed
+
+    def _arrays_that_suit(self, changed: "Rig") -> Arrays:
+        """Arrays are never dropped or misused quietly, apart from the camera's patches, which cost nothing."""
+        before, after = self._parts(), changed._parts()
+        kept = {name: array for name, array in self.arrays.items() if name.rpartition("/")[0] in after}
+        for name in {name.rpartition("/")[0] for name in kept}:
+            part, others = before[name], dict(after[name])
+            keys = [f"{name}.{key}" for key, value in part if value != others.get(key) and key not in part.adjustable]
+            if name == "embedding" and self.embedding.kind != "none" and self.slm.pixels != changed.slm.pixels:
+                keys.append("slm.pixels")
+            if isinstance(part, Element) and self.laser.wavelength != changed.laser.wavelength:
+                keys.append("laser.wavelength")
+            if keys and name != "camera":
+                raise PhotelmError(
+                    f"{keys[0]}: this rig carries arrays that were made for its present {name}. "
+                    "Change that setting in the rig that it was made from, and train or calibrate that again."
+                )
+            if keys:
+                del kept["camera/corners"]
+        return kept
+
+    def _parts(self) -> dict[str, Spec]:
+        """The parts that can have arrays, by name."""
+        return {"embedding": self.embedding, "camera": self.camera} | {own.name: own for own in self.elements}
+
+    def built(self, seed: int = 0, patterns: Array | None = None) -> Self:
+        """The same rig, with arrays for everything that it leaves to chance. Those that it has are kept.
+
+        Args:
+            seed: One rig and one seed always give the same arrays.
+            patterns: (samples, rows, columns) training patterns, for elements that are made to suit the data.
+        """
+        arrays = dict(self.arrays)
+        if "embedding/mask" not in arrays:
+            arrays["embedding/mask"] = self.embedding.realize(self.slm.pixels, random_stream(seed, "embedding"))
+        if "camera/corners" not in arrays:
+            arrays["camera/corners"] = self.camera.realize(random_stream(seed, "camera"), self.copies)
+        for element in self.elements:
+            if self.arrays_of(element.name):
+                continue
+            with blamed_on(element.name):
+                own = element.realize(self.laser.wavelength, random_stream(seed, element.name))
+                if patterns is not None:
+                    own = element.adapted(own, self._on_macropixels(patterns), random_stream(seed, element.name))
+            arrays |= {f"{element.name}/{key}": array for key, array in own.items()}
+        return self.with_arrays(arrays)
+
+    def _on_macropixels(self, patterns: Array) -> Array:
+        for axis, active in enumerate(self.slm.active_area, start=1):
+            count = active // self.slm.macropixel if self.slm.macropixel else patterns.shape[axis]
+            patterns = patterns.take((2 * np.arange(count) + 1) * patterns.shape[axis] // (2 * count), axis)
+        return patterns
+
+    def arrays_of(self, part: str) -> Arrays:
+        """One part's arrays, by their own names.
+
+        Args:
+            part: "embedding", "camera" or an element's name.
+        """
+        names = [name for name in self.arrays if name.rpartition("/")[0] == part]
+        return {name.rpartition("/")[2]: self.arrays[name] for name in names}
+
+    def with_arrays(self, arrays: Mapping[str, Array]) -> Self:
+        """A copy that carries these arrays too, in place of any of the same names.
+
+        Args:
+            arrays: By names of the form "PART/ARRAY", such as "embedding/mask".
+        """
+        return self.model_copy(update={"arrays": RigArrays({**self.arrays, **arrays})})
+
+    def without_arrays(self, *parts: str) -> Self:
+        """A copy in which some parts, or all, are left to chance again.
+
+        Args:
+            *parts: Their names; by default all.
+        """
+        kept = {name: array for name, array in self.arrays.items() if parts and name.rpartition("/")[0] not in parts}
+        return self.model_copy(update={"arrays": RigArrays(kept)})
+
+    @property
+    def pooling(self) -> Pooling:
+        """Which sensor pixels each feature sums, once the rig is built."""
+        return Pooling(self.camera.pixels, self.arrays["camera/corners"], self.camera.binning)
 
     @property
     def copies(self) -> tuple[int, int]:
@@ -187,7 +299,7 @@ class Rig(Spec):
         fields: dict[str, Any] = self.model_dump(mode="json") | {"name": "", "description": ""}
         fields["camera"] = [fields["camera"][key] for key in ("pixels", "pixel_pitch", "offset")]
         del fields["laser"]["power"]
-        return json.dumps(fields)
+        return json.dumps([fields, self.without_arrays("camera").arrays.digest])
 
     def with_features(self, n_features: int | None) -> Self:
         """A copy whose camera gives `n_features` features from the same region. The optics stays as it is."""
@@ -199,6 +311,10 @@ class Rig(Spec):
             )
         changes = self.camera.settings_for(int(n_features), self.copies)
         return self.with_settings({f"camera.{key}": value for key, value in changes.items()})
+
+
+Realization = Rig
+"""In an annotation: a rig that `Rig.built` has returned, so that nothing is left to chance."""
 
 
 def _stored_name(file: Path, folder: Path | None) -> FileName:

@@ -14,7 +14,8 @@ from photelm.common.files import check_format
 from photelm.common.spec import UNSET_WORDS, Spec, TypedWord, as_typed, means_unset
 from photelm.common.units import Quantity
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds the key `arrays`. A rig without arrays is still written as format 1."""
 # How None is written where the word would be ambiguous, and how text is written that could pass for None.
 _NONE, _TEXT = "$none", "$text"
 _COMMENT_COLUMN = 32
@@ -91,7 +92,7 @@ def write(rig: Spec, fields: dict[str, Any]) -> str:
         fields: Its values, as `Rig.to_dict` gives them.
     """
     document = tomlkit.document()
-    document.add("format", FORMAT)
+    document.add("format", FORMAT if "arrays" in fields else 1)
     for key, value in rig:
         if isinstance(value, Spec):
             document.add(key, _table(value, fields[key]))
@@ -100,7 +101,7 @@ def write(rig: Spec, fields: dict[str, Any]) -> str:
             for element, own in zip(value, fields[key], strict=True):
                 tables.append(_table(element, own))
             document.add(key, tables)
-        else:
+        elif key in fields:
             document.add(key, _item(rig, key, fields[key]))
     return document.as_string()
 

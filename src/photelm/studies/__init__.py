@@ -1,5 +1,5 @@
-"""Whole questions, from data to result."""
+"""Whole questions, one to a folder. Each has its function, its typed result and its figures."""
 
-from photelm.studies.run import run
+from photelm.studies.run.study import run
 
 __all__ = ["run"]

@@ -8,8 +8,8 @@ import numpy as np
 
 from photelm.common.types import Array, Progress, no_progress
 from photelm.data import Dataset
+from photelm.evaluation.metrics import Score, score_labels, score_values
 from photelm.evaluation.splits import Split
-from photelm.model.metrics import Score, score_labels, score_values
 from photelm.model.training import train_readout
 from photelm.readout import Readout, ReadoutTrainer, Scaling
 from photelm.readout.class_weights import are_uneven

@@ -1,0 +1,1 @@
+"""Measured frames and features, with their labels."""

@@ -1,0 +1,171 @@
+"""Which columns of a table tell the time, and what they say."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from photelm.common.errors import PhotelmError
+from photelm.common.names import folded
+from photelm.common.types import Array
+from photelm.data.tables.table import Table
+
+# Parts of a time, from the coarsest to the finest. `moment` is a whole date, or a time since some start.
+UNITS = ("year", "quarter", "month", "week", "moment", "day", "weekday", "daytime", "hour", "minute", "second", "tick")
+_PERIODS = {"quarter": 4, "month": 12, "week": 53, "day": 366, "hour": 24, "minute": 60, "second": 60}
+_NAMES = {
+    "year": "year|yr|yyyy|decimal year|fiscal year",
+    "quarter": "quarter|qtr",
+    "month": "month|mon|mnth|mo",
+    "week": "week|wk",
+    "moment": "(decimal )?date|date ?time|time ?stamp|epoch|unix( ?time)?|m?jd",
+    "day": "day|doy|day of (year|month)",
+    "hour": "hour|hr",
+    "minute": "minute",
+    "second": "second",
+    "tick": "t|(elapsed )?time|(time ?)?step",
+}
+_UNIT_OF_NAME = r"\s*[(\[/].*| (in )?([mun\u03bc]?s|sec|seconds|min|h|utc|local)$"
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+_DAYTIME = r"(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?([ap]m)?"
+_DATES = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%Y %m", "%m %Y", "%d %b %Y", "%b %d %Y", "%b %Y", "%Y %b", "%Ym%m")
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p")
+
+
+@dataclass(frozen=True, eq=False)
+class TimeColumn:
+    """A column that tells the time, or a part of it.
+
+    Args:
+        name: The column's name.
+        unit: One of `UNITS`.
+        readings: Each (rows,) numbers that rise with time. A date such as 01/02/2024 has two.
+        period: After how much it starts again, if it does, in the unit of the readings.
+        can_sort: Whether rows in any order may be sorted by it without a question.
+    """
+
+    name: str
+    unit: str
+    readings: list[Array]
+    period: float | None = None
+    can_sort: bool = True
+
+
+def time_column(table: Table, name: str, is_named: bool = False) -> TimeColumn | None:
+    """The column as a time, if its cells or its name say that it is one.
+
+    Args:
+        table: The table.
+        name: One of its columns.
+        is_named: Whether the user gave it as the time.
+    """
+    try:
+        column = table.typed(name)
+    except PhotelmError:  # such as dates whose order of day and month is open: they may still sort alike
+        column = table.text(name)
+    if column.isna().any():
+        return None
+    if column.dtype.kind in "iuf":
+        return _from_numbers(name, column.to_numpy(), is_named)
+    if column.dtype.kind in "Mm":
+        return TimeColumn(name, "moment", [_seconds(column)])
+    text = table.text(name).astype(object).str.lower()
+    return _from_names(name, text) or _from_daytimes(name, text) or _from_periods(name, text) or _from_dates(name, text)
+
+
+def is_even(values: Array) -> bool:
+    """Whether the values, once sorted, are distinct and equally spaced up to rounding.
+
+    Args:
+        values: (rows,) numbers.
+    """
+    steps = np.diff(np.sort(values)).astype(float)
+    return len(steps) > 1 and bool(steps.min() > 0 and np.ptp(steps) <= 0.02 * steps.max())
+
+
+def looks_like_dates(values: Array) -> bool:
+    """Whether numbers could be dates that sort rightly, as 2024.5, 202401, 20240131 and seconds since 1970 do.
+
+    Args:
+        values: (rows,) numbers.
+    """
+    ranges = ((1500, 2200), (15e4, 22e4), (15e6, 22e6), (1e8, np.inf))
+    return any(low < values.min() and values.max() < high for low, high in ranges)
+
+
+def _from_numbers(name: str, values: Array, is_named: bool) -> TimeColumn | None:
+    bare = re.sub(_UNIT_OF_NAME, "", folded(name))
+    unit = next((unit for unit, pattern in _NAMES.items() if re.fullmatch(pattern, bare)), None)
+    if bare == "t" and name.startswith("T") and not is_even(values):  # a temperature
+        unit = None
+    if bare == "t" and (np.diff(values) < 0).all() and not is_even(values) and not is_named:
+        return None  # it may be one too
+    if unit is None:
+        return TimeColumn(name, "tick", [values]) if is_named else None
+    period = _PERIODS.get(unit)
+    if period and values.min() >= 0 and values.max() <= period and not (values % 1).any():
+        # Months and weeks differ in length, so only the greatest value is known to end a round.
+        return TimeColumn(name, unit, [values], np.ptp(values) + 1 if unit in ("day", "week") else period)
+    can_sort = (
+        is_named or unit == "year" or is_even(values) or (looks_like_dates(values) and unit in ("moment", "tick"))
+    )
+    return TimeColumn(name, unit, [values], can_sort=can_sort)
+
+
+def _from_names(name: str, text: Any) -> TimeColumn | None:
+    """Names of months, weekdays or quarters."""
+    for unit, words in (("month", _MONTHS), ("weekday", _WEEKDAYS), ("quarter", "q1 q2 q3 q4")):
+        numbers = {form: number for number, word in enumerate(words.split()) for form in (word, word[:3])}
+        if text.isin(numbers).all():
+            return TimeColumn(name, unit, [text.map(numbers).to_numpy(float)], len(words.split()))
+    return None
+
+
+def _from_daytimes(name: str, text: Any) -> TimeColumn | None:
+    """Times such as 8:15, 23:59:58.5 and 1:30 PM."""
+    if not text.str.fullmatch(_DAYTIME).all():
+        return None
+    parts = text.str.replace(",", ".").str.extract(_DAYTIME)
+    hours, minutes, seconds, fraction = parts.iloc[:, :4].astype(float).fillna(0).to_numpy().T
+    hours = np.where(parts[4].notna(), hours % 12 + 12 * (parts[4] == "pm"), hours)
+    period = 86_400 if hours.max() <= 24 else None
+    return TimeColumn(name, "daytime", [3600 * hours + 60 * minutes + seconds + fraction], period)
+
+
+def _from_periods(name: str, text: Any) -> TimeColumn | None:
+    """Quarters and weeks, such as 2020Q1, Q1 2020 and 2020-W05."""
+    year, part = r"(?P<year>\d{4})", r"(?P<letter>[qw])(?P<part>\d\d?)"
+    for pattern in (f"{year}[ /:-]*{part}", f"{part}[ /-]+{year}"):
+        if text.str.fullmatch(pattern).all():
+            found = text.str.extract(pattern)
+            per_year = np.where(found["letter"] == "q", 4, 53)
+            return TimeColumn(
+                name, "moment", [(found["year"].astype(int) * per_year + found["part"].astype(int)).values]
+            )
+    return None
+
+
+def _from_dates(name: str, text: Any) -> TimeColumn | None:
+    """Dates, in every order of day, month and year that suits all cells."""
+    text = text.str.replace("[ ./,-]+", " ", regex=True)
+    text = text.str.replace(f"^({'|'.join(day[:3] for day in _WEEKDAYS.split())})[a-z]* ", "", regex=True)
+    dates = dict.fromkeys([*_DATES, *(date.replace("%b", "%B") for date in _DATES)])
+    # Years of two digits do not say their century, so they can confirm an order but not make one.
+    for year, period, can_sort in (("%Y", None, True), ("%y", 36_525 * 86_400, False)):
+        readings = []
+        for form in (date.replace("%Y", year) + time for date in dates for time in _TIMES):
+            if pd.isna(pd.to_datetime(text.iloc[0], format=form, errors="coerce")):
+                continue
+            read = pd.to_datetime(text, format=form, errors="coerce")
+            if read.notna().all():
+                readings.append(_seconds(read))
+        if readings:
+            return TimeColumn(name, "moment", readings, period, can_sort)
+    return None
+
+
+def _seconds(times: Any) -> Array:
+    return np.asarray((times - times.iloc[0]).dt.total_seconds(), float)

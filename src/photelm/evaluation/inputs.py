@@ -1,0 +1,125 @@
+"""A problem's samples as the encoding presents them."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from photelm.common.devices import NUMPY, Device
+from photelm.common.resources import BLOCK_VALUES, require_memory
+from photelm.common.samples import Samples, is_listed, spread_rows, take
+from photelm.common.types import Array, Progress, no_progress
+from photelm.encoding import Encoded, Encoding, fit_encoding
+from photelm.evaluation.problem import Problem
+from photelm.model import FeatureMap
+from photelm.rig import Rig
+
+_FILES_AT_ONCE = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """All samples, with an encoding that has seen the training samples alone.
+
+    Attributes:
+        encoding: From samples to patterns.
+        samples: Of every row.
+        train: The training rows.
+        device: Where features will live.
+    """
+
+    encoding: Encoding
+    samples: Samples
+    train: Array
+    device: Device = NUMPY
+
+    @classmethod
+    def fit(
+        cls,
+        problem: Problem,
+        seed: int,
+        cells: int | None = None,
+        device: Device = NUMPY,
+        progress: Progress = no_progress,
+    ) -> Self:
+        """Fit the encoding. Images and sounds that come one by one are encoded once and for all.
+
+        Args:
+            problem: The samples, and which of them are for training.
+            seed: Fixes where a table's values lie on the SLM.
+            cells: About how many cells per side; by default as the data suggests.
+            device: Where features will live.
+            progress: Told how many files are read.
+        """
+        samples, train, test = problem.dataset.samples, problem.split.train, problem.split.test
+        encoding = fit_encoding(take(samples, train), seed, cells)
+        encoding.check(take(samples, test[spread_rows(len(test), 100)]))
+        if not is_listed(samples):
+            return cls(encoding, samples, train, device)
+        require_memory(4 * len(samples) * encoding.n_values, "holding the encoded samples", "Use fewer cells.")
+        values = np.empty((len(samples), encoding.n_values), np.float32)
+        for start in range(0, len(samples), _FILES_AT_ONCE):
+            rows = slice(start, start + _FILES_AT_ONCE)
+            values[rows] = encoding.values(take(samples, rows))
+            progress("Reading", min(rows.stop, len(samples)), len(samples))
+        return cls(encoding, Encoded(values), train, device)
+
+    def values(self, rows: Array) -> Array:
+        """(rows, values) from 0 to 1, or complex.
+
+        Args:
+            rows: Row numbers.
+        """
+        return self.encoding.values(take(self.samples, rows))
+
+    def real_values(self, rows: Array) -> Array:
+        """(rows, width) as `values`, but a complex value counts as two.
+
+        Args:
+            rows: Row numbers.
+        """
+        return self.values(rows).view(np.float32)
+
+    @cached_property
+    def width(self) -> int:
+        """How many real numbers a sample has."""
+        return int(self.real_values(self.train[:1]).shape[1])
+
+    def blocks(self, rows: Array, width: int = 1) -> Iterator[Array]:
+        """The `values` of many rows, block by block.
+
+        Args:
+            rows: Row numbers.
+            width: The blocks are small enough to grow to this many numbers per row.
+        """
+        size = max(1, BLOCK_VALUES // max(width, self.encoding.n_values))
+        return (self.values(rows[start : start + size]) for start in range(0, len(rows), size))
+
+    def optics(self, rig: Rig, seed: int, like: FeatureMap | None = None) -> FeatureMap:
+        """The rig, built and with its exposure set on training samples.
+
+        Args:
+            rig: Its description.
+            seed: Fixes what it leaves to chance, and the camera's noise.
+            like: An earlier result, whose compiled optics is used again if it is the same.
+        """
+        some = take(self.samples, self.train[spread_rows(len(self.train), 256)])
+        return FeatureMap.fit(rig, self.encoding, some, seed, like, self.device)
+
+    def fingerprint(self, problem: Problem) -> str:
+        """A checksum that changes with anything in the data that a score depends on.
+
+        Args:
+            problem: The problem that these inputs were fitted to.
+        """
+        dataset, split = problem.dataset, problem.split
+        digest = hashlib.sha256(f"{dataset.task} {len(split.train)}".encode())
+        groups = np.zeros(0) if dataset.groups is None else dataset.groups
+        for part in (split.train, split.test, dataset.targets, groups, self.encoding.layout):
+            digest.update(part.tobytes())
+        for block in self.blocks(problem.rows):
+            digest.update(block.tobytes())
+        return digest.hexdigest()

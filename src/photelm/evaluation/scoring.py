@@ -1,0 +1,127 @@
+"""Train a readout on a problem's training samples, and score it on the test samples. Every study does so here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from photelm.common.resources import require_memory
+from photelm.common.types import Array, Progress, no_progress
+from photelm.evaluation.metrics import Score
+from photelm.evaluation.problem import Problem
+from photelm.evaluation.sources import FeatureSource
+from photelm.readout import Readout, ReadoutTrainer, Scaling, Validation
+
+_WORKING_MEMORY = 4e8  # bytes for the blocks in flight
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A readout, and its answers for a problem's test samples.
+
+    Attributes:
+        problem: What it was tested on.
+        readout: The trained readout.
+        outputs: (test samples, targets) its raw output.
+    """
+
+    problem: Problem
+    readout: Readout
+    outputs: Array
+
+    @classmethod
+    def of(cls, readout: Readout, problem: Problem, source: FeatureSource) -> "Evaluation":
+        """Test a readout that is trained already.
+
+        Args:
+            readout: The readout.
+            problem: Its test samples are used.
+            source: Gives their features.
+        """
+        none = np.empty((0, len(readout.intercept)))
+        return cls(problem, readout, np.concatenate([none, *map(readout.scores, source.stream(problem.split.test))]))
+
+    @property
+    def predicted(self) -> Array:
+        """(test samples,) labels or values, or (test samples, targets)."""
+        return self.readout.decide(self.outputs)
+
+    @cached_property
+    def score(self) -> Score:
+        """Of the predictions, with 95% intervals."""
+        return self.problem.score(self.predicted)
+
+
+def evaluate(
+    problem: Problem, source: FeatureSource, progress: Progress = no_progress, stage: str = "Training"
+) -> Evaluation:
+    """Train a readout on the training samples alone, and apply it to the test samples.
+
+    Args:
+        problem: The targets, and how the samples are divided.
+        source: Gives the features, from a simulator, a recording or a baseline.
+        progress: Told how far the training is.
+        stage: What `progress` is told that this is.
+    """
+    readout = _fed_trainer(problem, source, progress, stage).finish()
+    progress(stage, 1, 1)
+    return Evaluation.of(readout, problem, source)
+
+
+def validate(problem: Problem, source: FeatureSource) -> Validation:
+    """The first half of `evaluate`: each penalty's loss on validation samples. No test sample is read.
+
+    Args:
+        problem: The targets, and how the samples are divided.
+        source: Gives the features.
+    """
+    return _fed_trainer(problem, source, no_progress, "").validation()
+
+
+def pooled(evaluations: Sequence[Evaluation]) -> tuple[Array, Array, Score]:
+    """The rows that some folds tested, in order; the predictions for them; and the score over all.
+
+    Args:
+        evaluations: One for each fold of one data set.
+    """
+    rows = np.concatenate([own.problem.split.test for own in evaluations])
+    predicted = np.concatenate([own.predicted for own in evaluations])
+    order = np.argsort(rows)
+    return rows[order], predicted[order], evaluations[0].problem.score(predicted[order], rows[order])
+
+
+def check_training(problem: Problem, n_features: int, scaling: Scaling = "none", penalty: float | None = None) -> None:
+    """Refuse a training that cannot work or cannot fit into memory. Call this before building costly features.
+
+    Args:
+        problem: The targets, and how the samples are divided.
+        n_features: How many features a row will have.
+        scaling: Of the features.
+        penalty: The ridge penalty, if it is fixed.
+    """
+    ReadoutTrainer(scaling, penalty, problem.classes)
+    n_rows, targets = len(problem.split.train), problem.dataset.targets
+    n_outputs = targets[0].size if problem.classes is None else len(problem.classes)
+    require_memory(
+        ReadoutTrainer.memory_needed(n_rows, n_features, n_outputs) + _WORKING_MEMORY,
+        f"training {n_outputs:,} outputs on {n_rows:,} samples of {n_features:,} features",
+        "Use fewer features.",
+    )
+
+
+def _fed_trainer(problem: Problem, source: FeatureSource, progress: Progress, stage: str) -> ReadoutTrainer:
+    check_training(problem, source.n_features)
+    folds = problem.split.validation_folds()
+    order = np.argsort(folds, kind="stable")  # a block from one fold goes into its sums in one product
+    rows, folds = problem.split.train[order], folds[order]
+    # Without features, weights could only make the readout answer with a rarer class.
+    class_weights = problem.class_weights and source.n_features > 0
+    trainer = ReadoutTrainer(source.scaling, source.penalty, problem.classes, class_weights)
+    total = len(rows) + max(1, len(rows) // 4)  # the solve at the end takes its share of the time
+    progress(stage, 0, total)
+    for features in source.stream(rows):
+        block = slice(trainer.count, trainer.count + len(features))
+        trainer.add(features, problem.dataset.targets[rows[block]], folds[block])
+        progress(stage, trainer.count, total)
+    return trainer

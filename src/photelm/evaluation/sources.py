@@ -1,0 +1,143 @@
+"""Sources of features. A readout cannot tell a simulator from a recording, or either from a baseline."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from photelm.common.resources import BLOCK_VALUES
+from photelm.common.types import Array
+from photelm.evaluation.inputs import Inputs
+from photelm.model import FeatureMap
+from photelm.readout import Scaling
+
+BASELINE_TITLES = {
+    "constant": "Constant guess",
+    "linear": "Linear baseline",
+    "cos_sin": "Ridge on cos and sin",
+    "random_features": "Digital random features",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureSource:
+    """Features for any rows of a problem, and the way in which a readout takes them.
+
+    Attributes:
+        stream: Takes row numbers, and yields their features as blocks of (rows, features).
+        n_features: How many features a row has.
+        scaling: Of the features, before the ridge regression.
+        penalty: The ridge penalty; None to choose it on validation samples.
+    """
+
+    stream: Callable[[Array], Iterator[Array]]
+    n_features: int
+    scaling: Scaling = "none"
+    penalty: float | None = None
+
+    @classmethod
+    def reading(
+        cls, read: Callable[[Array], Array], n_features: int, scaling: Scaling = "none", penalty: float | None = None
+    ) -> Self:
+        """A source that asks a function for one block at a time.
+
+        Args:
+            read: Takes row numbers, and returns (rows, features).
+            n_features: How many features a row has.
+            scaling: Of the features.
+            penalty: The ridge penalty; None to validate it.
+        """
+        size = max(1, BLOCK_VALUES // max(n_features, 1))
+
+        def stream(rows: Array) -> Iterator[Array]:
+            return (read(rows[start : start + size]) for start in range(0, len(rows), size))
+
+        return cls(stream, n_features, scaling, penalty)
+
+
+def in_memory(features: Array, scaling: Scaling = "none", penalty: float | None = None) -> FeatureSource:
+    """Features that are known already.
+
+    Args:
+        features: (samples, features) for every row of the data.
+        scaling: Of the features.
+        penalty: The ridge penalty; None to validate it.
+    """
+    return FeatureSource.reading(features.__getitem__, features.shape[1], scaling, penalty)
+
+
+def simulated(
+    inputs: Inputs, optics: FeatureMap, scaling: Scaling = "sqrt", penalty: float | None = None
+) -> FeatureSource:
+    """The camera's features behind a simulated rig. Each row has noise of its own.
+
+    Args:
+        inputs: The samples and their encoding.
+        optics: From `inputs.optics`.
+        scaling: Of the counts.
+        penalty: The ridge penalty; None to validate it.
+    """
+    return FeatureSource(partial(optics.stream, inputs.samples), optics.rig.camera.n_features, scaling, penalty)
+
+
+def constant() -> FeatureSource:
+    """No features at all, so that the readout answers with the commonest class or the mean."""
+    return FeatureSource.reading(lambda rows: np.zeros((len(rows), 1)), 0, penalty=1.0)
+
+
+def linear(inputs: Inputs) -> FeatureSource:
+    """The encoded samples themselves.
+
+    Args:
+        inputs: The samples and their encoding.
+    """
+    return FeatureSource.reading(lambda rows: inputs.device.put(inputs.real_values(rows)), inputs.width)
+
+
+def cos_sin(inputs: Inputs, depth: float = np.pi) -> FeatureSource:
+    """The light as it leaves the SLM: the cosine and the sine of each phase.
+
+    Args:
+        inputs: The samples and their encoding.
+        depth: The phase of a full-scale value, in rad.
+    """
+
+    def read(rows: Array) -> Array:
+        phases = np.float32(depth) * inputs.real_values(rows)
+        return inputs.device.put(np.hstack([np.cos(phases), np.sin(phases)]))
+
+    return FeatureSource.reading(read, 2 * inputs.width)
+
+
+def random_features(inputs: Inputs, width: int, seed: int) -> FeatureSource:
+    """Rectified Gaussian projections of the centered input, with biases of half their spread.
+
+    Args:
+        inputs: The samples and their encoding.
+        width: The number of features.
+        seed: Fixes the projections.
+    """
+    rng, device = np.random.default_rng(seed), inputs.device
+    some = inputs.real_values(rng.permutation(inputs.train)[:2000])
+    spread = np.float32(np.sqrt(some.var(axis=0).sum()) or 1)
+    weights = rng.standard_normal((inputs.width, width), np.float32) / spread
+    bias = rng.standard_normal(width, np.float32) / 2 - some.mean(axis=0) @ weights
+    weights, bias = device.put(weights), device.put(bias)
+    return FeatureSource.reading(lambda rows: (device.put(inputs.real_values(rows)) @ weights + bias).clip(0), width)
+
+
+def baselines(inputs: Inputs | None, depth: float = np.pi) -> dict[str, FeatureSource]:
+    """What every optical score stands beside, by the names in `BASELINE_TITLES`.
+
+    Args:
+        inputs: The samples and their encoding; None if only measured features are known.
+        depth: The SLM's phase for a full-scale value, in rad.
+    """
+    found = {"constant": constant()}
+    if inputs is not None:
+        found["linear"] = linear(inputs)
+        if inputs.width == inputs.encoding.n_values:  # a complex field is its own cosine and sine
+            found["cos_sin"] = cos_sin(inputs, depth)
+    return found

@@ -1,0 +1,1 @@
+"""Measuring what a bench's SLM and optics really do."""

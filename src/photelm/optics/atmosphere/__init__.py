@@ -1,0 +1,1 @@
+"""Beams that cross turbulent air."""

@@ -1,0 +1,41 @@
+"""The light meets the data again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array, Arrays
+from photelm.optics.element import Element
+from photelm.optics.engine.path import LightPath
+from photelm.optics.engine.steps import Driven, FieldShape
+
+
+class SlmPass(Element):
+    """Another reflection off the same pattern. The field on the camera is then no longer linear in the SLM's."""
+
+    kind: str = "slm-pass"
+
+    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
+        if path.slm is None or path.slm[1].tilt or path.jones.shape[1] > 1:
+            raise PhotelmError(
+                "it needs an SLM without a carrier, and polarized light. Put a polarizer in front of it."
+            )
+        y, x, reflection = path.slm
+        return path.onto(y, x).then(Reflection(reflection))
+
+
+@dataclass(frozen=True, eq=False)
+class Reflection(Driven):
+    """`of(patterns)` gives the SLM's reflection (batch, rows, columns)."""
+
+    of: Callable[[Array], Array]
+
+    def drive(self, patterns: Array) -> Array:
+        return self.of(patterns)[:, None]
+
+    def __call__(self, fields: Array, driven: Array) -> Array:
+        reflected: Array = fields * driven
+        return reflected
+
+    def shape(self, before: FieldShape) -> FieldShape:
+        return before

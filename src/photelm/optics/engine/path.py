@@ -1,0 +1,105 @@
+"""The light on its way through a rig, as the list of linear steps that it has taken so far."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from photelm.common.types import Array
+from photelm.optics.engine.sampling import Axis, Section
+from photelm.optics.engine.spectrum import Spectrum, check_channels
+from photelm.optics.engine.steps import Branches, Jones, Screen, Separable, Step
+
+
+@dataclass(frozen=True, eq=False)
+class LightPath:
+    """What an element receives and returns. Pairs are (y, x), and lengths are in m.
+
+    Lenses and distances only update a ray matrix. The field is sampled where something cuts into it,
+    on a grid that is chosen there.
+    """
+
+    sections: tuple[Section, Section]
+    source_size: tuple[float, float]
+    """Height and width of the SLM's active area."""
+    sensor_size: tuple[float, float]
+    """Height and width of the region that the camera reads."""
+    zero_order: Array = field(default_factory=lambda: np.zeros(2))
+    """Position and angle, along x, of the light that the SLM's carrier does not deflect."""
+    jones: Array = field(default_factory=lambda: np.array([[1.0], [0.0]]))
+    """(2, polarizations): the horizontal and vertical parts of each polarization that the fields carry."""
+    slm: tuple[Axis, Axis, Callable[[Array], Array]] | None = None
+    """The SLM's lit pixels, and what they reflect for a batch of patterns."""
+    macropixels: tuple[Axis, Axis] | None = None
+    spectrum: Spectrum = field(default_factory=lambda: Spectrum.sampled(0, 0))
+    tones: tuple[int, ...] | None = None
+    """Which of the spectrum's frequencies each channel carries, once the light has fallen into channels."""
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def wavelength(self) -> float:
+        return self.sections[0].wavelength
+
+    @property
+    def sampling(self) -> float:
+        return self.sections[0].sampling
+
+    def then(self, step: Step) -> Self:
+        return replace(self, steps=(*self.steps, step))
+
+    def through(self, a: float, b: float, c: float, d: float) -> Self:
+        """Pass a paraxial system with the ray matrix [[a, b], [c, d]]."""
+        ray = np.array([[a, b], [c, d]], float)
+        y, x = self.sections
+        return replace(self, sections=(y.through(ray), x.through(ray)), zero_order=ray @ self.zero_order)
+
+    def masked(
+        self,
+        transmission: Callable[[Axis, Axis], Array],
+        half_width: float = math.inf,
+        center: tuple[float, float] = (0.0, 0.0),
+        added_band: float | None = None,
+    ) -> Self:
+        """Pass a thin screen that is opaque beyond `half_width` of `center`.
+
+        `transmission(y, x)` gives its complex amplitude (y.count, x.count) on the grid chosen for it.
+        A smooth screen states the spatial frequencies that it adds, `added_band` in cycles/m.
+        """
+        y, rows = self.sections[0].sampled(center[0], half_width, added_band)
+        x, columns = self.sections[1].sampled(center[1], half_width, added_band)
+        sampled = replace(self, sections=(y, x)).then(Separable(rows, columns))
+        return sampled.then(Screen(transmission(y.axis, x.axis)))
+
+    def onto(self, y: Axis, x: Axis) -> Self:
+        """Project the field onto the given bases; what they cannot hold is lost."""
+        return self.then(Separable(self.sections[0].onto(y), self.sections[1].onto(x))).restarted(y, x)
+
+    def restarted(self, y: Axis, x: Axis) -> Self:
+        """Declare that the last step left the field on these bases, with a flat wavefront."""
+        down, across = (Section(axis, self.wavelength, self.sampling) for axis in (y, x))
+        return replace(self, sections=(down, across), zero_order=np.zeros(2))
+
+    def guided(self, passes: Callable[[float], list[Array]]) -> Self:
+        """Pass mode amplitudes through a fiber.
+
+        `passes(detuning)` gives matrices `out = T @ in` over both polarizations, whose outputs add in intensity.
+        """
+        detunings, shares = self.spectrum.detunings, self.spectrum.shares
+        matrices, sources, tones = [], [], []
+        for tone, detuning in enumerate(detunings):
+            for matrix in passes(detuning):
+                # Only the polarizations that arrive need inputs.
+                inputs = np.tensordot(self.jones.T.astype(np.complex64), matrix.T.reshape(2, -1, len(matrix)), 1)
+                weight = np.float32(np.sqrt(shares[tone]) if self.tones is None else 1)
+                for source in [0] if self.tones is None else np.flatnonzero(np.equal(self.tones, tone)).tolist():
+                    matrices.append(weight * inputs.reshape(-1, len(matrix)))
+                    sources.append(source)
+                    tones.append(tone)
+            check_channels(len(tones))
+        return replace(self.then(Branches(np.array(matrices), tuple(sources))), jones=np.eye(2), tones=tuple(tones))
+
+    def polarized(self, axis: Array) -> Self:
+        """Keep the polarization along the unit Jones vector `axis`."""
+        return replace(self.then(Jones(axis.conj()[None, :] @ self.jones)), jones=axis[:, None])

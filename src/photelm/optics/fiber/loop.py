@@ -1,0 +1,164 @@
+"""A fiber splitter with one output fed back to one input, through an air-gap attenuator."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from array_api_compat import array_namespace
+from pydantic import Field, model_validator
+from scipy.linalg import solve
+
+from photelm.common.errors import PhotelmError
+from photelm.common.stored_arrays import open_arrays
+from photelm.common.types import Array, Arrays
+from photelm.common.units import Quantity
+from photelm.optics.engine.path import LightPath
+from photelm.optics.engine.spectrum import Spectrum, check_channels
+from photelm.optics.engine.steps import Driven, FieldShape
+from photelm.optics.fiber.coupling import on_both_polarizations
+from photelm.optics.fiber.face import Face
+from photelm.optics.fiber.multimode import Fiber
+from photelm.optics.fiber.span import Propagation
+from photelm.optics.parts.slm import PhaseDepth
+
+_LEADS = ("in", "out", "to-gap", "from-gap")
+_NEGLIGIBLE = 1e-3  # share of the power in the round trips that are left out
+
+
+class FiberLoop(Fiber):
+    """A lossless splitter with four leads, each half of `length`. Two of them close a loop across a gap."""
+
+    kind: str = "fiber-loop"
+    split: float = Field(0.5, gt=0, lt=1)
+    """Share of the arriving power that the splitter sends into the loop."""
+    gap: Annotated[float | None, Quantity("m", 0, 0.1, "0.2 mm")] = None
+    """The attenuator's air gap, across which high-order modes lose most."""
+    attenuation: Annotated[float | None, Field(ge=0, le=40)] = None
+    """In place of `gap`: the loss in dB of a fiber whose modes are equally lit."""
+    mask: Literal["none", "random", "data"] = "none"
+    """A programmable phase mask over the core, in the gap. With 'data' it shows each sample on every round trip."""
+    mask_file: Path | None = None
+    """In place of 'random': a matrix of your own, in shares of `mask_depth`."""
+    mask_depth: PhaseDepth = math.pi / 2
+    """The phase of a full-scale value on that mask."""
+
+    @model_validator(mode="after")
+    def _check_attenuator(self) -> Self:
+        if self.gap is not None and self.attenuation is not None:
+            raise ValueError("`gap` and `attenuation` both set the attenuator. Set one of them to 'none'")
+        return self
+
+    def delay_spread(self, specimen: Arrays) -> float:
+        return 3 * super().delay_spread(specimen)  # the leads, and the two round trips that most light makes at most
+
+    def round_trip_time(self, specimen: Arrays) -> float:
+        """In s."""
+        return float(specimen["delay"].mean()) * self.length
+
+    def sections(self, specimen: Arrays, wavelength: float) -> Callable[[float], tuple[Array, Array, Array]]:
+        """Gives, for a detuning, the matrices of the lead in, of one round trip, and of the lead out."""
+        face = Face(specimen, self.core_diameter, self.na, wavelength)
+        across = face.across(self._gap(face), specimen["mask"] * self.mask_depth if "mask" in specimen else None)
+        propagation = Propagation(self, specimen, wavelength)
+
+        def at(detuning: float) -> tuple[Array, Array, Array]:
+            lead_in, lead_out, to_gap, from_gap = self._leads(propagation, detuning)
+            return lead_in, from_gap @ on_both_polarizations(across, to_gap), lead_out
+
+        return at
+
+    def _draw(self, propagation: Propagation, rng: np.random.Generator) -> Arrays:
+        draws = {f"{lead}.{key}": array for lead in _LEADS for key, array in propagation.draw(rng).items()}
+        if self.mask_file is None:
+            return draws | ({"mask": rng.random((12, 12))} if self.mask == "random" else {})
+        mask = next((array.read() for array in open_arrays(self.mask_file).values()), np.zeros(0))
+        if self.mask == "data" or mask.ndim != 2 or mask.dtype.kind not in "iuf" or not np.isfinite(mask).all():
+            raise PhotelmError(f"{self.mask_file} must hold one real matrix, and `mask` must not be 'data'.")
+        return draws | {"mask": mask}
+
+    def _gap(self, face: Face) -> float:
+        return face.gap_for(self.attenuation) if self.attenuation else self.gap or 0.0
+
+    def _leads(self, propagation: Propagation, detuning: float) -> list[Array]:
+        draws = ({key.removeprefix(f"{lead}."): array for key, array in propagation.modes.items()} for lead in _LEADS)
+        return [propagation.matrix(own, self.length / 2, detuning, self.bend * (n == 0)) for n, own in enumerate(draws)]
+
+    def _guide(self, path: LightPath, specimen: Arrays) -> LightPath:
+        if self.mask != "data":
+            return super()._guide(path, specimen)
+        if path.spectrum.width or path.tones not in (None, (0,)):
+            raise PhotelmError("a mask that shows the data is simulated for coherent light. Set laser.linewidth to 0.")
+        face = Face(specimen, self.core_diameter, self.na, path.wavelength)
+        lead_in, lead_out, to_gap, from_gap = self._leads(Propagation(self, specimen, path.wavelength), 0.0)
+        arriving, leaving = face.arriving(self._gap(face)), face.orthonormal.T.astype(np.complex64)
+        circling = RoundTrips(
+            to_gap.T,
+            arriving,
+            leaving,
+            from_gap.T,
+            self.split,
+            lambda shown: face.masks(self.mask_depth * np.abs(shown)),
+        )
+        return path.guided(lambda detuning: [lead_in]).then(circling).guided(lambda detuning: [lead_out])
+
+    def _passes(self, specimen: Arrays, wavelength: float, spectrum: Spectrum) -> Callable[[float], list[Array]]:
+        sections, delay = self.sections(specimen, wavelength), self.round_trip_time(specimen)
+        through = math.sqrt(1 - self.split)  # the splitter is [[through, i across], [i across, through]]
+
+        def coherent(detuning: float) -> list[Array]:
+            lead_in, trip, lead_out = (matrix.astype(complex) for matrix in sections(detuning))
+            if not (self.gap or self.attenuation or self.mode_dependent_loss or "mask" in specimen):
+                trip = trip @ (1.5 * np.eye(len(trip)) - trip.conj().T @ trip / 2)  # resonance magnifies rounding
+            circling = solve(np.eye(len(trip)) - through * trip, trip @ lead_in, check_finite=False)
+            return [(lead_out @ (through * lead_in - self.split * circling)).astype(np.complex64)]
+
+        def partly_coherent(detuning: float) -> list[Array]:
+            lead_in, trip, lead_out = sections(detuning)
+            passes, circling = [through * lead_out @ lead_in], trip @ lead_in
+            while self.split * np.linalg.norm(circling) ** 2 > _NEGLIGIBLE * len(trip):
+                check_channels(len(passes) + 1)
+                passes.append(-self.split * lead_out @ circling)
+                circling = through * trip @ circling
+            # The eigenvectors of the passes' mutual coherence are the combinations that add in intensity.
+            number = np.arange(len(passes))
+            powers, combinations = np.linalg.eigh(spectrum.coherence(delay * (number[:, None] - number)))
+            weights = (combinations[:, powers > 1e-4] * np.sqrt(powers[powers > 1e-4])).astype(np.float32)
+            return list(np.tensordot(weights.T, np.array(passes), 1))
+
+        return coherent if spectrum.width * delay < 1e-3 else partly_coherent
+
+
+@dataclass(frozen=True, eq=False)
+class RoundTrips(Driven):
+    """The splitter and its loop, trip by trip, until under 1% of the field is left out. Matrices act on rows."""
+
+    to_gap: Array
+    arriving: Array
+    leaving: Array
+    from_gap: Array
+    split: float
+    masks: Callable[[Array], Array]
+
+    def drive(self, patterns: Array) -> Array:
+        return self.masks(patterns)[:, None]
+
+    def __call__(self, fields: Array, driven: Array) -> Array:
+        xp, batch, through = array_namespace(fields), fields.shape[0], math.sqrt(1 - self.split)
+        circling = xp.reshape(fields, (batch, -1))
+        total = through * circling
+        # The count is fixed in advance, so that a sample's answer does not depend on its batch.
+        for _ in range(math.ceil(math.log(1e-2 / self.split) / math.log(through))):
+            on_mask = xp.reshape(xp.reshape(circling @ self.to_gap, (2 * batch, -1)) @ self.arriving, (batch, 2, -1))
+            circling = (
+                xp.reshape(xp.reshape(on_mask * driven, (2 * batch, -1)) @ self.leaving, (batch, -1)) @ self.from_gap
+            )
+            total -= self.split * circling
+            circling *= through
+        shaped: Array = xp.reshape(total, fields.shape)
+        return shaped
+
+    def shape(self, before: FieldShape) -> FieldShape:
+        return before

@@ -1,0 +1,120 @@
+"""A multimode fiber."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from photelm.common.errors import PhotelmError
+from photelm.common.resources import require_memory
+from photelm.common.types import Array, Arrays
+from photelm.common.units import Quantity
+from photelm.optics.engine.path import LightPath
+from photelm.optics.engine.spectrum import Spectrum
+from photelm.optics.engine.steps import Dense
+from photelm.optics.fiber.face import Face
+from photelm.optics.fiber.launch import Launched
+from photelm.optics.fiber.modes import FiberModes, solve_modes
+from photelm.optics.fiber.span import LIGHT_SPEED, Propagation
+
+_MAX_V = {"step": 800, "graded": 400}
+
+
+class Fiber(Launched):
+    """A step- or graded-index fiber that carries its scalar modes in two polarizations."""
+
+    adjustable = ("warming", "bend", "launch_focal_length", "launch_fill", "launch_offset", "launch_tilt")
+
+    kind: str = "fiber"
+    core_diameter: Annotated[float, Quantity("m", 1e-6, 2e-3, "62.5 um")] = 62.5e-6
+    """Diameter of the core."""
+    profile: Literal["step", "graded"] = "graded"
+    """'step', or 'graded' for a parabolic index."""
+    n_core: float = Field(1.48, gt=1, le=5)
+    """Refractive index on the axis."""
+    length: Annotated[float, Quantity("m", 0, 1e5, "1 m")] = 1.0
+    """Scales the modes' phases and delays, their loss, and the variance of microbends."""
+    mixing: float | Literal["none", "full"] = "full"
+    """Rms deflection by microbends in 1 m, over the NA: 0 or 'none' is ideal; 'full' is a random unitary."""
+    bend_width: Annotated[float, Quantity("m", 0, 1, "0.15 mm")] = 0.15e-3
+    """Standard deviation of one bend along the fiber. A long bend cannot bridge a difference in beta."""
+    polarization_mixing: Annotated[float | None, Field(ge=0, le=1e3)] = None
+    """Rms turn of each mode's polarization in 1 m, in rad; unset, it follows `mixing`."""
+    mode_dependent_loss: float = Field(0.0, ge=0, le=1e3)
+    """In dB per m, for a mode at cutoff. Lower modes lose less."""
+    warming: Annotated[float, Quantity("K", -500, 500, "0.5 K")] = 0.0
+    """Drift: how much warmer the fiber has become."""
+    bend: Annotated[float, Quantity("rad", -0.5, 0.5, "0.2 deg")] = 0.0
+    """Drift: the angle of one more bend, half-way along."""
+
+    @field_validator("mixing", mode="before")
+    @classmethod
+    def _check_mixing(cls, given: Any) -> Any:
+        if given not in ("none", "full") and not (isinstance(given, int | float) and 0 <= given <= 100):
+            raise ValueError(f"give a strength from 0 to 100, or 'none' or 'full', not {given!r}")
+        return given
+
+    @model_validator(mode="after")
+    def _check_cladding(self) -> Self:
+        if self.n_core**2 - self.na**2 < 1:
+            raise ValueError("this NA needs a cladding index below 1. Lower `na` or raise `n_core`")
+        return self
+
+    def normalized_frequency(self, wavelength: float) -> float:
+        if not 1e-7 <= wavelength <= 2e-5:
+            raise PhotelmError(f"{wavelength:g} m is not an optical wavelength. Give it in m, such as 633e-9.")
+        return math.pi * self.core_diameter * self.na / wavelength
+
+    def modes(self, wavelength: float) -> FiberModes:
+        """The guided modes of one polarization at a vacuum `wavelength` in m."""
+        v = self.normalized_frequency(wavelength)
+        if v > _MAX_V[self.profile]:
+            raise PhotelmError(
+                f"the fiber has V = {v:,.0f}, and the limit for a {self.profile} profile is "
+                f"{_MAX_V[self.profile]}. Reduce `core_diameter` or `na`."
+            )
+        return solve_modes(self.profile == "graded", self.core_diameter / 2, self.na, self.n_core, wavelength)
+
+    def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
+        count = self.normalized_frequency(wavelength) ** 2 / (4 if self.profile == "step" else 8)
+        require_memory(400 * count**2, f"a fiber with about {count:,.0f} modes", "Reduce `core_diameter` or `na`.")
+        modes = self.modes(wavelength)
+        if not len(modes):
+            raise PhotelmError("the fiber guides no mode at this wavelength. Raise `core_diameter` or `na`.")
+        specimen = {"radii": modes.radii, "profiles": modes.profiles, "azimuthal": modes.azimuthal, "beta": modes.beta}
+        specimen["delay"] = self._group_delays(modes, wavelength)
+        return specimen | self._draw(Propagation(self, specimen, wavelength), rng)
+
+    def delay_spread(self, specimen: Arrays) -> float:
+        return float(np.ptp(np.quantile(specimen["delay"], [0.02, 0.98]))) * self.length
+
+    def transmission(self, specimen: Arrays, wavelength: float, detuning: float = 0.0) -> Array:
+        """The matrix `out = T @ in` between mode amplitudes: horizontal polarization first, then vertical."""
+        return self._passes(specimen, wavelength, Spectrum.sampled(0, 0))(detuning)[0]
+
+    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
+        face = Face(specimen, self.core_diameter, self.na, path.wavelength, path.sampling)
+        basis, axis = face.basis, face.axis
+        path = self.launch(path, axis).then(Dense(basis.T, (1, len(basis))))
+        return self._guide(path, specimen).then(Dense(basis, (axis.count, axis.count))).restarted(axis, axis)
+
+    def _guide(self, path: LightPath, specimen: Arrays) -> LightPath:
+        return path.guided(self._passes(specimen, path.wavelength, path.spectrum))
+
+    def _draw(self, propagation: Propagation, rng: np.random.Generator) -> Arrays:
+        return propagation.draw(rng)
+
+    def _passes(self, specimen: Arrays, wavelength: float, spectrum: Spectrum) -> Callable[[float], list[Array]]:
+        """Gives, for a detuning, the matrices whose outputs add in intensity."""
+        propagation = Propagation(self, specimen, wavelength)
+        return lambda detuning: [propagation.matrix(specimen, self.length, detuning, self.bend)]
+
+    def _group_delays(self, modes: FiberModes, wavelength: float) -> Array:
+        """In s per m: d beta / d omega = k <n^2> / (c beta), without the glass's own dispersion."""
+        radii = 2 * modes.radii / self.core_diameter
+        depth = np.minimum(radii**2, 1) if self.profile == "graded" else radii > 1
+        power = modes.profiles**2 * (radii * np.gradient(radii))
+        mean_square_index = self.n_core**2 - self.na**2 * (power @ depth) / power.sum(axis=1)
+        return np.asarray(2 * math.pi / wavelength * mean_square_index / (LIGHT_SPEED * modes.beta))

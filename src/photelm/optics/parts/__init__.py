@@ -1,0 +1,1 @@
+"""The parts that every rig has: laser, SLM, phase mask and camera."""

@@ -1,0 +1,216 @@
+"""The camera: from light to counts after EMVA 1288, and from counts to features."""
+
+import math
+from functools import lru_cache
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from array_api_compat import array_namespace
+from pydantic import Field, model_validator
+from scipy.special import ndtri
+
+from photelm.common.devices import Device, as_type, look_up
+from photelm.common.errors import PhotelmError
+from photelm.common.spec import Spec
+from photelm.common.types import Array, Shape
+from photelm.common.units import Quantity
+from photelm.optics.element import PITCH, Offset
+from photelm.optics.engine.sampling import Axis
+from photelm.optics.parts import noise
+from photelm.optics.parts.slm import Pixels
+
+EXPOSURE = Quantity("s", 1e-12, 100, "2 ms")
+_PLANCK_TIMES_C = 1.986_445_857e-25  # J m
+_RESOLVED_ELECTRONS = 10  # per count; a coarser step hides the difference between Poisson and Gaussian
+
+
+class Camera(Spec):
+    """A monochrome sensor, and the way in which its pixels are summed into features."""
+
+    adjustable = (
+        *("pixel_pitch", "offset", "exposure", "saturation", "quantum_efficiency", "full_well", "shot_noise"),
+        *("read_noise", "bit_depth", "black_level", "frames"),
+    )
+
+    pixels: tuple[Pixels, Pixels] = (64, 64)
+    """[rows, columns] of the region that is read."""
+    pixel_pitch: Annotated[float, PITCH] = 5.86e-6
+    """Size of a sensor pixel, which integrates the light over its whole area."""
+    offset: tuple[Offset, Offset] = (0.0, 0.0)
+    """Center of the region, as [y, x] from the optical axis."""
+    exposure: Annotated[float | None, EXPOSURE] = None
+    """Exposure time; unset, it is chosen on training samples to reach `saturation` and then frozen."""
+    saturation: float = Field(0.01, ge=0, le=0.95)
+    """Share of the lit pixels that the chosen exposure saturates. Those that the beam misses do not count."""
+    quantum_efficiency: float = Field(0.7, gt=0, le=1)
+    """Electrons per photon."""
+    full_well: float = Field(30_000, ge=1)
+    """Electrons at which a pixel saturates, at the highest count."""
+    shot_noise: bool = True
+    """Whether photons arrive at random."""
+    read_noise: float = Field(7.0, ge=0)
+    """Standard deviation in electrons."""
+    bit_depth: int = Field(8, ge=1, le=24)
+    """Bits per sensor pixel."""
+    black_level: float = Field(0.0, ge=0)
+    """Counts without light."""
+    frames: int = Field(1, ge=1, le=1000)
+    """Frames averaged per sample."""
+    binning: Pixels = 1
+    """Side of the square of pixels that is summed into one feature, after noise and saturation."""
+    layout: Literal["grid", "patches", "copies"] = "grid"
+    """'grid' for squares that touch; 'patches' for scattered ones; 'copies' behind a fan-out."""
+    stride: Pixels = 1
+    """For 'copies': the step between squares, which may overlap. They are centered on each copy."""
+    jitter: int = Field(0, ge=0)
+    """For 'patches': the most, in pixels, that a patch is moved off an even lattice."""
+    features: Annotated[int | None, Field(ge=1)] = None
+    """How many squares are used, spread evenly; unset, as many as fit."""
+
+    @model_validator(mode="after")
+    def _check_consistency(self) -> Self:
+        if self.black_level >= self.max_count:
+            raise ValueError(f"`black_level` must be below the highest count, {self.max_count}")
+        if self.layout == "copies" and self.features is None:
+            raise ValueError("the layout 'copies' needs a number of `features`")
+        if self.layout != "copies" and not 0 < self.n_features <= self._capacity:
+            raise ValueError(
+                f"{self.pixels[0]} x {self.pixels[1]} pixels binned by {self.binning} give {self._capacity:,} "
+                f"features, fewer than {max(self.n_features, 1):,}. Lower `binning` or `features`, or read more pixels"
+            )
+        return self
+
+    @property
+    def max_count(self) -> int:
+        return int(2**self.bit_depth - 1)
+
+    @property
+    def n_features(self) -> int:
+        return self.features or self._capacity
+
+    @property
+    def axes(self) -> tuple[Axis, Axis]:
+        y, x = (Axis(n, self.pixel_pitch, center) for n, center in zip(self.pixels, self.offset, strict=True))
+        return y, x
+
+    @property
+    def _capacity(self) -> int:
+        return (self.pixels[0] // self.binning) * (self.pixels[1] // self.binning)
+
+    def settings_for(self, n_features: int, copies: Shape = (1, 1)) -> dict[str, object]:
+        """The fields that make the same region give `n_features` features.
+
+        Fewer features bin more pixels. More features than pixels need a sensor with smaller pixels.
+        """
+        if n_features == self.n_features:
+            return {}
+        if self.layout == "copies":
+            old, new = (math.ceil(math.sqrt(count / math.prod(copies))) - 1 for count in (self.n_features, n_features))
+            return {"features": n_features, "stride": max(1, self.stride * old // max(new, 1))}
+        rows, columns = self.pixels
+        if n_features > rows * columns:
+            refinement = math.sqrt(n_features / (rows * columns))
+            finer = [math.ceil(count * refinement - 1e-9) for count in self.pixels]
+            pitch = self.pixel_pitch * rows / finer[0]
+            return {"pixels": finer, "pixel_pitch": pitch, "binning": 1, "features": n_features}
+        largest = self.binning if self.layout == "patches" else min(rows, columns)
+        binning = next(b for b in range(largest, 0, -1) if (rows // b) * (columns // b) >= n_features)
+        return {"binning": binning, "features": n_features}
+
+    def realize(self, rng: np.random.Generator, copies: Shape = (1, 1)) -> Array:
+        """(features, 2) the row and column of the first pixel of each feature's square."""
+        if self.layout == "copies":
+            return self._on_copies(copies)
+        room = [count // self.binning for count in self.pixels]
+        if self.layout == "grid":
+            lines = [
+                (count % self.binning) // 2 + self.binning * np.arange(n)
+                for count, n in zip(self.pixels, room, strict=True)
+            ]
+        else:
+            rows = min(room[0], max(math.ceil(math.sqrt(self.n_features)), math.ceil(self.n_features / room[1])))
+            lattice = (rows, math.ceil(self.n_features / rows))
+            lines = [
+                ((np.arange(n) + 0.5) * count / n - self.binning / 2).astype(int)
+                for count, n in zip(self.pixels, lattice, strict=True)
+            ]
+        corners = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, 2)
+        # Multiples of the golden ratio thin the lattice evenly, without lining up in columns.
+        spread = np.argsort(np.arange(len(corners)) * (math.sqrt(5) - 1) / 2 % 1)
+        corners = corners[np.sort(spread[: self.n_features])]
+        if self.layout == "patches":
+            corners += rng.integers(-self.jitter, self.jitter, corners.shape, endpoint=True)
+        return np.clip(corners, 0, np.array(self.pixels) - self.binning)
+
+    def _on_copies(self, copies: Shape) -> Array:
+        """The same square lattice on each copy. Any features too many are taken from the last copies."""
+        side, spans = math.ceil(math.sqrt(self.n_features / math.prod(copies))), np.floor_divide(self.pixels, copies)
+        lattice = self.stride * np.arange(side)
+        if lattice[-1] + self.binning > spans.min():
+            raise PhotelmError(
+                f"{side} x {side} squares of {self.binning} pixels, {self.stride} apart, do not fit on a copy of "
+                f"{spans.min()} pixels. Lower camera.stride or the number of features, or make more copies."
+            )
+        within = (
+            np.stack(np.meshgrid(lattice, lattice, indexing="ij"), -1).reshape(-1, 2)
+            + (spans - lattice[-1] - self.binning) // 2
+        )
+        return np.asarray(np.indices(copies).reshape(2, -1).T[:, None] * spans + within).reshape(-1, 2)[
+            : self.n_features
+        ]
+
+    def electrons_per_joule(self, wavelength: float) -> float:
+        return self.quantum_efficiency * wavelength / _PLANCK_TIMES_C
+
+    def detect(self, electrons: Array, keys: Array) -> Array:
+        """Counts for the mean `electrons` (frames, pixels) in float32; `keys` (frames,) fix the noise."""
+        frames = (self._detect_once(electrons, noise.subkeys(keys, frame)) for frame in range(self.frames))
+        first = next(frames)
+        return first if self.frames == 1 else sum(frames, first) / self.frames
+
+    @property
+    def sums_many_pixels(self) -> bool:
+        """Whether a feature's noise is Gaussian, whatever that of a single pixel is."""
+        return self.layout != "copies" and self.binning >= 8 and self.full_well >= 1000
+
+    def detect_sums(self, electrons: Array, keys: Array) -> Array:
+        """(frames, features) for `electrons` (frames, features, pixels), with one random number per feature.
+
+        Each pixel adds the mean and variance that `detect` gives it, saturation and rounding included.
+        """
+        xp, (step, moments) = array_namespace(electrons), _count_moments(self)
+        index = as_type((electrons * (1 / step) + 0.5).clip(0, len(moments) - 1), "int64")
+        total = xp.sum(look_up(moments, index), axis=-1)
+        sums: Array = total.real + xp.sqrt(total.imag / self.frames) * noise.normal(
+            keys, total.shape[1], Device.of(total)
+        )
+        return sums
+
+    def _detect_once(self, electrons: Array, keys: Array) -> Array:
+        xp, normal = array_namespace(electrons), noise.normal(keys, electrons.shape[1], Device.of(electrons))
+        gain = (self.max_count - self.black_level) / self.full_well
+        if self.shot_noise and gain * _RESOLVED_ELECTRONS > 1:
+            signal = noise.poisson(noise.subkeys(keys, 0), electrons)
+            signal += self.read_noise * normal
+        else:
+            signal = normal
+            signal *= xp.sqrt(electrons + self.read_noise**2) if self.shot_noise else self.read_noise
+            signal += electrons
+        signal *= gain
+        if self.black_level:
+            signal += self.black_level
+        counts: Array = xp.round(signal.clip(0, self.max_count))
+        return counts
+
+
+@lru_cache(maxsize=4)
+def _count_moments(camera: Camera) -> tuple[float, Array]:
+    """The step in electrons of a table, and in it a pixel's mean count plus i times its variance."""
+    top = camera.full_well + 6 * math.sqrt(camera.full_well + camera.read_noise**2)
+    electrons, step = np.linspace(0, top, 2**14, retstep=True)
+    deviates = ndtri((np.arange(512) + 0.5) / 512)
+    spread = np.sqrt(electrons * camera.shot_noise + camera.read_noise**2)
+    signal = electrons[:, None] + spread[:, None] * deviates / deviates.std()
+    gain = (camera.max_count - camera.black_level) / camera.full_well
+    counts = np.rint(np.clip(camera.black_level + gain * signal, 0, camera.max_count))
+    return float(step), (counts.mean(axis=1) + 1j * counts.var(axis=1)).astype(np.complex64)

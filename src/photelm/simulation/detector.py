@@ -1,0 +1,66 @@
+"""From the light on the sensor to noisy counts and features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from array_api_compat import array_namespace
+
+from photelm.common.devices import like
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array
+from photelm.optics.parts.noise import subkeys
+from photelm.optics.parts.pooling import Pooling
+from photelm.rig import Realization
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """A rig's camera at one exposure.
+
+    Attributes:
+        rig: A built rig, of which only the laser and the camera matter.
+        exposure: In s; None until one is chosen.
+        seed: With a frame's id, it fixes that frame's noise.
+    """
+
+    rig: Realization
+    exposure: float | None
+    seed: int
+
+    @cached_property
+    def pooling(self) -> Pooling:
+        """Which pixels each feature sums."""
+        return self.rig.pooling
+
+    @property
+    def electrons_per_share(self) -> float:
+        """The electrons that all of the laser's power would free during the exposure."""
+        if self.exposure is None:
+            raise PhotelmError("the exposure is not set. Call `choose_exposure`, or give the rig a camera.exposure.")
+        laser = self.rig.laser
+        return laser.power * self.exposure * self.rig.camera.electrons_per_joule(laser.wavelength)
+
+    def counts(self, power: Array, ids: Array) -> Array:
+        """(batch, rows, columns) the camera's frames.
+
+        Args:
+            power: (batch, rows, columns) shares of the laser's power, in float32.
+            ids: (batch,) whole numbers. Frames with the same id have the same noise.
+        """
+        electrons = power.reshape(len(power), -1) * self.electrons_per_share
+        return self.rig.camera.detect(electrons, subkeys(ids, self.seed)).reshape(power.shape)
+
+    def features(self, power: Array, ids: Array) -> Array:
+        """(batch, features) the counts, summed over each feature's pixels.
+
+        Args:
+            power: As for `counts`.
+            ids: As for `counts`.
+        """
+        if not self.rig.camera.sums_many_pixels:
+            return self.pooling(self.counts(power, ids))
+        pixels = self.pooling.feature_pixels
+        electrons = array_namespace(power).take(power.reshape(len(power), -1), like(power, pixels.ravel()), axis=1)
+        electrons = electrons.reshape(len(power), *pixels.shape)
+        electrons *= self.electrons_per_share
+        return self.rig.camera.detect_sums(electrons, subkeys(ids, self.seed))

@@ -1,0 +1,91 @@
+"""Compiled optics: the few matrix products that take a batch of amplitudes to light on the sensor."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from array_api_compat import array_namespace
+
+from photelm.common.devices import Device
+from photelm.common.types import Array, Shape
+from photelm.optics.engine.steps import Step, propagate
+
+_CACHED_VALUES = 2**19  # few enough to stay in cache, enough that threads seldom wait for the interpreter
+
+
+class SensorPlane:
+    """The last, separable stretch to the camera, and the integral of the intensity over each pixel.
+
+    `rows` and `columns` (nodes, inputs) give the field at the nodes; the weights are (pixels, nodes).
+    """
+
+    def __init__(self, rows: Array, columns: Array, row_weights: Array, column_weights: Array, device: Device) -> None:
+        # In real arithmetic, with real and imaginary parts stacked, neither product needs a transpose.
+        self._columns = device.put(np.ascontiguousarray(_real_form(columns, planar=True).T))
+        self._rows = device.put(_real_form(rows, planar=False))
+        self._row_weights = device.put(row_weights.astype(np.float32, order="C"))
+        self._column_weights = device.put(column_weights.T.astype(np.float32, order="C"))
+        self.nodes = len(rows), len(columns)
+        self.pixels = len(row_weights) * len(column_weights)
+
+    def __call__(self, fields: Array) -> Array:
+        """(batch, rows, columns) power per pixel, from `fields` (batch, polarizations, inputs, inputs)."""
+        xp = array_namespace(fields)
+        batch, polarizations, height, _ = fields.shape
+        across = xp.concat([xp.real(fields), xp.imag(fields)], axis=-1) @ self._columns
+        parts = self._rows @ xp.reshape(across, (batch, polarizations, 2 * height, -1))
+        parts *= parts
+        parts = xp.reshape(parts, (batch, 2 * polarizations, *self.nodes))
+        intensity = parts[:, 0, ...] + parts[:, 1, ...]
+        for part in range(2, 2 * polarizations):
+            intensity += parts[:, part, ...]
+        # Thinned weights have both signs, so a dark pixel can come out just below zero.
+        power: Array = (self._row_weights @ intensity @ self._column_weights).clip(0)
+        return power
+
+
+class PixelPlane:
+    """In place of a `SensorPlane`, where the light is already given on the sensor's pixels."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.nodes, self.pixels = shape, shape[0] * shape[1]
+
+    def __call__(self, fields: Array) -> Array:
+        xp = array_namespace(fields)
+        is_complex = xp.isdtype(fields.dtype, "complex floating")
+        squares = xp.real(fields) ** 2 + xp.imag(fields) ** 2 if is_complex else fields * fields
+        power: Array = xp.sum(squares, axis=1)
+        return power
+
+
+def _real_form(matrix: Array, planar: bool) -> Array:
+    """A real matrix with outputs [real; imaginary], for inputs in the same order or else interleaved."""
+    stacked = np.array([[matrix.real, -matrix.imag], [matrix.imag, matrix.real]], np.float32)
+    return stacked.transpose((0, 2, 1, 3) if planar else (0, 2, 3, 1)).reshape(2 * len(matrix), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    """A rig's linear optics in the form that the compiler found cheapest."""
+
+    form: str
+    """'separable', 'dense', 'thin' (two factors) or 'staged' (plane by plane, or by an element's own method)."""
+    steps: Sequence[Step]
+    sensor: SensorPlane | PixelPlane
+    batch_size: int
+    """How many frames to pass at once."""
+
+    def __call__(self, amplitudes: Array, patterns: Array | None = None) -> Iterator[tuple[slice, Array]]:
+        """The power per pixel for `amplitudes` (batch, 1, rows, columns), in pieces that fit the cache."""
+        amplitudes = propagate(self.steps, amplitudes, patterns)
+        count, polarizations = amplitudes.shape[:2]
+        size = max(
+            1,
+            _CACHED_VALUES
+            * Device.of(amplitudes).batch_factor
+            // max(2 * polarizations * math.prod(self.sensor.nodes), self.sensor.pixels),
+        )
+        for start in range(0, count, size):
+            piece = slice(start, min(start + size, count))
+            yield piece, self.sensor(amplitudes[piece, ...])

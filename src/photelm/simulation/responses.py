@@ -1,0 +1,68 @@
+"""What a chain of linear steps does to every unit input."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+from array_api_compat import array_namespace
+
+from photelm.common.devices import Device, as_type, to_numpy
+from photelm.common.resources import for_each_batch
+from photelm.common.types import Array
+from photelm.optics.engine.steps import Dense, FieldShape, Screen, Separable, Step, propagate
+
+BATCH_VALUES = 2**22
+
+
+def shapes_along(steps: Sequence[Step], start: FieldShape) -> list[FieldShape]:
+    return list(accumulate(steps, lambda shape, step: step.shape(shape), initial=start))
+
+
+def responses_of(steps: Sequence[Step], start: FieldShape, device: Device) -> Array:
+    """(inputs + 1, *output shape): what each unit input gives, and last what comes out with no input."""
+    shapes, count = shapes_along(steps, start), math.prod(start)
+    unlit = propagate(steps, device.put(np.zeros((1, *start), np.complex64)))
+    responses: Array = array_namespace(unlit).empty((count + 1, *shapes[-1]), dtype=unlit.dtype, device=unlit.device)
+    responses[-1] = unlit[0]
+    linear = [replace(step, offset=None) if isinstance(step, Screen | Dense) else step for step in steps]
+
+    def fill(batch: slice) -> None:
+        light, rest = _launch(linear, start, range(count)[batch], device)
+        responses[batch] = propagate(rest, light)
+
+    size = min(64, max(1, BATCH_VALUES // max(map(math.prod, shapes))))
+    for_each_batch(fill, count, size * device.batch_factor, device.is_numpy)
+    return responses
+
+
+def _launch(steps: Sequence[Step], start: FieldShape, inputs: range, device: Device) -> tuple[Array, Sequence[Step]]:
+    """Unit inputs, taken as far as there is a shortcut for them, and the steps that remain."""
+    match steps:
+        case [Separable() as before, Screen() as screen, Separable() as after, *rest] if (
+            start[0] == 1 and device.is_numpy
+        ):
+            light = []
+            for row, column in zip(*np.unravel_index(inputs, start[1:]), strict=True):
+                # On the SLM a tile lights only its own few pixels.
+                y, x = np.flatnonzero(before.rows[:, row]), np.flatnonzero(before.columns[:, column])
+                lit = screen.transmission[np.ix_(y, x)] * np.outer(before.rows[y, row], before.columns[x, column])
+                light.append(after.rows[:, y] @ lit @ after.columns[:, x].T)
+            return np.array(light)[:, None], rest
+    units = np.zeros((len(inputs), math.prod(start)), np.complex64)
+    units[np.arange(len(inputs)), inputs] = 1
+    return device.put(units.reshape(-1, *start)), steps
+
+
+def principal_directions(responses: Array, axis: int, tolerance: float) -> tuple[Array, Array]:
+    """The few directions along `axis` that hold the light: a basis, weighted by strength, and its inverse."""
+    gram = np.zeros((responses.shape[axis],) * 2, complex)
+    size = max(1, BATCH_VALUES // math.prod(responses.shape[1:]))
+    for start in range(0, len(responses), size):
+        unfolded = as_type(responses[start : start + size].swapaxes(0, axis).reshape(len(gram), -1), "complex128")
+        gram += to_numpy(unfolded @ unfolded.conj().T)
+    powers, directions = np.linalg.eigh(gram)
+    kept = np.cumsum(powers) >= tolerance**2 * powers.sum()
+    strengths = np.sqrt(np.maximum(powers[kept] / (powers[-1] or 1), 1e-12))
+    return directions[:, kept] * strengths, (directions[:, kept].conj() / strengths).T.astype(np.complex64)

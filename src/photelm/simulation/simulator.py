@@ -1,0 +1,96 @@
+"""The simulated bench: optics and a detector together."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from photelm.common.devices import NUMPY, Device, to_numpy
+from photelm.common.resources import for_each_batch
+from photelm.common.types import Array, Shape
+from photelm.optics import Camera
+from photelm.rig import Realization
+from photelm.simulation.detector import Detector
+from photelm.simulation.optics import Optics
+
+
+@dataclass(frozen=True, eq=False)
+class Simulator:
+    """Shows patterns and returns camera frames, as a real bench does.
+
+    Attributes:
+        optics: From patterns to light.
+        detector: From light to counts.
+    """
+
+    optics: Optics
+    detector: Detector
+
+    @classmethod
+    def of(cls, rig: Realization, cells: Shape, seed: int = 0, form: str | None = None, device: Device = NUMPY) -> Self:
+        """Compile a rig. The exposure is the rig's own, if it has one.
+
+        Args:
+            rig: A built rig.
+            cells: (rows, columns) of the patterns that it will show.
+            seed: Fixes the camera's noise.
+            form: As for `Optics.compile`.
+            device: Where the arrays will live.
+        """
+        return cls(Optics.compile(rig, cells, form, device), Detector(rig, rig.camera.exposure, seed))
+
+    @property
+    def camera(self) -> Camera:
+        """The rig's camera."""
+        return self.detector.rig.camera
+
+    @property
+    def exposure(self) -> float | None:
+        """In s."""
+        return self.detector.exposure
+
+    def at(self, exposure: float | None) -> Self:
+        """The same simulator at another exposure.
+
+        Args:
+            exposure: In s.
+        """
+        return replace(self, detector=replace(self.detector, exposure=exposure))
+
+    def expose(self, patterns: Array, exposure_ids: Array) -> Array:
+        """(batch, rows, columns) counts.
+
+        Args:
+            patterns: (batch, *cells) from 0 to 1, or complex.
+            exposure_ids: (batch,) whole numbers. With the seed, each fixes the noise of its frame.
+        """
+        ids = np.asarray(exposure_ids)
+        frames = self.optics.map(
+            patterns, self.camera.pixels, lambda power, rows: self.detector.counts(power, ids[rows])
+        )
+        return to_numpy(frames)
+
+    def features(self, patterns: Array, exposure_ids: Array) -> Array:
+        """(batch, features) the counts, summed over each feature's pixels. They stay on the device.
+
+        Args:
+            patterns: As for `expose`.
+            exposure_ids: As for `expose`.
+        """
+        shape = (self.camera.n_features,)
+        return self.optics.map(patterns, shape, lambda power, rows: self.detector.features(power, exposure_ids[rows]))
+
+    def features_from(self, power: Array, exposure_ids: Array) -> Array:
+        """As `features`, for light that the optics has given already.
+
+        Args:
+            power: (batch, rows, columns) shares of the laser's power.
+            exposure_ids: As for `expose`.
+        """
+        features = np.empty((len(power), self.camera.n_features), np.float32)
+
+        def detect(rows: slice) -> None:
+            features[rows] = self.detector.features(np.asarray(power[rows]), exposure_ids[rows])
+
+        for_each_batch(detect, len(power), max(1, 2**17 // power[0].size))
+        return features

@@ -1,0 +1,1 @@
+"""Checking, calibrating and recording on a bench."""

@@ -1,0 +1,198 @@
+"""A few minutes of measurements before a long recording, each with a verdict and a remedy."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array, Progress, no_progress
+from photelm.diagnostics.geometry import correlation
+from photelm.lab import Station
+from photelm.lab.calibration.phase_response import phase_error
+from photelm.lab.darks import dark_frame
+from photelm.lab.station import random_patterns
+from photelm.lab.timing import Timing, apply_settings, measure_timing
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`verdict` is "good", "poor" (it costs accuracy or time) or "bad" (do not record)."""
+
+    what: str
+    value: float
+    text: str
+    verdict: str
+    remedy: str
+
+
+@dataclass(eq=False)
+class Checkup:
+    station: Station
+    timing: Timing = field(default_factory=lambda: Timing(0, 0.0, {}))
+    findings: list[Finding] = field(default_factory=list)
+    sensor_frame: Array = field(default_factory=lambda: np.zeros((1, 1)))
+    transfer: Array = field(default_factory=lambda: np.zeros((0, 2)))
+    """Rows of mean and variance, in counts."""
+    history: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    """Rows of time in s, relative power, and correlation with the first frame."""
+
+    def add(self, what: str, value: float, text: str, poor: object, remedy: str, bad: object = False) -> None:
+        verdict = "bad" if bad else "poor" if poor else "good"
+        self.findings.append(Finding(what, float(value), text, verdict, remedy if poor or bad else ""))
+
+
+def check(station: Station, seconds: float = 60, progress: Progress = no_progress) -> Checkup:
+    """Measure a bench. A measurement that fails is a bad finding, and ends the check.
+
+    Args:
+        station: The open bench.
+        seconds: How long stability is watched.
+        progress: Told of each step.
+    """
+    found = Checkup(station)
+    steps: dict[str, Callable[[Checkup], None]] = {
+        "Frames": _frames,
+        "Beam": _beam,
+        "Timing": _timing,
+        "Sensor": _sensor,
+        "Phase response": _phase,
+        "Stability": lambda own: _stability(own, seconds),
+    }
+    for done, (what, step) in enumerate(steps.items()):
+        progress("Checking", done, len(steps))
+        try:
+            step(found)
+        except PhotelmError as cause:
+            fault, _, remedy = str(cause).partition(". ")
+            found.add(what, 0, fault, True, remedy, bad=True)
+            # Show what the camera sees, if it gives a frame at all.
+            station.noise = None
+            with suppress(PhotelmError):
+                found.sensor_frame = station.grab(whole=True)
+            break
+    progress("Checking", len(steps), len(steps))
+    return found
+
+
+def _frames(found: Checkup) -> None:
+    station = found.station
+    found.timing = measure_timing(station, random_patterns(station, 12))
+    text = f"follow the SLM, with {station.depth.bits} bits"
+    found.add("Frames", station.depth.bits, text, False, "")
+
+
+def _beam(found: Checkup) -> None:
+    station, camera = found.station, found.station.camera
+    frames, wholes = [], []
+    for pattern in random_patterns(station, 16):
+        frames.append(station.expose(pattern[None])[0])
+        wholes.append(station.grab(whole=True).astype(np.float32))
+    found.sensor_frame = wholes[0]
+    # Only light that follows the SLM counts, not room light or a stray reflection.
+    moving = np.std(wholes, axis=0)
+    moving = np.where(moving > 0.25 * np.quantile(moving, 0.999), moving, 0)
+    center = (
+        np.array([moving.sum(axis=1) @ np.arange(len(moving)), moving.sum(axis=0) @ np.arange(moving.shape[1])])
+        / moving.sum()
+    )
+    best = np.clip(
+        np.rint(center - (np.array(camera.pixels) - 1) / 2), 0, np.subtract(moving.shape, camera.pixels)
+    ).astype(int)
+    off = np.abs((center - station.corner + 0.5) / camera.pixels - 0.5).max()
+    where = f"centered on row {center[0]:.0f}, column {center[1]:.0f}"
+    found.add("Beam", off, where, off > 0.15, f"Move the camera, or set camera.corner = {best.tolist()}.", off > 0.5)
+
+    assert station.exposure is not None
+    saturated = np.mean(np.array(frames) >= camera.max_count)
+    text = f"{1e3 * station.exposure:.3g} ms, {saturated:.1%} of pixels saturated"
+    too_bright, too_dim = saturated > 2 * camera.saturation + 0.02, np.quantile(frames, 0.99) < camera.max_count / 4
+    remedy = "Lower the power or the exposure." if too_bright else "Raise the power, or set camera.exposure=auto."
+    found.add("Exposure", station.exposure, text, too_bright or too_dim or station.exposure > 0.1, remedy)
+
+    speckle = np.array(frames) - np.mean(frames, axis=0)
+    width = speckle.shape[2]
+    likeness = [
+        correlation(speckle[..., lag:].ravel(), speckle[..., : width - lag].ravel())
+        for lag in range(min(width // 2, 64) + 1)
+    ]
+    grain = 2 * np.interp(-0.5, -np.minimum.accumulate(likeness), np.arange(len(likeness)))
+    coarse, fine = grain > 3 * camera.binning, grain < camera.binning / 2 or likeness[min(1, width // 2)] < 0.1
+    remedy = (
+        f"Neighboring features repeat each other: bin by {grain / 1.5:.0f}, or magnify less."
+        if coarse
+        else "Features average over grains: bin less, or magnify more."
+    )
+    found.add("Grain", grain, f"{grain:.1f} pixels wide, binned by {camera.binning}", coarse or fine, remedy)
+
+
+def _timing(found: Checkup) -> None:
+    station, timing = found.station, found.timing
+    flush, settle = station.bench.camera.flush, station.bench.slm.settle
+    short = flush is not None and flush < timing.lag
+    remedy = f"Set camera.flush to {timing.lag + 1} or leave it out; a triggered camera needs less."
+    found.add("Frame lag", timing.lag, f"{timing.lag} frames", timing.lag > 2, remedy, short)
+    hasty = settle is not None and settle < timing.settling / 1.5
+    remedy = f"Set slm.settle to at least {1e3 * timing.settling:.3g} ms or leave it out; a warmer panel is quicker."
+    found.add("Settling", timing.settling, f"{1e3 * timing.settling:.3g} ms", timing.settling > 0.2, remedy, hasty)
+    if not short and not hasty:
+        apply_settings(station, timing)
+
+
+def _sensor(found: Checkup) -> None:
+    """Photon transfer: across a still speckle, each pixel's variance is a straight line in its mean."""
+    station, top = found.station, found.station.camera.max_count
+    dark = station.probe(dark_frame(station))
+    station.expose(random_patterns(station, 1))
+    probes = np.array([station.probe(station.grab()) for _ in range(160)])
+    typical = np.median(probes, axis=0)
+    fair = typical < 0.75 * top
+    whole = np.array([station.discrepancy(probe, typical) <= 2 * (station.noise or 0) + 0.02 for probe in probes])
+    probes = (probes[whole] - dark)[:, fair]
+    power = probes.sum(axis=1) / probes.sum(axis=1).mean()
+    mean, variance = probes.mean(axis=0), (probes / power[:, None]).var(axis=0, ddof=1)
+    found.transfer = np.array(
+        [[mean[part].mean(), variance[part].mean()] for part in np.array_split(np.argsort(mean), min(16, len(mean)))]
+    )
+    slope, floor = np.polyfit(found.transfer[:, 0], found.transfer[:, 1], 1, w=1 / (found.transfer[:, 1] + 1e-3))
+    gain = 1 / slope if slope > 1e-6 else 0.0
+    text = f"{gain:.3g} electrons per count; {np.sqrt(max(floor, 0)):.2f} counts of noise in the dark"
+    found.add(
+        "Sensor", gain, text, not gain or floor > (top / 100) ** 2, "Turn the camera's gain, gamma and denoising off."
+    )
+    remedy = "Lengthen the exposure to whole periods of the SLM's refresh, or average more frames."
+    found.add("Flicker", power.std(), f"{power.std():.2%} from frame to frame", power.std() > 0.01, remedy)
+
+
+def _phase(found: Checkup) -> None:
+    remedy = "Run `photelm calibrate phase`, and name its table in the bench file."
+    try:
+        error = phase_error(found.station)
+    except PhotelmError as cause:
+        found.add("Phase response", 0, "could not be measured", True, f"{cause}".capitalize(), bad=True)
+    else:
+        bad = error > found.station.bench.slm.phase_tolerance
+        found.add("Phase response", error, f"within {error:.2f} rad of linear", error > 0.15, remedy, bad)
+
+
+def _stability(found: Checkup, seconds: float) -> None:
+    station, rows = found.station, []
+    pattern, start = random_patterns(station, 1), station.clock.now()
+    first = station.probe(station.expose(pattern)[0])
+    fair = first < 0.5 * station.camera.max_count
+    for _ in range(30):
+        station.clock.sleep(seconds / 30)
+        now = station.probe(station.expose(pattern)[0])
+        rows.append([station.clock.now() - start, now[fair].sum() / first[fair].sum(), correlation(first, now)])
+    found.history = np.array(rows)
+    swing, likeness = np.ptp(found.history[:, 1]), found.history[:, 2].min()
+    found.add("Power", swing, f"moves by {swing:.1%} in {seconds:g} s", swing > 0.05, "Let the laser warm up.")
+    remedy = "Shield the bench from drafts, tape the fiber down, and let everything warm up."
+    bad = likeness < station.bench.camera.least_correlation
+    found.add("Speckle", likeness, f"correlation {likeness:.4f} after {seconds:g} s", likeness < 0.995, remedy, bad)
+    faults = sum(count for fault, count in station.retries.items() if "patterns" not in fault)
+    text = ", ".join(f"{count} {fault}" for fault, count in station.retries.items()) or "none"
+    found.add(
+        "Frames taken again", faults, text, faults > 3, "Check the camera's cable, and give it a port of its own."
+    )

@@ -1,0 +1,1 @@
+"""Why a set of features works."""

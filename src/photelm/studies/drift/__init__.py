@@ -1,0 +1,1 @@
+"""A readout while its rig drifts."""

@@ -1,0 +1,1 @@
+"""OAM modes through turbulence."""

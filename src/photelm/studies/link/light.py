@@ -1,0 +1,74 @@
+"""Where a link's light goes, and the optics that keep the most of it."""
+
+import math
+
+import numpy as np
+
+from photelm.common.types import Array
+from photelm.model import FeatureMap
+from photelm.optics import Channel, Fiber
+from photelm.rig import Rig
+
+_ENCIRCLED = 0.9
+_BUDGET_FIELDS = 120
+
+
+def default_waist(distance: float, wavelength: float) -> float:
+    """The transmitter's waist in m: 1 cm, or a wider one if that arrives narrower.
+
+    Args:
+        distance: Length of the path, in m.
+        wavelength: In m.
+    """
+    # A collimated beam arrives narrowest when the path is one Rayleigh range long.
+    return max(Channel().waist, math.sqrt(wavelength * distance / math.pi))
+
+
+def with_sized_launch(rig: Rig, fields: Array) -> Rig:
+    """The rig with the objective at which the light fills the fiber's core and its NA equally.
+
+    A shorter focal length would overfill the NA, and a longer one the core.
+
+    Args:
+        rig: A receiver. One that does not begin with a fiber is returned as it is.
+        fields: (count, size, size) typical fields in the window that the rig's active area shows.
+    """
+    fiber = rig.elements[0] if rig.elements else None
+    if not isinstance(fiber, Fiber):
+        return rig
+    size = fields.shape[-1]
+    pitch = rig.slm.active_area[1] * rig.slm.pixel_pitch / size
+    radius = _encircling(fields, (np.arange(size) - (size - 1) / 2) * pitch)
+    frequency = _encircling(np.fft.fft2(fields), np.fft.fftfreq(size, pitch))
+    # Behind a focal length f, the spot's radius is wavelength f frequency, and its angle radius / f.
+    spread = rig.laser.wavelength * max(frequency, 1 / (size * pitch))
+    focal_length = math.sqrt(radius * fiber.core_diameter / 2 / (spread * fiber.na))
+    return rig.with_settings({f"{fiber.name}.launch_focal_length": float(f"{focal_length:.2g}")})
+
+
+def _encircling(fields: Array, positions: Array) -> float:
+    """The radius that holds most of the fields' power, in the unit of `positions`."""
+    radii = np.hypot(positions[:, None], positions).ravel()
+    power = np.sum(np.abs(fields) ** 2, axis=0, dtype=float).ravel()
+    return float(np.quantile(radii, _ENCIRCLED, weights=power, method="inverted_cdf"))
+
+
+def passed_shares(optics: FeatureMap, fields: Array) -> dict[str, float]:
+    """The share of the light that reaches it which each part of the receiver passes.
+
+    Args:
+        optics: The receiver.
+        fields: (count, size, size) typical fields behind the aperture.
+    """
+    some = fields[np.random.default_rng(0).permutation(len(fields))[:_BUDGET_FIELDS]]
+    patterns = optics.encoding.patterns(optics.encoding.values(some))
+    left = optics.simulator.optics.reference.light_budget(patterns)
+    left["camera"] = float(optics.simulator.optics(patterns).sum(dtype=float) / len(some))
+    before = float(np.mean(np.abs(patterns) ** 2))
+    if optics.rig.slm.encoding == "field":  # there is no SLM
+        before = left.pop("slm")
+    shares = {}
+    for part, after in left.items():
+        shares[part] = after / before
+        before = after
+    return shares

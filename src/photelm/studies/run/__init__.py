@@ -1,0 +1,1 @@
+"""Training and testing a readout, on simulated or on measured features."""

@@ -1,0 +1,93 @@
+"""Score optical features beside their baselines, on one split or on several folds. `run` and `fit` share this."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from photelm.common.types import Array, Progress
+from photelm.evaluation import Evaluation, FeatureSource, Problem, evaluate
+from photelm.evaluation.scoring import pooled
+from photelm.evaluation.sources import BASELINE_TITLES
+from photelm.model import FeatureMap, Model
+from photelm.model.excerpt import Excerpt, excerpt_rows
+from photelm.model.frame_map import FrameMap
+from photelm.studies.run.result import RunResult
+
+
+@dataclass(frozen=True, eq=False)
+class Contenders:
+    """The sources of features for one problem.
+
+    Attributes:
+        optical: Takes a seed, and gives the optics or the binning with the features that come from it.
+        baselines: The sources that need no optics, by name.
+        shown: Takes row numbers, and gives their encoded inputs and their measured features. Either may be None.
+    """
+
+    optical: Callable[[int], tuple[FeatureMap | FrameMap, FeatureSource]]
+    baselines: dict[str, FeatureSource]
+    shown: Callable[[Array], tuple[Array | None, Array | None]]
+
+
+def compare(
+    problems: Sequence[Problem],
+    contenders_for: Callable[[Problem], Contenders],
+    seeds: Iterable[int],
+    keep_samples: bool,
+    progress: Progress,
+) -> RunResult:
+    """Evaluate every source on every problem. After several folds, the model is trained again on all samples.
+
+    Args:
+        problems: One split, or the folds of one data set.
+        contenders_for: Prepares the sources for a problem, from its training samples alone.
+        seeds: The optics is built from each. The first gives the model.
+        keep_samples: Whether the result may hold some samples of private data.
+        progress: Told of each training.
+    """
+    started, seeds = time.perf_counter(), list(seeds)
+    first, has_folds = problems[0], len(problems) > 1
+    by_seed: dict[int, list[Evaluation]] = {seed: [] for seed in seeds}
+    by_baseline: dict[str, list[Evaluation]] = defaultdict(list)
+    for number, problem in enumerate(problems, start=1):
+        contenders = contenders_for(problem)
+        fold = f", fold {number}" if has_folds else ""
+        for seed in reversed(seeds):
+            stage = f"Optical readout, seed {seed}{fold}"
+            progress(stage, 0, 1)
+            front, source = contenders.optical(seed)
+            by_seed[seed].append(evaluate(problem, source, progress, stage))
+        for name, source in contenders.baselines.items():
+            by_baseline[name].append(evaluate(problem, source, progress, BASELINE_TITLES[name] + fold))
+    final = by_seed[seeds[0]][0]
+    if has_folds:
+        everything = first.on_rows(np.arange(len(first.dataset.targets)))
+        contenders = contenders_for(everything)
+        front, source = contenders.optical(seeds[0])
+        final = evaluate(everything, source, progress, "Optical readout, all samples")
+
+    dataset, facts = first.dataset, first.facts(keep_samples)
+    if isinstance(front, FeatureMap) and front.lighting:
+        facts = replace(facts, notes=(*facts.notes, *front.encoding.notes(), *front.lighting.notes()))
+    rows, predicted, score = pooled(by_seed[seeds[0]])
+    kept, is_test = excerpt_rows(first.split.train, first.split.test)
+    may_show = keep_samples or dataset.public
+    return RunResult(
+        model=Model(front, final.readout),
+        data=facts,
+        seed=seeds[0],
+        n_train=len(final.problem.split.train),
+        test_rows=rows,
+        truth=dataset.targets[rows],
+        predicted=predicted,
+        score=score,
+        baselines={name: pooled(own)[2] for name, own in by_baseline.items()},
+        repeats={seed: pooled(own)[2] for seed, own in by_seed.items()},
+        folds=[own.score for own in by_seed[seeds[0]]] if has_folds else [],
+        excerpt=Excerpt(dataset.targets[kept], is_test, *contenders.shown(kept)) if may_show else None,
+        excerpt_rows=(kept, is_test),
+        seconds=time.perf_counter() - started,
+    )

@@ -1,0 +1,134 @@
+"""The page of `run` and of `fit`."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from photelm.common.names import listed
+from photelm.evaluation.metrics import recalls, show
+from photelm.evaluation.sources import BASELINE_TITLES
+from photelm.model import FeatureMap
+from photelm.report.optics_charts import draw_examples, draw_light
+from photelm.report.page import Chart, Page, Table
+from photelm.report.readout_charts import draw_confusion, draw_frames, draw_penalties, draw_residuals, draw_weights
+from photelm.report.rig_drawing import draw_rig
+from photelm.studies.run.result import RunResult
+
+
+def run_page(result: RunResult) -> Page:
+    """The scores, the rig, a few samples if they may be shown, and what the readout learned.
+
+    Args:
+        result: Of `run` or `fit`.
+    """
+    front, name, rig = result.model.front, result.data.name, result.described_rig
+    lead = []
+    if isinstance(front, FeatureMap):
+        title = f"{name} through {front.rig.name} (simulated)"
+        lead.append("Every figure on this page is simulated, from the assumed values in the rig below.")
+    elif front.simulated:
+        title = f"{name} on a virtual bench (simulated)"
+        lead.append("The bench was virtual, so every figure on this page is simulated.")
+    else:
+        title = f"{name} (measured)"
+    if result.excerpt is None:
+        lead.append("This result holds none of the samples. With --keep-samples, the page shows a few.")
+    return Page(
+        title=title,
+        headline=_headline(result),
+        tables=[Table("Scores", score_lines(result))],
+        charts=_charts(result),
+        notes=result.data.notes,
+        lead=lead,
+        appendix=[Table("How it was made", _facts(result))],
+        listing=rig.to_toml() if rig else "",
+        mark="Simulated" if front.simulated else "Measured",
+    )
+
+
+def score_lines(result: RunResult) -> list[tuple[str, str]]:
+    """Titles, each with a score and its spread.
+
+    Args:
+        result: Of `run` or `fit`.
+    """
+    score, metric = result.score, result.score.metric
+    lines = [("Optical readout", score.describe())]
+    if len(result.repeats) > 1:
+        values = [own.value for own in result.repeats.values()]
+        mean, deviation = show(metric, float(np.mean(values))), show(metric, float(np.std(values, ddof=1)))
+        lines.append((f"Mean of {len(values)} seeds", f"{mean} (standard deviation {deviation})"))
+    if result.folds:
+        lines.append(("By fold", listed((show(metric, fold.value) for fold in result.folds), 12)))
+    for name, baseline in result.baselines.items():
+        verdict = ", better than the optics" if baseline.beats(score) else ""
+        lines.append((BASELINE_TITLES[name], baseline.describe() + verdict))
+    if metric == "balanced_accuracy":
+        constant = show("accuracy", result.baselines["constant"].values["accuracy"])
+        lines.append(("Plain accuracy", f"{score.describe('accuracy')}; the constant guess has {constant}"))
+        worst_first = sorted(recalls(result.truth, result.predicted).items(), key=lambda pair: pair[1])
+        lines.append(("Recall per class", listed(f"{label} {share:.1%}" for label, share in worst_first)))
+    if light := _light(result):
+        lines.append(("Light", light))
+    return lines
+
+
+def _headline(result: RunResult) -> str:
+    tested, metric = len(result.truth), result.score.metric
+    sizes = f"{result.n_train:,} training and {tested:,} test samples"
+    if result.folds:
+        sizes = f"{tested:,} samples in {len(result.folds)} folds"
+    metric = metric.replace("_", " ") if metric.endswith("accuracy") else metric.upper()
+    return f"{sizes}, {len(result.model.readout.weights):,} features. Test {metric}, with 95% intervals:"
+
+
+def _light(result: RunResult) -> str:
+    front, parts, saturated = result.model.front, [], result.saturated
+    if isinstance(front, FeatureMap) and front.lighting:
+        parts.append(f"{100 * front.lighting.budget['camera']:.3g}% of the laser's power on the camera")
+        saturated = front.lighting.saturated
+    if front.exposure:
+        parts += [f"{1e3 * front.exposure:.3g} ms exposure", f"{saturated:.1%} of pixels saturated"]
+    return ", ".join(parts)
+
+
+def _is_validated(result: RunResult) -> bool:
+    validation = result.model.readout.validation
+    return validation is not None and len(validation.penalties) > 1
+
+
+def _charts(result: RunResult) -> dict[str, Callable[[], Chart]]:
+    front, excerpt = result.model.front, result.excerpt
+    charts: dict[str, Callable[[], Chart]] = {}
+    if result.described_rig is not None:
+        charts["rig"] = partial(draw_rig, result.described_rig)
+    if excerpt is not None and isinstance(front, FeatureMap):
+        charts["examples"] = partial(draw_examples, front, excerpt)
+    elif excerpt is not None:
+        charts["frames"] = partial(draw_frames, front, excerpt)
+    if result.task == "classification":
+        charts["confusion"] = partial(draw_confusion, result.truth, result.predicted)
+    else:
+        charts["residuals"] = partial(draw_residuals, result.truth, result.predicted)
+    if _is_validated(result):
+        charts["penalty"] = partial(draw_penalties, result.model.readout)
+    charts["weights"] = partial(draw_weights, result.model)
+    if isinstance(front, FeatureMap):
+        charts["light"] = partial(draw_light, front)
+    return charts
+
+
+def _facts(result: RunResult) -> list[tuple[str, str]]:
+    front, readout = result.model.front, result.model.readout
+    facts = {"Split": result.data.split}
+    if isinstance(front, FeatureMap):
+        facts["Encoding"] = "{} on {} by {} cells".format(front.encoding.kind, *front.encoding.cells)
+    else:
+        facts["Frames"] = "{} by {} pixels, binned by {}".format(*front.pixels, front.binning)
+    chosen = "validated" if _is_validated(result) else "fixed"
+    facts["Readout"] = f"penalty {readout.penalty:.4g} ({chosen}), scaling {readout.scaling}"
+    facts["Seed"] = str(result.seed)
+    facts["Versions"] = ", ".join(f"{name} {number}" for name, number in result.versions.items())
+    facts["Data credit"] = result.data.credit
+    return [(name, text) for name, text in facts.items() if text]

@@ -1,0 +1,178 @@
+"""The result of `run` and of `fit`."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from photelm.common.files import write_text
+from photelm.common.types import Array, Columns
+from photelm.data.source import Source
+from photelm.evaluation import DataFacts, Score
+from photelm.evaluation.metrics import recalls
+from photelm.model import FeatureMap, Model
+from photelm.model.excerpt import Excerpt
+from photelm.rig import Rig
+from photelm.studies.results import Result
+
+if TYPE_CHECKING:
+    from photelm.report.page import Page
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RunResult(Result):
+    """A trained model, and how it did on samples that it had not seen.
+
+    Attributes:
+        model: The encoding, the built rig and the readout.
+        rig: The rig as it was given, if the features were simulated. With `seed` it gives the model's.
+        data: What is known about the data.
+        seed: It fixed the split, the rig's random parts and the noise.
+        n_train: The number of samples that the model was trained on.
+        test_rows: (test samples,) their row numbers in the data.
+        truth: (test samples,) their targets, or (test samples, targets).
+        predicted: Likewise, the predictions.
+        score: Of those predictions.
+        baselines: The scores of readouts without optics, by name.
+        repeats: The score for each seed, starting with the model's own.
+        folds: The score of each fold, if the data was cross-validated.
+        excerpt: Some of the samples, if the data is public or the user asked to keep them.
+        excerpt_rows: The row numbers of the samples that `diagnose` looks at, and which of them were tested.
+        source: Where the data lies, if it came from files.
+        saturated: The share of saturated pixels in a recording.
+        seconds: How long the study took.
+    """
+
+    study = "run"
+    model: Model
+    rig: Rig | None = None
+    data: DataFacts
+    seed: int
+    n_train: int
+    test_rows: Array
+    truth: Array
+    predicted: Array
+    score: Score
+    baselines: dict[str, Score]
+    repeats: dict[int, Score]
+    folds: list[Score]
+    excerpt: Excerpt | None
+    excerpt_rows: tuple[Array, Array]
+    source: Source | None = None
+    saturated: float | None = None
+    seconds: float
+
+    @property
+    def task(self) -> str:
+        """Either "classification" or "regression"."""
+        return "regression" if self.model.readout.classes is None else "classification"
+
+    @property
+    def described_rig(self) -> Rig | None:
+        """The rig that was simulated or recorded on; None for plain frames."""
+        recorded = self.model.recorded_with
+        return self.rig or (recorded.rig if recorded else None)
+
+    @property
+    def folder_name(self) -> str:
+        stem = Path(self.data.name).stem
+        return f"{stem}-{Path(self.rig.name).name}" if self.rig else f"fit-{stem}"
+
+    def page(self) -> "Page":
+        from photelm.studies.run.page import run_page
+
+        return run_page(self)
+
+    def findings(self) -> dict[str, Any]:
+        readout = self.model.readout
+        return {
+            "simulated": self.model.front.simulated,
+            "data": asdict(self.data),
+            "task": self.task,
+            "n_train": self.n_train,
+            "n_test": len(self.truth),
+            "n_features": len(readout.weights),
+            "metrics": self.score.values,
+            "recall": recalls(self.truth, self.predicted) if self.task == "classification" else None,
+            "confidence_intervals": {"level": 0.95, **self.score.intervals},
+            "baselines": {
+                name: {**score.values, "confidence_intervals": score.intervals}
+                for name, score in self.baselines.items()
+            },
+            "repeats": self._over_seeds() if len(self.repeats) > 1 else None,
+            "folds": [fold.values for fold in self.folds] or None,
+            "readout": {"penalty": readout.penalty, "scaling": readout.scaling, "class_weights": readout.class_weights},
+            **self._light(),
+            "rig": self.described_rig.to_dict() if self.described_rig else None,
+            "seed": self.seed,
+            "seconds": round(self.seconds, 2),
+        }
+
+    def columns(self) -> dict[str, Columns]:
+        scores = {"optical": self.score, **self.baselines}
+        table: Columns = {"readout": list(scores)}
+        for metric in reversed(self.score.values):
+            table[metric] = [score.values[metric] for score in scores.values()]
+            for end, name in enumerate(("low", "high")):
+                table[f"{metric}_{name}"] = [score.intervals[metric][end] for score in scores.values()]
+        predictions = named_columns("truth", self.truth) | named_columns("prediction", self.predicted)
+        return {"scores": table, "test-predictions": {"sample": self.test_rows, **predictions}}
+
+    def write_extras(self, folder: Path) -> None:
+        if self.rig is not None:
+            self.rig.save(folder / "rig.toml")
+            _save_pupil(self.model.feature_map, folder / "pupil.npz")
+        elif self.described_rig is not None:  # a recording names the rig's files, and does not have them
+            write_text(folder / "rig.toml", self.described_rig.to_toml())
+
+    def placed_in(self, folder: Path) -> Self:
+        return replace(self, source=self.source and self.source.relative_to(folder))
+
+    def taken_from(self, folder: Path) -> Self:
+        return replace(self, source=self.source and self.source.starting_at(folder))
+
+    def _light(self) -> dict[str, Any]:
+        front = self.model.front
+        if not isinstance(front, FeatureMap):
+            frames = {"pixels": front.pixels, "first_pixel": front.positions[0], "binning": front.binning}
+            return {"frames": frames, "exposure": front.exposure, "saturated": self.saturated}
+        assert front.lighting is not None
+        return {
+            "encoding": {"kind": front.encoding.kind, "cells": front.encoding.cells},
+            "exposure": front.exposure,
+            "saturated": front.lighting.saturated,
+            "light_budget": front.lighting.budget,
+        }
+
+    def _over_seeds(self) -> dict[str, Any]:
+        values = {metric: [score.values[metric] for score in self.repeats.values()] for metric in self.score.values}
+        return {
+            "seeds": list(self.repeats),
+            "metrics": values,
+            "mean": {metric: float(np.mean(numbers)) for metric, numbers in values.items()},
+            "std": {metric: float(np.std(numbers, ddof=1)) for metric, numbers in values.items()},
+        }
+
+
+def _save_pupil(optics: FeatureMap, path: Path) -> None:
+    from photelm.optics import FanOut
+
+    rig = optics.rig
+    for element in rig.elements:
+        if isinstance(element, FanOut) and rig.slm.macropixel:
+            specimen, group = rig.arrays_of(element.name), rig.slm.macropixel
+            mask = element.pupil(specimen, (rig.slm.active_area[0] // group, rig.slm.active_area[1] // group), 2)
+            period = rig.laser.wavelength * element.focal_length / (group * rig.slm.pixel_pitch)
+            np.savez(path, format=1, transmission=mask.astype(np.complex64), period=period, kernels=specimen["kernels"])
+
+
+def named_columns(name: str, values: Array) -> Columns:
+    """A vector under `name`, or the columns of a matrix as `name`, `name_2` and so on.
+
+    Args:
+        name: Of the first column.
+        values: (rows,) or (rows, columns).
+    """
+    columns = values.reshape(len(values), -1).T
+    return {name if number == 1 else f"{name}_{number}": column for number, column in enumerate(columns, start=1)}

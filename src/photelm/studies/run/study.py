@@ -1,0 +1,96 @@
+"""Train a simulated rig's readout on a data set, and test it."""
+
+from dataclasses import replace
+from typing import Any
+
+from photelm.common.devices import Device
+from photelm.common.errors import PhotelmError
+from photelm.common.progress import ProgressBar
+from photelm.common.types import Progress
+from photelm.data.dataset import Task
+from photelm.evaluation import FeatureSource, Inputs, Problem, pose_problems, sources
+from photelm.evaluation.scoring import check_training
+from photelm.model import FeatureMap
+from photelm.readout import Scaling
+from photelm.studies.arguments import Data, Names, RigSource, Settings, Targets, dataset_of, names_of, rig_of
+from photelm.studies.run.comparison import Contenders, compare
+from photelm.studies.run.result import RunResult
+
+
+def run(
+    data: Data,
+    rig: RigSource = "free-space",
+    seed: int = 0,
+    *,
+    target: Targets | None = None,
+    task: Task | None = None,
+    ignore: Names = (),
+    use: Names = (),
+    test: Data | None = None,
+    group: str | Any | None = None,
+    folds: int | None = None,
+    n_features: int | None = None,
+    settings: Settings = (),
+    cells: int | None = None,
+    penalty: float | None = None,
+    scaling: Scaling = "sqrt",
+    class_weights: bool = True,
+    repeats: int = 1,
+    random_features: bool = False,
+    keep_samples: bool = False,
+    device: str = "cpu",
+    progress: Progress | None = None,
+) -> RunResult:
+    """Simulate a rig on a data set, train its readout, and test it beside baselines.
+
+    Args:
+        data: A table, an array file, a folder, or one of digits, mnist, fashion-mnist, fsdd, mushroom and
+            abalone. In Python also a data frame, an array (samples, ...), or a pair (samples, targets).
+        rig: A preset or a TOML file. In Python also a `Rig`.
+        seed: Fixes the split, the rig's random parts and the noise.
+        target: The column to predict; several for several numbers. In Python also the targets (samples,).
+        task: By default it is inferred from the targets.
+        ignore: Columns to leave out.
+        use: Columns to keep, although they look like identifiers.
+        test: Separate test data. By default, a fifth of the samples is held out.
+        group: The column whose groups, such as speakers, stay whole in a split. In Python also (samples,).
+        folds: Cross-validate in this many folds, and then train on all samples.
+        n_features: The number of camera features; by default the rig's.
+        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
+        cells: The number of SLM cells per side; by default about 28.
+        penalty: The ridge penalty; by default it is chosen on validation samples.
+        scaling: What is done to the camera's counts before the ridge regression.
+        class_weights: Weight classes of uneven size, as far as validation favors it.
+        repeats: Build the rig from this many seeds, and score each on the same split.
+        random_features: Also score as many digital random features as the camera has.
+        keep_samples: Let the result hold and show some of your samples, and your groups' names.
+        device: Where to compute: cpu, cuda or cuda:N.
+        progress: Is told each stage and how far it is; by default a bar shows that.
+
+    Returns:
+        The trained model with its scores, tables and figures.
+    """
+    progress, chosen = progress or ProgressBar(), Device.named(device)
+    if repeats < 1:
+        raise PhotelmError(f"the number of repeats must be at least 1, not {repeats}.")
+    if test is not None and folds is not None:
+        raise PhotelmError("--test and --folds are two ways to choose the test samples. Give one of them.")
+    bench = rig_of(rig, n_features, settings)
+    dataset, source = dataset_of(data, target, test, task, group, ignore)
+    problems = pose_problems(dataset, seed, folds, use=names_of(use), class_weights=class_weights)
+    check_training(problems[0], bench.camera.n_features, scaling, penalty)
+
+    def contenders_for(problem: Problem) -> Contenders:
+        inputs = Inputs.fit(problem, seed, bench.slm.most_cells if cells is None else cells, chosen, progress)
+        baselines = sources.baselines(inputs, bench.slm.phase_depth)
+        if random_features:
+            baselines["random_features"] = sources.random_features(inputs, bench.camera.n_features, seed)
+
+        def optical(own_seed: int) -> tuple[FeatureMap, FeatureSource]:
+            optics = inputs.optics(bench, own_seed)
+            return optics, sources.simulated(inputs, optics, scaling, penalty)
+
+        return Contenders(optical, baselines, lambda rows: (inputs.values(rows), None))
+
+    result = compare(problems, contenders_for, range(seed, seed + repeats), keep_samples, progress)
+    return replace(result, rig=bench, source=source)
