@@ -1,0 +1,45 @@
+"""The three ways in which a user gives the strength of turbulence."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from photelm.common.errors import PhotelmError
+from photelm.common.units import Quantity
+from photelm.optics import Channel, r0_from_cn2, r0_from_strehl
+
+Numbers: TypeAlias = str | float | Iterable[float | str]
+"""One number, several, or a text with commas between them."""
+
+PAPERS_STREHLS = (1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
+
+
+def fried_parameters(
+    channel: Channel, wavelength: float, strehl: Numbers | None, r0: Numbers | None = None, cn2: Numbers | None = None
+) -> tuple[float, ...]:
+    """Fried's parameter in m for each distinct strength; by default for the paper's Strehl ratios.
+
+    Args:
+        channel: Its waist converts Strehl ratios, and its distance converts Cn2.
+        wavelength: In m.
+        strehl: Strehl ratios.
+        r0: Or Fried parameters, in m or as text with units.
+        cn2: Or structure constants, in m^(-2/3).
+    """
+    if sum(given is not None for given in (strehl, r0, cn2)) > 1:
+        raise PhotelmError("--strehl, --r0 and --cn2 are three ways to give the strength. Use one of them.")
+    if r0 is not None:
+        return tuple(_numbers(r0, "--r0", Quantity("m", 1e-6, 1e3, "2 cm").parse))
+    if cn2 is not None:
+        return tuple(r0_from_cn2(value, channel.distance, wavelength) for value in _numbers(cn2, "--cn2"))
+    ratios = _numbers(PAPERS_STREHLS if strehl is None else strehl, "--strehl")
+    return tuple(r0_from_strehl(value, channel.waist) for value in ratios)
+
+
+def _numbers(given: Numbers, option: str, parse: Callable[[Any], Any] = float) -> list[float]:
+    if isinstance(given, str):
+        given = given.split(",")
+    parts = given if isinstance(given, Iterable) else [given]
+    try:
+        return list(dict.fromkeys(parse(part if isinstance(part, str) else float(part)) for part in parts))
+    except (ValueError, TypeError) as cause:
+        raise PhotelmError(f"{option} takes numbers with commas between them: {cause}.") from None
