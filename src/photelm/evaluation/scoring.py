@@ -11,7 +11,8 @@ from photelm.common.types import Array, Progress, no_progress
 from photelm.evaluation.metrics import Score
 from photelm.evaluation.problem import Problem
 from photelm.evaluation.sources import FeatureSource
-from photelm.readout import Readout, ReadoutTrainer, Scaling, Validation
+from photelm.readout import Readout, ReadoutTrainer, Scaling
+from photelm.readout.fitted import HeldOut
 
 _WORKING_MEMORY = 4e8  # bytes for the blocks in flight
 
@@ -69,7 +70,7 @@ def evaluate(
     return Evaluation.of(readout, problem, source)
 
 
-def validate(problem: Problem, source: FeatureSource) -> Validation:
+def validate(problem: Problem, source: FeatureSource) -> HeldOut:
     """The first half of `evaluate`: each penalty's loss on validation samples. No test sample is read.
 
     Args:
@@ -117,7 +118,7 @@ def _fed_trainer(problem: Problem, source: FeatureSource, progress: Progress, st
     rows, folds = problem.split.train[order], folds[order]
     # Without features, weights could only make the readout answer with a rarer class.
     class_weights = problem.class_weights and source.n_features > 0
-    trainer = ReadoutTrainer(source.scaling, source.penalty, problem.classes, class_weights)
+    trainer = ReadoutTrainer(source.scaling, source.penalty, problem.classes, class_weights, source.least_penalty)
     total = len(rows) + max(1, len(rows) // 4)  # the solve at the end takes its share of the time
     progress(stage, 0, total)
     for features in source.stream(rows):

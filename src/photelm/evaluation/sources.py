@@ -12,6 +12,7 @@ from photelm.common.types import Array
 from photelm.evaluation.inputs import Inputs
 from photelm.model import FeatureMap
 from photelm.readout import Scaling
+from photelm.readout.trainer import LEAST_PENALTY
 
 BASELINE_TITLES = {
     "constant": "Constant guess",
@@ -30,12 +31,14 @@ class FeatureSource:
         n_features: How many features a row has.
         scaling: Of the features, before the ridge regression.
         penalty: The ridge penalty; None to choose it on validation samples.
+        least_penalty: The least that validation tries, relative to the features' mean power.
     """
 
     stream: Callable[[Array], Iterator[Array]]
     n_features: int
     scaling: Scaling = "none"
     penalty: float | None = None
+    least_penalty: float = LEAST_PENALTY
 
     @classmethod
     def reading(

@@ -24,6 +24,21 @@ class Validation:
 
 
 @dataclass(frozen=True, eq=False)
+class HeldOut(Validation):
+    """A validation together with its answers. They come close to the user's data, so no readout keeps them.
+
+    Attributes:
+        answers: (n_rows, targets) the scores of the held-out rows at the best penalty, fold by fold.
+    """
+
+    answers: Array
+
+    def without_answers(self) -> Validation:
+        """What may be stored."""
+        return Validation(self.penalties, self.losses, self.accuracies, self.n_rows)
+
+
+@dataclass(frozen=True, eq=False)
 class Readout:
     """A linear map from scaled features to scores: targets, or one score per class."""
 

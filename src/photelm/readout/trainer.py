@@ -14,7 +14,7 @@ from photelm.common.folds import N_FOLDS
 from photelm.common.types import Array
 from photelm.readout.calibration import calibrate
 from photelm.readout.class_weights import are_uneven, choose_class_weights
-from photelm.readout.fitted import Readout, Validation
+from photelm.readout.fitted import HeldOut, Readout
 from photelm.readout.ridge import RidgeProblem
 from photelm.readout.scaling import Scaling, check_scaling, scale_rows
 from photelm.readout.sums import Sums
@@ -22,7 +22,14 @@ from photelm.readout.sums import Sums
 KEPT_ROWS = 12_000
 _ENOUGH_HELD_OUT = 4_000
 _CHEAP_SIZE = 1024  # a system this small is validated on every fold
-_RELATIVE_PENALTIES = np.logspace(-7, 3.5, 32)
+LEAST_PENALTY = 1e-7
+"""The least penalty that is tried by default, relative to the features' mean power."""
+
+
+def _relative_penalties(least: float = LEAST_PENALTY) -> Array:
+    """Three for each factor of ten."""
+    exponent = math.log10(least)
+    return np.logspace(exponent, 3.5, round(3 * (3.5 - exponent)))
 
 
 def default_folds(count: int, start: int = 0) -> Array:
@@ -53,6 +60,7 @@ class ReadoutTrainer:
 
     `classes` (sorted labels) makes it a classifier. Without a `penalty`, validation chooses one.
     With `class_weights`, it also chooses weights for classes of uneven size.
+    `least_penalty` is the least that it tries, relative to the features' mean power.
     """
 
     def __init__(
@@ -61,6 +69,7 @@ class ReadoutTrainer:
         penalty: float | None = None,
         classes: Array | None = None,
         class_weights: bool = True,
+        least_penalty: float = LEAST_PENALTY,
     ) -> None:
         check_scaling(scaling)
         if penalty is not None and not (isinstance(penalty, Real) and 0 <= penalty < math.inf):
@@ -71,6 +80,7 @@ class ReadoutTrainer:
             raise PhotelmError("the training targets hold only one class. A classifier needs samples of at least two.")
         self.scaling, self.penalty, self.classes = scaling, penalty, classes
         self.class_weights = class_weights
+        self.least_penalty = least_penalty
         self.count = self._width = 0
         self._totals = np.zeros(1)  # of the targets: for classes, their sizes
         self._kept: list[_Rows] = []
@@ -83,7 +93,7 @@ class ReadoutTrainer:
     def memory_needed(n_rows: int, n_features: int, n_targets: int) -> float:
         """An upper estimate in bytes, for single-precision features."""
         kept = min(n_rows, max(KEPT_ROWS, n_features))
-        path = 8 * len(_RELATIVE_PENALTIES) * n_targets * (3 * n_features + 2 * kept)
+        path = 8 * len(_relative_penalties()) * n_targets * (3 * n_features + 2 * kept)
         return 32 * min(n_rows, n_features) ** 2 + 16 * kept * n_features + path
 
     def add(self, features: Array, targets: Array, folds: Array | None = None) -> None:
@@ -114,9 +124,10 @@ class ReadoutTrainer:
                 self._absorb(waiting.pop(0), features)
         self._absorb(rows, features)
 
-    def validation(self) -> Validation:
+    def validation(self) -> HeldOut:
         """How each penalty does on the held-out rows so far. The readout for all rows is not solved for."""
-        whole = None if self._sums else RidgeProblem.from_rows(*self._gather()[:2], self.scaling == "feature")
+        is_dual = self.count < self._width  # only then do the folds share work
+        whole = RidgeProblem.from_rows(*self._gather()[:2], self.scaling == "feature") if is_dual else None
         validation = self._validate(whole)[0]
         if validation is None:
             raise PhotelmError("one row is too few to validate on. Add more.")
@@ -148,7 +159,7 @@ class ReadoutTrainer:
                 self.classes,
                 sharpness,
                 not self._target_shape,
-                validation,
+                validation.without_answers() if validation else None,
                 factors,
             )
         return self._readout
@@ -209,13 +220,13 @@ class ReadoutTrainer:
                 yield RidgeProblem.from_rows(*rows.pick(~held)[:2], standardize), [rows.pick(held)]
             scored += int(held.sum())
 
-    def _validate(self, whole: RidgeProblem | None) -> tuple[Validation | None, float, Array | None]:
+    def _validate(self, whole: RidgeProblem | None) -> tuple[HeldOut | None, float, Array | None]:
         """The score of every penalty; and for the best one, its calibrating sharpness and class weights."""
         penalties = None if self.penalty is None else np.array([self.penalty], float)
         pieces, truths = [], []
         for problem, held in self._splits(whole):
             if penalties is None:
-                penalties = problem.typical_penalty(self._width) * _RELATIVE_PENALTIES
+                penalties = problem.typical_penalty(self._width) * _relative_penalties(self.least_penalty)
             weights, _ = problem.solve(penalties)
             precision = problem.precision.__name__ if self._sums else "float64"
             side_by_side = like(
@@ -235,13 +246,14 @@ class ReadoutTrainer:
         if self.classes is None:
             variance = np.where(np.ptp(truth, axis=0) > 0, truth.var(axis=0), 1)
             errors = np.mean((scores - truth[:, None]) ** 2 / variance, axis=(0, 2))
-            return Validation(penalties, errors, None, len(truth)), 1.0, None
+            return HeldOut(penalties, errors, None, len(truth), scores[:, errors.argmin()]), 1.0, None
         fits = [calibrate(scores[:, 0], truth)]
         for column in range(1, len(penalties)):
             fits.append(calibrate(scores[:, column], truth, start=fits[-1][0]))
         sharpness, losses = np.transpose(fits)
         accuracies = np.mean(scores.argmax(axis=2) == truth.argmax(axis=1)[:, None], axis=0)
-        validation, best = Validation(penalties, losses, accuracies, len(truth)), losses.argmin()
+        best = losses.argmin()
+        validation = HeldOut(penalties, losses, accuracies, len(truth), scores[:, best])
         counts = self._totals
         if not (self.class_weights and are_uneven(counts)):
             return validation, float(sharpness[best]), None
