@@ -1,0 +1,155 @@
+"""Whether a bench or a recording is set up as a model needs, and the model's scores on one that is."""
+
+import numpy as np
+
+from photelm.common.devices import to_numpy
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array
+from photelm.data.recording import Recording
+from photelm.diagnostics.geometry import correlation
+from photelm.model import FeatureMap, Model
+from photelm.model.frame_map import FrameMap
+from photelm.model.setup import Setup
+from photelm.rig import Rig
+
+POWER_RANGE = (0.4, 2.0)
+"""Of the light, relative to the first reference frame. Within it, a change is corrected."""
+CURE = "Record with `photelm record DATA --model DIR`, which takes the model's setup, or train on this recording."
+_RETRAIN = "Restore the bench, or train the model again on the bench as it is now."
+
+
+def recorded_setup(recording: Recording) -> Setup:
+    """How the bench was set up, as far as the recording's format tells.
+
+    Args:
+        recording: Of any format.
+    """
+    if (tree := recording.setup_tree()) is not None:
+        return Setup.from_tree(tree)
+    facts, identity = recording.facts, recording.facts["identity"]
+    *corner, bit_depth = identity["camera's region or bit depth"]
+    return Setup(
+        Rig.from_toml(facts["rig"]),
+        {"embedding/mask": recording["mask"][:], "camera/corners": recording["corners"][:]},
+        identity["seed"],
+        facts["exposure"],
+        bit_depth,
+        corner=corner,
+        tables=identity["mask, look-up table or flatness map"],
+        reference=recording["first_reference"][:],
+    )
+
+
+def compare_references(first: Array, now: Array, max_count: int) -> tuple[float, float]:
+    """The light's power relative to before, and the correlation of the speckle with what it was.
+
+    Args:
+        first: (pixels,) counts above the dark frame for the reference pattern.
+        now: The same, later.
+        max_count: At which the camera saturates.
+    """
+    fair = first < 0.45 * max_count  # stays below saturation over the whole range of power
+    power = float(now[fair].sum() / first[fair].sum())
+    if power <= 0:
+        return 0.0, 0.0
+    ceiling = 0.9 * max_count / max(power, 1)
+    return power, correlation(np.minimum(first, ceiling), np.minimum(now / power, ceiling))
+
+
+def match_model(
+    model: Model, found: Setup, values: Array | None, features: Array, least_correlation: float, name: str
+) -> float:
+    """Refuse a setup that the model does not hold for, and return the factor that gives it the model's brightness.
+
+    Args:
+        model: From `fit` on a recording, or from `run` on the bench's rig or its twin.
+        found: The setup of the recording.
+        values: (samples, values) a few encoded samples that were shown, if they are known.
+        features: (samples, features) what they gave, above the dark frame.
+        least_correlation: Of two reference frames, below which the optics counts as changed.
+        name: What messages call the recording.
+    """
+    front, wanted = model.front, model.setup
+    if wanted is None:
+        same_pixels = tuple(front.pixels) == found.rig.camera.pixels and front.binning == found.rig.camera.binning
+        if not same_pixels or not np.array_equal(front.positions, found.arrays["camera/corners"]):
+            raise PhotelmError(f"{name} has other camera features than the model. Record with its camera settings.")
+        return (front.exposure or found.exposure) / found.exposure
+    if difference := wanted.difference(found):
+        cure = CURE
+        if wanted.bit_depth != found.bit_depth:
+            cure = f"Set the camera to {wanted.bit_depth} bits, or train the model again with {found.bit_depth}."
+        elif "look-up table" in difference:
+            cure = "Use the bench file that the model was recorded with, or train the model again."
+        raise PhotelmError(f"{name} does not match the model: it has {difference}. {cure}")
+    longer = found.exposure / wanted.exposure
+    if wanted.reference is not None and found.reference is not None:
+        brighter, likeness = compare_references(wanted.reference, found.reference, 2**found.bit_depth - 1)
+        if likeness < least_correlation:
+            raise PhotelmError(
+                f"{name} does not match the model: the optics has changed, and the reference frame's correlation "
+                f"with the model's is {likeness:.2f}. {_RETRAIN}"
+            )
+    elif isinstance(front, FeatureMap) and values is not None:
+        brighter = _against_simulation(front, values, features, longer, name)
+    else:
+        brighter = longer
+    if not POWER_RANGE[0] < brighter / longer < POWER_RANGE[1]:
+        raise PhotelmError(
+            f"{name} does not match the model: it has {brighter / longer:.0%} of the model's light. {_RETRAIN}"
+        )
+    return 1 / brighter
+
+
+def _against_simulation(optics: FeatureMap, values: Array, features: Array, longer: float, name: str) -> float:
+    """How much brighter the bench is than the simulation. Frames that are not the simulated ones are refused."""
+    camera = optics.rig.camera
+    patterns = optics.encoding.patterns(values)
+    black = camera.black_level * camera.binning**2
+    ids = np.arange(len(patterns))
+    expected, again = (to_numpy(optics.simulator.features(patterns, own)) - black for own in (ids, ids + len(ids)))
+    ceiling = camera.max_count * camera.binning**2 / longer  # where the bench's own exposure saturates
+
+    def likeness(other: Array) -> float:
+        # The mean frame is mostly the beam's outline, which any optics shares. Only many samples tell it.
+        centered = (own - own.mean(axis=0) if len(own) >= 8 else own for own in (np.minimum(expected, ceiling), other))
+        return correlation(*(own.ravel() for own in centered))
+
+    # Noise alone keeps two simulations apart, and the bench cannot come closer than that.
+    if not likeness(features) >= 0.8 * likeness(np.minimum(again, ceiling)):
+        raise PhotelmError(
+            f"{name} does not match the model: its frames have a correlation of {likeness(features):.2f} with the "
+            "simulated ones, so its optics, mask or camera region differs. Measure the bench with `photelm calibrate "
+            "twin`, train on that twin, and record with the --rig and --seed that it was measured with."
+        )
+    fair = expected * max(longer, 1) < 0.45 * camera.max_count * camera.binning**2
+    return float(features[fair].sum() / expected[fair].sum()) if expected[fair].any() else longer
+
+
+def recording_scores(model: Model, recording: Recording, notes: list[str] | None = None) -> Array:
+    """(samples, targets) in the data's order. A recording that does not match the model is refused.
+
+    Args:
+        model: From `fit`, or from `run` on the bench's rig or its twin.
+        recording: What to predict.
+        notes: Gets a sentence if the files are too old for a full check.
+    """
+    found, front = recorded_setup(recording), model.front
+    some = next(recording.corrected())[1]
+    values = None
+    if "inputs" in recording and isinstance(front, FeatureMap):
+        values = recording["inputs"][: len(some)].astype(np.float32)
+        if values.shape[1] != front.encoding.n_values:
+            raise PhotelmError(f"{recording.path} does not match the model: it has another encoding. {CURE}")
+    least = recording.facts["bench"]["camera"]["least_correlation"]
+    scale = match_model(model, found, values, some, least, str(recording.path))
+    if notes is not None and (model.setup is None or model.setup.encoding is None or found.encoding is None):
+        notes.append(
+            "The model or the recording does not store its whole setup, so it is not certain that both use the "
+            "same encoding, mask and optics."
+        )
+    black = 0.0 if isinstance(front, FrameMap) else front.rig.camera.black_level * front.binning**2
+    scores = np.empty((recording.done, len(model.readout.intercept)))
+    for places, features in recording.corrected():
+        scores[places] = model.readout.scores(features * scale + black)
+    return scores
