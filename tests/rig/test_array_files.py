@@ -119,4 +119,4 @@ def test_the_rig_command_prints_and_collects(photelm, home):
     for path in (home / "other.toml", Path("elsewhere/other.toml"), Path("new/rig.toml")):
         assert np.array_equal(matrix_of(Rig.load(path)), expected)
         assert home.parent.name not in path.read_text()
-    assert "another --out" in photelm("rig", "fiber", "--out", "new/rig.toml", fails=True).err
+    assert "a new name" in photelm("rig", "fiber", "--out", "new/rig.toml", fails=True).err

@@ -14,7 +14,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.resources import BLOCK_VALUES, require_memory
 from photelm.common.samples import Samples, take
 from photelm.common.types import Array, Shape
-from photelm.encoding import Encoding
+from photelm.encoding import Encoded, Encoding
 from photelm.optics import Element
 from photelm.rig import Realization, Rig
 from photelm.simulation import Detector, Optics, Simulator, choose_exposure
@@ -151,7 +151,7 @@ class FeatureMap:
         number. Otherwise all are shown and the noise follows from a sample's content, so that one
         sample always gets one answer.
         """
-        if rows is None:
+        if rows is None and not isinstance(samples, Encoded):
             self.encoding.check(samples)
         size = max(
             2,

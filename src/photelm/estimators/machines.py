@@ -1,0 +1,146 @@
+"""A rig and its readout as a scikit-learn classifier or regressor."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from photelm.common.devices import Device
+from photelm.common.errors import PhotelmError
+from photelm.common.samples import Samples
+from photelm.common.types import Array
+from photelm.data import Dataset
+from photelm.data.dataset import Task
+from photelm.encoding import Encoded
+from photelm.estimators.base import OpticalEstimator, seed_of
+from photelm.evaluation import FeatureSource, Inputs, Problem, Split, evaluate
+from photelm.evaluation.scoring import check_training
+from photelm.model import Model
+from photelm.readout import Scaling
+from photelm.rig import Rig
+
+
+class PhotonicMachine(OpticalEstimator):
+    """A simulated rig and a ridge readout, trained in a stream.
+
+    Args:
+        rig: A preset's name, a TOML file or a `Rig`.
+        n_features: How many features the camera gives; by default, as the rig says.
+        settings: Changes to the rig, such as {"camera.bit_depth": 12}.
+        penalty: The ridge penalty; by default it is validated on the training samples.
+        scaling: Of the counts: 'sqrt', 'none', 'sample' or 'feature'.
+        random_state: Fixes the rig's random parts and the camera's noise.
+        device: 'cpu', or 'cuda' for a GPU through PyTorch.
+        class_weights: Whether classes of uneven size get weights, as far as validation favors them.
+
+    Attributes:
+        model_: The trained `Model`, which can be saved.
+        penalty_: The penalty in use.
+    """
+
+    def __init__(
+        self,
+        rig: str | Path | Rig = "free-space",
+        n_features: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        penalty: float | None = None,
+        scaling: Scaling = "sqrt",
+        random_state: Any = 0,
+        device: str = "cpu",
+        class_weights: bool = True,
+    ) -> None:
+        super().__init__(rig, n_features, settings, random_state, device)
+        self.class_weights = class_weights
+        self.penalty = penalty
+        self.scaling = scaling
+
+    def _fit(self, samples: Samples, targets: Array, task: Task, folds: Any) -> Self:
+        if folds is not None and np.shape(folds) != (len(targets),):
+            raise PhotelmError(
+                f"there are {np.size(folds)} fold numbers for {len(targets)} samples. Give one for each."
+            )
+        rig, seed = self._rig(), seed_of(self.random_state)
+        split = Split(np.arange(len(targets)), np.arange(0), "", folds=None if folds is None else np.asarray(folds))
+        problem = Problem(Dataset("X", samples, targets, task), split, self.class_weights)
+        check_training(problem, rig.camera.n_features, self.scaling, self.penalty)
+        inputs = Inputs.fit(problem, seed, rig.slm.most_cells, Device.named(self.device))
+        optics = inputs.optics(rig, seed)
+
+        def stream(rows: Array) -> Iterator[Array]:
+            # The noise follows from a sample's content, as in `predict`, so that the order of X does not matter.
+            for block in np.array_split(rows, -(-len(rows) // 2000)):
+                yield from optics.stream(Encoded(inputs.values(block)))
+
+        readout = evaluate(problem, FeatureSource(stream, rig.camera.n_features, self.scaling, self.penalty)).readout
+        if task == "classification":
+            readout = replace(readout, classes=self.classes_)
+        self.model_, self.penalty_ = Model(optics, readout), readout.penalty
+        return self
+
+    def _scores(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.model_.scores(self._checked(X, reset=False))
+
+    def predict(self, X: Any) -> Array:
+        """(samples,) labels or values, or (samples, targets).
+
+        Args:
+            X: Samples of the kind that `fit` was given.
+        """
+        scores = self._scores(X)
+        return self.model_.readout.decide(scores)
+
+
+class PhotonicClassifier(ClassifierMixin, PhotonicMachine):  # type: ignore[misc]
+    """A simulated rig and a ridge readout that tell classes apart. `PhotonicMachine` explains the parameters."""
+
+    def fit(self, X: Any, y: Any, folds: Any = None) -> Self:
+        """Fit the encoding, build the rig, and train the readout.
+
+        Args:
+            X: An array (samples, values), a DataFrame, a stack or list of images, or a list of `Sound`s.
+            y: (samples,) labels.
+            folds: (samples,) samples that share a number are held out together for validation; -1 never is.
+        """
+        samples, labels = self._checked(X, y)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        return self._fit(samples, codes, "classification", folds)
+
+    def decision_function(self, X: Any) -> Array:
+        """(samples, classes) the readout's scores or, for two classes, (samples,) their difference.
+
+        Args:
+            X: Samples of the kind that `fit` was given.
+        """
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict_proba(self, X: Any) -> Array:
+        """(samples, classes) probabilities, calibrated on held-out training samples.
+
+        Args:
+            X: Samples of the kind that `fit` was given.
+        """
+        scores = self._scores(X)
+        return self.model_.readout.probabilities(scores)
+
+
+class PhotonicRegressor(MultiOutputMixin, RegressorMixin, PhotonicMachine):  # type: ignore[misc]
+    """A simulated rig and a ridge readout for one number or several. `PhotonicMachine` explains the parameters."""
+
+    def fit(self, X: Any, y: Any, folds: Any = None) -> Self:
+        """Fit the encoding, build the rig, and train the readout.
+
+        Args:
+            X: An array (samples, values), a DataFrame, a stack or list of images, or a list of `Sound`s.
+            y: (samples,) or (samples, targets) numbers.
+            folds: (samples,) samples that share a number are held out together for validation; -1 never is.
+        """
+        samples, targets = self._checked(X, y, multi_output=True, y_numeric=True)
+        return self._fit(samples, targets, "regression", folds)

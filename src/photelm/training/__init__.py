@@ -1,0 +1,1 @@
+"""Training more than a readout."""
