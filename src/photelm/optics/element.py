@@ -1,7 +1,7 @@
 """What every optical element provides, and the quantities that they share."""
 
 from abc import abstractmethod
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -19,9 +19,19 @@ Offset = Annotated[float, Quantity("m", -0.1, 0.1, "0.5 mm")]
 class Element(Spec):
     """A passive, linear part between the SLM and the camera."""
 
+    made_to_order: ClassVar[bool] = False
+    """Whether a bench's part is made from this element's arrays, so that they hold for that bench too."""
+    is_measured: ClassVar[bool] = False
+    """Whether the element stands for a whole measured bench."""
+
     kind: str
     name: str = ""
     """What `--set NAME.KEY=VALUE` calls this element; its kind by default."""
+
+    @property
+    def path_length(self) -> float:
+        """The optical path through the element, in m: its length times its refractive index."""
+        return 0.0
 
     def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
         """Draw or load what makes this one specimen of the part. A saved model stores these arrays."""

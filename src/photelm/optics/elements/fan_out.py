@@ -23,6 +23,8 @@ Count = Annotated[int, Field(ge=1, le=64)]
 class FanOut(Element):
     """It stands right after the SLM and right before the camera. Its taps are one SLM macropixel apart."""
 
+    made_to_order = True
+
     kind: str = "fan-out"
     copies: tuple[Count, Count] = (8, 8)
     """[rows, columns] of copies, which lie side by side without overlapping."""

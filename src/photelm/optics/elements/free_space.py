@@ -15,5 +15,9 @@ class FreeSpace(Element):
     distance: Annotated[float, Quantity("m", 0, 1e5, "150 mm")]
     """Length of the gap."""
 
+    @property
+    def path_length(self) -> float:
+        return self.distance
+
     def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
         return path.through(1, self.distance, 0, 1)

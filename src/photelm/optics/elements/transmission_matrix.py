@@ -19,6 +19,8 @@ from photelm.optics.engine.steps import Dense
 class TransmissionMatrix(Element):
     """A complex matrix from a file, `out = T @ in`, between two grids of pixels numbered row by row."""
 
+    is_measured = True
+
     kind: str = "transmission-matrix"
     file: Path
     """A .npy, .npz, .mat or HDF5 file; in a rig file, relative to that file."""

@@ -62,6 +62,10 @@ class Fiber(Launched):
             raise ValueError("this NA needs a cladding index below 1. Lower `na` or raise `n_core`")
         return self
 
+    @property
+    def path_length(self) -> float:
+        return self.length * self.n_core
+
     def normalized_frequency(self, wavelength: float) -> float:
         if not 1e-7 <= wavelength <= 2e-5:
             raise PhotelmError(f"{wavelength:g} m is not an optical wavelength. Give it in m, such as 633e-9.")
