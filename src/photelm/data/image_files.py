@@ -9,6 +9,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.stored_arrays import readable
 from photelm.common.types import Array
+from photelm.data.image_codecs import is_plain_lzw, read_deep_png, read_lzw_page
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", *TIFF_SUFFIXES, ".gif", ".webp", ".pgm", ".ppm")
@@ -109,10 +110,26 @@ def _tiff_images(tiff: Any, path: Path, numbers: Sequence[int]) -> list[Array]:
         index, plane = divmod(number, _planes(first))
         page = tiff.pages[pages[index]]
         if page.photometric.name in _AS_STORED:
-            images.append(_shown(page.asarray(), page, plane))
+            images.append(_tiff_image(page, plane, path))
         else:  # CMYK, YCbCr and Lab hold no counts
             images.append(_plain_image(path, pages[index]))
     return images
+
+
+def _tiff_image(page: Any, plane: int, path: Path) -> Array:
+    """One image of a page. Where tifffile would need imagecodecs, Pillow decodes all that it can decode exactly."""
+    try:
+        return _shown(page.asarray(), page, plane)
+    except (ValueError, NotImplementedError, ImportError) as cause:
+        if "imagecodecs" not in str(cause) and not isinstance(cause, ImportError):
+            raise
+    if is_plain_lzw(page):
+        return _shown(read_lzw_page(page), page, plane)
+    if page.bitspersample == 1 and page.photometric < 2:  # black and white, as scanners write it
+        return _plain_image(path, page.index)[..., 0]
+    if page.bitspersample == 8 and page.compression.name == "JPEG":
+        return _plain_image(path, page.index)
+    raise PhotelmError(f"{path} is packed or compressed in a way that needs an extra: pip install 'photelm[codecs]'")
 
 
 def _shown(values: Array, page: Any, plane: int) -> Array:
@@ -150,9 +167,7 @@ def _plain_image(path: Path, page: int = 0) -> Array:
             assert isinstance(arguments, tuple)
             return _portable_map(path, stored, offset, int(arguments[-1]), is_text=decoder == "ppm_plain")
         if stored.format == "PNG" and ";16" in str(arguments) and stored.mode.startswith(("RGB", "LA")):
-            from imagecodecs import png_decode  # Pillow would drop the low eight bits
-
-            image = np.asarray(png_decode(path.read_bytes()))
+            image = read_deep_png(path, str(arguments))
         elif stored.mode[0] in "IF" or (stored.mode == "L" and not stored.has_transparency_data):
             image = np.asarray(stored)
             image = image.astype(np.uint16) if stored.format == "PPM" and stored.mode == "I" else image
