@@ -8,6 +8,7 @@ from sklearn.datasets import load_digits
 
 from photelm import PhotelmError
 from photelm.data import Dataset, load_dataset
+from photelm.evaluation import pose_problems
 from photelm.evaluation.recording_order import blocks_in_time
 from photelm.evaluation.splits import split_dataset
 
@@ -119,7 +120,7 @@ def test_steady_frames_are_tested_on_contiguous_blocks(signal):
     assert (np.diff(test) == 1).all() and LABELS[test[:, 0]].tolist() == [0, 1, 2, 3]
 
 
-@pytest.mark.parametrize("count", [300, 600, 1797])
+@pytest.mark.parametrize("count", [300, 400, 600, 700, 1797])
 def test_sorted_digits_do_not_drift_though_writers_come_in_turn(count):
     images, labels = load_digits(return_X_y=True)
     order = np.argsort(labels[:count], kind="stable")
@@ -131,3 +132,67 @@ def test_mixed_classes_need_no_blocks_and_rounds_are_held_out_whole():
     assert blocks_in_time(np.arange(400) % 4, True, drifting, None) is None
     assert blocks_in_time(np.random.default_rng(0).random(400) < 0.03, True, drifting, None) is None
     assert np.array_equal(blocks_in_time(np.arange(400) // 20 % 4, True, drifting, None), np.arange(400) // 20)
+
+
+def test_a_faint_fading_of_the_laser_is_drift_too():
+    speckle = np.random.default_rng(0).exponential(50, 144)
+    fading = np.random.default_rng(1).poisson(speckle * (1 - 0.08 * TIME / 400))
+    with pytest.raises(PhotelmError, match="drift"):
+        blocks_in_time(LABELS, True, fading.__getitem__, None)
+
+
+def test_a_swept_target_is_tested_on_stretches_and_refused_if_its_steps_drift():
+    walk = frames(DRIFTS["walk"](np.random.default_rng(0)) * 3)
+    with pytest.raises(PhotelmError, match="drift"):
+        blocks_in_time(np.arange(400) // 10 / 4, False, walk, None)
+    assert len(np.unique(blocks_in_time(np.arange(400) // 10 / 4, False, frames(0), None))) == 40
+    assert len(np.unique(blocks_in_time(np.linspace(0, 1, 400), False, frames(0), None))) == 25
+    assert blocks_in_time(np.random.default_rng(0).random(400), False, walk, None) is None
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [np.arange(400) // 34 % 4, np.append(np.repeat(range(4), 99), range(4)), np.where(TIME[:, 0] % 33, LABELS, 3)],
+)
+def test_every_class_is_tested_after_few_rounds_or_retakes(labels):
+    blocks = blocks_in_time(labels, True, frames(0), None)
+    for seed in range(5):
+        test = split_dataset(Dataset("d", np.arange(len(labels)), labels), seed, blocks=blocks)[0].test
+        assert np.bincount(labels[test], minlength=4).min() >= 15
+
+
+@pytest.mark.parametrize("burst", [2, 3, 8])
+def test_exposures_of_one_pattern_stay_together_in_any_order(burst):
+    rng = np.random.default_rng(0)
+    source = rng.permutation(np.repeat(np.arange(100), burst))
+    exposures = rng.poisson(rng.exponential(60, (100, 12, 12))[source])
+    split = split_dataset(Dataset("d", exposures, rng.integers(0, 4, 100)[source]), 0)[0]
+    assert not set(source[split.train]) & set(source[split.test])
+
+
+def test_rows_that_differ_by_rounding_stay_together():
+    samples, labels = noise()
+    table = pd.DataFrame(np.vstack([samples.round(4), samples.round(3), samples.astype("f4")]))
+    split = split_dataset(Dataset("d", table, np.tile(labels, 3)), 0)[0]
+    assert not set(split.train % 150) & set(split.test % 150)
+
+
+@pytest.mark.parametrize("width", [1, 3, 5, 10, 100])
+def test_independent_samples_and_tight_classes_are_not_tied(width):
+    rng = np.random.default_rng(width)
+    labels = np.arange(400) % 50
+    for samples in (
+        rng.lognormal(size=(400, width)),
+        rng.normal(size=(50, width))[labels] + rng.normal(0, 1e-3, (400, width)),
+    ):
+        ties = split_dataset(Dataset("d", samples, labels), 0)[0].ties
+        assert ties is None or len(np.unique(ties)) > 350
+    assert split_dataset(Dataset("d", *load_digits(return_X_y=True)), 0)[0].ties is None
+
+
+def test_a_code_for_a_missing_target_is_asked_about():
+    samples, _ = noise()
+    targets = np.where(np.arange(150) % 30, samples[:, 0], -999)
+    with pytest.raises(PhotelmError, match="5 targets are -999"):
+        pose_problems(Dataset("d", samples, targets))
+    assert pose_problems(Dataset("d", samples, targets, "regression"))

@@ -21,7 +21,16 @@ def rig(
         Path | None, Option(metavar="FILE.toml", help="Write a new file, with its arrays beside it.")
     ] = None,
 ) -> None:
-    """List the presets, or print a rig as commented TOML."""
+    """List the presets, or print a rig as commented TOML.
+
+    \f
+    Args:
+        name: A preset or a TOML file.
+        features: The number of camera features.
+        settings: Changes of the form KEY=VALUE.
+        trust: Whether the file may name arrays outside its own folder.
+        out: A new file to write in place of printing.
+    """
     from photelm.rig import Rig, preset_names
     from photelm.rig.rig_file import parse_setting
 

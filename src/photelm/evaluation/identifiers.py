@@ -19,18 +19,22 @@ from photelm.common.types import Array
 from photelm.data import Dataset
 
 _THINGS = (
-    "row|line|record|entry|item|case|sample|specimen|patient|subject|participant|person|customer"
-    "|user|animal|donor|trial|run|frame|image|shot|scan|order|account|chart|ticket|observation|obs"
+    "row|line|record|entry|item|case|sample|specimen|patient|subject|participant|person|customer|user|animal"
+    "|donor|trial|run|batch|session|plate|tube|frame|image|shot|scan|order|account|chart|ticket|observation|obs"
 )
+_NUMBER = "no|nr|num|number|code|key|index|idx|name"
 _IDENTIFIER_NAME = re.compile(
-    rf"(.* )?(id|ids|uid|uuid|guid|pid|mrn|serial|accession|barcode|identifier)( .*)?|unnamed.*|column 1"
-    rf"|({_THINGS})? ?(id|no|nr|num|number|code|key|index|idx|name|#)?"
+    r"(.* )?(id|ids|uid|uuid|guid|pid|mrn|serial|accession|barcode|identifier)( .*)?|unnamed.*|column 1|#"
+    rf"|({_THINGS}) ?(id|#|{_NUMBER})?"
 )
+_SHORT_NAME = re.compile(_NUMBER)  # "No" may number the rows, or be nitric oxide
+_CLOCK_NAME = re.compile(r"(.* )?(time|timestamp|elapsed|seconds|epoch|date|datetime|clock)( .*)?")
 _QUANTITY_NAME = re.compile(
     r"(.* )?(x|t|age|year|angle|dose|temperature|wavelength|frequency|voltage|power|position|distance"
-    r"|length|depth|size|area|mass|weight|price|income|salary|count|counts|nm|mm|kg|hz|deg)( .*)?"
+    r"|length|depth|size|area|mass|weight|price|income|salary|count|counts|nm|um|mm|cm|kg|hz|deg)( .*)?"
 )
 _LEAST_ROWS = 20  # with fewer, only a column's name says anything
+_MANY_VALUES = 10
 _MOST_NUMBERINGS = 2  # more columns of distinct whole numbers than this are counts of something
 
 
@@ -50,8 +54,8 @@ def without_identifiers(dataset: Dataset, use: Sequence[str] = ()) -> Dataset:
         return dataset
     names = [str(name) for name in (range(1, samples.shape[1] + 1) if is_matrix else samples.columns)]
     vouched = {find_name(name, names, dataset.name) for name in use}
-    suspects = _suspects(samples)
-    numberings = sum(_is_number(cells) and _is_distinct(cells) for cells in suspects.values())
+    suspects = _suspects(samples, names)
+    numberings = sum(_is_whole(cells) and _is_distinct(cells) for cells in suspects.values())
     left_out = []
     for number, cells in suspects.items():
         if number not in vouched and _is_identifier(names[number], cells, dataset, numberings):
@@ -69,8 +73,8 @@ def without_identifiers(dataset: Dataset, use: Sequence[str] = ()) -> Dataset:
     return replace(dataset, samples=kept, notes=(*dataset.notes, note))
 
 
-def _suspects(samples: Any) -> dict[int, Any]:
-    """The columns of text, dates or whole numbers that take many values, by position."""
+def _suspects(samples: Any, names: list[str]) -> dict[int, Any]:
+    """The columns of text, dates or whole numbers that take many values, or with a telling name, by position."""
     import pandas as pd
 
     # A first look at a few rows keeps this quick for thousands of columns.
@@ -86,6 +90,7 @@ def _suspects(samples: Any) -> dict[int, Any]:
     is_suspect = ~is_numeric
     # Pixels are whole numbers too, but where there are that many, each would have to be distinct.
     is_suspect[is_numeric] = is_whole & (n_values > (2 if is_whole.sum() < 50 else 0.9 * len(rows)))
+    is_suspect |= [bool(_IDENTIFIER_NAME.fullmatch(own) or _CLOCK_NAME.fullmatch(own)) for own in map(_words, names)]
     return {
         number: samples.iloc[:, number] if is_table(samples) else pd.Series(samples[:, number])
         for number in np.flatnonzero(is_suspect).tolist()
@@ -94,36 +99,18 @@ def _suspects(samples: Any) -> dict[int, Any]:
 
 def _is_identifier(name: str, cells: Any, dataset: Dataset, numberings: int) -> bool:
     """True if that is certain, and False if it is not one or does no harm. Doubt is an error."""
-    words = folded(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.:()\[\]]", " ", name))
-    is_named = bool(_IDENTIFIER_NAME.fullmatch(words))
-    is_date = cells.dtype.kind in "Mm"
-    is_text = not _is_number(cells) and not is_date
-    is_distinct = _is_distinct(cells)
-    if is_distinct and (is_named or (is_text and len(cells) >= _LEAST_ROWS)):
+    words, is_distinct = _words(name), _is_distinct(cells)
+    is_text = cells.dtype.kind not in "iufMm"
+    is_named = bool(_IDENTIFIER_NAME.fullmatch(words) and not _QUANTITY_NAME.fullmatch(words))
+    if _SHORT_NAME.fullmatch(words):
+        is_named = is_distinct and (is_text or (_is_whole(cells) and (_is_sorted(cells) or _are_dealt(cells))))
+    if is_distinct and (_is_whole(cells) or is_text) and (is_named or (is_text and len(cells) >= _LEAST_ROWS)):
         return True
-    if len(cells) < _LEAST_ROWS:
+    least = _least_telling(words, cells, dataset, is_named, numberings)
+    if least is None or len(cells) < _LEAST_ROWS:
         return False
-
-    if is_named:
-        is_doubtful = True
-    elif is_text:
-        is_doubtful = _are_codes(cells)
-    elif is_date:
-        is_doubtful = dataset.resolve_task()[0] == "classification"
-    elif _QUANTITY_NAME.fullmatch(words):
-        is_doubtful = False
-    else:
-        is_sorted = cells.is_monotonic_increasing or cells.is_monotonic_decreasing
-        is_bare = is_distinct and name.isdecimal() and numberings <= _MOST_NUMBERINGS
-        is_doubtful = (is_sorted and cells.nunique() >= _LEAST_ROWS) or is_bare or (is_distinct and _are_dealt(cells))
-    if not is_doubtful:
-        return False
-
-    # A numbering is asked about if it tells anything. Dates, and codes that several rows share,
-    # are often fair inputs, so they are asked about only if they nearly decide the target.
-    any_effect = 4 / math.sqrt(len(cells))
-    if _neighbor_agreement(cells, dataset) < (any_effect if is_distinct and not is_date else 0.8):
-        return is_named and cells.nunique() > len(cells) / 2
+    if _neighbor_agreement(cells, dataset) < least:
+        return is_named and cells.nunique() >= _MANY_VALUES and (_is_whole(cells) or is_text)
     leave_out = f"leave it out with --ignore '{name}'" if is_table(dataset.samples) else "remove it from the array"
     if not is_distinct and is_table(dataset.samples):
         leave_out = f"keep its rows together with --group '{name}'"
@@ -133,21 +120,50 @@ def _is_identifier(name: str, cells: Any, dataset: Dataset, numberings: int) -> 
     )
 
 
-def _is_number(cells: Any) -> bool:
-    return bool(cells.dtype.kind in "iuf")
+def _least_telling(words: str, cells: Any, dataset: Dataset, is_named: bool, numberings: int) -> float | None:
+    """From which `_neighbor_agreement` on a column is asked about; None if it is plainly a measurement.
+
+    A likely identifier is asked about if it tells anything. Times, and codes that many rows share,
+    are often fair inputs, so they are asked about only if they nearly decide the target.
+    """
+    anything, nearly_all = 4 / math.sqrt(len(cells)), 0.8
+    has_many_values = cells.nunique() >= _MANY_VALUES
+    if is_named:
+        return anything if has_many_values else nearly_all
+    if cells.dtype.kind in "Mm" or (_CLOCK_NAME.fullmatch(words) and cells.dtype.kind in "iuf"):
+        is_clock = cells.dtype.kind in "Mm" or _is_sorted(cells) or _are_dealt(cells) or cells.min() > 1e8
+        return nearly_all if is_clock and dataset.resolve_task()[0] == "classification" else None
+    if cells.dtype.kind not in "iuf":
+        are_codes = all(re.search(r"\d", str(text)) for text in cells.dropna().unique() if text != "")
+        return nearly_all if are_codes and has_many_values else None
+    if _QUANTITY_NAME.fullmatch(words) or not _is_whole(cells):
+        return None
+    if not _is_distinct(cells):
+        return nearly_all if _is_sorted(cells) and cells.nunique() >= _LEAST_ROWS else None
+    if _is_sorted(cells) or _are_dealt(cells):
+        return anything
+    if numberings > _MOST_NUMBERINGS:
+        return None
+    return anything if words.isdecimal() else 0.9
+
+
+def _words(name: str) -> str:
+    return folded(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.:()\[\]]", " ", name))
+
+
+def _is_whole(cells: Any) -> bool:
+    return cells.dtype.kind in "iuf" and not (cells % 1 > 0).any()
+
+
+def _is_sorted(cells: Any) -> bool:
+    return bool(cells.is_monotonic_increasing or cells.is_monotonic_decreasing)
 
 
 def _is_distinct(cells: Any) -> bool:
     """Whether nearly every filled cell has a value of its own."""
     filled = cells.dropna()
-    filled = filled if _is_number(cells) else filled[filled != ""]
+    filled = filled if cells.dtype.kind in "iufMm" else filled[filled != ""]
     return bool(len(filled) > len(cells) / 2 and filled.nunique() >= 0.95 * len(filled))
-
-
-def _are_codes(cells: Any) -> bool:
-    """Whether there are many texts, each with a digit in it, such as P-017."""
-    texts = [str(text) for text in cells.dropna().unique() if text != ""]
-    return len(texts) >= _LEAST_ROWS / 2 and all(re.search(r"\d", text) for text in texts)
 
 
 def _are_dealt(cells: Any) -> bool:
@@ -157,8 +173,8 @@ def _are_dealt(cells: Any) -> bool:
     2 ln 2 - 1 and the deviation 0.28, whatever their distribution (Oganesyan and Huse, 2007).
     """
     gaps = np.diff(np.sort(cells.dropna().to_numpy(float)))
-    ratios = np.minimum(gaps[1:], gaps[:-1]) / np.maximum(np.maximum(gaps[1:], gaps[:-1]), 1)
-    return bool(ratios.mean() > 2 * math.log(2) - 1 + 4 * 0.28 / math.sqrt(len(ratios)))
+    ratios = np.minimum(gaps[1:], gaps[:-1]) / np.maximum(np.maximum(gaps[1:], gaps[:-1]), 1e-300)
+    return len(ratios) > 0 and bool(ratios.mean() > 2 * math.log(2) - 1 + 4 * 0.28 / math.sqrt(len(ratios)))
 
 
 def _neighbor_agreement(cells: Any, dataset: Dataset) -> float:

@@ -13,17 +13,24 @@ _RESAMPLES = 1000
 
 @dataclass(frozen=True)
 class Score:
-    """Values and 95% intervals, both keyed by metric. The last metric is the headline."""
+    """How good some predictions are.
+
+    Attributes:
+        values: By metric. The last one is the headline.
+        intervals: By metric, the ends of its 95% interval.
+    """
 
     values: dict[str, float]
     intervals: dict[str, tuple[float, float]]
 
     @property
     def metric(self) -> str:
+        """The name of the headline metric."""
         return list(self.values)[-1]
 
     @property
     def value(self) -> float:
+        """The value of the headline metric."""
         return self.values[self.metric]
 
     def beats(self, other: "Score") -> bool:
@@ -35,12 +42,23 @@ class Score:
         return self.value < other.value if self.metric.endswith("rmse") else self.value > other.value
 
     def describe(self, metric: str | None = None) -> str:
+        """A value with its interval, as text.
+
+        Args:
+            metric: By default the headline.
+        """
         metric = metric or self.metric
         value, low, high = (show(metric, number) for number in (self.values[metric], *self.intervals[metric]))
         return f"{value} ({low} to {high})"
 
 
 def show(metric: str, number: float) -> str:
+    """A number as text: an accuracy in percent, and an error to four digits.
+
+    Args:
+        metric: What the number measures.
+        number: Its value.
+    """
     return f"{number:.2%}" if metric.endswith("accuracy") else f"{number:#.4g}"
 
 
@@ -82,7 +100,14 @@ def recalls(truth: Array, predicted: Array) -> dict[str, float]:
 
 
 def score_values(truth: Array, predicted: Array, span: Array, groups: Array | None = None) -> Score:
-    """RMSE, and NRMSE, which divides each target's error by its `span`, with bootstrap intervals."""
+    """RMSE and NRMSE, with bootstrap intervals.
+
+    Args:
+        truth: (samples,) or (samples, targets).
+        predicted: Of the same shape.
+        span: (targets,) what each target's error is divided by for NRMSE.
+        groups: (samples,) if given, an interval is widened where whole groups vary more.
+    """
     errors = np.reshape(predicted - truth, (len(truth), -1))
     values, intervals = {}, {}
     for name, unit in (("rmse", 1.0), ("nrmse", np.where(span > 0, span, 1))):
@@ -93,7 +118,13 @@ def score_values(truth: Array, predicted: Array, span: Array, groups: Array | No
 
 
 def mean_interval(values: Array, groups: Array | None = None, weights: Array | None = None) -> tuple[float, float]:
-    """A 95% bootstrap interval for the mean of `values` (samples,), which resamples whole `groups` if given."""
+    """A 95% bootstrap interval for a mean.
+
+    Args:
+        values: (samples,) what is averaged.
+        groups: (samples,) if given, whole groups are resampled.
+        weights: (samples,) how much each sample counts; by default alike.
+    """
     # Many samples or groups are resampled in a thousand interleaved sets, which has the same variance.
     sets = (np.arange(len(values)) if groups is None else np.unique(groups, return_inverse=True)[1]) % 1000
     weights = np.ones(len(values)) if weights is None else weights

@@ -1,6 +1,6 @@
 """What is to be learned: samples and targets, divided so that a score on them can be trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -139,6 +139,7 @@ def pose_problems(
     class_weights: bool = True,
     checksums: Array | None = None,
     blocks: Array | None = None,
+    read: Callable[[Array], Array] | None = None,
 ) -> list[Problem]:
     """Check a data set for leaks and divide it: into one problem, or into one for each fold.
 
@@ -150,17 +151,20 @@ def pose_problems(
         class_weights: Whether classes of uneven size get weights.
         checksums: (samples,) equal for equal samples, where `dataset` does not hold the samples themselves.
         blocks: (samples,) numbers of stretches in time that must stay whole.
+        read: Gives the values of some rows, where `dataset` does not hold the samples themselves.
     """
     if not 0 <= seed < 2**63:
         raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
     dataset = without_identifiers(replace(dataset, samples=kept_in_memory(dataset.samples)), use)
-    splits = split_dataset(dataset, seed, folds, checksums, blocks)
+    splits = split_dataset(dataset, seed, folds, checksums, blocks, read)
     task, reason = dataset.resolve_task()
     notes = list(dataset.notes)
     if dataset.task is None:
         notes.append(f"Taken as a {task}, since {reason}; --task overrides that.")
     if task == "classification":
         notes += _check_labels(dataset.targets, splits)
+    elif dataset.task is None:
+        _refuse_codes(dataset.targets)
     dataset = replace(dataset, task=task, notes=tuple(notes))
     return [Problem(dataset, split, class_weights) for split in splits]
 
@@ -174,3 +178,17 @@ def _check_labels(targets: Array, splits: list[Split]) -> list[str]:
         )
     unseen = np.unique(np.concatenate([np.setdiff1d(labels, targets[split.train]) for split in splits]))
     return [f"Tested without having been trained on, and so always wrong: {listed(unseen)}."] if len(unseen) else []
+
+
+def _refuse_codes(targets: Array) -> None:
+    """A row of nines far outside all other targets is how instruments and surveys write "missing"."""
+    is_code = np.isin(np.abs(targets), [99, 999, 9999, 99_999, 999_999, 99.9, 999.9, 9999.9])
+    if not is_code.any() or is_code.all():
+        return
+    low, high = targets[~is_code].min(), targets[~is_code].max()
+    wild = targets[is_code & ((targets < low - 3 * (high - low)) | (targets > high + 3 * (high - low)))]
+    if len(wild):
+        raise PhotelmError(
+            f"{len(wild):,} targets are {wild[0]:g}, and the others run from {low:g} to {high:g}. If that stands for "
+            "a missing value, empty those cells. If it is measured, say so with --task regression."
+        )

@@ -16,6 +16,7 @@ from photelm.common.types import Array
 _LEAST_RUN = 5  # frames in a row with one target, on average
 _ENOUGH_ROUNDS = 3  # times that each class comes up, for whole runs to be held out
 _BLOCKS = 5  # into which a run is cut
+_SWEEP_BLOCKS = 25
 _MOST_FRAMES = 1500
 _SHUFFLES = 100
 
@@ -38,25 +39,55 @@ def blocks_in_time(
     runs = np.cumsum(np.diff(codes, prepend=codes[0]) != 0)
     changes_by_chance = len(codes) * (1 - np.sum((np.bincount(codes) / len(codes)) ** 2))
     if not 0 < runs[-1] < min(len(codes) / _LEAST_RUN, changes_by_chance / 3):
-        return None
+        # A steady sweep has no two frames of one target, so no drift could be seen in it.
+        return np.arange(len(codes)) * _SWEEP_BLOCKS // len(codes) if not are_labels and _is_swept(targets) else None
     starts, lengths = np.unique(runs, return_index=True, return_counts=True)[1:]
-    rounds = np.bincount(codes[starts]).min() if are_labels else len(starts) / _BLOCKS
-    if rounds >= _ENOUGH_ROUNDS:
-        return np.asarray(runs)
+    is_round = lengths >= min(np.sum(lengths**2) / len(runs) / 4, 2 * _LEAST_RUN)  # and not a few retaken frames
+    rounds = np.bincount(codes[starts[is_round]], minlength=codes.max() + 1)
+    is_mixed = rounds.min() >= _ENOUGH_ROUNDS and rounds.sum() < 2 * np.count_nonzero(np.diff(codes[starts[is_round]]))
+    has_many_steps = not are_labels and is_round.sum() >= _ENOUGH_ROUNDS * _BLOCKS
+    whole_rounds = np.maximum(np.cumsum(is_round) - 1, 0)[runs]
+    if is_mixed or (has_many_steps and not _is_swept(targets[starts])):
+        return np.asarray(whole_rounds)
 
-    progress = (np.arange(len(runs)) - starts[runs]) / lengths[runs]
+    # From here on, a run is all frames of one target, and runs are numbered in the order of time.
+    members = sorted((np.flatnonzero(codes == code) for code in range(codes.max() + 1)), key=np.median)
+    progress = np.empty(len(codes))
+    for run, own in enumerate(members):
+        runs[own], progress[own] = run, np.arange(len(own)) / len(own)
     rows = spread_rows(len(runs), _MOST_FRAMES)
+    blocks = (_BLOCKS * progress[rows]).astype(int)
     frames = features(rows).astype(float)
-    # Flicker of the laser would hide a change of the pattern, so that is looked at by itself too.
+    # A laser's flicker would hide a change of the pattern, so that is looked at without the brightness too.
     patterns = frames / np.maximum(np.abs(frames).mean(axis=1, keepdims=True), 1e-30)
-    if any(_drifts(view, runs[rows], (_BLOCKS * progress[rows]).astype(int)) for view in (frames, patterns)):
+    wanders = any(_drifts(view, runs[rows], blocks) for view in (frames, patterns))
+    if wanders or _creeps(frames, runs[rows], progress[rows]):
         raise PhotelmError(
             "the frames were recorded class by class, and they drift within a class, so drift and class cannot be "
             "told apart and any score would flatter. Record the classes in a mixed order, or give frames from "
             "another time as --test. If they were recorded mixed and sorted afterwards, say so with --shuffled."
         )
     count = folds or _BLOCKS
-    return np.asarray(runs * count + (count * progress).astype(int))
+    return np.asarray(whole_rounds if has_many_steps else runs * count + (count * progress).astype(int))
+
+
+def _is_swept(targets: Array) -> bool:
+    """Whether each target is close to the one before, as when a knob is turned steadily."""
+    values = targets.reshape(len(targets), -1).astype(float)
+    return len(values) >= 10 and bool((np.mean(np.diff(values, axis=0) ** 2, axis=0) < 0.2 * values.var(axis=0)).any())
+
+
+def _creeps(frames: Array, runs: Array, progress: Array) -> bool:
+    """Whether frames move within a run as they do from run to run. This finds a faint but steady drift."""
+    codes, sizes = np.unique(runs, return_inverse=True, return_counts=True)[1:]
+    means = np.array([frames[codes == code].mean(axis=0) for code in range(len(sizes))])
+    inside = frames - means[codes]
+    direction = (codes - codes.mean()) @ frames  # from early runs to late ones
+    along = inside @ direction / (np.linalg.norm(direction) or 1)
+    elapsed = progress - progress.mean()
+    creep, error = elapsed @ along / (elapsed @ elapsed), along.std() / np.linalg.norm(elapsed)
+    step_squared = np.mean(np.sum(np.diff(means, axis=0) ** 2, axis=1)) - 2 * inside.var(axis=0).sum() / sizes.mean()
+    return bool(creep > 3.5 * error and creep**2 > 0.3 * step_squared)
 
 
 def _drifts(frames: Array, runs: Array, blocks: Array) -> bool:
@@ -81,10 +112,10 @@ def _drifts(frames: Array, runs: Array, blocks: Array) -> bool:
         return np.append(means[1:] - means[0], means[0])
 
     rng = np.random.default_rng(0)
-    near, _, far, noise = by_lag([blocks[own] for own in members])
+    near, middle, far, noise = by_lag([blocks[own] for own in members])
     by_chance = np.std([by_lag([rng.permutation(blocks[own]) for own in members])[2] for _ in range(_SHUFFLES)])
     borders = (runs[:, None] + 1 == runs) & (blocks[:, None] == _BLOCKS - 1) & (blocks == 0)
     jump = distances[borders].mean() - noise if borders.any() else 0.0
-    # For a random walk, far is 4.5 times near. Batches, such as the digits of one writer, level off sooner.
-    wanders = far > 3.3 * near and far > 0.05 * jump
+    # For a random walk, far is 4.5 times near and 1.8 times middle. Batches, such as one writer's digits, level off.
+    wanders = far > max(3.3 * near, 1.55 * middle, 0.05 * jump)
     return bool(far > 5 * by_chance and (wanders or far > 0.6 * jump))

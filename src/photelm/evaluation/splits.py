@@ -1,5 +1,6 @@
 """Dividing samples into training, validation and test sets, so that none leaks into another."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from photelm.common.folds import N_FOLDS, group_folds, stratified_folds
 from photelm.common.types import Array
 from photelm.data import Dataset
 from photelm.evaluation.copies import repeats_by_chance, sample_digests
+from photelm.evaluation.near_copies import MOST_SAMPLES, connected, near_copies, points_of, projected
 from photelm.readout import default_folds
 
 _MOST_FOLDS = 1000
@@ -54,7 +56,12 @@ class Split:
 
 
 def split_dataset(
-    dataset: Dataset, seed: int, folds: int | None = None, checksums: Array | None = None, blocks: Array | None = None
+    dataset: Dataset,
+    seed: int,
+    folds: int | None = None,
+    checksums: Array | None = None,
+    blocks: Array | None = None,
+    read: Callable[[Array], Array] | None = None,
 ) -> list[Split]:
     """One split or, given `folds`, that many whose test sets cover the data.
 
@@ -66,11 +73,18 @@ def split_dataset(
         folds: The number of folds, for cross-validation.
         checksums: (samples,) equal for equal samples. By default, they are taken from the samples.
         blocks: (samples,) numbers of stretches in time that must stay whole.
+        read: Gives the values of some rows, where `dataset` does not hold the samples themselves.
     """
     count = len(dataset.targets)
     if folds is not None and not 2 <= folds <= min(count, _MOST_FOLDS):
         raise PhotelmError(f"{count:,} samples take from 2 to {min(count, _MOST_FOLDS):,} folds, not {folds:,}.")
     copies, n_copies, notes = _copies(dataset, checksums)
+    if (near := _near_copies(dataset, read, checksums is None)) is not None:
+        copies = _joined([near] if copies is None else [near, copies])
+        notes.append(
+            f"{count - len(np.unique(near)):,} samples are duplicates of another but for noise or rounding. "
+            "They stay on one side of every split."
+        )
     ties = _joined([own for own in (dataset.groups, copies, blocks) if own is not None])
     groups, given = dataset.groups, dataset.is_test
     if folds is None and given is not None and (groups is None or not np.isin(groups[given], groups[~given]).any()):
@@ -82,7 +96,10 @@ def split_dataset(
         tests, description = _drawn_tests(dataset, np.arange(count) if ties is None else ties, folds, seed)
         parts, n_overlap = [(~is_test, is_test) for is_test in tests], 0
     if blocks is not None:
-        notes.append("The frames come class by class, so whole stretches of time are held out.")
+        notes.append(
+            "The frames come in the order of their targets, so whole stretches of time are held out. "
+            "Drift that does not show within one target would still pass for signal; a mixed order rules that out."
+        )
     if any(is_test.sum() < 1 or is_train.sum() < 2 for is_train, is_test in parts):
         raise PhotelmError(
             f"{dataset.name} has too few different samples ({count - n_copies}) to train and test on. Add more."
@@ -105,6 +122,15 @@ def _copies(dataset: Dataset, checksums: Array | None) -> tuple[Array | None, in
     return own, n_copies, [f"{found}. Equal samples stay on one side of every split."]
 
 
+def _near_copies(dataset: Dataset, read: Callable[[Array], Array] | None, has_samples: bool) -> Array | None:
+    count = len(dataset.targets)
+    if dataset.public or count > MOST_SAMPLES or not (read or has_samples):
+        return None
+    points = projected(read, count) if read else points_of(dataset.samples)
+    labels = dataset.targets if dataset.resolve_task()[0] == "classification" else None
+    return None if points is None else near_copies(points, labels)
+
+
 def _overlap_note(name: str, n_overlap: int, n_test: int) -> str:
     if n_overlap == n_test:
         raise PhotelmError(
@@ -122,14 +148,10 @@ def _joined(labelings: list[Array]) -> Array | None:
     codes = [np.unique(labels, return_inverse=True)[1] for labels in labelings]
     if len(codes) < 2:
         return codes[0] if codes else None
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     count = len(codes[0])
     rows = np.tile(np.arange(count), len(codes))
     firsts = np.concatenate([np.unique(own, return_index=True)[1][own] for own in codes])
-    links = coo_array((np.ones(len(rows)), (rows, firsts)), shape=(count, count))
-    return np.asarray(connected_components(links, directed=False)[1])
+    return connected(rows, firsts, count)
 
 
 def _drawn_tests(dataset: Dataset, ties: Array, folds: int | None, seed: int) -> tuple[list[Array], str]:
@@ -144,5 +166,10 @@ def _drawn_tests(dataset: Dataset, ties: Array, folds: int | None, seed: int) ->
         description = f"{folds} stratified folds" if folds else f"a stratified {1 / N_FOLDS:.0%} held out"
     tests = [dealt == fold for fold in range(folds or 1)]
     if folds is None and dataset.groups is None and dataset.resolve_task()[0] == "classification":
+        for label in np.setdiff1d(dataset.targets, dataset.targets[tests[0]]):
+            # With few rounds or copies to a class, the draw can miss it. It is tested on its last one.
+            own = np.unique(ties[dataset.targets == label])
+            if 2 <= len(own) < N_FOLDS <= np.sum(dataset.targets == label):
+                tests[0] |= ties == own[-1]
         tests[0] &= np.isin(dataset.targets, dataset.targets[~tests[0]])  # a class's only sample stays in training
     return tests, f"{description}, with seed {seed}"

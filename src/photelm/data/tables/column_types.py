@@ -26,6 +26,7 @@ _PATTERNS = {
 }
 _TO_PLAIN = {mark: str.maketrans(f"{mark}\u2212", ".-", other + _GROUPING) for mark, other in (".,", ",.")}
 _UNIT = "^[$\u20ac\u00a3\u00a5][ \u00a0]?|[ \u00a0\u202f]?[%$\u20ac\u00a3\u00a5]$"
+_WITH_UNIT = rf"{_SIGN}(\d+ |\d*[.,]\d+{_EXPONENT} ?)(°|[^\W\d])\D{{0,5}}"
 _ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
 _OTHER_DATE = r"(\d{1,4}[./-]\d{1,2}[./-]|\d\d?[ .-]+[A-Za-z]{3,9}[ .,-]+|[A-Za-z]{3,9} \d\d?,? )\d{2,4}( .*)?"
 _DATE_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y")
@@ -65,7 +66,12 @@ def rough_number(cell: str) -> float:
 
 @dataclass(eq=False)
 class TextColumn:
-    """The stripped text `cells` of one column, indexed by line number. `where` names file and column."""
+    """One column of a text file, before its type is known.
+
+    Attributes:
+        cells: Its stripped text, as a Series indexed by line number.
+        where: The file and the column, for messages.
+    """
 
     cells: Any
     where: str
@@ -122,6 +128,12 @@ class TextColumn:
             held = "dates" if trained.kind == "date" else "numbers"
             raise PhotelmError(
                 f"{self.where} held {held} in training, and holds {self._first(is_odd)}. Correct or empty such cells."
+            )
+        with_unit = self._matches(_WITH_UNIT)
+        if with_unit.sum() > is_odd.sum() / 2 and self.cells[with_unit].nunique() > _FEW_VALUES:
+            raise PhotelmError(
+                f"{self.where} holds numbers with a unit, such as {self._first(with_unit)}. Write them all in one "
+                "unit and move that to the header, or leave the column out with --ignore."
             )
         is_measured = self.cells[numeric].nunique() > _FEW_VALUES or self.cells[numeric].str.contains("[.,]").any()
         if numeric.sum() >= is_odd.sum() and is_measured:

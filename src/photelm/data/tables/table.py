@@ -23,7 +23,14 @@ _HEADER_WORDS = {"header": True, "no-header": False}
 
 @dataclass(eq=False)
 class Table:
-    """`cells` is a DataFrame indexed by line number. Its text columns are typed on request."""
+    """A file's table, whose columns of text are typed on request.
+
+    Attributes:
+        path: The file.
+        cells: A DataFrame indexed by line number.
+        notes: What the user should know about how it was read.
+        has_header: Whether its first row held the columns' names.
+    """
 
     path: Path
     cells: Any

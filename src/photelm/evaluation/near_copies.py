@@ -1,0 +1,128 @@
+"""Samples that are copies but for noise or rounding, such as several exposures of one pattern.
+
+Among independent samples that fill D dimensions, the chance that the nearest neighbor is t times as
+far away as the kth is about k t^D. Neighbors that are far nearer than that are tied together.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from photelm.common.samples import Samples, is_listed, is_table, spread_rows
+from photelm.common.types import Array
+
+MOST_SAMPLES = 50_000
+"""With more, the search would take longer than the training."""
+_NEIGHBOR = 12  # k; so no more than this many copies of one sample are found
+_CHANCE = 0.002  # that an independent sample is taken for a copy
+_LEAST_SHARE = 0.02  # of samples with such a neighbor, for them to count
+_DIMENSIONS = 64  # a random projection onto so many keeps distances to about 10%
+
+
+def points_of(samples: Samples) -> Array | None:
+    """(samples, up to 64) coordinates whose distances follow the samples'; None for sounds and uneven images.
+
+    Args:
+        samples: An array, a table, or images one by one.
+    """
+    if is_table(samples):
+        if samples.size > 10**7:
+            return None
+        columns = [_coordinates(samples.iloc[:, number]) for number in range(samples.shape[1])]
+        return projected(np.column_stack(columns).__getitem__, len(samples))
+    if is_listed(samples):
+        first = next(iter(samples))
+        if not isinstance(first, np.ndarray) or first.size * len(samples) > 10**8:
+            return None
+        images = list(samples)
+        return points_of(np.array(images)) if all(image.shape == first.shape for image in images) else None
+    if samples.ndim <= 2 and samples.size < 10**7:
+        values = np.abs(samples) if np.iscomplexobj(samples) else samples.reshape(len(samples), -1).astype(float)
+        spread = values.std(axis=0)
+        return projected((values / np.where(spread > 0, spread, 1)).__getitem__, len(samples))
+    return projected(samples.__getitem__, len(samples))
+
+
+def projected(read: Callable[[Array], Array], count: int) -> Array:
+    """(count, up to 64) the rows themselves if they are short, and otherwise a random projection of them.
+
+    Args:
+        read: Gives the values (rows, ...) for row numbers.
+        count: How many rows there are.
+    """
+    first = read(np.arange(1)).ravel()
+    directions = np.eye(min(first.size, _DIMENSIONS), dtype=np.float32)
+    if first.size > _DIMENSIONS:
+        directions = np.random.default_rng(0).standard_normal((first.size, _DIMENSIONS), np.float32)
+    blocks = np.array_split(np.arange(count), min(count, 1 + count * first.size // 2**22))
+    differences = (
+        np.subtract(read(rows).reshape(len(rows), -1), first, dtype=np.result_type(first, "f4")) for rows in blocks
+    )
+    return np.concatenate([block.real.astype(np.float32, copy=False) @ directions for block in differences]).astype(
+        float
+    )
+
+
+def near_copies(points: Array, labels: Array | None) -> Array | None:
+    """(samples,) numbers that are equal for near copies, or None if there are next to none.
+
+    Args:
+        points: (samples, dimensions) from `points_of`.
+        labels: (samples,) the classes, or None in a regression.
+    """
+    distinct, codes = np.unique(points, axis=0, return_inverse=True)
+    if len(distinct) <= 4 * _NEIGHBOR:
+        return None
+    distances = _neighbors(distinct, spread_rows(len(distinct), 300))[0]
+    # Twice as many neighbors lie within 2^(1/D) times the distance.
+    dimension = np.log(2) / max(np.median(np.log(distances[:, -1] / distances[:, _NEIGHBOR - 1])), 1e-3)
+    closeness = min(0.5, (_CHANCE / _NEIGHBOR) ** (1 / dimension))
+    if np.mean(distances[:, 0] < closeness * distances[:, _NEIGHBOR - 1]) < _LEAST_SHARE:
+        return None
+    distances, neighbors = _neighbors(distinct, np.arange(len(distinct)))
+    rows, ranks = np.nonzero(distances < closeness * distances[:, _NEIGHBOR - 1, None])
+    ties = connected(rows, neighbors[rows, ranks], len(distinct))[codes.ravel()]
+    if labels is not None:
+        # A small class may be one tight cluster. That is what is to be learned, so it is no copy.
+        for label in np.unique(labels):
+            members = np.flatnonzero(labels == label)
+            if len(np.unique(ties[members])) < 3:
+                ties[members] = len(distinct) + members
+    return ties if len(np.unique(ties)) < len(distinct) else None
+
+
+def connected(first: Array, second: Array, count: int) -> Array:
+    """(count,) numbers that are equal for rows which a chain of links joins.
+
+    Args:
+        first: (links,) the row at one end of each link.
+        second: (links,) the row at its other end.
+        count: How many rows there are.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
+    return np.asarray(connected_components(links, directed=False)[1])
+
+
+def _neighbors(points: Array, rows: Array) -> tuple[Array, Array]:
+    """The distances (rows, 2 k) to each row's nearest other points, and which points those are."""
+    points = points - np.median(points, axis=0)
+    lengths, distances, neighbors = np.sum(points**2, axis=1), [], []
+    for block in np.array_split(rows, 1 + len(rows) * len(points) // 2**22):
+        nearest = np.argpartition(lengths - 2 * points[block] @ points.T, 2 * _NEIGHBOR, axis=1)[:, : 2 * _NEIGHBOR + 1]
+        exact = np.linalg.norm(points[nearest] - points[block, None], axis=2)
+        order = np.argsort(exact, axis=1)[:, 1:]  # the nearest is the point itself
+        distances.append(np.take_along_axis(exact, order, axis=1))
+        neighbors.append(np.take_along_axis(nearest, order, axis=1))
+    return np.maximum(np.concatenate(distances), 1e-300), np.concatenate(neighbors)
+
+
+def _coordinates(cells: Samples) -> Array:
+    """A number in units of its spread. Each category gets a place about equally far from all others."""
+    if cells.dtype.kind not in "iuf":
+        codes = cells.factorize()[0]
+        return np.asarray(np.random.default_rng(0).normal(0, 0.2, (codes.max() + 2, 16)).astype(np.float32)[codes])
+    values = np.nan_to_num(cells.to_numpy(float, na_value=np.nan), posinf=0, neginf=0)
+    return np.asarray((values - values.mean()) / (values.std() or 1))
