@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from photelm.optics import Channel, phase_screens, r0_from_strehl
-from photelm.studies.link.frames import Weather, sorter_ports
+from photelm.studies.link.transmissions import Transmissions
 
 
 def measured_structure(screens, lags):
@@ -36,10 +36,8 @@ if __name__ == "__main__":
     )
     print("Noll's variances, 1.030 and 0.134: {:.3f} and {:.3f}".format(*noll_variances(screens)))
     strehls = (0.9, 0.7, 0.5, 0.3, 0.1)
-    weather = Weather(Channel(), 633e-9, [r0_from_strehl(strehl, 0.01) for strehl in strehls], 4000, seed=0)
+    sent = Transmissions(Channel(), 633e-9, tuple(r0_from_strehl(strehl, 0.01) for strehl in strehls), 4000, seed=0)
     for level, strehl in enumerate(strehls):
-        ports = np.concatenate([sorter_ports(weather, fields) for _, fields in weather.fields(level)]).reshape(
-            -1, 11, 11
-        )
+        ports = np.concatenate([sent.path.sorter_ports(fields) for _, fields in sent.fields(level)]).reshape(-1, 11, 11)
         share, brightest = ports.diagonal(axis1=1, axis2=2) / ports.sum(axis=2), ports.argmax(axis=2) == np.arange(11)
         print(f"Ideal sorter at Strehl {strehl}: mean share {share.mean():.1%}, brightest port {brightest.mean():.1%}")

@@ -5,7 +5,7 @@ from scipy.special import j0
 
 from photelm import PhotelmError
 from photelm.optics import Channel, laguerre_gauss, phase_screens, r0_from_cn2, r0_from_strehl
-from photelm.optics.atmosphere.channel import Crossing
+from photelm.optics.atmosphere.channel import SampledChannel
 from photelm.optics.atmosphere.turbulence import structure_function
 
 import screen_statistics
@@ -71,22 +71,22 @@ def test_strengths():
 
 
 def received(channel, r0, count, wavelength=1e-6):
-    crossing, rng = Crossing(channel, wavelength, r0), np.random.default_rng(0)
-    return crossing, crossing.received(crossing.screens(count, r0, rng), rng)
+    path, rng = SampledChannel(channel, wavelength, r0), np.random.default_rng(0)
+    return path, path.received(path.screens(count, r0, rng), rng)
 
 
 @pytest.mark.parametrize(("strehl", "share", "brightest"), [(0.9, 90.5, 99.8), (0.5, 49.7, 64.9), (0.1, 18.4, 25.6)])
 def test_the_ideal_sorter_matches_independent_calculations(strehl, share, brightest):
-    crossing, fields = received(Channel(), r0_from_strehl(strehl, 0.01), 1000)
-    ports = np.abs(np.tensordot(fields, crossing.undisturbed.conj(), ((2, 3), (1, 2)))) ** 2
+    path, fields = received(Channel(), r0_from_strehl(strehl, 0.01), 1000)
+    ports = np.abs(np.tensordot(fields, path.undisturbed.conj(), ((2, 3), (1, 2)))) ** 2
     assert 100 * np.mean(ports.diagonal(axis1=1, axis2=2) / ports.sum(axis=2)) == pytest.approx(share, abs=3)
     assert 100 * np.mean(ports.argmax(axis=2) == np.arange(11)) == pytest.approx(brightest, abs=3)
 
 
 def test_mean_crosstalk_equals_its_integral_over_the_coherence_function():
     r0 = r0_from_strehl(0.5, 0.01)
-    crossing, fields = received(Channel(modes=[(2, 0), (3, 0), (0, 0)]), r0, 6000)
-    modes, axis = crossing.undisturbed, crossing.axes[1]
+    path, fields = received(Channel(modes=[(2, 0), (3, 0), (0, 0)]), r0, 6000)
+    modes, axis = path.undisturbed, path.axes[1]
     lags = axis.pitch * np.fft.fftfreq(2 * axis.count, 0.5 / axis.count)
     coherence = np.exp(-3.44 * (np.hypot(lags, lags[:, None]) / r0) ** (5 / 3))
     products = np.fft.ifft2(np.abs(np.fft.fft2(modes[:, None] * modes.conj(), coherence.shape)) ** 2)
@@ -98,28 +98,28 @@ PAIR = ((0, 0), (1, 0))
 
 
 def test_a_beam_spreads_and_an_aperture_clips_it():
-    crossing, fields = received(Channel(modes=PAIR, distance=500, aperture=0.03), np.inf, 1)
+    path, fields = received(Channel(modes=PAIR, distance=500, aperture=0.03), np.inf, 1)
     passed = 1 - np.exp(-2 * (0.015 / np.hypot(0.01, 1e-6 * 500 / (np.pi * 0.01))) ** 2)
     assert np.sum(np.abs(fields[0, 0]) ** 2) == pytest.approx(passed, abs=0.01)
-    assert np.sum(np.abs(crossing.undisturbed) ** 2, axis=(1, 2)) == pytest.approx(1, abs=1e-3)
+    assert np.sum(np.abs(path.undisturbed) ** 2, axis=(1, 2)) == pytest.approx(1, abs=1e-3)
 
 
 def test_jitter_moves_the_beam_by_angle_times_distance():
-    crossing, fields = received(Channel(modes=PAIR, distance=500, jitter=1e-5), np.inf, 400)
-    centers = np.sum(np.abs(fields[:, 0]) ** 2, axis=1) @ crossing.axes[1].positions
+    path, fields = received(Channel(modes=PAIR, distance=500, jitter=1e-5), np.inf, 400)
+    centers = np.sum(np.abs(fields[:, 0]) ** 2, axis=1) @ path.axes[1].positions
     assert centers.std() == pytest.approx(5e-3, rel=0.1)
 
 
 def test_several_screens_scintillate_as_rytov_says():
     channel = Channel(modes=PAIR, waist=0.05, distance=1000, layers=6)  # so wide that it is nearly a plane wave
-    crossing, rng = Crossing(channel, 1e-6, 0.02), np.random.default_rng(0)
-    fields = crossing.received(crossing.screens(30, r0_from_cn2(2e-15, 1000, 1e-6), rng), rng)
-    middle = np.abs(crossing.axes[1].positions) < 0.02
-    intensity = (np.abs(fields[:, 0] / crossing.undisturbed[0]) ** 2)[:, middle][:, :, middle]
+    path, rng = SampledChannel(channel, 1e-6, 0.02), np.random.default_rng(0)
+    fields = path.received(path.screens(30, r0_from_cn2(2e-15, 1000, 1e-6), rng), rng)
+    middle = np.abs(path.axes[1].positions) < 0.02
+    intensity = (np.abs(fields[:, 0] / path.undisturbed[0]) ** 2)[:, middle][:, :, middle]
     assert intensity.var() == pytest.approx(1.23 * 2e-15 * (2 * np.pi / 1e-6) ** (7 / 6) * 1000 ** (11 / 6), rel=0.25)
 
 
 def test_the_grid_follows_the_turbulence_up_to_a_limit():
-    assert Crossing(Channel(), 1e-6, 0.004).axes[1].pitch <= 0.004 / 8
+    assert SampledChannel(Channel(), 1e-6, 0.004).axes[1].pitch <= 0.004 / 8
     with pytest.raises(PhotelmError, match="samples across"):
         received(Channel(), 1e-4, 1)

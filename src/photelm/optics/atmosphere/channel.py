@@ -50,8 +50,14 @@ class Channel(Spec):
 
 
 @dataclass(frozen=True, eq=False)
-class Crossing:
-    """A channel on a grid that suits Fried parameters down to `least_r0`. Lengths are in m."""
+class SampledChannel:
+    """A channel on a grid, along which its modes are propagated.
+
+    Attributes:
+        channel: The modes and the path.
+        wavelength: In m.
+        least_r0: The smallest Fried parameter that the grid must resolve, in m.
+    """
 
     channel: Channel
     wavelength: float
@@ -59,7 +65,7 @@ class Crossing:
 
     @property
     def beam_radius(self) -> float:
-        """Of the undisturbed fundamental mode at the receiver."""
+        """Of the undisturbed fundamental mode at the receiver, in m."""
         waist = self.channel.waist
         return math.hypot(waist, self.wavelength * self.channel.distance / (math.pi * waist))
 
@@ -94,7 +100,13 @@ class Crossing:
         return self._cropped(self._propagated(self.sent, self.channel.distance))
 
     def screens(self, count: int, r0: float, rng: np.random.Generator) -> Array:
-        """(count, layers, y, x) phases whose sum has the Fried parameter `r0`."""
+        """(count, layers, y, x) phases in rad.
+
+        Args:
+            count: How many independent sets of layers to draw.
+            r0: The Fried parameter of each set's sum, in m.
+            rng: Draws them.
+        """
         axis, layers = self.axes[0], self.channel.layers
         drawn = phase_screens(
             count * layers, axis.count, axis.pitch, r0 * layers**0.6, rng, self.channel.outer_scale or math.inf
@@ -102,7 +114,12 @@ class Crossing:
         return drawn.reshape(count, layers, axis.count, axis.count)
 
     def received(self, screens: Array, rng: np.random.Generator) -> Array:
-        """(screens, modes, y, x) in the receiver's window. All modes meet the same weather and pointing error."""
+        """(screens, modes, y, x) in the receiver's window. All modes meet the same air and pointing error.
+
+        Args:
+            screens: (screens, layers, y, x) phases in rad.
+            rng: Draws the pointing errors.
+        """
         channel, (axis, window) = self.channel, self.axes
         fields = self.sent[None]
         if channel.jitter:
@@ -113,6 +130,15 @@ class Crossing:
             fields = self._propagated(fields, step if layer else step / 2) * _phasors(screens[:, layer, None])
         fields = self._cropped(self._propagated(fields, step / 2))
         return fields * disk_cover(window, window, channel.aperture).astype(np.float32) if channel.aperture else fields
+
+    def sorter_ports(self, fields: Array) -> Array:
+        """(fields, modes) the share of the sent power in each port of an ideal mode sorter.
+
+        Args:
+            fields: (fields, y, x) in the receiver's window.
+        """
+        basis = self.undisturbed.reshape(len(self.undisturbed), -1)
+        return np.asarray(np.abs(fields.reshape(len(fields), -1) @ basis.conj().T) ** 2)
 
     def _propagated(self, fields: Array, distance: float) -> Array:
         if not distance:

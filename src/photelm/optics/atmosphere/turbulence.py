@@ -15,18 +15,35 @@ _KOLMOGOROV = 2 * (24 / 5 * gamma(6 / 5)) ** (5 / 6)  # 6.88
 
 
 def r0_from_strehl(strehl: float, waist: float) -> float:
-    """Fried's parameter in m by the convention SR = 1 / (1 + 6.88 (waist / r0)^(5/3)); infinite at SR = 1."""
+    """Fried's parameter in m by the convention SR = 1 / (1 + 6.88 (waist / r0)^(5/3)); infinite at SR = 1.
+
+    Args:
+        strehl: The Strehl ratio SR, above 0 and at most 1.
+        waist: Of the beam, in m.
+    """
     if not 0 < strehl <= 1:
         raise PhotelmError(f"a Strehl ratio lies above 0 and at most at 1, not at {strehl:g}.")
     return math.inf if strehl == 1 else float(waist * (6.88 / (1 / strehl - 1)) ** 0.6)
 
 
 def strehl_from_r0(r0: float, waist: float) -> float:
+    """The reverse of `r0_from_strehl`.
+
+    Args:
+        r0: Fried's parameter, in m.
+        waist: Of the beam, in m.
+    """
     return float(1 / (1 + 6.88 * (waist / r0) ** (5 / 3)))
 
 
 def r0_from_cn2(cn2: float, distance: float, wavelength: float) -> float:
-    """For a plane wave, from `cn2` in m^(-2/3) along `distance` in m."""
+    """Fried's parameter in m for a plane wave, r0 = (0.423 k^2 Cn2 L)^(-3/5).
+
+    Args:
+        cn2: The structure constant of the refractive index, in m^(-2/3).
+        distance: The length L of the path, in m.
+        wavelength: In m.
+    """
     if not 0 <= cn2 <= 1e-7 or not distance > 0:
         raise PhotelmError(
             f"give Cn2 in m^(-2/3), such as 1e-14, and a distance above 0, not {cn2:g} and {distance:g} m."
@@ -35,7 +52,13 @@ def r0_from_cn2(cn2: float, distance: float, wavelength: float) -> float:
 
 
 def structure_function(separation: Array, r0: float, outer_scale: float = math.inf) -> Array:
-    """The mean squared phase difference in rad^2: Kolmogorov's, or von Karman's for a finite `outer_scale`."""
+    """The mean squared phase difference in rad^2: Kolmogorov's, or von Karman's for a finite `outer_scale`.
+
+    Args:
+        separation: Distances between two points, in m, of any shape.
+        r0: Fried's parameter, in m.
+        outer_scale: In m.
+    """
     if outer_scale > 1e5 * np.max(separation):
         return np.asarray(_KOLMOGOROV * (separation / r0) ** (5 / 3))
     z, nu = np.maximum(2 * np.pi * separation / outer_scale, 1e-30), 5 / 6
@@ -46,10 +69,18 @@ def structure_function(separation: Array, r0: float, outer_scale: float = math.i
 def phase_screens(
     count: int, size: int, pitch: float, r0: float, rng: int | np.random.Generator, outer_scale: float = math.inf
 ) -> Array:
-    """(count, size, size) independent screens in rad, each of zero mean. Lengths are in m.
+    """(count, size, size) independent screens in rad, each of zero mean.
 
     Their structure function is exact in expectation at every separation, tilt included. The method is the
     intrinsic circulant embedding of Stein (2002), in the general form of Gneiting et al. (2006).
+
+    Args:
+        count: How many screens to draw.
+        size: Samples along each side.
+        pitch: The distance between samples, in m.
+        r0: Fried's parameter, in m.
+        rng: A seed or a generator.
+        outer_scale: Of von Karman turbulence, in m; infinite for Kolmogorov's.
     """
     if count < 1 or size < 2 or not (0 < pitch < math.inf and r0 > 0 and outer_scale > 0):
         raise PhotelmError("screens need a count of at least 1, a size of at least 2, and lengths above 0, in m.")

@@ -1,16 +1,20 @@
 """A message through the link, protected by the 5G LDPC code."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.types import Array, Progress, no_progress
+from photelm.common.types import Array, Progress
+from photelm.evaluation import evaluate, sources
 from photelm.readout import soft
-from photelm.studies.link.frames import sorter_ports
-from photelm.studies.link.study import Link, train_on
+from photelm.simulation import Detector, Simulator
+from photelm.studies.link.frames import Frames
+from photelm.studies.link.methods import Comparison
+from photelm.studies.link.transmissions import Transmissions
 
 CODEWORD = 2016  # bits; whole symbols for alphabets of 2 to 16 modes
 PHOTONS = np.logspace(1, 7, 7)
@@ -21,8 +25,28 @@ INTERLEAVING = (
 )
 
 
+@dataclass(frozen=True)
+class ErrorRates:
+    """The share of the bits that arrive wrong.
+
+    Attributes:
+        uncoded: Before decoding.
+        hard: After decoding from decisions alone.
+        soft: After decoding from log-likelihood ratios.
+    """
+
+    uncoded: float
+    hard: float
+    soft: float
+
+
 class Code:
-    """Sionna's 5G LDPC code at `rate`, carrying `message`."""
+    """Sionna's 5G LDPC code, carrying one message.
+
+    Args:
+        message: What to send.
+        rate: The message's share of the sent bits, from 0.2 to 0.9.
+    """
 
     def __init__(self, message: bytes, rate: float = 0.5) -> None:
         if not 0.2 <= rate <= 0.9 or not 0 < len(message) <= LONGEST_MESSAGE:
@@ -43,7 +67,7 @@ class Code:
             encoder(torch.from_numpy((blocks ^ self._scrambler).astype(np.float32))).numpy().astype(int)
         )
 
-    def decode(self, llrs: Array) -> Array:
+    def _decode(self, llrs: Array) -> Array:
         """The message's bits, from ln P(0) / P(1) for each bit of `codewords`."""
         import torch
 
@@ -52,82 +76,122 @@ class Code:
         decoded = np.concatenate([self._decoder(piece).numpy() for piece in pieces]).astype(int)
         return np.asarray((decoded ^ self._scrambler).ravel()[: len(self.bits)])
 
-    def error_rates(self, llrs: Array, symbols: Array, rng: np.random.Generator) -> dict[str, float]:
-        """Send the message through a channel known by its frames' `llrs` (frames, bits) and sent `symbols`."""
-        labels = soft.gray_labels(2 ** llrs.shape[1])
-        place = 2 ** np.arange(llrs.shape[1])[::-1]
-        flat = self.codewords.ravel()
-        sent = np.argsort(labels @ place)[np.pad(flat, (0, -len(flat) % len(place))).reshape(-1, len(place)) @ place]
+    def error_rates(self, llrs: Array, symbols: Array, rng: np.random.Generator) -> ErrorRates:
+        """Send the message through a channel that is known by some of its frames.
+
+        Args:
+            llrs: (frames, bits) ln P(0) / P(1), as the receiver gave them.
+            symbols: (frames,) the symbols that were sent.
+            rng: Draws the frame that each symbol of the message meets.
+        """
+        width = llrs.shape[1]
+        labels = soft.gray_labels(2**width)
+        place_values = 2 ** np.arange(width)[::-1]
+        bits = self.codewords.ravel()
+        numbers = np.pad(bits, (0, -len(bits) % width)).reshape(-1, width) @ place_values
+        sent = np.argsort(labels @ place_values)[numbers]
         frames = np.empty(len(sent), int)
         for symbol in range(len(labels)):
             frames[sent == symbol] = rng.choice(np.flatnonzero(symbols == symbol), np.sum(sent == symbol))
-        received = {
-            name: own[frames].ravel()[: len(flat)].reshape(self.codewords.shape)
-            for name, own in (("hard", soft.hardened(llrs, labels[symbols])), ("soft", llrs))
-        }
-        rates = {name: float(np.mean(self.decode(own) != self.bits)) for name, own in received.items()}
-        return {"uncoded": float(np.mean((received["soft"] < 0) != self.codewords))} | rates
+
+        def received(ratios: Array) -> Array:
+            return np.asarray(ratios[frames].ravel()[: len(bits)].reshape(self.codewords.shape))
+
+        hardened = soft.hardened(llrs, labels[symbols])
+        return ErrorRates(
+            uncoded=float(np.mean((received(llrs) < 0) != self.codewords)),
+            hard=float(np.mean(self._decode(received(hardened)) != self.bits)),
+            soft=float(np.mean(self._decode(received(llrs)) != self.bits)),
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Decoding:
-    """Bit error rates of "receiver" and "sorter", each "uncoded" and after "hard" and "soft" decoding."""
+    """The bit error rates of the "receiver" and the "sorter".
+
+    Attributes:
+        rate: Of the code.
+        message_bits: The length of the message.
+        by_strehl: At each Strehl ratio, with the receiver's one readout and the trained sorter.
+        photon_strehl: The Strehl ratio at which the light was varied.
+        by_photons: At each number of photons per symbol, with both sides trained anew.
+    """
 
     rate: float
     message_bits: int
-    by_strehl: dict[float, dict[str, dict[str, float]]]
+    by_strehl: dict[float, dict[str, ErrorRates]]
     photon_strehl: float
-    by_photons: dict[float, dict[str, dict[str, float]]]
+    by_photons: dict[float, dict[str, ErrorRates]]
 
-    def summary(self) -> dict[str, Any]:
-        return vars(self) | {"interleaving": INTERLEAVING}
-
-
-def sample_message() -> bytes:
-    """The first 64 images of the digits data set."""
-    from photelm.data.named import digits
-
-    return bytes(digits().samples[:64].astype(np.uint8).tobytes())
+    def findings(self) -> dict[str, Any]:
+        """Its part of result.json."""
+        return asdict(self) | {"interleaving": INTERLEAVING}
 
 
-def decode_link(found: Link, code: Code, progress: Progress = no_progress) -> Decoding:
-    rng, (levels, _, modes) = np.random.default_rng(found.weather.seed), found.tested
-    total = len(found.strehls) + len(PHOTONS)
+def message_bytes(message: str | Path | bytes | None) -> bytes:
+    """What is to be sent.
 
-    def errors(level: int, **chances: Array) -> dict[str, dict[str, float]]:
-        return {
-            name: code.error_rates(*found.bit_llrs(own, modes[levels == level]), rng) for name, own in chances.items()
+    Args:
+        message: A file, the bytes themselves, or None for the first 64 images of the digits data set.
+    """
+    if message is None:
+        from photelm.data.named import digits
+
+        return bytes(digits().samples[:64].astype(np.uint8).tobytes())
+    if isinstance(message, bytes):
+        return message
+    with Path(message).expanduser().open("rb") as file:
+        return file.read(LONGEST_MESSAGE + 1)
+
+
+def decode_link(
+    sent: Transmissions, frames: Frames, comparison: Comparison, code: Code, progress: Progress
+) -> Decoding:
+    """Send the message at each strength, and then with each of `PHOTONS` at the Strehl ratio nearest 0.5.
+
+    Args:
+        sent: The experiment.
+        frames: What the detectors saw.
+        comparison: Holds the trained methods' probabilities.
+        code: The encoded message.
+        progress: Told of each sending.
+    """
+    rng = np.random.default_rng(sent.seed)
+    total = len(sent.r0s) + len(PHOTONS)
+    by_strehl: dict[float, dict[str, ErrorRates]] = {}
+    for level, strehl in enumerate(sent.strehls):
+        progress("Decoding", level, total)
+        by_strehl[strehl] = {
+            side: code.error_rates(*sent.bit_llrs(comparison.probabilities[method][level]), rng)
+            for side, method in (("receiver", "receiver_pooled"), ("sorter", "sorter_trained"))
         }
 
-    by_strehl = {}
-    for level, strehl in enumerate(found.strehls):
-        progress("Decoding", level, total)
-        receiver, sorter = (found.chances[name][levels == level] for name in ("receiver_pooled", "sorter_trained"))
-        by_strehl[strehl] = errors(level, receiver=receiver, sorter=sorter)
+    level = int(np.abs(np.array(sent.strehls) - 0.5).argmin())
+    problem = replace(sent, r0s=(sent.r0s[level],)).problem()
+    optics, camera = frames.optics, frames.optics.rig.camera
+    patterns = (optics.encoding.patterns(optics.encoding.values(fields)) for _, fields in sent.fields(level))
+    power = np.concatenate([optics.simulator.optics(block) for block in patterns])
+    ports = frames.ports[sent.labels.level == level]
+    by_photons: dict[float, dict[str, ErrorRates]] = {}
+    for done, photons in enumerate(PHOTONS.tolist(), len(by_strehl)):
+        progress("Decoding", done, total)
+        counts = _receiver_with(photons, frames).features_from(power, np.arange(len(power)))
+        electrons = rng.poisson(ports * photons * camera.quantum_efficiency)
+        electrons = electrons + rng.normal(0, camera.read_noise, ports.shape)
+        by_photons[photons] = {}
+        for side, features in (("receiver", counts), ("sorter", electrons)):
+            found = evaluate(problem, sources.in_memory(features, "sqrt"))
+            probabilities = found.readout.probabilities(found.outputs)
+            by_photons[photons][side] = code.error_rates(*sent.bit_llrs(probabilities), rng)
+    progress("Decoding", total, total)
+    return Decoding(code.rate, len(code.bits), by_strehl, sent.strehls[level], by_photons)
 
-    level = int(np.abs(np.array(found.strehls) - 0.5).argmin())
-    weather, optics = replace(found.weather, r0s=found.weather.r0s[level : level + 1]), found.frames.optics
-    blocks = [
-        (
-            optics.simulator.optics(optics.encoding.patterns(optics.encoding.values(fields))),
-            sorter_ports(found.weather, fields),
-        )
-        for _, fields in found.weather.fields(level)
-    ]
-    light, ports = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
-    by_photons: dict[float, dict[str, dict[str, float]]] = {}
-    camera = optics.rig.camera
-    for photons in PHOTONS.tolist():
-        progress("Decoding", len(by_strehl) + len(by_photons), total)
-        # The camera's gain follows the light, up to one count per electron.
-        share = photons / found.frames.photons_per_symbol
-        dimmer = optics.rig.with_settings({"camera.full_well": max(camera.max_count, share * camera.full_well)})
-        assert optics.exposure is not None
-        simulator = replace(optics, rig=dimmer, exposure=share * optics.exposure).simulator
-        counted = rng.poisson(ports * photons * camera.quantum_efficiency) + rng.normal(
-            0, camera.read_noise, ports.shape
-        )
-        features = {"receiver": simulator.features_from(light, np.arange(len(light))), "sorter": counted}
-        trained = {name: train_on(weather, own, 0) for name, own in features.items()}
-        by_photons[photons] = errors(level, **{name: r.probabilities(scores) for name, (r, scores) in trained.items()})
-    return Decoding(code.rate, len(code.bits), by_strehl, found.strehls[level], by_photons)
+
+def _receiver_with(photons: float, frames: Frames) -> Simulator:
+    """The receiver at so many photons per symbol. The camera's gain follows the light, up to one count per electron."""
+    optics, camera = frames.optics, frames.optics.rig.camera
+    assert optics.exposure is not None
+    share = photons / frames.light.photons_per_symbol
+    gain = {"camera.full_well": max(camera.max_count, share * camera.full_well)}
+    rig = optics.rig.without_arrays().with_settings(gain).with_arrays(optics.rig.arrays)
+    return Simulator(optics.simulator.optics, Detector(rig, share * optics.exposure, optics.seed))

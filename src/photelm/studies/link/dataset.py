@@ -8,9 +8,8 @@ from photelm.common.names import listed
 from photelm.common.resources import require_memory
 from photelm.data import Dataset
 from photelm.optics import Channel
-from photelm.optics.atmosphere.turbulence import strehl_from_r0
-from photelm.studies.link.frames import Weather
 from photelm.studies.link.strengths import Numbers, fried_parameters
+from photelm.studies.link.transmissions import Transmissions
 
 
 def oam_dataset(strehl: Numbers | None, screens: int, wavelength: float, seed: int) -> Dataset:
@@ -24,12 +23,11 @@ def oam_dataset(strehl: Numbers | None, screens: int, wavelength: float, seed: i
     """
     channel = Channel()
     r0s = fried_parameters(channel, wavelength, strehl)
-    weather = Weather(channel, wavelength, r0s, screens, seed)
-    shape = len(weather.is_test), *weather.crossing.undisturbed.shape[1:]
+    sent = Transmissions(channel, wavelength, r0s, screens, seed)
+    shape = len(sent.is_test), *sent.path.undisturbed.shape[1:]
     require_memory(16 * math.prod(shape), "holding the fields", "Use fewer screens or strengths.")
-    fields = np.concatenate([block for level in range(len(r0s)) for _, block in weather.fields(level)])
-    _, screen, mode = weather.labels
-    strehls = [round(strehl_from_r0(r0, channel.waist), 9) for r0 in r0s]
-    note = f"Screens are numbered through the Strehl ratios {listed(strehls, 20)}, with {screens} for each."
+    fields = np.concatenate([block for level in range(len(r0s)) for _, block in sent.fields(level)])
+    _, screen, mode = sent.labels
+    note = f"Screens are numbered through the Strehl ratios {listed(sent.strehls, 20)}, with {screens} for each."
     orders = np.array(channel.modes)[mode, 0]
-    return Dataset("oam", fields, orders, "classification", weather.is_test, screen, notes=(note,), public=True)
+    return Dataset("oam", fields, orders, "classification", sent.is_test, screen, notes=(note,), public=True)

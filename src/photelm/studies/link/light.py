@@ -1,16 +1,34 @@
 """Where a link's light goes, and the optics that keep the most of it."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from photelm.common.types import Array
 from photelm.model import FeatureMap
-from photelm.optics import Channel, Fiber
+from photelm.optics import Channel
 from photelm.rig import Rig
 
 _ENCIRCLED = 0.9
 _BUDGET_FIELDS = 120
+
+
+@dataclass(frozen=True)
+class Light:
+    """How much light is sent, and where it goes.
+
+    Attributes:
+        photons_per_symbol: At the transmitter.
+        photon_energy: In J.
+        on_camera: The mean share of the sent light that the camera reads.
+        passed: The share of the light that reaches it which each part passes, from the aperture on.
+    """
+
+    photons_per_symbol: float
+    photon_energy: float
+    on_camera: float
+    passed: dict[str, float]
 
 
 def default_waist(distance: float, wavelength: float) -> float:
@@ -33,8 +51,8 @@ def with_sized_launch(rig: Rig, fields: Array) -> Rig:
         rig: A receiver. One that does not begin with a fiber is returned as it is.
         fields: (count, size, size) typical fields in the window that the rig's active area shows.
     """
-    fiber = rig.elements[0] if rig.elements else None
-    if not isinstance(fiber, Fiber):
+    fiber = dict(rig.elements[0]) if rig.elements else {}
+    if not {"launch_focal_length", "core_diameter", "na"} <= fiber.keys():
         return rig
     size = fields.shape[-1]
     pitch = rig.slm.active_area[1] * rig.slm.pixel_pitch / size
@@ -42,8 +60,8 @@ def with_sized_launch(rig: Rig, fields: Array) -> Rig:
     frequency = _encircling(np.fft.fft2(fields), np.fft.fftfreq(size, pitch))
     # Behind a focal length f, the spot's radius is wavelength f frequency, and its angle radius / f.
     spread = rig.laser.wavelength * max(frequency, 1 / (size * pitch))
-    focal_length = math.sqrt(radius * fiber.core_diameter / 2 / (spread * fiber.na))
-    return rig.with_settings({f"{fiber.name}.launch_focal_length": float(f"{focal_length:.2g}")})
+    focal_length = math.sqrt(radius * fiber["core_diameter"] / 2 / (spread * fiber["na"]))
+    return rig.with_settings({f"{rig.elements[0].name}.launch_focal_length": float(f"{focal_length:.2g}")})
 
 
 def _encircling(fields: Array, positions: Array) -> float:

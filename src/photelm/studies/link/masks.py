@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from photelm.common.types import Array
-from photelm.optics import Fiber, FreeSpace
+from photelm.evaluation import evaluate, sources
 from photelm.optics.fiber.span import LIGHT_SPEED
-from photelm.studies.link.study import Link, train_on
+from photelm.studies.link.frames import Frames
+from photelm.studies.link.transmissions import Transmissions
 
 PHOTONS = np.logspace(4, 11, 15)
 BITS = (1, 2, 4, 8)
@@ -25,88 +26,87 @@ ASSUMED = {
 
 @dataclass(frozen=True, eq=False)
 class Masks:
-    """The light is split evenly over the masks. The greatest photodiode signal plus its bias names the mode."""
+    """The light is split evenly over the masks. The greatest photodiode signal plus its bias names the mode.
+
+    Attributes:
+        levels: (modes, rows, columns) transmission in 8 bits.
+        biases: (modes,) to add to the signals, as shares of the sent power.
+        digital_accuracy: Of the camera and its one readout, over all strengths.
+        linear_accuracy: Of the masks' weights behind the camera: what is lost by taking no square root.
+        accuracies: By the masks' bit depth, at each of `PHOTONS` per symbol, over all strengths.
+        photons: The fewest of `PHOTONS` at which 8-bit masks come within a point of their best.
+        latency: Of one decision, in s, estimated from `ASSUMED`.
+        energy: Likewise, in J.
+    """
 
     levels: Array
-    """(modes, rows, columns) transmission in 8 bits."""
     biases: Array
-    """(modes,) to add to the signals, as shares of the sent power."""
     digital_accuracy: float
     linear_accuracy: float
-    """Of the same weights behind the camera: what is lost by taking no square root."""
     accuracies: dict[int, list[float]]
-    """By the masks' bit depth, at each of `PHOTONS` per symbol, over all strengths."""
     photons: float
-    """The fewest of `PHOTONS` at which 8-bit masks come within a point of their best."""
     latency: float
     energy: float
 
-    def summary(self) -> dict[str, Any]:
+    def findings(self) -> dict[str, Any]:
+        """Their part of result.json."""
         facts = {key: value for key, value in vars(self).items() if key not in ("levels", "biases")}
         return facts | {"photons_tried": PHOTONS.tolist(), "assumed": ASSUMED}
 
 
-def optical_masks(found: Link) -> Masks:
-    frames, modes = found.frames, found.tested[2]
-    optics, camera = frames.optics, frames.optics.rig.camera
-    readout, scores = train_on(found.weather, frames.features, None, "none")
-    count = len(readout.intercept)
-    weights = np.zeros((frames.test_light[0].size, count))
-    np.add.at(weights, optics.rig.pooling.feature_pixels, readout.weights[:, None])
-    biases = readout.intercept + camera.black_level * weights.sum(axis=0)
+def optical_masks(sent: Transmissions, frames: Frames, digital_accuracy: float) -> Masks:
+    """Train a readout that is linear in the light, turn it into masks, and test them with noisy photodiodes.
+
+    Args:
+        sent: The experiment.
+        frames: What the detectors saw.
+        digital_accuracy: The score to compare with, from 0 to 1.
+    """
+    rig, modes, count = frames.optics.rig, sent.test_labels.mode, len(sent.channel.modes)
+    camera, feature_pixels = rig.camera, rig.pooling.feature_pixels
+    linear = evaluate(sent.problem(), sources.in_memory(frames.features))
+    light = frames.test_light.reshape(len(modes), -1)
+    weights = np.zeros((light.shape[1], count))
+    np.add.at(weights, feature_pixels, linear.readout.weights[:, None])
+    biases = linear.readout.intercept + camera.black_level * weights.sum(axis=0)
     # What all masks share at a pixel cannot change which signal is greatest, so it is taken off.
     weights -= weights.min(axis=1, keepdims=True)
     top = weights.max() or 1.0
-    counts_per_share = (
-        frames.photons_per_symbol
-        * camera.quantum_efficiency
-        * (camera.max_count - camera.black_level)
-        / camera.full_well
-    )
-    light = frames.test_light.reshape(len(modes), -1)
-    mean_light = frames.features[~found.weather.is_test].mean(axis=0, dtype=float)
-    mean_pixels = np.zeros(len(weights))
-    mean_pixels[optics.rig.pooling.feature_pixels] = (
-        mean_light[:, None] / camera.binning**2 - camera.black_level
-    ) / counts_per_share
 
-    rng = np.random.default_rng(found.weather.seed)
+    counts_per_electron = (camera.max_count - camera.black_level) / camera.full_well
+    counts_per_share = frames.light.photons_per_symbol * camera.quantum_efficiency * counts_per_electron
+    mean_counts = frames.features[~sent.is_test].mean(axis=0, dtype=float) / camera.binning**2
+    mean_light = np.zeros(len(weights))
+    mean_light[feature_pixels] = (mean_counts[:, None] - camera.black_level) / counts_per_share
+
+    rng = np.random.default_rng(sent.seed)
     accuracies: dict[int, list[float]] = {}
     for bits in BITS:
         levels = _quantized(weights / top * (2**bits - 1), rng)
         transmission = levels / (2**bits - 1)
         # The bias also takes up what rounding does to the mean training frame.
-        offsets = (biases / (top * counts_per_share) + mean_pixels @ (weights / top - transmission)) / count
+        offsets = (biases / (top * counts_per_share) + mean_light @ (weights / top - transmission)) / count
         signals = light @ transmission / count
         accuracies[bits] = []
         for electrons in PHOTONS * ASSUMED["photodiode_efficiency"]:
-            read = rng.poisson(signals * electrons) + rng.normal(
-                0, ASSUMED["photodiode_noise_electrons"], signals.shape
-            )
-            accuracies[bits].append(float(np.mean((read + offsets * electrons).argmax(axis=1) == modes)))
-    photons = float(PHOTONS[np.argmax(np.array(accuracies[BITS[-1]]) >= max(accuracies[BITS[-1]]) - 0.01)])
-    elements = optics.rig.elements
-    path = sum(e.distance for e in elements if isinstance(e, FreeSpace)) + sum(
-        e.length * e.n_core for e in elements if isinstance(e, Fiber)
-    )
-    latency = (
-        (path + ASSUMED["fan_out_path_m"]) / LIGHT_SPEED
-        + 1 / ASSUMED["photodiode_bandwidth_hz"]
-        + ASSUMED["comparator_seconds"]
-    )
-    energy = (
-        photons * frames.photon_energy / ASSUMED["laser_wall_plug_efficiency"]
-        + count * ASSUMED["electronics_joules_per_photodiode"]
-    )
+            read = rng.poisson(signals * electrons) + offsets * electrons
+            read += rng.normal(0, ASSUMED["photodiode_noise_electrons"], signals.shape)
+            accuracies[bits].append(float(np.mean(read.argmax(axis=1) == modes)))
+    finest = np.array(accuracies[BITS[-1]])
+    photons = float(PHOTONS[np.argmax(finest >= finest.max() - 0.01)])
+
+    path = sum(element.path_length for element in rig.elements) + ASSUMED["fan_out_path_m"]
+    latency = path / LIGHT_SPEED + 1 / ASSUMED["photodiode_bandwidth_hz"] + ASSUMED["comparator_seconds"]
+    laser_energy = photons * frames.light.photon_energy / ASSUMED["laser_wall_plug_efficiency"]
     return Masks(
-        levels.T.reshape(count, *camera.pixels).astype(np.uint8),
-        offsets,
-        float(found.credit("receiver_pooled").mean()),
-        float(np.mean(scores.argmax(axis=1) == modes)),
-        accuracies,
-        photons,
-        latency,
-        energy,
+        levels=levels.T.reshape(count, *camera.pixels).astype(np.uint8),
+        biases=offsets,
+        digital_accuracy=digital_accuracy,
+        linear_accuracy=float(np.mean(linear.predicted == modes)),
+        accuracies=accuracies,
+        photons=photons,
+        latency=latency,
+        energy=laser_energy + count * ASSUMED["electronics_joules_per_photodiode"],
     )
 
 

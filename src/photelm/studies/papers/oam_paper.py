@@ -1,10 +1,18 @@
 """The fiber paper's claims on OAM modes (Rawlings and Cox, arXiv:2509.20818)."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
 
+from photelm.common.progress import ProgressBar
 from photelm.common.types import Progress, no_progress
-from photelm.studies.link.study import Link, link
+from photelm.studies.link.frames import record_frames
+from photelm.studies.link.methods import Level, compare_methods, lead
+from photelm.studies.link.result import LinkResult
+from photelm.studies.link.study import link
+
+if TYPE_CHECKING:
+    from photelm.report.page import Page
 
 RULE = (
     "Leads are the receiver's, in points, with 95% intervals over test screens. The paper scores a sorter "
@@ -63,32 +71,6 @@ CLAIMS = (
 )
 
 
-def _judged(found: Link, claim: Claim, sorter: str, strehls: list[float]) -> tuple[str, str]:
-    """The lead and the verdict, where the link's levels go by the names `strehls`."""
-    least, most = claim.strehls
-    levels = [level for level, strehl in enumerate(strehls) if least <= strehl <= most]
-    lead = found.lead("receiver", sorter, levels)
-    if lead is None:
-        return "", "not run"
-    return lead.describe(), claim.verdict(100 * lead.interval[0], 100 * lead.interval[1])
-
-
-def oam_claims(found: Link) -> list[list[str]]:
-    """A row under `HEADER` for each claim.
-
-    Args:
-        found: The paper's experiment.
-    """
-    rows = []
-    for claim in CLAIMS:
-        share, brightest, centroid = (
-            _judged(found, claim, sorter, found.strehls)
-            for sorter in ("sorter_share", "sorter_argmax", "sorter_centroid")
-        )
-        rows.append([claim.text, *share, brightest[0], *centroid])
-    return rows
-
-
 @dataclass(frozen=True)
 class Variation:
     """The claims judged again with one assumed value changed.
@@ -106,37 +88,116 @@ class Variation:
     over_centroid: str
 
 
-def vary_assumptions(found: Link, progress: Progress = no_progress) -> list[Variation]:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class OamResult(LinkResult):
+    """The paper's link, with a verdict on each of its claims.
+
+    Attributes:
+        variations: Smaller runs: one as it is, and then one for each changed assumption.
+    """
+
+    study = "reproduce_oam"
+    variations: list[Variation]
+
+    @property
+    def folder_name(self) -> str:
+        return "oam"
+
+    def claims(self) -> list[list[str]]:
+        """A row under `HEADER` for each claim."""
+        rows = []
+        for claim in CLAIMS:
+            share = _judged(self.levels, claim, "sorter_share")
+            brightest, _ = _judged(self.levels, claim, "sorter_argmax")
+            centroid = _judged(self.levels, claim, "sorter_centroid")
+            rows.append([claim.text, *share, brightest, *centroid])
+        return rows
+
+    def findings(self) -> dict[str, Any]:
+        claims = {"verdicts": self.claims(), "variations": list(map(asdict, self.variations))}
+        return super().findings() | {"claims": claims}
+
+    def page(self) -> "Page":
+        from photelm.report.page import Table
+
+        rows, first = [], self.variations[0]
+        for variation in self.variations:
+            rows.append([variation.change, "Over the centroid, Strehl 0.5 to 0.1", variation.over_centroid, ""])
+            for number, claim in enumerate(CLAIMS):
+                verdict = variation.verdicts[number]
+                if variation is first or verdict != first.verdicts[number]:
+                    rows.append(["", claim.text, variation.leads[number], verdict])
+        caption = (
+            "Smaller runs that each change one assumed value. A claim is listed again only if its verdict changes."
+        )
+        changes = Table("What would change the verdicts", rows, ("Change", "Claim", "Lead", "Verdict"), caption)
+        page = super().page()
+        return replace(page, tables=[Table("The paper's claims", self.claims(), HEADER, RULE), changes, *page.tables])
+
+
+def reproduce_oam(
+    *, quick: bool = False, fec: bool = False, seed: int = 0, progress: Progress | None = None
+) -> OamResult:
+    """Send the fiber paper's eleven OAM modes through turbulence, and judge its claims against ideal sorters.
+
+    Args:
+        quick: Run a small version, with 50 screens at each strength and 1,024 features.
+        fec: Send a message through the 5G LDPC code. It needs the extra `fec`.
+        seed: Fixes the screens, the rig's random parts and the noise.
+        progress: Is told each stage and how far it is; by default a bar shows that.
+
+    Returns:
+        The link's result, with the verdicts and the assumptions that would change them.
+    """
+    progress = progress or ProgressBar()
+    screens, n_features = (50, 1024) if quick else (200, None)
+    result = link(screens=screens, n_features=n_features, fec=fec, seed=seed, progress=progress)
+    return OamResult(**vars(result), variations=vary_assumptions(result, progress))
+
+
+def vary_assumptions(result: LinkResult, progress: Progress = no_progress) -> list[Variation]:
     """Run a smaller experiment as it is, and then once for each value that the paper leaves open.
 
     Args:
-        found: The paper's experiment, on the preset `link`.
+        result: The paper's experiment, on the preset `link`.
         progress: Told of each run.
     """
-    optics, channel = found.frames.optics, found.weather.channel
-    rig = optics.rig.with_features(min(_FEATURES, optics.rig.camera.n_features))
-    r0s = [r0 for r0, strehl in zip(found.weather.r0s, found.strehls, strict=True) if strehl in _STREHLS]
-    strehls = [strehl for strehl in found.strehls if strehl in _STREHLS]
-    weather = replace(found.weather, r0s=r0s, screens=min(_SCREENS, found.weather.screens))
+    rig = result.rig.with_features(min(_FEATURES, result.rig.camera.n_features))
+    chosen = [level for level in result.levels if level.strehl in _STREHLS]
+    strehls = [level.strehl for level in chosen]
+    sent = replace(result.sent, r0s=tuple(level.r0 for level in chosen), screens=min(_SCREENS, result.sent.screens))
 
-    runs = {f"None: {weather.screens} screens, {rig.camera.n_features:,} features": (weather, rig)}
+    runs = {f"None: {sent.screens} screens, {rig.camera.n_features:,} features": (sent, rig)}
     for name, waists in (("2 w0", 2), ("4.9 w0, the widest mode", 2 * math.sqrt(6))):
-        other_r0s = [waists * channel.waist / (strehl ** (-5 / 6) - 1) ** 0.6 for strehl in strehls]
-        runs[f"Strehl = (1 + (D/r0)^(5/3))^(-6/5), D = {name}"] = replace(weather, r0s=other_r0s), rig
-    runs["64 features"] = weather, rig.with_features(64)
-    assert optics.exposure is not None
+        r0s = tuple(waists * sent.channel.waist / (strehl ** (-5 / 6) - 1) ** 0.6 for strehl in strehls)
+        runs[f"Strehl = (1 + (D/r0)^(5/3))^(-6/5), D = {name}"] = replace(sent, r0s=r0s), rig
+    runs["64 features"] = sent, rig.with_features(64)
+    exposure = result.model.feature_map.exposure
+    assert exposure is not None
     for photons in (100_000, 30_000):
-        exposure = optics.exposure * photons / found.frames.photons_per_symbol
-        dim = {"camera.exposure": exposure, "camera.full_well": rig.camera.max_count}
-        runs[f"{photons:,} photons a symbol; the sorters stay free of noise"] = weather, rig.with_settings(dim)
-    runs["A fiber without mixing"] = weather, rig.with_settings({"fiber.mixing": "none"})
-    runs["A launch 15 um off axis"] = weather, rig.with_settings({"fiber.launch_offset": (0, 15e-6)})
+        shorter = exposure * photons / result.light.photons_per_symbol
+        dim = rig.with_settings({"camera.exposure": shorter, "camera.full_well": rig.camera.max_count})
+        runs[f"{photons:,} photons a symbol; the sorters stay free of noise"] = sent, dim
+    runs["A fiber without mixing"] = sent, rig.with_settings({"fiber.mixing": "none"})
+    runs["A launch 15 um off axis"] = sent, rig.with_settings({"fiber.launch_offset": (0, 15e-6)})
 
     variations: list[Variation] = []
-    for change, setup in runs.items():
+    for change, (changed, receiver) in runs.items():
         progress("Changing assumptions", len(variations), len(runs))
-        again = link(*setup)
-        leads, verdicts = zip(*(_judged(again, claim, "sorter_share", strehls) for claim in CLAIMS), strict=True)
-        over_centroid = _judged(again, CLAIMS[0], "sorter_centroid", strehls)[0]
+        found = compare_methods(changed, record_frames(changed, receiver, no_progress), no_progress)
+        # Under another convention, the strengths go by the Strehl ratios that it gives them.
+        levels = [replace(level, strehl=strehl) for level, strehl in zip(found.levels, strehls, strict=True)]
+        leads, verdicts = zip(*(_judged(levels, claim, "sorter_share") for claim in CLAIMS), strict=True)
+        over_centroid, _ = _judged(levels, CLAIMS[0], "sorter_centroid")
         variations.append(Variation(change, list(leads), list(verdicts), over_centroid))
+    progress("Changing assumptions", len(runs), len(runs))
     return variations
+
+
+def _judged(levels: list[Level], claim: Claim, sorter: str) -> tuple[str, str]:
+    """The receiver's lead over a sorter at the strengths that a claim covers, and the verdict."""
+    least, most = claim.strehls
+    found = lead([level for level in levels if least <= level.strehl <= most], "receiver", sorter)
+    if found is None:
+        return "", "not run"
+    return found.in_points(), claim.verdict(100 * found.interval[0], 100 * found.interval[1])
