@@ -10,13 +10,10 @@ import sys
 import numpy as np
 from reservoirpy.nodes import Reservoir
 
-from photelm import Rig
+from photelm import forecast
 from photelm.data.series import NAMED, load_series
 from photelm.model.digital_reservoir import UNITS, DigitalReservoir
-from photelm.model.forecaster import Forecaster
-from photelm.model.reservoirs import DEFAULT_RIGS
-from photelm.studies.forecast.figures import forecast_table
-from photelm.studies.forecast.study import forecast
+from photelm.training.forecasting import train_forecaster
 
 
 class Peer(DigitalReservoir):
@@ -39,18 +36,15 @@ class Peer(DigitalReservoir):
         return np.array(states), None
 
 
-def peer_nrmse(found):
-    series, n_train, horizon = found.series, found.n_train, found.horizon
+def peer_nrmse(series, n_train):
+    horizon, truth = series.horizon, series.goal[n_train:]
     targets = None if series.targets is None else series.targets[:n_train]
-    peer = Forecaster.train(Peer(series.values.shape[1], 0), series.values[:n_train], targets, horizon, 100)
-    predicted = peer.predict(series.values)[n_train - horizon :][: len(found.truth)]
-    return np.sqrt(np.mean((predicted - found.truth) ** 2 / found.truth.var(axis=0)))
+    peer = train_forecaster(Peer(series.values.shape[1], 0), series.values[:n_train], targets, horizon, 100)
+    predicted = peer.predict(series.values)[n_train - horizon :][: len(truth)]
+    return np.sqrt(np.mean((predicted - truth) ** 2 / truth.var(axis=0)))
 
 
-rigs = {kind: Rig.load(preset) for kind, preset in DEFAULT_RIGS.items()}
 for name in sys.argv[1:] or NAMED:
-    found = forecast(load_series(name), rigs)
-    print(f"{name}: {found.headline()}")
-    for row in forecast_table(found).rows:
-        print(*row, sep=" | ")
-    print(f"reservoirpy | {peer_nrmse(found):.3g}", flush=True)
+    result = forecast(name)
+    print(f"{name}: {result.page()}")
+    print(f"  reservoirpy  {peer_nrmse(load_series(name), result.n_train):.3g}", flush=True)

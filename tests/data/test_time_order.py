@@ -73,7 +73,9 @@ def test_row_numbers_and_an_ignored_clock_do_not_hide_the_order(tmp_path):
         assert read(tmp_path, columns, slice(None, None, -1), ignore=ignore).tolist() == FLOW[:, None].tolist()
 
 
-@pytest.mark.parametrize(("name", "values"), [("Zeit", np.arange(N)[::-1] * 5), ("time left", FALLING), ("t", FALLING)])
+@pytest.mark.parametrize(
+    ("name", "values"), [("Messpunkt", np.arange(N)[::-1] * 5), ("time left", FALLING), ("t", FALLING)]
+)
 def test_a_doubtful_column_is_asked_about(tmp_path, name, values):
     columns = {name: values, "flow": FLOW}
     with pytest.raises(PhotelmError, match=r"--time COLUMN.*--in-order"):
@@ -103,3 +105,62 @@ def test_a_likely_clock_is_asked_about_only_if_it_would_turn_the_rows(tmp_path, 
     assert read(tmp_path, clock | {"flow": FLOW}).tolist() == FLOW[:, None].tolist()
     with pytest.raises(PhotelmError, match="--time COLUMN"):
         read(tmp_path, clock | {"flow": FLOW}, slice(None, None, -1))
+
+
+JITTERED = (np.arange(N) + np.random.default_rng(0).uniform(0, 0.3, N)).round(3)
+IRREGULAR = np.cumsum(np.random.default_rng(0).exponential(size=N) + 0.01).round(3)
+BOTH_WAYS = pytest.mark.parametrize("rows", [slice(None), slice(None, None, -1)], ids=["oldest", "newest"])
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    "name",
+    ["Relative Time (s)", "elapsed_s", "seconds", "Zeit", "Zeit [s]", "ElapsedTime", "t (ms)", "days since start"],
+)
+def test_a_clear_name_makes_uneven_steps_a_clock(tmp_path, name, rows):
+    assert read(tmp_path, {name: IRREGULAR, "flow": FLOW}, rows).tolist() == FLOW[:, None].tolist()
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("name", ["days_ago", "daysAgo", "year BP", "age_yr_BP", "Time (ka B.P.)", "Year (BCE)"])
+def test_a_clock_may_count_backward(tmp_path, name, rows):
+    assert read(tmp_path, {name: IRREGULAR[::-1], "flow": FLOW}, rows).tolist() == FLOW[:, None].tolist()
+
+
+@pytest.mark.parametrize("name", ["age", "Time (kyr)", "days before launch", "hours remaining", "vor Tagen"])
+def test_a_clock_that_may_count_either_way_is_asked_about(tmp_path, name):
+    columns = {name: JITTERED, "flow": FLOW}
+    with pytest.raises(PhotelmError, match="--newest-first"):
+        read(tmp_path, columns)
+    assert read(tmp_path, columns, time=[name], newest_first=True).tolist() == FLOW[::-1, None].tolist()
+    assert read(tmp_path, columns, time=[name], in_order=True).tolist() == FLOW[:, None].tolist()
+
+
+@pytest.mark.parametrize("values", [JITTERED, IRREGULAR], ids=["jittered", "irregular"])
+def test_a_clock_of_an_unknown_name_never_turns_time_around(tmp_path, values):
+    assert read(tmp_path, {"aika": values, "flow": FLOW})[:, -1].tolist() == FLOW.tolist()
+    with pytest.raises(PhotelmError, match="runs like a clock"):
+        read(tmp_path, {"aika": values, "flow": FLOW}, slice(None, None, -1))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("hours", FLOW + 2), ("BP", FALLING), ("current (mA)", FALLING), ("age", FLOW + 30)]
+)
+def test_a_measurement_with_a_name_like_a_clocks_stays_an_input(tmp_path, name, values):
+    assert read(tmp_path, {name: values, "flow": FLOW}).shape == (N, 2)
+
+
+@pytest.mark.parametrize("index", [DAYS, DAYS.tz_localize("UTC"), DAYS.to_period(), DAYS - DAYS[0], DAYS.date])
+def test_an_index_of_times_is_a_clock(index):
+    series = pd.Series(FLOW, index).iloc[SHUFFLED]
+    assert load_series(series).values.tolist() == FLOW[:, None].tolist()
+    driven = load_series(series.to_frame("flow"), 2 * series.to_numpy())
+    assert driven.targets.tolist() == (2 * driven.values).tolist() == (2 * FLOW[:, None]).tolist()
+
+
+def test_data_without_a_clock_is_taken_as_it_stands():
+    for given in (FLOW[::-1], FLOW[::-1].tolist(), pd.Series(FLOW)[::-1], pd.DataFrame(FLOW[::-1])):
+        assert load_series(given).values[:, 0].tolist() == FLOW[::-1].tolist()
+        assert load_series(given, newest_first=True).values[:, 0].tolist() == FLOW.tolist()
+    with pytest.raises(PhotelmError, match="60, 59 steps"):
+        load_series(FLOW, FLOW[1:])

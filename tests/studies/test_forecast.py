@@ -1,16 +1,19 @@
+import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
-from photelm import PhotelmError, PhotonicForecaster, Rig
-from photelm.data.series import Series, load_series
+from photelm import PhotelmError, PhotonicForecaster, Result, Rig, forecast
+from photelm.data.series import load_series
 from photelm.model.digital_reservoir import DigitalReservoir
 from photelm.model.forecaster import Forecaster
 from photelm.model.reservoirs import EchoReservoir, LoopReservoir
 from photelm.simulation.fast_loop import fast_loop
-from photelm.studies.forecast.study import forecast
+from photelm.training.forecasting import train_forecaster
+from photelm.training.in_time import train_in_time
 
 from support import csv_rows, patterns, relative_error, result_in, simulator
 
@@ -76,6 +79,15 @@ def test_a_users_table_newest_first(photelm):
     assert len(result["baselines"]["esn"]["free_run_steps_by_start"]) == 20
     assert result["baselines"]["esn"]["nrmse"] < result["metrics"]["nrmse"]
     assert "loses to" in result["headline"] and "digital echo state network" in result["headline"]
+    loaded = Result.load("f")
+    assert json.loads(json.dumps(loaded.summary())) == result and len(repr(loaded)) < 1500
+    assert {f"{name}.csv" for name in loaded.tables} == {path.name for path in Path("f").glob("*.csv")}
+    assert loaded.tables["future"]["a"].tolist() == pytest.approx(future)
+    assert set(loaded.figures) == {path.stem for path in Path("f/figures").iterdir()} == {"future", "errors", "rig"}
+    # The series is private, so nothing in the folder is as long as its 100 test steps.
+    assert all(len(csv_rows(path)) < 50 for path in Path("f").rglob("*.csv"))
+    with np.load("f/result.npz") as stored:
+        assert max(array.size for array in stored.values()) < 50
     Path("s.csv").write_text("x\n1\n\n3\n")
     assert "line 3" in photelm("forecast", "s.csv", fails=True).err
 
@@ -103,14 +115,14 @@ def reservoir():
     ids=["trend", "falling-through-zero", "growth", "random-walk", "shift", "late-trend"],
 )
 def test_a_series_may_leave_its_training_range(reservoir, series, most):
-    model = Forecaster.train(reservoir, series[:320, None], None, 1, 50)
+    model = train_forecaster(reservoir, series[:320, None], None, 1, 50)
     errors = model.predict(series[:, None])[319:-1, 0] - series[320:]
     assert np.linalg.norm(errors) <= most * np.linalg.norm(np.diff(series[319:]))
 
 
 def test_a_free_run_follows_a_trend_and_a_saved_model_agrees(reservoir, tmp_path):
     series = (100 + 0.5 * STEPS + 3 * WAVE)[:, None]
-    Forecaster.train(reservoir, series[:320], None, 3, 50).save(tmp_path / "f.npz")
+    train_forecaster(reservoir, series[:320], None, 3, 50).save(tmp_path / "f.npz")
     model = Forecaster.load(tmp_path / "f.npz")
     runs = model.free_runs(series, [330, 380], 20)
     assert runs[1] == pytest.approx(series[380:], abs=1.5)
@@ -121,20 +133,58 @@ def test_an_input_that_leaves_its_range_still_drives_the_target(reservoir):
     drive = 0.05 * STEPS + JITTER
     target = 3 * np.roll(drive, 1) + 7
     target[0] = 7
-    model = Forecaster.train(reservoir, drive[:320, None], target[:320, None], 1, 50)
+    model = train_forecaster(reservoir, drive[:320, None], target[:320, None], 1, 50)
     assert model.predict(drive[:, None])[319:-1, 0] == pytest.approx(target[320:], abs=0.05)
 
 
 def test_a_target_that_wanders_by_itself_gets_its_own_past():
-    series = Series("s", JITTER[:200, None], ["total"], np.cumsum(JITTER[:200] + 0.5)[:, None])
-    found = forecast(series, {"loop": LOOP.with_features(64)}, washout=20)
-    assert found.score("loop").value <= found.score("persistence").value
-    assert "own past" in found.series.notes[0]
+    total = np.cumsum(JITTER[:200] + 0.5)
+    result = forecast(JITTER[:200], target=total, reservoir="loop", rig=LOOP, n_features=64, washout=20)
+    assert result.methods["loop"].score.value <= result.methods["persistence"].score.value
+    assert "own past" in result.data.notes[0]
+
+
+QUICK = {"reservoir": "echo", "n_features": 64, "washout": 20, "steps": 30}
+
+
+def test_missing_value_codes_are_named_and_not_scored_and_kept_samples_load(tmp_path):
+    values = WAVE[:250].copy()
+    values[[90, 230]] = -999
+    days = pd.date_range("2020-01-01", periods=250)
+    result = forecast(pd.Series(values, days, name="flow")[::-1], keep_samples=True, **QUICK)
+    assert "code -999 in row 19, 159" in " ".join(result.data.notes)
+    assert result.metrics["nrmse"] < 0.5 * result.methods["persistence"].score.value
+    assert result.methods["persistence"].good_steps.max() < 10
+    tested = result.tables["test-predictions"]
+    assert set(range(200, 250)) - set(tested["step"]) == {230, 231}
+    assert tested["true flow"].tolist() == WAVE[tested["step"]].tolist()
+    again = Result.load(result.save(tmp_path / "f"))
+    assert again.tables["test-predictions"].equals(tested) and {"ahead", "free-run"} <= set(again.figures)
+
+
+def test_a_wild_value_that_is_kept_does_not_make_every_free_run_good():
+    values = np.where(STEPS == 90, 9999, WAVE)[:200]
+    assert forecast(values, outliers="keep", **QUICK).methods["persistence"].good_steps.max() < 10
+    with pytest.raises(PhotelmError, match=r"9999 at index 90.*keep_outliers"):
+        PhotonicForecaster().fit(values)
+
+
+@pytest.mark.parametrize(("steps", "features"), [(50, 80), (500, 8), (61_000, 3)], ids=["dual", "primal", "streamed"])
+def test_held_out_answers_come_from_a_ridge_on_the_earlier_steps(steps, features):
+    rng = np.random.default_rng(0)
+    states = rng.normal(size=(steps, features))
+    asked = states[:, :1] + 0.3 * rng.normal(size=(steps, 1))
+    readout, answers = train_in_time(states, asked)
+    known = steps - min(steps // 5, 12_000)
+    peer = Ridge(readout.penalty).fit(states[:known], asked[:known, 0])
+    assert answers[:, 0] == pytest.approx(peer.predict(states[known:]), abs=1e-6)
+    assert readout.weights[:, 0] == pytest.approx(peer.fit(states, asked[:, 0]).coef_, abs=1e-6)
+    assert not hasattr(readout.validation, "answers")
 
 
 def test_the_digital_baseline_is_not_held_back_by_rounding_or_its_penalty():
     x = load_series("mackey-glass").values[:1000]
-    model = Forecaster.train(DigitalReservoir(1, 0), x[:800], None, 10, 100)
+    model = train_forecaster(DigitalReservoir(1, 0), x[:800], None, 10, 100)
     assert relative_error(model.predict(x)[790:-10], x[800:]) < 1e-3
 
 

@@ -9,21 +9,27 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
+from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
+from photelm.data.wild_values import find_wild
 from photelm.estimators.base import seed_of
-from photelm.model.forecaster import Forecaster
 from photelm.model.reservoirs import DEFAULT_RIGS
 from photelm.rig import Rig
+from photelm.training.forecasting import fit_forecaster
 
 
 class PhotonicForecaster(BaseEstimator):  # type: ignore[misc]
     """An optical reservoir for a time series X of shape (steps,) or (steps, channels).
 
-    Parameters:
+    Args:
         reservoir: 'echo' feeds the camera back to the SLM; 'loop' is the passive fast loop.
         horizon: How many steps ahead to forecast.
         washout: The first steps, which only fill the memory.
-        rig, n_features, settings, random_state: As for `OpticalFeatures`; each reservoir has its default rig.
+        rig: A preset, a TOML file or a `Rig`; by default the reservoir's own preset.
+        n_features: The number of camera features; by default the rig's.
+        settings: Changes to the rig's fields, such as {"camera.bit_depth": 12}.
+        random_state: Fixes the optics, the noise and the candidates that are tuned.
+        keep_outliers: Train on wild values and on codes such as -999, which are otherwise refused.
     """
 
     def __init__(
@@ -35,6 +41,7 @@ class PhotonicForecaster(BaseEstimator):  # type: ignore[misc]
         n_features: int | None = None,
         settings: Mapping[str, Any] | None = None,
         random_state: Any = 0,
+        keep_outliers: bool = False,
     ) -> None:
         self.reservoir = reservoir
         self.horizon = horizon
@@ -43,31 +50,55 @@ class PhotonicForecaster(BaseEstimator):  # type: ignore[misc]
         self.n_features = n_features
         self.settings = settings
         self.random_state = random_state
+        self.keep_outliers = keep_outliers
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn to forecast X itself or, if it is given, the series y that X drives."""
+        """Learn to forecast X itself or, if it is given, the series y that X drives.
+
+        Args:
+            X: (steps,) or (steps, channels), oldest first.
+            y: (steps,) or (steps, outputs) at the same steps.
+        """
         rig = Rig.load(self.rig or DEFAULT_RIGS.get(self.reservoir, "echo"))
         rig = rig.with_settings(self.settings or {}).with_features(self.n_features)
         check_consistent_length(X, y)
         targets, seed = None if y is None else _as_series(y), seed_of(self.random_state)
-        self.forecaster_ = Forecaster.fit(self.reservoir, rig, _as_series(X), targets, self.horizon, self.washout, seed)
+        if not self.keep_outliers:
+            _refuse_wild(_as_series(X), "X")
+            if targets is not None:
+                _refuse_wild(targets, "y")
+        self.forecaster_ = fit_forecaster(self.reservoir, rig, _as_series(X), targets, self.horizon, self.washout, seed)
         self.is_vector_ = np.ndim(X if y is None else y) == 1
         return self
 
     def predict(self, X: Any) -> Array:
-        """Row t is the forecast for step t + horizon, from X up to step t. X starts from an empty memory."""
+        """Row t is the forecast for step t + horizon, from X up to step t. X starts from an empty memory.
+
+        Args:
+            X: (steps,) or (steps, channels), oldest first.
+        """
         check_is_fitted(self)
         forecasts = self.forecaster_.predict(_as_series(X))
         return forecasts[:, 0] if self.is_vector_ else forecasts
 
     def forecast(self, X: Any, steps: int) -> Array:
-        """The `steps` that follow X, each forecast serving as the next input."""
+        """The `steps` that follow X, each forecast serving as the next input.
+
+        Args:
+            X: (steps,) or (steps, channels), oldest first.
+            steps: How many to add.
+        """
         check_is_fitted(self)
         future = self.forecaster_.run_free(_as_series(X), steps)
         return future[:, 0] if self.is_vector_ else future
 
     def score(self, X: Any, y: Any = None) -> float:
-        """R^2 after the washout."""
+        """R^2 after the washout.
+
+        Args:
+            X: (steps,) or (steps, channels), oldest first.
+            y: (steps,) or (steps, outputs) at the same steps, if the forecaster was trained on targets.
+        """
         truth = _as_series(X if y is None else y)[self.washout + self.horizon :]
         return float(r2_score(truth, self.predict(X)[self.washout :][: len(truth)]))
 
@@ -75,3 +106,13 @@ class PhotonicForecaster(BaseEstimator):  # type: ignore[misc]
 def _as_series(X: Any) -> Array:
     series: Array = check_array(X, ensure_2d=False, dtype=float)
     return series.reshape(len(series), -1)
+
+
+def _refuse_wild(series: Array, name: str) -> None:
+    for column in series.T:
+        steps = np.flatnonzero(np.logical_or(*find_wild(column)))
+        if len(steps):
+            raise PhotelmError(
+                f"{name} has values far from all others, first {column[steps[0]]:g} at index {steps[0]}. "
+                "Fill them in if they are faults or missing values, or give keep_outliers=True if they are real."
+            )

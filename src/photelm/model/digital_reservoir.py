@@ -35,8 +35,7 @@ class DigitalReservoir(Dynamics):
         self.biases = rng.uniform(-1, 1, UNITS)
 
     def run(self, inputs: Array, knobs: Sequence[Knobs], start: int = 0, memory: Any = None) -> tuple[Array, Any]:
-        """See `Dynamics.run`."""
-        leak, radius, input_gain, bias = (np.array([[own[name]] for own in knobs]) for name in self.SPANS)
+        leak, radius, input_gain, bias = (np.array([[setting[name]] for setting in knobs]) for name in self.SPANS)
         state = np.zeros((len(knobs), UNITS)) if memory is None else memory
         states = np.empty((len(knobs), len(inputs), UNITS))
         for step, drive in enumerate((2 * inputs.astype(float) - 1) @ self.input_weights):

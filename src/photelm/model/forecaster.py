@@ -1,27 +1,23 @@
-"""A reservoir with a readout, tuned and trained on a series in time order."""
+"""A reservoir with its readout: it forecasts, saves and loads. `photelm.training` makes one."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from photelm.common.archive import load_archive, save_archive
-from photelm.common.errors import PhotelmError, suggest
-from photelm.common.resources import require_memory
+from photelm.common.errors import PhotelmError
 from photelm.common.samples import check_finite
-from photelm.common.types import Array, Progress, no_progress
+from photelm.common.types import Array
 from photelm.encoding.base import to_unit_range
-from photelm.model import tuning
 from photelm.model.reservoirs import RESERVOIRS, Dynamics, Knobs, Reservoir
 from photelm.model.series_view import View
 from photelm.readout import Readout, Validation
 from photelm.rig import Rig
 
 FORMAT = 2
-FILE_NAME = "forecaster.npz"
-_STANDARD_ERRORS = 2.5  # by which a reservoir must beat persistence; more than two, since it is the best of many
 _AWAY_STEPS, _AWAY_WITHIN = 3, 50  # so many steps beyond the range, among the last so many, are no lone outlier
 
 
@@ -42,6 +38,7 @@ class Forecaster:
         is_idle: Whether the reservoir failed to beat persistence there, which then is the forecast.
     """
 
+    FILE_NAME: ClassVar[str] = "forecaster.npz"
     reservoir: Dynamics
     knobs: Knobs
     low: Array
@@ -52,82 +49,6 @@ class Forecaster:
     reach: Array | None = None
     validation_loss: float | None = None
     is_idle: bool = False
-
-    @classmethod
-    def fit(
-        cls,
-        kind: str,
-        rig: Rig,
-        series: Array,
-        targets: Array | None,
-        horizon: int,
-        washout: int,
-        seed: int,
-        progress: Progress = no_progress,
-    ) -> Self:
-        """Build an optical reservoir, and train it.
-
-        Args:
-            kind: 'echo' or 'loop'.
-            rig: Its optics.
-            series: (steps, channels) inputs.
-            targets: (steps, outputs) to forecast; by default the series itself.
-            horizon: How many steps ahead.
-            washout: The first steps, which only fill the memory.
-            seed: Draws the optics, the noise and the candidates.
-            progress: Told of the tuning.
-        """
-        if kind not in RESERVOIRS:
-            raise PhotelmError(f"there is no reservoir {kind!r}. {suggest(kind, RESERVOIRS)}")
-        check_steps(series, targets, horizon, washout, rig.camera.n_features)
-        return cls.train(
-            RESERVOIRS[kind].build(rig, series.shape[1], seed), series, targets, horizon, washout, progress
-        )
-
-    @classmethod
-    def train(
-        cls,
-        reservoir: Dynamics,
-        series: Array,
-        targets: Array | None,
-        horizon: int,
-        washout: int,
-        progress: Progress = no_progress,
-    ) -> Self:
-        """Choose the view, the knobs and the penalty on validation steps, and solve for the readout.
-
-        Args:
-            reservoir: An optical or a digital one.
-            series: (steps, channels) inputs.
-            targets: (steps, outputs) to forecast; by default the series itself.
-            horizon: How many steps ahead.
-            washout: The first steps, which only fill the memory.
-            progress: Told of the tuning.
-        """
-        goal = series if targets is None else targets
-        view = tuning.choose_view(reservoir, series, goal, horizon, washout)
-        shown, asked = view.shown(series), view.asked(series, goal, horizon)
-        low, high = tuning.padded_range(shown if view.kind == "level" else shown[1:])
-        inputs = to_unit_range(shown, low, high)
-        knobs = tuning.tune_knobs(reservoir, inputs, asked, washout, progress)
-        (states,), _ = reservoir.run(inputs, [knobs])
-        readout, held = tuning.train_in_time(states[washout : len(asked)], asked[washout:], reservoir.LEAST_PENALTY)
-
-        next_step = None
-        if targets is None and horizon == 1:
-            next_step = readout
-        elif targets is None:
-            asked_next = view.asked(series, series, 1)
-            next_step, _ = tuning.train_in_time(states[washout:-1], asked_next[washout:], reservoir.LEAST_PENALTY)
-
-        errors = tuning.held_out_errors(view, series, goal, horizon, held.answers)
-        unchanged = View("change", view.slope, view.offset, view.floor)
-        anchor_errors = tuning.held_out_errors(unchanged, series, goal, horizon, np.zeros_like(held.answers))
-        gains = anchor_errors - errors
-        is_idle = view.persists and bool(gains.mean() <= _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
-        loss = float(np.mean(anchor_errors if is_idle else errors))
-        reach = np.array(tuning.padded_range(asked))
-        return cls(reservoir, knobs, low, high, readout, next_step, view, reach, loss, is_idle)
 
     @property
     def rig(self) -> Rig:
@@ -214,16 +135,16 @@ class Forecaster:
         Args:
             path: The file.
         """
-        own = self.reservoir
-        assert isinstance(own, Reservoir)
+        reservoir = self.reservoir
+        assert isinstance(reservoir, Reservoir)
         tree = {
             "format": FORMAT,
-            "kind": own.kind,
+            "kind": reservoir.kind,
             "rig": self.rig.to_dict(),
-            "realization": dict(own.rig.arrays),
-            "wiring": own.wiring,
-            "seed": own.seed,
-            "exposure": own.exposure,
+            "realization": dict(reservoir.rig.arrays),
+            "wiring": reservoir.wiring,
+            "seed": reservoir.seed,
+            "exposure": reservoir.exposure,
             "knobs": self.knobs,
             "low": self.low,
             "high": self.high,
@@ -242,34 +163,15 @@ class Forecaster:
         Args:
             path: Its file, or the folder that `photelm forecast` wrote.
         """
-        tree = load_archive(Path(path) if Path(path).is_file() else Path(path) / FILE_NAME, FORMAT)
+        tree = load_archive(Path(path) if Path(path).is_file() else Path(path) / cls.FILE_NAME, FORMAT)
         if "wiring" not in tree:
             raise PhotelmError(f"{path} holds no forecaster. Give the folder that `photelm forecast` wrote.")
         realization = Rig.from_dict(tree["rig"]).with_arrays(tree["realization"])
         reservoir = RESERVOIRS[tree["kind"]](realization, tree["wiring"], tree["seed"], tree["exposure"])
         readout, next_step = (
-            own and Readout(**own | {"validation": Validation(**own["validation"])}) for own in tree["readouts"]
+            stored and Readout(**stored | {"validation": Validation(**stored["validation"])})
+            for stored in tree["readouts"]
         )
         view = View(**tree["view"]) if tree.get("view") else None
         choices = {key: tree[key] for key in ("reach", "validation_loss", "is_idle") if key in tree}
         return cls(reservoir, tree["knobs"], tree["low"], tree["high"], readout, next_step, view, **choices)
-
-
-def check_steps(series: Array, targets: Array | None, horizon: int, washout: int, n_features: int) -> None:
-    """Refuse a series that is too short to train on, or too long to hold.
-
-    Args:
-        series: (steps, channels) training inputs.
-        targets: (steps, outputs), or None for the series itself.
-        horizon: How many steps ahead.
-        washout: The first steps, which only fill the memory.
-        n_features: The size of the reservoir's state.
-    """
-    check_finite(series, "the series")
-    if horizon < (targets is None) or washout < 0 or len(series) < washout + horizon + 30:
-        raise PhotelmError(
-            f"{len(series):,} training steps are too few for a washout of {washout} and a horizon of {horizon}. "
-            "Give 30 more than both together, and a horizon of at least 1."
-        )
-    rows = 3 * len(series) + tuning.CANDIDATES * Dynamics.TUNING_STEPS
-    require_memory(4 * n_features * rows, "holding the states", "Use fewer steps.")

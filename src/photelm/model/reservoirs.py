@@ -61,7 +61,14 @@ class Reservoir(Dynamics):
 
     @classmethod
     @abstractmethod
-    def build(cls, rig: Rig, channels: int, seed: int) -> Self: ...
+    def build(cls, rig: Rig, channels: int, seed: int) -> Self:
+        """Draw the optics and the wiring, and set the exposure.
+
+        Args:
+            rig: Its description. Arrays that it carries are kept.
+            channels: How many inputs a step has.
+            seed: Fixes what the rig leaves to chance, the wiring and the noise.
+        """
 
     @cached_property
     @abstractmethod
@@ -81,7 +88,7 @@ class Reservoir(Dynamics):
         return {key: value for key, value in vars(self).items() if key != "optics"}
 
     def _column(self, knobs: Sequence[Knobs], name: str) -> Array:
-        return np.array([[own[name]] for own in knobs], np.float32)
+        return np.array([[setting[name]] for setting in knobs], np.float32)
 
 
 class EchoReservoir(Reservoir):
@@ -109,7 +116,7 @@ class EchoReservoir(Reservoir):
         built.exposure = choose_exposure(unexposed, trial)[0].exposure
         # The loop works about the state of a blank pattern, and a feedback gain of 1 just keeps a small change alive.
         steps = rng.normal(0, 0.05, (64, cells))
-        blank, nudged = (built._seen(0.5 + own, np.arange(64)) for own in (0 * steps, steps))
+        blank, nudged = (built._seen(0.5 + nudge, np.arange(64)) for nudge in (0 * steps, steps))
         wiring["rest"] = blank.mean(axis=0)
         wiring["unit_gain"] = np.float32(0.05) / np.sqrt(np.mean((nudged - wiring["rest"]) ** 2))
         return built
@@ -175,17 +182,17 @@ class LoopReservoir(Reservoir):
         delays, modulators = self.optics.cells
         history = np.vstack([np.full((delays - 1, inputs.shape[1]), 0.5) if memory is None else memory, inputs])
         states = np.empty((len(knobs), len(inputs), self.rig.camera.n_features), np.float32)
-        for own, own_states in zip(knobs, states, strict=True):
+        for setting, its_states in zip(knobs, states, strict=True):
             # Modulators of one channel differ in depth, so that together they give several of its harmonics.
-            depths = own["depth"] * (-own["spread"]) ** self.wiring["rank"]
+            depths = setting["depth"] * (-setting["spread"]) ** self.wiring["rank"]
             fields = np.ones((len(history), modulators), np.complex64)
             fields[:, :-1] = np.exp(1j * depths * (history[:, self.wiring["channel"]] - 0.5))
             for rows in np.array_split(np.arange(len(inputs)), math.ceil(len(inputs) / 4096)):
-                own_states[rows] = self.simulator.features(
+                its_states[rows] = self.simulator.features(
                     fields[rows[:, None] + delays - 1 - np.arange(delays)], start + rows
                 )
         return states, history[len(inputs) :]
 
 
-RESERVOIRS: dict[str, type[Reservoir]] = {own.kind: own for own in (EchoReservoir, LoopReservoir)}
+RESERVOIRS: dict[str, type[Reservoir]] = {reservoir.kind: reservoir for reservoir in (EchoReservoir, LoopReservoir)}
 DEFAULT_RIGS = {"echo": "echo", "loop": "fast-loop"}

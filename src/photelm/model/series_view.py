@@ -4,7 +4,7 @@ A modulator has a fixed range, so a series that wanders off must be shown by its
 """
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
@@ -29,29 +29,6 @@ class View:
     slope: Array
     offset: Array
     floor: Array
-
-    @classmethod
-    def fit(cls, kind: Kind, series: Array, targets: Array, horizon: int) -> Self:
-        """The anchor is a target's own last value if that is an input, and otherwise a straight line.
-
-        Args:
-            kind: See the class.
-            series: (steps, channels) training inputs.
-            targets: (steps, outputs) at the same steps.
-            horizon: How many steps ahead they are forecast.
-        """
-        known, later = series[: len(series) - horizon], targets[horizon:]
-        spread = np.where(np.ptp(known, axis=0) > 0, known.std(axis=0), np.inf)
-        standard = (known - known.mean(axis=0)) / spread
-        slope = np.linalg.lstsq(standard, later - later.mean(axis=0), rcond=1e-6)[0] / spread[:, None]
-        offset = later.mean(axis=0) - known.mean(axis=0) @ slope
-        for output, target in enumerate(targets.T):
-            same = np.flatnonzero((series == target[:, None]).all(axis=0))
-            if len(same):
-                slope[:, output] = np.arange(series.shape[1]) == same[0]
-                offset[output] = 0
-        keeps_sign = (series > 0).all(axis=0) | (series < 0).all(axis=0)
-        return cls(kind, slope, offset, np.abs(series).min(axis=0) * keeps_sign)
 
     @property
     def persists(self) -> bool:

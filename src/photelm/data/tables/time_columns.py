@@ -27,6 +27,20 @@ _NAMES = {
     "second": "second",
     "tick": "t|(elapsed )?time|(time ?)?step",
 }
+# These can name a measured duration too, so they are a clock only if they run one way.
+_DURATIONS = (
+    r"((rel(ative)?|abs(olute)?|elapsed|total|test|run|log|sample|scan|acquisition|measurement)\.? ?)?time( elapsed)?"
+    r"|(elapsed )?((milli|micro|nano)?(seconds|secs?)|millis|minutes|hours|days|weeks|months|years)"
+    r"( elapsed| since .*)?"
+    r"|elapsed|uptime|zeit|tiempo|tijd|czas|\u0432\u0440\u0435\u043c\u044f|\u65f6\u95f4|\u6642\u9593"
+)
+_TIME_WORDS = (
+    r"\b(time|date|(year|yr|quarter|month|week|day|hour|hr|minute|second)s?|millis|timestamp|ts|epoch|elapsed|period"
+    r"|zeit|jahre?n?|tagen?|temps|tempo|tiempo|tijd|tid|czas)\b"
+)
+_AGES = r"\b(age|ka|kyrs?|myrs?|kya|mya|ybp|cal bp)\b"
+_BEFORE_NOW = r"\b(ago|bp|ybp|kya|mya|b2k|bce?|before (present|now|today))\b"
+_PERHAPS_BEFORE = r"\b(before|prior|back|until|till|to|left|remaining|countdown|ma|vor)\b"
 _UNIT_OF_NAME = r"\s*[(\[/].*| (in )?([mun\u03bc]?s|sec|seconds|min|h|utc|local)$"
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -76,6 +90,48 @@ def time_column(table: Table, name: str, is_named: bool = False) -> TimeColumn |
     return _from_names(name, text) or _from_daytimes(name, text) or _from_periods(name, text) or _from_dates(name, text)
 
 
+def has_time_word(name: str) -> bool:
+    """Whether a column's name speaks of time.
+
+    Args:
+        name: The name.
+    """
+    return bool(re.search(_TIME_WORDS, _words(name))) or name == "t"
+
+
+def may_count_backward(name: str) -> bool:
+    """Whether a name such as "age" or "days left" leaves open if greater numbers are earlier or later.
+
+    Args:
+        name: The column's name.
+    """
+    words = _words(name)
+    is_distance = has_time_word(name) and re.search(_PERHAPS_BEFORE, words)
+    return bool(is_distance or re.search(_AGES, words) or _counts_backward(name))
+
+
+def _counts_backward(name: str) -> bool:
+    """As in "days ago" and "year BP". BP alone is a blood pressure."""
+    words = _words(name)
+    is_time = has_time_word(name) or re.search(_AGES, words)
+    return bool(is_time and re.search(_BEFORE_NOW, words))
+
+
+def _words(name: str) -> str:
+    """The name in lower case, with "daysAgo" taken apart and "B.P." put together."""
+    return folded(re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", name)).replace("b.p.", "bp")
+
+
+def runs_one_way(values: Array) -> bool:
+    """Whether numbers never fall or never rise, and mostly move.
+
+    Args:
+        values: (rows,) numbers.
+    """
+    steps = np.diff(values)
+    return bool(((steps >= 0).all() or (steps <= 0).all()) and np.count_nonzero(steps) > len(steps) / 2)
+
+
 def is_even(values: Array) -> bool:
     """Whether the values, once sorted, are distinct and equally spaced up to rounding.
 
@@ -97,11 +153,19 @@ def looks_like_dates(values: Array) -> bool:
 
 
 def _from_numbers(name: str, values: Array, is_named: bool) -> TimeColumn | None:
+    is_ordered = is_named or runs_one_way(values) or is_even(values)
+    if _counts_backward(name) and is_ordered and np.median(values) > 0:  # "-3 days ago" could mean either
+        return TimeColumn(name, "tick", [-values.astype(float)])
+    if may_count_backward(name) and not is_named:
+        return None
     bare = re.sub(_UNIT_OF_NAME, "", folded(name))
+    if re.fullmatch(_DURATIONS, bare) and runs_one_way(values):
+        return TimeColumn(name, "tick", [values])
     unit = next((unit for unit, pattern in _NAMES.items() if re.fullmatch(pattern, bare)), None)
     if bare == "t" and name.startswith("T") and not is_even(values):  # a temperature
         unit = None
-    if bare == "t" and (np.diff(values) < 0).all() and not is_even(values) and not is_named:
+    is_in_seconds = re.fullmatch(r"t\W+[mun\u03bc]?s(ec)?\W?", folded(name))
+    if bare == "t" and (np.diff(values) < 0).all() and not (is_even(values) or is_named or is_in_seconds):
         return None  # it may be one too
     if unit is None:
         return TimeColumn(name, "tick", [values]) if is_named else None

@@ -1,6 +1,5 @@
 """Put a table's rows in the order of time, or ask where that is not certain."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -11,10 +10,18 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import folded, listed
 from photelm.common.types import Array
 from photelm.data.tables.table import Table
-from photelm.data.tables.time_columns import UNITS, TimeColumn, is_even, looks_like_dates, time_column
+from photelm.data.tables.time_columns import (
+    UNITS,
+    TimeColumn,
+    has_time_word,
+    is_even,
+    looks_like_dates,
+    may_count_backward,
+    runs_one_way,
+    time_column,
+)
 
-_ASK = "Name the time with --time COLUMN, or give --in-order if the rows already run from oldest to newest."
-_TIME_WORDS = r"\b(time|date|years?|months|weeks|days|hours|minutes|seconds|millis|timestamp|ts|epoch|elapsed|period)\b"
+_ASK = "Name the time with --time COLUMN, or say how the rows run: --in-order (oldest first) or --newest-first."
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +42,7 @@ class TimeOrder:
 
 
 def time_order(
-    table: Table, names: Sequence[str], time: Sequence[str] = (), in_order: bool = False, ignored: Sequence[str] = ()
+    table: Table, names: Sequence[str], time: Sequence[str] = (), direction: int = 0, ignored: Sequence[str] = ()
 ) -> TimeOrder:
     """Find the clock among some columns, and the order that it gives.
 
@@ -43,7 +50,7 @@ def time_order(
         table: The table.
         names: The columns that may be a clock.
         time: The columns that the user gave as the time, the coarsest first.
-        in_order: Whether the user said that the rows run from oldest to newest.
+        direction: 1 if the user said that the rows run from oldest to newest, -1 for the reverse, or else 0.
         ignored: Columns that the user left out. They count only if they alone are plainly a time.
     """
     read = {name: time_column(table, name, name in time) for name in dict.fromkeys([*time, *names])}
@@ -62,8 +69,8 @@ def time_order(
         clock = sorted(clock, key=lambda column: UNITS.index(column.unit))
     clock = _enough(clock)
 
-    rows, notes = np.arange(len(table.text(table.names[0]))), []
-    if clock and not in_order:
+    rows, notes = np.arange(len(table.cells))[:: direction or 1], []
+    if clock and not direction:
         rows = _order(clock, is_named=bool(time))
         notes.append(_describe(clock, rows))
         for other in found:
@@ -77,7 +84,7 @@ def time_order(
         if column.name in time or column.unit != "tick" or _direction([column.readings[0][rows]]) > 0
     ]
     for name in names:
-        if name not in (*clocks, *ignored) and _is_axis(table, name, rows, may_be_clock=not clock and not in_order):
+        if name not in (*clocks, *ignored) and _is_axis(table, name, rows, may_be_clock=not clock and not direction):
             clocks.append(name)
     if clocks:
         notes.append(f"These columns tell the time or count the rows, and are no inputs: {listed(clocks)}.")
@@ -171,12 +178,25 @@ def _is_axis(table: Table, name: str, rows: Array, may_be_clock: bool) -> bool:
     is_row_number = is_even(values) and values.min() in (0, 1) and np.ptp(values) == len(values) - 1
     if not may_be_clock:
         return is_row_number and is_first
-    has_time_word = bool(re.search(_TIME_WORDS, folded(name))) or name == "t"
+    if may_count_backward(name) and (runs_one_way(values) or is_even(values)):
+        raise PhotelmError(
+            f"the column {name!r} may count forward or backward in time. Name it with --time COLUMN, and add "
+            "--in-order if the first row is the oldest, or --newest-first if it is the newest."
+        )
+    has_jitter_only = runs_one_way(values) and _is_jitter(steps)
+    is_steady = is_even(values) or (has_jitter_only and steps.std() < 0.2 * abs(steps.mean()))
     if (steps > 0).all():  # whatever it is, the rows keep their order
-        return is_row_number or has_time_word or (is_first and is_even(values))
+        return is_row_number or has_time_word(name) or (is_first and is_steady)
     is_unnamed = folded(name) in ("1", "column 1", "unnamed: 0")
     like_dates = looks_like_dates(values) and not (values % 1).any()
-    is_suspect = has_time_word or (is_first and (is_unnamed or like_dates))
-    if is_even(values) or (is_suspect and (steps < 0).all()):
+    is_suspect = is_steady or has_time_word(name) or (is_first and (is_unnamed or like_dates or has_jitter_only))
+    falls = runs_one_way(values) and values[-1] < values[0]
+    if is_even(values) or (is_suspect and falls):
         raise PhotelmError(f"the column {name!r} runs like a clock, but may be a measurement. {_ASK}")
     return False
+
+
+def _is_jitter(steps: Array) -> bool:
+    """Whether each step is unrelated to the last, as a clock's are. A discharge or a cooling changes pace smoothly."""
+    deviations = steps - steps.mean()
+    return bool(deviations[1:] @ deviations[:-1] <= 0.4 * (deviations @ deviations))

@@ -1,187 +1,126 @@
 """Forecast a series with optical reservoirs, beside a digital one, linear autoregression and persistence."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from photelm.common.errors import PhotelmError
+from photelm.common.errors import PhotelmError, suggest
 from photelm.common.names import listed
-from photelm.common.types import Array, Progress, no_progress
-from photelm.data.series import Series
-from photelm.evaluation.metrics import Score, score_values
+from photelm.common.progress import ProgressBar
+from photelm.common.types import Array, Progress
+from photelm.data.series import Series, load_series
+from photelm.data.wild_values import Outliers
+from photelm.evaluation import DataFacts
+from photelm.evaluation.metrics import score_values
 from photelm.model.digital_reservoir import UNITS, DigitalReservoir
-from photelm.model.forecaster import Forecaster, check_steps
-from photelm.model.tuning import train_in_time
+from photelm.model.forecaster import Forecaster
+from photelm.model.reservoirs import DEFAULT_RIGS
 from photelm.rig import Rig
+from photelm.studies.arguments import Data, Names, RigSource, Settings, Targets, names_of, rig_of
+from photelm.studies.forecast.autoregression import Autoregression
+from photelm.studies.forecast.result import ForecastResult, Method, Traces
+from photelm.training.forecasting import check_steps, fit_forecaster, train_forecaster
 
-TEST_SHARE = 0.2
-TITLES = {
-    "echo": "Optical echo network",
-    "loop": "Passive fast loop",
-    "esn": f"Digital echo state network of {UNITS} units",
-    "linear": "Linear autoregression",
-    "persistence": "Persistence",
-}
-_LAGS = 64
-_BLOCKS = 20  # errors of neighboring steps are alike, so intervals resample stretches of time
-_STARTS, _LONGEST_JUDGED = 20, 1000
-
-
-@dataclass(frozen=True, eq=False)
-class Forecast:
-    """Forecasts of a series' last fifth. NRMSE is over each output's standard deviation there.
-
-    Args:
-        series: What was forecast, with notes on how.
-        horizon: How many steps ahead.
-        n_train: The number of training steps.
-        forecasters: The optical ones, by kind.
-        digital: The digital echo state network.
-        truth: (test steps, outputs).
-        predictions: Each method's (test steps, outputs).
-        starts: The first step of each free run.
-        free_runs: Each method's (starts, steps, channels).
-        future: (steps, channels) the chosen reservoir's free run past the end of the series.
-    """
-
-    series: Series
-    horizon: int
-    n_train: int
-    forecasters: dict[str, Forecaster]
-    digital: Forecaster
-    truth: Array
-    predictions: dict[str, Array]
-    starts: list[int]
-    free_runs: dict[str, Array]
-    future: Array | None
-
-    @property
-    def best(self) -> str:
-        """The optical reservoir that validated better."""
-        return min(self.forecasters, key=lambda kind: self.forecasters[kind].validation_loss or 0)
-
-    @property
-    def baselines(self) -> list[str]:
-        """The methods without optics."""
-        return [name for name in self.predictions if name not in self.forecasters]
-
-    def score(self, name: str) -> Score:
-        """The errors on the test steps.
-
-        Args:
-            name: One of `TITLES`.
-        """
-        stretches = np.arange(len(self.truth)) * _BLOCKS // len(self.truth)
-        return score_values(self.truth, self.predictions[name], self.truth.std(axis=0), stretches)
-
-    def explained(self, name: str) -> Array:
-        """(outputs,) the share of each output's variance. For the series `memory`, their sum is the capacity.
-
-        Args:
-            name: One of `TITLES`.
-        """
-        errors = np.mean((self.predictions[name] - self.truth) ** 2, axis=0)
-        return np.asarray(np.maximum(1 - errors / self.truth.var(axis=0), 0))
-
-    def valid_steps(self, name: str) -> Array:
-        """(starts,) how long each free run stays within 0.4 standard deviations of the truth.
-
-        Args:
-            name: One of `TITLES`.
-        """
-        runs, values = self.free_runs[name], self.series.values
-        truth = values[np.add.outer(self.starts, np.arange(runs.shape[1]))]
-        errors = (runs - truth) / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
-        is_close = np.sqrt(np.mean(errors**2, axis=2)) <= 0.4
-        return np.asarray(np.cumprod(is_close, axis=1).sum(axis=1))
-
-    def headline(self) -> str:
-        """One sentence with the chosen reservoir's error, and every baseline that has a lower one."""
-        errors = {name: self.score(name).value for name in self.predictions}
-        ranked = sorted(self.baselines, key=errors.__getitem__)
-        winners = [name for name in ranked if errors[name] < errors[self.best]]
-        names = {name: TITLES[name].lower() for name in ranked} | {"esn": f"a {TITLES['esn'].lower()}"}
-        rivals = " and ".join(f"{names[name]} ({errors[name]:.3g})" for name in winners or ranked[:1])
-        error = f"{errors[self.best]:.3g}"
-        own = f"The simulated {TITLES[self.best].lower()} has an NRMSE of {error}"
-        if self.forecasters[self.best].is_idle:
-            own = f"The forecast is persistence (NRMSE {error}), which the optics did not clearly beat in validation"
-        if winners:
-            return f"{own}, and it loses to {rivals}."
-        return f"{own}, and no baseline does better; the best is {rivals}."
-
-    def summary(self) -> dict[str, Any]:
-        """What result.json holds."""
-        best = self.forecasters[self.best]
-        return {
-            "format": 1,
-            "simulated": True,
-            "headline": self.headline(),
-            "data": {"name": self.series.name, "credit": self.series.credit, "notes": self.series.notes},
-            "horizon": self.horizon,
-            "n_train": self.n_train,
-            "n_test": len(self.truth),
-            "n_features": len(best.readout.weights),
-            "reservoir": self.best,
-            "metrics": self.score(self.best).values,
-            "nrmse_unit": "standard deviation",
-            "baselines": {name: self._facts(name) for name in self.baselines},
-            "reservoirs": {
-                kind: self._facts(kind) | {"rig": own.rig.to_dict()} for kind, own in self.forecasters.items()
-            },
-            "seed": best.reservoir.seed,
-        }
-
-    def _facts(self, name: str) -> dict[str, Any]:
-        score = self.score(name)
-        facts: dict[str, Any] = score.values | {"confidence_intervals": score.intervals}
-        if self.series.name == "memory":
-            facts["memory_capacity"] = float(self.explained(name).sum())
-        if name in self.free_runs:
-            facts["free_run_steps"] = int(np.median(self.valid_steps(name)))
-            facts["free_run_steps_by_start"] = self.valid_steps(name).tolist()
-        own = self.digital if name == "esn" else self.forecasters.get(name)
-        if own and own.view:
-            facts |= {"knobs": own.knobs, "view": own.view.kind, "is_idle": own.is_idle}
-        return facts
+_TRAINING_SHARE = 0.8
+_STRETCHES = 20  # errors of neighboring steps are alike, so intervals resample stretches of time
+_LEAST_STRETCH = 5  # steps that a stored error averages over
+_STARTS, _LONGEST_JUDGED, _LONGEST_RUN = 20, 1000, 10**6
+_CLOSE = 0.4  # standard deviations, within which a free run is good
 
 
 def forecast(
-    series: Series,
-    rigs: Mapping[str, Rig],
-    horizon: int | None = None,
+    data: Data,
     *,
-    washout: int = 100,
+    target: Targets | None = None,
+    ignore: Names = (),
+    time: Names = (),
+    in_order: bool = False,
+    newest_first: bool = False,
+    outliers: Outliers | None = None,
+    horizon: int | None = None,
     steps: int = 200,
+    washout: int = 100,
+    reservoir: Literal["echo", "loop"] | None = None,
+    rig: RigSource | None = None,
+    n_features: int | None = None,
+    settings: Settings = (),
     seed: int = 0,
-    progress: Progress = no_progress,
-) -> Forecast:
-    """Train each reservoir on the first four fifths of the series, and test it on the rest.
+    keep_samples: bool = False,
+    progress: Progress | None = None,
+) -> ForecastResult:
+    """Forecast a time series with an optical echo state network and a passive fast loop.
+
+    The first four fifths of the steps are for training, and the rest for testing.
 
     Args:
-        series: What to forecast.
-        rigs: The rig of each optical reservoir, 'echo' or 'loop'.
-        horizon: How many steps ahead; by default the series' own.
-        washout: The first steps, which only fill the memory.
-        steps: The length of the free runs.
-        seed: Draws the reservoirs and their noise.
-        progress: Told of the tuning.
+        data: A table or an array file with a row per step, or one of mackey-glass, narma10, santafe and memory.
+            In Python also an array (steps,) or (steps, channels), a pandas Series or a data frame, whose index
+            of times is a clock.
+        target: The column to forecast from the others; by default all are forecast. In Python also the values
+            (steps,) or (steps, outputs), row for row.
+        ignore: Columns to leave out.
+        time: Sort the rows by this column; by default by one that is plainly a clock.
+        in_order: The rows run from oldest to newest, whatever the columns say.
+        newest_first: The rows run from newest to oldest, whatever the columns say.
+        outliers: Interpolate over wild values (fill), or take them as real (keep). By default, missing-value
+            codes such as -999 are filled, and other wild values are asked about.
+        horizon: How many steps ahead; by default 1, and 10 for mackey-glass.
+        steps: The length of the free runs, in which each forecast is the next input.
+        washout: The number of first steps, which only fill the memory.
+        reservoir: By default both are trained, and validation chooses.
+        rig: A preset or a TOML file for that reservoir; by default echo or fast-loop. In Python also a `Rig`.
+        n_features: The number of camera features; by default the rig's.
+        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
+        seed: Fixes the reservoirs and their noise.
+        keep_samples: Let the result hold and show the test steps of your series.
+        progress: Is told each stage and how far it is; by default a bar shows that.
+
+    Returns:
+        The chosen forecaster with its scores, and the forecast of the future.
     """
-    horizon = series.horizon if horizon is None else horizon
-    goal = series.values if series.targets is None else series.targets
-    n_train = round((1 - TEST_SHARE) * len(goal))
-    targets = None if series.targets is None else goal[:n_train]
+    progress = progress or ProgressBar()
+    if not 0 <= seed < 2**63:
+        raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
+    if not 0 <= steps <= _LONGEST_RUN:
+        raise PhotelmError(f"a free run takes from 0 to {_LONGEST_RUN:,} steps, not {steps:,}.")
+    if reservoir not in (None, *DEFAULT_RIGS):
+        raise PhotelmError(f"there is no reservoir {reservoir!r}. {suggest(str(reservoir), DEFAULT_RIGS)}")
+    if rig is not None and reservoir is None:
+        raise PhotelmError("say with --reservoir whether that rig is the echo network's or the fast loop's.")
+    kinds = [reservoir] if reservoir else list(DEFAULT_RIGS)
+    rigs = {kind: rig_of(rig or DEFAULT_RIGS[kind], n_features, settings) for kind in kinds}
+    if target is None or isinstance(target, str | int):
+        target = names_of(target)
+    series = load_series(data, target, names_of(ignore), names_of(time), in_order, newest_first, outliers)
+    if horizon is not None:
+        series = replace(series, horizon=horizon)
+
+    n_train = round(_TRAINING_SHARE * len(series.values))
+    series, trained = _train(series, n_train, rigs, washout, seed, progress)
+    linear = Autoregression(series.values, n_train, washout)
+    result = _test(series, n_train, rigs, trained, linear)
+    if series.targets is None and steps:
+        result = _with_free_runs(result, series, trained, linear, steps)
+    return result if keep_samples or series.public else replace(result, tested=None, free_run=None)
+
+
+def _train(
+    series: Series, n_train: int, rigs: dict[str, Rig], washout: int, seed: int, progress: Progress
+) -> tuple[Series, dict[str, Forecaster]]:
+    """The series with the inputs that it needs, and the optical and digital forecasters."""
+    horizon = series.horizon
+    targets = None if series.targets is None else series.targets[:n_train]
     n_features = max(2 * UNITS, *(rig.camera.n_features for rig in rigs.values()))
     check_steps(series.values[:n_train], targets, horizon, washout, n_features)
-    if not np.ptp(goal[:n_train], axis=0).all():
+    if not np.ptp(series.goal[:n_train], axis=0).all():
         raise PhotelmError("a column is constant over the training steps. Leave it out with --ignore.")
+    if len(_scored_steps(series, n_train)) < _LEAST_STRETCH:
+        raise PhotelmError("nearly all test steps are missing values. Cut them off the end of the series.")
 
     def train_digital(inputs: Array) -> Forecaster:
         reservoir = DigitalReservoir(inputs.shape[1], seed)
-        return Forecaster.train(reservoir, inputs[:n_train], targets, horizon, washout, progress)
+        return train_forecaster(reservoir, inputs[:n_train], targets, horizon, washout, progress)
 
     digital = train_digital(series.values)
     if targets is not None and horizon and _persistence_wins(digital, targets, horizon):
@@ -189,39 +128,13 @@ def forecast(
             "In validation, persistence forecast the targets better than the inputs did, "
             f"so their own past follows as further inputs: {listed(series.columns)}."
         )
-        series = replace(series, values=np.hstack([series.values, goal]), notes=[*series.notes, note])
+        series = replace(series, values=np.hstack([series.values, series.goal]), notes=[*series.notes, note])
         digital = train_digital(series.values)
-    values = series.values
     optical = {
-        kind: Forecaster.fit(kind, rig, values[:n_train], targets, horizon, washout, seed, progress)
+        kind: fit_forecaster(kind, rig, series.values[:n_train], targets, horizon, washout, seed, progress)
         for kind, rig in rigs.items()
     }
-    trained = optical | {"esn": digital}
-    made_at = slice(n_train - horizon, len(values) - horizon)
-    predictions = {name: own.predict(values)[made_at] for name, own in trained.items()}
-    windows = _windows(values, n_train)
-    flat = windows.reshape(len(windows), -1)
-    linear, _ = train_in_time(flat[washout : n_train - horizon], goal[washout + horizon : n_train])
-    predictions["linear"] = linear.scores(flat[made_at])
-    if horizon:
-        predictions["persistence"] = goal[made_at]
-
-    found = Forecast(series, horizon, n_train, optical, digital, goal[n_train:], predictions, [], {}, None)
-    chosen = optical[found.best]
-    if not chosen.is_idle and (aside := chosen.stands_aside(values)[made_at].sum()):
-        stand_in = "persistence" if chosen.view and chosen.view.persists else "a straight line in the inputs"
-        note = f"At {aside:,} test steps the series had left its training range, so the forecast is {stand_in}."
-        found = replace(found, series=replace(series, notes=[*series.notes, note]))
-    if targets is not None or steps < 1:
-        return found
-    # Half of the test steps at most, so that the starts can spread over the other half.
-    count = min(steps, len(found.truth) // 2, _LONGEST_JUDGED)
-    starts = np.unique(np.linspace(n_train, len(values) - count, _STARTS).astype(int))
-    runs = {name: own.free_runs(values, starts.tolist(), count) for name, own in trained.items()}
-    standard = _linear_runs(windows, n_train, washout, starts, count)
-    runs["linear"] = values[:n_train].mean(axis=0) + values[:n_train].std(axis=0) * standard
-    runs["persistence"] = np.repeat(values[starts - 1, None], count, axis=1)
-    return replace(found, starts=starts.tolist(), free_runs=runs, future=chosen.run_free(values, steps))
+    return series, optical | {"esn": digital}
 
 
 def _persistence_wins(trained: Forecaster, targets: Array, horizon: int) -> bool:
@@ -231,21 +144,80 @@ def _persistence_wins(trained: Forecaster, targets: Array, horizon: int) -> bool
     return bool(np.mean(changes**2 / targets.var(axis=0)) < trained.validation_loss)
 
 
-def _windows(values: Array, n_train: int) -> Array:
-    """(steps, channels, lags) the latest values at each step, standardized on the training steps."""
-    lags = min(_LAGS, max(1, n_train // 10))
-    spread = np.where(np.ptp(values[:n_train], axis=0) > 0, values[:n_train].std(axis=0), 1)
-    standard = (values - values[:n_train].mean(axis=0)) / spread
-    return sliding_window_view(np.pad(standard, ((lags - 1, 0), (0, 0))), lags, axis=0)
+def _scored_steps(series: Series, n_train: int) -> Array:
+    """An interpolated step is no truth. Nor may a forecast start from it, since it knows the step after."""
+    steps = np.arange(n_train, len(series.values))
+    return steps[~np.isin(steps, series.filled) & ~np.isin(steps - series.horizon, series.filled)]
 
 
-def _linear_runs(windows: Array, n_train: int, washout: int, starts: Array, count: int) -> Array:
-    """(starts, count, channels) free runs of linear autoregression, in the windows' units."""
-    known = windows[washout : n_train - 1]
-    readout, _ = train_in_time(known.reshape(len(known), -1), windows[washout + 1 : n_train, :, -1])
-    recent = windows[starts - 1]
-    runs = np.empty((len(starts), count, windows.shape[1]))
-    for step in range(count):
-        runs[:, step] = np.clip(readout.scores(recent.reshape(len(starts), -1)), -1e12, 1e12)  # it may be unstable
-        recent = np.concatenate([recent[:, :, 1:], runs[:, step, :, None]], axis=2)
-    return runs
+def _test(
+    series: Series, n_train: int, rigs: dict[str, Rig], trained: dict[str, Forecaster], linear: Autoregression
+) -> ForecastResult:
+    """Score every method on the test steps."""
+    steps = _scored_steps(series, n_train)
+    truth, made_at = series.goal[steps], steps - series.horizon
+    forecasts = {name: forecaster.predict(series.values)[made_at] for name, forecaster in trained.items()}
+    forecasts["linear"] = linear.predict(series.goal, series.horizon)[made_at]
+    if series.horizon:
+        forecasts["persistence"] = series.goal[made_at]
+
+    spread = np.where(np.ptp(truth, axis=0) > 0, truth.std(axis=0), 1)
+    resampled = np.arange(len(steps)) * _STRETCHES // len(steps)
+    stretches = np.array_split(np.arange(len(steps)), min(_STRETCHES, len(steps) // _LEAST_STRETCH))
+    methods = {}
+    for name, predicted in forecasts.items():
+        squares = ((predicted - truth) / spread) ** 2
+        errors = np.sqrt([squares[stretch].mean() for stretch in stretches])
+        method = Method(score_values(truth, predicted, spread, resampled), errors)
+        if series.public and series.name == "memory":
+            method = replace(method, recalled=np.maximum(1 - squares.mean(axis=0), 0))
+        if (forecaster := trained.get(name)) and forecaster.view:
+            method = replace(method, knobs=forecaster.knobs, view=forecaster.view.kind, is_idle=forecaster.is_idle)
+        methods[name] = method
+
+    chosen = min((trained[kind] for kind in rigs), key=lambda forecaster: forecaster.validation_loss or 0)
+    notes = list(series.notes)
+    if not chosen.is_idle and (aside := chosen.stands_aside(series.values)[made_at].sum()):
+        stand_in = "persistence" if chosen.view and chosen.view.persists else "a straight line in the inputs"
+        notes.append(f"At {aside:,} test steps the series had left its training range, so the forecast is {stand_in}.")
+    return ForecastResult(
+        forecaster=chosen,
+        rigs=rigs,
+        data=DataFacts(series.name, "the last fifth", series.credit, tuple(notes), series.public),
+        outputs=list(series.columns),
+        horizon=series.horizon,
+        n_train=n_train,
+        n_test=len(steps),
+        methods=methods,
+        stretches=steps[[stretch[0] for stretch in stretches]],
+        tested=Traces(steps, truth, forecasts),
+    )
+
+
+def _with_free_runs(
+    result: ForecastResult, series: Series, trained: dict[str, Forecaster], linear: Autoregression, steps: int
+) -> ForecastResult:
+    """Judge free runs from several starts among the test steps, and run on past the end."""
+    values = series.values
+    # Half of the test steps at most, so that the starts can spread over the other half.
+    length = min(steps, (len(values) - result.n_train) // 2, _LONGEST_JUDGED)
+    possible = np.arange(result.n_train, len(values) - length + 1)
+    possible = possible[~np.isin(possible - 1, series.filled)]
+    result = replace(result, future=result.forecaster.run_free(values, steps))
+    if not len(possible):
+        return result
+    starts = np.unique(possible[np.linspace(0, len(possible) - 1, _STARTS).astype(int)])
+    runs = {name: forecaster.free_runs(values, starts.tolist(), length) for name, forecaster in trained.items()}
+    runs["linear"] = linear.free_runs(starts, length)
+    runs["persistence"] = np.repeat(values[starts - 1, None], length, axis=1)
+
+    covered = np.add.outer(starts, np.arange(length))
+    usual = np.delete(values, list(series.wild), axis=0)  # one wild value would make every run look close
+    spread = np.where(np.ptp(usual, axis=0) > 0, usual.std(axis=0), 1)
+    methods = {}
+    for name, run in runs.items():
+        distances = np.sqrt(np.mean(((run - values[covered]) / spread) ** 2, axis=2))
+        good_steps = np.cumprod(distances <= _CLOSE, axis=1).sum(axis=1)
+        methods[name] = replace(result.methods[name], good_steps=good_steps)
+    first = Traces(covered[0], values[covered[0]], {name: run[0] for name, run in runs.items()})
+    return replace(result, methods=methods, run_length=length, free_run=first)

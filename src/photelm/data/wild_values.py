@@ -1,0 +1,134 @@
+"""Missing-value codes and wild values in a series. A single one would set the scale of inputs and errors alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.names import listed
+from photelm.common.types import Array
+
+Outliers = Literal["fill", "keep"]
+
+# What loggers and archives write for "no value": nines such as -999 and 99.99, and the ends of integer types.
+_NINES = [(10**digits - 1) / 10**decimals for digits in range(2, 10) for decimals in range(digits - 1)]
+_CODES = np.array([*_NINES, 999.25, 32767, 32768, 65535, 2**31 - 1, 2**31, 2**32 - 1])
+_HUGE = 1e20  # NetCDF's fill value and an instrument's overflow lie beyond
+_WINDOW = 11  # steps of the running median, which follows a shift in level but no burst of up to five steps
+_RARE = 0.02  # spikes that are more common are the signal
+_APART = 5  # a wild value strays so many times as far as any other
+_FEW_LEVELS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Tamed:
+    """A series without its codes and wild values.
+
+    Attributes:
+        values: (steps, columns).
+        filled: The steps at which some value is interpolated.
+        kept: The steps at which a wild value remains.
+        notes: They name each place, but no measured value.
+    """
+
+    values: Array
+    filled: list[int]
+    kept: list[int]
+    notes: list[str]
+
+
+def tamed(values: Array, columns: Sequence[str], places: tuple[str, Array], outliers: Outliers | None) -> Tamed:
+    """Interpolate over missing-value codes. Other wild values may be real, so the user must say what they are.
+
+    Args:
+        values: (steps, columns) in time order.
+        columns: Their names.
+        places: What a row is called, such as "line", and (steps,) each step's number there.
+        outliers: "fill" interpolates over wild values too, and "keep" changes nothing, not even codes.
+    """
+    if outliers not in (None, *get_args(Outliers)):
+        raise PhotelmError(f"outliers can be 'fill' or 'keep', not {outliers!r}.")
+    values, notes = values.copy(), []
+    is_odd = np.zeros(len(values), bool)
+
+    def where(chosen: Array) -> str:
+        return f"{places[0]} {listed(np.sort(places[1][chosen]), 5)}"
+
+    for name, column in zip(columns, values.T, strict=True):
+        is_code, is_wild = find_wild(column)
+        if is_wild.any() and outliers is None:
+            raise PhotelmError(
+                f"{name!r} has values far from all others: {_shown(column[is_wild])} in {where(is_wild)}. Give "
+                "--outliers fill if they are faults or stand for missing values, or --outliers keep if they are real."
+            )
+        fate = "kept, and can dominate the errors" if outliers == "keep" else "interpolated, and not scored"
+        if is_code.any():
+            codes = _shown(column[is_code])
+            notes.append(f"{name!r} has the missing-value code {codes} in {where(is_code)}. Such steps are {fate}.")
+        if is_wild.any():
+            notes.append(f"{name!r} has a wild value in {where(is_wild)}. Such steps are {fate}.")
+        if outliers != "keep":
+            column[:] = _interpolated(column, is_code | is_wild)
+        is_odd |= is_code | is_wild
+    steps = np.flatnonzero(is_odd).tolist()
+    return Tamed(values, [], steps, notes) if outliers == "keep" else Tamed(values, steps, [], notes)
+
+
+def find_wild(column: Array) -> tuple[Array, Array]:
+    """Which steps hold a missing-value code for certain, and which others a wild value. Each is (steps,).
+
+    Args:
+        column: (steps,) one channel in time order.
+    """
+    sizes = np.abs(column)
+    # In single precision, 99.99 is stored inexactly.
+    like_code = np.isin(sizes.clip(max=_HUGE).astype(np.float32), _CODES.astype(np.float32))
+    if np.median(sizes) < _HUGE / 1e6 and not ((sizes > _HUGE / 1e6) & (sizes < 0.99 * _HUGE)).any():
+        like_code |= sizes >= 0.99 * _HUGE
+    is_code = _far_outside(column, like_code)
+    is_wild = np.zeros(len(column), bool)
+    # An unknown code, such as 0 among air pressures, shows as one extreme value that recurs.
+    known = column[~is_code]
+    if len(np.unique(known)) > _FEW_LEVELS:
+        for extreme in (known.min(), known.max()):
+            if 1 < np.sum(known == extreme) < len(known) / 2:
+                is_wild[~is_code] |= _far_outside(known, known == extreme)
+    is_wild |= _spikes(_interpolated(column, is_code | is_wild))
+    return is_code, is_wild & ~is_code
+
+
+def _far_outside(column: Array, suspects: Array) -> Array:
+    """Which suspects lie beyond the range of the other values by more than its width."""
+    others = column[~suspects]
+    if not others.size or not (width := np.ptp(others)):
+        return np.zeros(len(column), bool)
+    return np.asarray((column < others.min() - width) | (column > others.max() + width))
+
+
+def _spikes(column: Array) -> Array:
+    """The few steps that stray from their neighbors much farther than any other step does."""
+    from scipy.ndimage import median_filter
+
+    is_spike = np.zeros(len(column), bool)
+    if len(column) < 2 * _WINDOW:
+        return is_spike
+    smooth = median_filter(column, _WINDOW, mode="mirror")
+    strays = np.abs(column - smooth)
+    ranked = np.argsort(-strays)[: max(5, int(_RARE * len(column))) + 1]
+    # A heavy tail thins out gradually, so it takes a gap between one rank and the next to make a value wild.
+    usual = np.maximum(strays[ranked[1:]], np.abs(np.diff(smooth)).max())
+    gaps = np.flatnonzero((strays[ranked[:-1]] > _APART * usual) & (usual > 0))
+    if len(gaps):
+        is_spike[ranked[: gaps[-1] + 1]] = True
+    return is_spike
+
+
+def _interpolated(column: Array, is_missing: Array) -> Array:
+    steps = np.arange(len(column))
+    return np.asarray(np.interp(steps, steps[~is_missing], column[~is_missing]))
+
+
+def _shown(values: Array) -> str:
+    return listed((f"{value:g}" for value in np.unique(values)), 3)
