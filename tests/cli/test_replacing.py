@@ -12,10 +12,9 @@ import numpy as np
 import pytest
 
 from photelm import Model, PhotelmError, Rig
-from photelm.cli.output import writing
 from photelm.common.archive import save_archive
 from photelm.common.files import checksum, write_csv
-from photelm.studies.results.folder import result_folder
+from photelm.studies.results.folder import check_folder, result_folder, unused_folder
 from photelm.studies.results.written_files import RECORD, Written, is_single_output
 
 from support import blobs
@@ -62,20 +61,26 @@ def test_an_edited_file_is_the_users(tmp_path):
 
 def test_a_users_file_in_the_way_is_refused_early_or_the_work_is_kept(tmp_path):
     put(tmp_path, {"result.json": '{"format": 1}'})
-    with pytest.raises(PhotelmError, match="did not write it"), result_folder(tmp_path, ["result.json"], True):
-        pytest.fail("the work began")
+    with pytest.raises(PhotelmError, match="did not write it"):
+        check_folder(tmp_path, overwrite=True)
     with pytest.raises(PhotelmError, match="new result is in"):
         write(tmp_path, NEW)
     (kept,) = tmp_path.glob("new-result-*")
     assert content(kept) == NEW and (tmp_path / "result.json").read_text() == '{"format": 1}'
 
 
+@pytest.mark.parametrize("name", ["result.npz", "report.html", "model.npz", "test-predictions.csv"])
+def test_a_users_file_of_a_usual_name_is_noticed_before_the_data_is_read(photelm, name):
+    put(Path("r"), {name: "mine"})
+    assert "in the way" in photelm("run", "missing.csv", "--out", "r", "--overwrite", fails=True).err
+
+
 def test_only_the_same_study_resumes(tmp_path):
     write(tmp_path, OLD, study="sweep-1")
-    write(tmp_path, OLD, overwrite=False, study="sweep-1", resumes=True)
+    check_folder(tmp_path, overwrite=False, study="sweep-1")
     write(tmp_path, NEW, study="run")
     with pytest.raises(PhotelmError, match="--overwrite"):
-        write(tmp_path, OLD, overwrite=False, study="sweep-1", resumes=True)
+        check_folder(tmp_path, overwrite=False, study="sweep-1")
 
 
 def test_a_record_cannot_claim_files_outside_its_folder(tmp_path):
@@ -125,24 +130,38 @@ def test_results_get_the_usual_permissions(tmp_path):
 STOPPED = """
 import os, signal, sys
 from pathlib import Path
-from photelm.cli import app, main
-from photelm.cli.output import writing
+import photelm
+from photelm.cli import main
 
-@app.command()
-def stop(number: int, out: Path = None):
-    replace = Path.replace
-    def stop_halfway(source, target):
-        if target == Path("r/result.json"):
-            Path.replace = replace
-            os.kill(os.getpid(), number)
-        return replace(source, target)
-    Path.replace = stop_halfway
-    with writing(out, "stem", (), True) as (folder, _, _):
+number, options, replace = int(sys.argv[1]), sys.argv[2:], Path.replace
+
+def stop_halfway(source, target):
+    if target == Path("r/result.json"):
+        Path.replace = replace
+        os.kill(os.getpid(), number)
+    return replace(source, target)
+
+class Stopped(photelm.Result):
+    study = "stem"
+    page = findings = None
+
+    def _write(self, folder, progress):
         (folder / "result.json").write_text("stopped")
         (folder / "model.npz").write_text("stopped")
-        if out is None:
+        if not options:
             os.kill(os.getpid(), number)
-main()
+
+Path.replace = stop_halfway
+def run(data: str):
+    '''Stop.
+
+    Args:
+        data: Unused.
+    '''
+    return Stopped()
+
+photelm.run = run
+main(["run", "digits", "--overwrite", *options])
 """
 
 
@@ -152,7 +171,7 @@ def test_nothing_unfinished_stays_after_sigterm_or_a_kill(tmp_path, monkeypatch)
     write(Path("r"), OLD)
 
     def stop(number, *options):
-        return subprocess.run([sys.executable, "-c", STOPPED, "stop", str(int(number)), *options]).returncode
+        return subprocess.run([sys.executable, "-c", STOPPED, str(int(number)), *options]).returncode
 
     assert stop(signal.SIGTERM, "--out", "r") == 143 and content(Path("r")) == OLD
     assert stop(signal.SIGKILL, "--out", "r") == -9 and content(Path("r")) != OLD
@@ -160,7 +179,7 @@ def test_nothing_unfinished_stays_after_sigterm_or_a_kill(tmp_path, monkeypatch)
         write(Path("r"), NEW, overwrite=False)
     assert content(Path("r")) == OLD
     assert stop(signal.SIGKILL) == -9 and list(Path("results/stem").iterdir())
-    with pytest.raises(ZeroDivisionError), writing(None, "other", (), False):
+    with pytest.raises(ZeroDivisionError), unused_folder("other"):
         raise ZeroDivisionError
     assert not list(Path("results").iterdir())
 

@@ -1,28 +1,32 @@
+import itertools
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from photelm import PhotelmError, Rig
+from photelm import PhotelmError, Result, Rig, design, run
+from photelm.studies.design import search
 from photelm.studies.design.journal import open_study
-from photelm.studies.results.folder import result_folder
 
-from support import blobs, result_in
+from support import blobs, csv_rows, result_in
 
 SMALL = ("--rig", "free-space", "--set", "camera.pixels=[12,12]", "--set", "embedding.block=8")
 
 
-def test_a_search_keeps_its_limits_resumes_and_never_sees_the_test_set(photelm):
+def test_a_search_keeps_its_limits_resumes_and_never_sees_the_test_set(photelm, monkeypatch):
+    # Each trial takes one second by this clock, however busy the machine is.
+    monkeypatch.setattr(search, "time", SimpleNamespace(perf_counter=itertools.count(0.0).__next__))
     x = np.random.default_rng(0).uniform(-1, 1, (400, 2))
     np.savez("train.npz", X=x, y=np.sin(4 * x[:, 0]) * x[:, 1])
     np.savez("test.npz", X=0.9 * x[:50], y=np.zeros(50))  # nothing could be learned from these
     command = ("design", "train.npz", "--test", "test.npz", *SMALL, "--photons", 1e7, "--out", "d")
     command += ("--vary", "iris.diameter=2 mm,2.7 mm", "--vary", "to-camera.distance=51 mm:56 mm")
-    photelm(*command, "--minutes", 0.01)
+    photelm(*command, "--minutes", 0.05)
     before = result_in("d")["design"]["trials"]
-    photelm(*command, "--minutes", 0.06)
+    photelm(*command, "--minutes", 0.4)
     found = result_in("d")["design"]
     assert [trial["settings"] for trial in found["trials"][: len(before)]] == [trial["settings"] for trial in before]
     assert len(found["trials"]) > len(before) and found["loss"] < found["trials"][0]["loss"]
@@ -33,9 +37,23 @@ def test_a_search_keeps_its_limits_resumes_and_never_sees_the_test_set(photelm):
     assert rig.laser.power * rig.camera.exposure / (1.98645e-25 / 532e-9) == pytest.approx(1e7, rel=1e-4)
     assert "other data or limits" in photelm(*command, "--features", 9, fails=True).err
 
-    with result_folder(Path("d"), (), overwrite=True, study="run") as scratch:
-        (scratch / "result.json").write_text("another study's")
+    loaded = Result.load("d")
+    assert loaded.metrics == result_in("d")["metrics"] and loaded.rig == rig and len(repr(loaded)) < 1500
+    assert len(loaded.tables["trials"]) == len(found["trials"]) and "search" in loaded.figures
+    photelm("predict", "d", "test.npz", "--out", "p.csv")
+    assert [float(row["prediction"]) for row in csv_rows("p.csv")] == pytest.approx(loaded.predicted, abs=0.2)
+
+    run("digits", n_features=4).save("d", overwrite=True)
     assert "--overwrite" in photelm(*command, fails=True).err
+
+
+def test_a_rig_with_arrays_keeps_them_through_a_resumed_search(tmp_path):
+    rig = Rig.load("free-space").with_settings({"camera.pixels": [8, 8]}).built(5).without_arrays("camera")
+    options = {"vary": {"iris.diameter": slice(2e-3, 3e-3)}, "settings": {"embedding.block": 8}, "checkpoint": tmp_path}
+    first, second = (design(blobs(), rig, minutes=1e-6, **options) for _ in range(2))
+    assert first.trials == second.trials and 2e-3 <= first.settings["iris.diameter"] <= 3e-3
+    assert all(np.array_equal(array, second.model.feature_map.rig.arrays[name]) for name, array in rig.arrays.items())
+    assert rig.arrays and [path.name for path in tmp_path.iterdir()] == ["search.sqlite"]
 
 
 def test_a_misspelled_field_is_refused(photelm):

@@ -4,17 +4,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from photelm import Rig
+from photelm import Result, Rig
 from photelm.data import load_dataset
 from photelm.encoding import fit_encoding
 from photelm.model.feature_map import FeatureMap, Lighting
 from photelm.optics import Element
 from photelm.rig import register_element
-from photelm.studies.papers import fiber_figures as fiber_page
-from photelm.studies.papers import fiber_paper
+from photelm.studies.papers import fiber_page, fiber_paper
 from photelm.studies.papers.claims import judge
 from photelm.studies.papers.fiber_benches import Assumptions
-from photelm.studies.sweep.outcomes import Outcomes
+from photelm.studies.papers.reproduce import FiberResult
+from photelm.studies.sweep.outcomes import Details, Outcome, PointScore
 
 from support import SMALL
 
@@ -47,14 +47,22 @@ def test_the_result_names_the_assumption_that_reverses_a_verdict(monkeypatch, tm
     monkeypatch.setattr(fiber_paper, "load_dataset", lambda name: replace(load_dataset("digits"), name=name))
     monkeypatch.setattr(fiber_page, "_CHARTS", {})
     assumed = Assumptions(features=64)
-    pairs = []
+    points = []
     for point in fiber_paper.fiber_points(assumed, False, 0, 3, 100):
         # Made-up scores, in which pellets gain 5 points unless they mix weakly.
         gains = point.labels["bench"] == "pellets" and point.labels["values"] != "pellet mixing 0.3"
         score = SCORES[point.seed] + (0.05 if gains else 0)
-        sizes = [1] * point.rig.camera.n_features if point.rig else []
-        pairs.append((point, {"metric": "accuracy", "test": score, "details": {"weight_sizes": sizes}}))
-    fiber_page.write_fiber(Outcomes(pairs), assumed, tmp_path, reduced=True)
+        counts = {"chosen_penalty": 1, "n_train": 80, "n_test": 20, "n_features": 64}
+        score = PointScore(metric="accuracy", test=score, test_low=0, test_high=1, **counts)
+        rig = point.rig and point.rig.to_dict()
+        details = point.detailed and Details(np.zeros(1), np.zeros(1), np.ones(point.rig.camera.n_features))
+        points.append(
+            Outcome(point.data.problem.dataset.name, point.labels, point.seed, rig, score, None, details or None)
+        )
+    result = FiberResult(points=points, data=[], name="fiber", assumed=assumed, reduced=True)
+    loaded = Result.load(result.save(tmp_path))
+    assert loaded.summary() == result.summary() and len(repr(loaded)) < 1500
+    assert loaded.tables["claims"].effect[0] == pytest.approx(5)
 
     mixing = json.loads((tmp_path / "result.json").read_text())["robustness"][0]
     assert (mixing["verdict"]["word"], mixing["verdict"]["size"]) == ("agrees", "agrees")

@@ -9,14 +9,12 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
-from photelm import Rig, studies
+from photelm import PhotelmError, Result, Rig, drift, run
 from photelm.data import Dataset, load_dataset
-from photelm.simulation import Simulator
+from photelm.simulation import Optics
 from photelm.studies.papers.claims import judge
 from photelm.studies.results.written_files import RECORD
-from photelm.studies.sweep import outcomes as ledger
-from photelm.studies.sweep.points import Problem
-from photelm.studies.sweep.study import sweep, sweep_points
+from photelm.studies.sweep import scoring, sweep
 
 from support import csv_rows, result_in
 
@@ -26,16 +24,47 @@ GRID = {"to-camera.distance": [f"{mm} mm" for mm in range(51, 59)], "camera.satu
 COMMAND = ("sweep", "digits", "--set", "camera.pixels=[16,16]", "--samples", 600)
 
 
+def assert_loads_alike(folder, result):
+    loaded = Result.load(folder)
+    assert loaded.summary()["metrics"] == result.metrics == result_in(folder)["metrics"] != {}
+    assert all(table.equals(result.tables[name]) for name, table in loaded.tables.items())
+    assert list(loaded.figures) == list(result.figures) and len(repr(loaded)) < 1500
+
+
 def test_a_point_scores_as_a_run_does_and_an_exposure_costs_no_propagation(monkeypatch):
-    propagated, power = [], Simulator.power
-    monkeypatch.setattr(Simulator, "power", lambda self, shown: propagated.append(len(shown)) or power(self, shown))
-    outcomes = sweep([DIGITS], RIG, {"camera.saturation": [0.01, 0.3, 0.9], "features": [64, 256]})
-    assert sum(propagated) == 1797 + 8  # and eight for the light budget
-    alone = studies.run(DIGITS, RIG.with_settings({"camera.saturation": 0.3}).with_features(64))
-    ((_, outcome),) = outcomes.where(**{"camera.saturation": 0.3, "features": 64}).pairs
-    assert (outcome["test"], outcome["chosen_penalty"]) == pytest.approx(
-        (alone.score.value, alone.model.readout.penalty)
-    )
+    alone = run(DIGITS, RIG, settings={"camera.saturation": 0.3}, n_features=64)
+    propagated, power = [], Optics.__call__
+    monkeypatch.setattr(Optics, "__call__", lambda self, shown: propagated.append(len(shown)) or power(self, shown))
+    result = sweep([DIGITS], RIG, {"camera.saturation": [0.01, 0.3, 0.9], "features": [64, 256]})
+    assert 1797 <= sum(propagated) < 2 * 1797  # six points, and a few frames to set each exposure
+    (point,) = result.where(**{"camera.saturation": 0.3, "features": 64}).points
+    expected = (alone.score.value, alone.model.readout.penalty)
+    assert (point.score.test, point.score.chosen_penalty) == pytest.approx(expected)
+
+
+def test_a_rigs_own_arrays_are_used_and_are_not_mistaken_for_the_drawn_ones(tmp_path):
+    def loss(rig):
+        result = sweep(DIGITS, rig, {"features": [16]}, samples=200, checkpoint=tmp_path)
+        return result.where(model="optical").values("validation_loss")
+
+    drawn = [loss(RIG.built(seed).without_arrays("camera")) for seed in (0, 1)]
+    assert loss(RIG) == pytest.approx(drawn[0]) and drawn[0] != pytest.approx(drawn[1])
+
+
+def test_uneven_classes_are_shown_as_percentages():
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    result = sweep(x, RIG, {"features": [16]}, target=np.where(x[:, 0] > 1, "rare", "usual"), repeats=2)
+    mean, deviation = result.where(model="optical").mean_and_deviation()
+    assert result.metrics == {"balanced_accuracy": mean}
+    assert f"{mean:.2%} ± {100 * deviation:.2f}" in repr(result)
+    assert result.figures["field-1"].axes[0].get_ylabel() == "Test balanced accuracy (%)"
+
+
+def test_a_users_file_in_the_way_is_noticed_before_any_point(tmp_path):
+    (tmp_path / "points.csv").write_text("mine")
+    with pytest.raises(PhotelmError, match="in the way"):
+        sweep(DIGITS, RIG, {"features": [4]}, checkpoint=tmp_path, overwrite=True)
+    assert not (tmp_path / "points").exists()
 
 
 def test_a_failed_point_is_recorded_and_the_rest_are_kept(photelm):
@@ -54,8 +83,12 @@ def test_a_failed_point_is_recorded_and_the_rest_are_kept(photelm):
     assert result_in("s")["best"] == {"digits": {"iris.diameter": "2 mm"}}
     assert "--overwrite" in photelm(*COMMAND, "--vary", "iris.diameter=1 mm", "--out", "s", fails=True).err
     assert "Cos and sin baseline" in out
+    grid = {"iris.diameter": ["1 um", "2 mm", 5]}
+    resumed = sweep("digits", RIG, grid, samples=600, repeats=2, checkpoint="s")
+    assert_loads_alike("s", resumed)
 
-    Path("s", RECORD).unlink()  # as format 1 left it
+    for name in (RECORD, "result.npz"):  # as format 1 left it
+        Path("s", name).unlink()
     again = (*COMMAND, "--vary", "iris.diameter=1 um,2 mm,5", "--repeats", 2, "--out", "s")
     assert "--overwrite" in photelm(*again, "--scaling", "none", fails=True).err
     photelm(*again)
@@ -64,11 +97,11 @@ def test_a_failed_point_is_recorded_and_the_rest_are_kept(photelm):
 
 def test_a_damaged_point_is_computed_again(tmp_path):
     def scores():
-        return sweep([DIGITS], RIG, {"features": [4, 9, 16, 25]}, tmp_path, samples=100).values()
+        return sweep([DIGITS], RIG, {"features": [4, 9, 16, 25]}, checkpoint=tmp_path, samples=100).values()
 
     expected = scores()
     damages = [b"", b'{"format": 1, "te', b"\xff\x00\xfe", b"[]", b'{"format": 1}', b'{"format": 1, "test": null}']
-    for path, damage in zip(tmp_path.glob("*.json"), damages, strict=True):
+    for path, damage in zip(tmp_path.glob("points/*.json"), damages, strict=True):
         path.write_bytes(damage)
     assert scores() == expected
 
@@ -76,11 +109,12 @@ def test_a_damaged_point_is_computed_again(tmp_path):
 @pytest.mark.parametrize("shape", [(32, 32), (32, 32, 3)])
 def test_each_varied_rig_gets_the_cells_that_it_can_show(shape):
     images = Dataset("images", np.random.default_rng(0).random((40, *shape)), np.arange(40) % 2)
-    points = sweep_points([images], RIG, {"rig": ["convolution", "free-space"]})
-    alone = [Problem.of(images, cells=Rig.load(name).slm.most_cells) for name in ("convolution", "free-space")]
-    cells = [point.problem.inputs.encoding.cells for point in points]
-    assert cells[:2] == [problem.inputs.encoding.cells for problem in alone]
-    assert cells[0] != cells[1] == cells[2] == cells[3]
+    together = sweep([images], RIG, {"rig": ["convolution", "free-space"]}, n_features=16)
+    for name in ("convolution", "free-space"):
+        alone = sweep(images, name, {"features": [16]})
+        losses = together.where(rig=name).values("validation_loss")
+        assert losses == pytest.approx(alone.where(model="optical").values("validation_loss"))
+    assert together.where(model="linear").values("n_features") == alone.where(model="linear").values("n_features")
     small = RIG.with_settings({"slm.active_area": [64, 64]})
     assert not sweep([images], small, {"slm.macropixel": [4, 8]}).failures
 
@@ -91,8 +125,8 @@ def test_a_killed_sweep_resumes(photelm, monkeypatch):
         while len(list(Path("s/points").glob("[!.]*.json"))) < 2 and process.poll() is None:
             time.sleep(0.005)
         process.kill()
-    done, scored, score = len(list(Path("s/points").glob("[!.]*.json"))), [], ledger.score_together
-    monkeypatch.setattr(ledger, "score_together", lambda job: scored.extend(job) or score(job))
+    done, scored, score = len(list(Path("s/points").glob("[!.]*.json"))), [], scoring.score_together
+    monkeypatch.setattr(scoring, "score_together", lambda job: scored.extend(job) or score(job))
     photelm(*command)
     assert 0 < len(scored) == 10 - done
     assert all(row["test"] for row in csv_rows("s/points.csv"))
@@ -120,7 +154,10 @@ def test_drift_spoils_a_readout_and_training_over_states_repairs_it(photelm):
     first, near, far = result_in("d")["states"]
     assert near["correlation"] > 0.99 > 0.7 > far["correlation"]
     assert far["one_state"]["accuracy"] + 0.2 < min(first["one_state"]["accuracy"], far["several_states"]["accuracy"])
-    assert "another rig" in photelm("drift", "digits", "--vary", "fiber.na=0.1,0.12", *bench[:4], fails=True).err
+    options = {"rig": "fiber-25um", "n_features": 256}
+    assert_loads_alike("d", drift(DIGITS, vary={"fiber.warming": np.array([0, 0.1, 20])}, train=[0, 20], **options))
+    with pytest.raises(PhotelmError, match="another rig"):
+        drift(DIGITS, vary="fiber.na=0.1,0.12", **options)
 
 
 @pytest.mark.parametrize(

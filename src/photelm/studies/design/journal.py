@@ -32,6 +32,7 @@ def open_study(journal: Path | None, identity: str, overwrite: bool = False) -> 
     if journal is None:
         yield optuna.create_study(study_name=_STUDY)
         return
+    journal.parent.mkdir(parents=True, exist_ok=True)
     # The path is handed to SQLite itself, since in an address its ?, # or % would mean something.
     connection = {"creator": lambda: sqlite3.connect(journal, check_same_thread=False)}
     try:
@@ -78,6 +79,9 @@ def _comparable(identity: str) -> str:
     """With each rig in today's fields, so that a field which a later release adds does not end a search."""
 
     def read(table: dict[str, Any]) -> Any:
-        return Rig.from_dict(table).to_dict() if {"laser", "elements"} <= table.keys() else table
+        if not {"laser", "elements"} <= table.keys():
+            return table
+        arrays = table.pop("arrays", None)  # a name made from their content; the file need not exist
+        return [Rig.from_dict(table).to_dict(), arrays]
 
     return json.dumps(json.loads(identity, object_hook=read))

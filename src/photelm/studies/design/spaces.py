@@ -8,17 +8,25 @@ from typing import Any
 from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.rig import Rig, preset_names
+from photelm.rig.rig_file import parse_setting
+from photelm.studies.arguments import RigSource, grid_of, rig_of
 
 
 @dataclass(frozen=True)
 class Span:
-    """Values from `low` to `high` in SI units; in even ratios where they differ by more than five times."""
+    """Values from `low` to `high` in SI units; in even ratios where they differ by more than five times.
+
+    Attributes:
+        low: The least value.
+        high: The greatest.
+    """
 
     low: float
     high: float
 
     @property
     def is_log(self) -> bool:
+        """Whether values are drawn in even ratios."""
         return 0 < 5 * self.low < self.high
 
 
@@ -40,18 +48,41 @@ _SPACES: dict[str, Space] = {
 DEFAULT_FAMILIES = tuple(_SPACES)
 
 
+@dataclass(frozen=True, eq=False)
+class Family:
+    """A rig and its variants.
+
+    Attributes:
+        rig: With the fields that the user fixed.
+        space: The range or the choices of each field that is searched.
+    """
+
+    rig: Rig
+    space: Space
+
+
 def families(
-    names: Sequence[str], varied: Mapping[str, Span | Sequence[Any]], fixed: Mapping[str, Any], features: int | None
-) -> dict[str, tuple[Rig, Space]]:
-    """Each rig with the `fixed` fields that it has, and the space of its other fields, `varied` ones included."""
+    sources: Sequence[RigSource], vary: Any, fixed: Mapping[str, Any], features: int | None
+) -> dict[str, Family]:
+    """The families by name. Each takes those of the varied and fixed fields that it has.
+
+    Args:
+        sources: Presets' names, TOML files or `Rig`s.
+        vary: As `design` takes it.
+        fixed: Values by field.
+        features: The number of camera features, if the user limits it.
+    """
+    rigs: dict[str, Rig] = {}
+    for source in sources:
+        name, rig = source.name if isinstance(source, Rig) else str(source), rig_of(source)
+        if rigs.setdefault(name, rig) != rig:
+            raise PhotelmError(f"two rigs are named {name}. Rename one with with_settings({{'name': ...}}).")
+    varied = _varied(vary, list(rigs.values()))
     found, used = {}, set()
-    for name in names:
-        rig = Rig.load(name)
+    for name, rig in rigs.items():
         own = {key: value for key, value in fixed.items() if field_value(rig, key) is not ...}
         built_in = _SPACES.get(name, _FIBER if name.startswith("fiber") and name in preset_names() else {})
-        space = {
-            key: span for key, span in (_COMMON | built_in | dict(varied)).items() if field_value(rig, key) is not ...
-        }
+        space = {key: span for key, span in (_COMMON | built_in | varied).items() if field_value(rig, key) is not ...}
         if features is not None:  # the count is reached by binning
             space.pop("camera.binning", None)
         used |= own.keys() | space.keys()
@@ -60,17 +91,43 @@ def families(
             if key in varied:
                 for value in (span.low, span.high) if isinstance(span, Span) else span:
                     rig.with_settings(own | {key: value})
-        found[name] = rig.with_settings(own), space
+        found[name] = Family(rig.with_settings(own), space)
     if unknown := (fixed.keys() | varied.keys()) - used:
         raise PhotelmError(
-            f"none of the rigs {listed(names)} has a field {listed(unknown)}. `photelm rig NAME` lists them."
+            f"none of the rigs {listed(rigs)} has a field {listed(unknown)}. `photelm rig NAME` lists them."
         )
     return found
 
 
 def field_value(rig: Rig, key: str) -> Any:
-    """The value of a field such as "iris.diameter", or Ellipsis if the rig has none."""
+    """The value of a field such as "iris.diameter", or Ellipsis if the rig has none.
+
+    Args:
+        rig: The rig.
+        key: The field.
+    """
     fields = rig.to_dict()
     part, _, field = key.rpartition(".")
     table = (fields | {element["name"]: element for element in fields["elements"]}).get(part) if part else fields
     return table.get(field, ...) if isinstance(table, dict) else ...
+
+
+def _varied(vary: Any, rigs: Sequence[Rig]) -> Space:
+    """A field's only value is a range if it reads LOW:HIGH."""
+    if isinstance(vary, Mapping):
+        vary = {key: [values] if isinstance(values, str | slice) else values for key, values in vary.items()}
+    space: Space = {}
+    for key, values in grid_of(vary).items():
+        if not values:
+            raise PhotelmError(f"{key} has no values to choose from.")
+        owner = next((rig for rig in rigs if field_value(rig, key) is not ...), None)
+        text = f"{values[0].start}:{values[0].stop}" if isinstance(values[0], slice) else str(values[0])
+        if owner is None or len(values) > 1 or text.count(":") != 1:
+            space[key] = [list(value) if isinstance(value, tuple) else value for value in values]  # as JSON keeps it
+            continue
+        settings = (parse_setting(f"{key}={end}") for end in text.split(":"))
+        low, high = (field_value(owner.with_settings(dict([setting])), key) for setting in settings)
+        if not (isinstance(low, float) and isinstance(high, float) and low < high):
+            raise PhotelmError(f"{key}: a range runs from a low number to a high one. List whole numbers with commas.")
+        space[key] = Span(low, high)
+    return space

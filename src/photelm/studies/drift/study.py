@@ -1,97 +1,137 @@
 """How long a readout stays good while its rig drifts, and what training over several states buys."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.types import Array, Progress, no_progress
-from photelm.data import Dataset
+from photelm.common.progress import ProgressBar
+from photelm.common.types import Array, Progress
+from photelm.data.dataset import Task
 from photelm.diagnostics.geometry import correlation
-from photelm.evaluation.metrics import Score
-from photelm.model.training import check_training_memory
-from photelm.rig import Rig
-from photelm.studies.sweep.points import Problem
-from photelm.studies.trial import score_rows
+from photelm.evaluation import Evaluation, FeatureSource, Inputs, evaluate, pose_problems, sources
+from photelm.evaluation.scoring import check_training
+from photelm.studies.arguments import Data, Names, RigSource, Settings, Targets, dataset_of, grid_of, names_of, rig_of
+from photelm.studies.drift.result import DriftResult
 
-
-@dataclass(frozen=True, eq=False)
-class Drift:
-    """For each of the `states` of the field `key`: how like the first its speckle is, and two readouts' scores."""
-
-    name: str
-    rig: Rig
-    key: str
-    states: Sequence[Any]
-    trained_states: Sequence[Any]
-    correlations: list[float]
-    single: list[Score]
-    """Of the readout trained in the first state."""
-    several: list[Score]
-    """Of the readout whose training samples were dealt among `trained_states`."""
-
-    def good_until(self, scores: list[Score]) -> Any:
-        """The last state before a score falls out of the 95% interval of the undisturbed one, if any state is in it."""
-        metric = self.single[0].metric
-        low, high = self.single[0].intervals[metric]
-        good = [score.value >= low if metric.endswith("accuracy") else score.value <= high for score in scores]
-        count = [*good, False].index(False)
-        return self.states[count - 1] if count else None
+_DEALT_AT_ONCE = 2000
+_CORRELATED_FRAMES = 64
 
 
 def drift(
-    dataset: Dataset,
-    rig: Rig,
-    key: str,
-    states: Sequence[Any],
-    trained_states: Sequence[Any] | None = None,
+    data: Data,
+    rig: RigSource = "fiber",
     *,
-    seed: int = 0,
+    vary: str | Mapping[str, Sequence[Any]],
+    train: str | Sequence[Any] | None = None,
+    target: Targets | None = None,
+    task: Task | None = None,
+    ignore: Names = (),
+    use: Names = (),
+    group: str | Any | None = None,
     samples: int | None = None,
-    progress: Progress = no_progress,
-) -> Drift:
-    """Test one specimen of `rig` at each value in `states` of the field `key`, with its exposure frozen.
+    n_features: int | None = None,
+    settings: Settings = (),
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> DriftResult:
+    """Train in one state of a rig, or in several, and test as it drifts.
 
-    By default, the readout for several states sees every other one. It gets no more frames than the first.
+    The rig's random parts and its exposure stay as they are in the first state. Both readouts get equally many frames.
+
+    Args:
+        data: A table, an array file, a folder or a named set. In Python whatever `run` takes.
+        rig: A preset or a TOML file. In Python also a `Rig`.
+        vary: What drifts and its states, such as fiber.warming=0,1,2. In Python also {"fiber.warming": [0, 1, 2]}.
+        train: The states to train over, such as 0,2; by default every other one. In Python also a list.
+        target: The column to predict; several for several numbers. In Python also the targets (samples,).
+        task: By default it is inferred from the targets.
+        ignore: Columns to leave out.
+        use: Columns to keep, although they look like identifiers.
+        group: The column whose groups, such as speakers, stay whole in a split. In Python also (samples,).
+        samples: Use only this many samples, training and test together.
+        n_features: The number of camera features; by default the rig's.
+        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
+        seed: Fixes the split, the rig's random parts and the noise.
+        progress: Is told each stage and how far it is; by default a bar shows that.
+
+    Returns:
+        Both readouts' scores and the speckle's correlation, in each state.
     """
-    trained_states = trained_states or [*states[:-1:2], states[-1]]
-    if len(states) < 2:
-        raise PhotelmError(f"drift needs at least two values of {key}. The first is the state at training.")
-    rigs = {repr(state): rig.with_settings({key: state}) for state in (*states, *trained_states)}
-    problem = Problem.of(dataset, seed, samples, cells=rig.slm.most_cells)
-    trial, inputs = replace(problem.trial, progress=progress), problem.inputs
-    check_training_memory(rig.camera.n_features, trial.dataset.targets[trial.split.train], trial.classes)
+    progress = progress or ProgressBar()
+    key, states, trained_states = _states(vary, train)
+    bench = rig_of(rig, n_features, settings)
+    rigs = {repr(state): bench.with_settings({key: state}) for state in (*states, *trained_states)}
+    dataset, _ = dataset_of(data, target, None, task, group, ignore)
+    problem = pose_problems(dataset, seed, use=names_of(use))[0].shrunk(samples)
+    check_training(problem, bench.camera.n_features)
+    inputs = Inputs.fit(problem, seed, bench.slm.most_cells, progress=progress)
+
     first = inputs.optics(rigs[repr(states[0])], seed)
     optics = {repr(states[0]): first}
-    for name, own in list(rigs.items())[1:]:
+    for name, drifted in list(rigs.items())[1:]:
         progress("Building each state", len(optics), len(rigs))
-        optics[name] = inputs.optics(own, seed).at(own.camera.exposure or first.exposure)
+        optics[name] = inputs.optics(drifted, seed).at(drifted.camera.exposure or first.exposure)
         if optics[name].rig.arrays != first.rig.arrays:
             raise PhotelmError(
                 f"{key} makes another rig, not a drifted one. Use `sweep`, or a field such as fiber.warming."
             )
+    features = {name: sources.simulated(inputs, built) for name, built in optics.items()}
+    one = evaluate(problem, features[repr(states[0])], progress, "One state")
+    dealt = _dealt_among([features[repr(state)] for state in trained_states])
+    several = evaluate(problem, dealt, progress, "Several states")
 
-    def dealt(rows: Array) -> Iterator[Array]:
-        for block in np.array_split(rows, -(-len(rows) // 2000)):
-            features = np.empty((len(block), rig.camera.n_features), np.float32)
-            turns = np.random.default_rng(block[0]).permutation(len(block)) % len(trained_states)
+    patterns = inputs.encoding.patterns(inputs.values(problem.split.test[:_CORRELATED_FRAMES]))
+    undisturbed = _speckle(first.simulator.optics(patterns))
+    correlations, one_state, several_states = [], [], []
+    for done, name in enumerate(map(repr, states)):
+        progress("Testing", done, len(states))
+        correlations.append(correlation(undisturbed, _speckle(optics[name].simulator.optics(patterns))))
+        one_state.append(Evaluation.of(one.readout, problem, features[name]).score)
+        several_states.append(Evaluation.of(several.readout, problem, features[name]).score)
+    return DriftResult(
+        data=problem.facts(),
+        rig=bench,
+        seed=seed,
+        key=key,
+        states=states,
+        trained_states=trained_states,
+        correlations=correlations,
+        one_state=one_state,
+        several_states=several_states,
+    )
+
+
+def _states(
+    vary: str | Mapping[str, Sequence[Any]], train: str | Sequence[Any] | None
+) -> tuple[str, list[Any], list[Any]]:
+    grid = grid_of(vary)
+    if len(grid) != 1:
+        raise PhotelmError(f"drift varies one field, not {len(grid)}. Use `sweep` for a grid.")
+    ((key, states),) = grid.items()
+    if len(states) < 2:
+        raise PhotelmError(f"drift needs at least two values of {key}. The first is the state at training.")
+    given = grid_of(f"{key}={train}" if isinstance(train, str) else {key: [] if train is None else train})[key]
+    return key, states, given or [*states[:-1:2], states[-1]]
+
+
+def _dealt_among(states: Sequence[FeatureSource]) -> FeatureSource:
+    """Each sample is seen in just one of the states, and they take turns at random."""
+
+    def stream(rows: Array) -> Iterator[Array]:
+        for block in np.array_split(rows, math.ceil(len(rows) / _DEALT_AT_ONCE)):
+            features = np.empty((len(block), states[0].n_features), np.float32)
+            turns = np.random.default_rng(block[0]).permutation(len(block)) % len(states)
             for turn in np.unique(turns):
-                own_optics = optics[repr(trained_states[turn])]
-                features[turns == turn] = np.concatenate(list(inputs.through(own_optics)(block[turns == turn])))
+                features[turns == turn] = np.concatenate(list(states[turn].stream(block[turns == turn])))
             yield features
 
-    readouts = trial.fit(inputs.through(first), "One state", "sqrt"), trial.fit(dealt, "Several states", "sqrt")
-    correlations: list[float] = []
-    scores: tuple[list[Score], list[Score]] = ([], [])
-    shown = inputs.encoding.patterns(inputs.values(trial.split.test[:64]))
-    for state in states:
-        progress("Testing", len(correlations), len(states))
-        before, after = (own.simulator.optics(shown).astype(float) for own in (first, optics[repr(state)]))
-        correlations.append(correlation((before - before.mean(axis=0)).ravel(), (after - after.mean(axis=0)).ravel()))
-        blocks = inputs.through(optics[repr(state)])(trial.split.test)
-        outputs = zip(*([readout.scores(block) for readout in readouts] for block in blocks), strict=True)
-        for readout, output, own_scores in zip(readouts, outputs, scores, strict=True):
-            own_scores.append(score_rows(trial.dataset, trial.split.test, readout.decide(np.concatenate(output))))
-    return Drift(dataset.name, rig, key, states, trained_states, correlations, *scores)
+    return replace(states[0], stream=stream)
+
+
+def _speckle(frames: Array) -> Array:
+    """What differs between the frames, as one vector."""
+    return np.ravel(frames - frames.mean(axis=0, dtype=float))

@@ -19,16 +19,23 @@ RULE = (
 
 @dataclass(frozen=True)
 class Verdict:
-    """What became of one claim. `effect` and `half_width` are in points, and None without two seeds."""
+    """What became of one claim.
+
+    Attributes:
+        claim: The claim in words.
+        effect: The simulated difference in percentage points; None without two seeds.
+        half_width: Of its 95% interval, in points.
+        word: "agrees", "disagrees" or "inconclusive".
+        published: The paper's effect in points, if it gives one.
+        size: The word for the size of the effect, if the paper gives one.
+    """
 
     claim: str
     effect: float | None
     half_width: float | None
     word: str
     published: float | None = None
-    """The paper's effect in points, if it gives one."""
     size: str | None = None
-    """The word for the size of the effect, if the paper gives one."""
 
     def __str__(self) -> str:
         if self.effect is None:

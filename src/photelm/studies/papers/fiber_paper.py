@@ -7,11 +7,13 @@ import numpy as np
 
 from photelm.common.types import Array
 from photelm.data import load_dataset
+from photelm.evaluation import pose_problems
+from photelm.rig import Rig
 from photelm.studies.papers.claims import Verdict, flips, judge
 from photelm.studies.papers.fiber_benches import Assumptions
 from photelm.studies.papers.paper_points import AS_ASSUMED, CONTROL, baseline_points, smaller_problem
-from photelm.studies.sweep.outcomes import Outcomes
-from photelm.studies.sweep.points import Outcome, Point, Problem
+from photelm.studies.sweep.outcomes import Outcome, Outcomes
+from photelm.studies.sweep.points import EncodedProblem, Point
 
 MNIST, FASHION = "mnist", "fashion-mnist"
 PAPERS_READOUT, VALIDATED = "paper's", "validated"
@@ -72,24 +74,13 @@ class Robustness:
     """One claim under the assumed values and under others, all with a validated penalty."""
 
     verdict: Verdict
+    """Under the assumed values, at full size."""
     control: Verdict
     """Under the assumed values, at the smaller size at which the alternatives are tried."""
     alternatives: dict[str, Verdict]
     """Under each alternative that changes one of the claim's benches."""
     flipped_by: dict[str, Verdict]
     """Those of them that reverse `verdict`, or settle it if it is inconclusive."""
-
-
-def fiber_assumptions(quick: bool, features: int | None) -> Assumptions:
-    """The assumed values.
-
-    Args:
-        quick: Whether to use 1,550 nm, where the fibers have a sixth of the modes, and 256 features.
-        features: The number of camera features, if it is not the default.
-    """
-    if quick:
-        return Assumptions(wavelength=1550e-9, features=features or 256)
-    return Assumptions(features=features)
 
 
 def fiber_points(assumed: Assumptions, quick: bool, seed: int, repeats: int, samples: int | None) -> list[Point]:
@@ -99,7 +90,7 @@ def fiber_points(assumed: Assumptions, quick: bool, seed: int, repeats: int, sam
         assumed: The values that the paper does not state.
         quick: Whether to use few samples and three of the alternatives.
         seed: The first seed.
-        repeats: How many specimens of each bench are drawn.
+        repeats: From how many seeds each bench is built.
         samples: Training and test samples together; None for the paper's 70,000.
     """
     rigs = assumed.rigs()
@@ -109,7 +100,8 @@ def fiber_points(assumed: Assumptions, quick: bool, seed: int, repeats: int, sam
     seeds = range(seed, seed + repeats)
     points = []
     for data in (MNIST, FASHION):
-        problem = Problem.of(load_dataset(data), seed, samples or (2500 if quick else None))
+        (whole,) = pose_problems(load_dataset(data), seed)
+        problem = EncodedProblem.of(whole.shrunk(samples or (2500 if quick else None)), seed)
         points += baseline_points(problem, seed, "bench", {"values": AS_ASSUMED})
         for bench, rig in rigs.items():
             for readout, options in READOUTS.items():
@@ -125,14 +117,13 @@ def fiber_points(assumed: Assumptions, quick: bool, seed: int, repeats: int, sam
     return points
 
 
-def weight_radii(point: Point) -> Array:
+def weight_radii(point: Outcome) -> Array:
     """(features,) each feature's distance from the fiber's axis, where 1 is the edge of the core.
 
     Args:
         point: A point with one of the benches.
     """
-    assert point.rig is not None
-    camera = point.rig.camera
+    camera = Rig.from_dict(point.full_rig or {}).camera
     centers = camera.realize(np.random.default_rng(0)) + camera.binning / 2
     return np.asarray(np.linalg.norm(2 * centers / camera.pixels - 1, axis=1))
 
@@ -145,20 +136,20 @@ def fiber_verdicts(outcomes: Outcomes, readout: str, values: str = AS_ASSUMED) -
         readout: A key of `READOUTS`.
         values: `AS_ASSUMED`, `CONTROL`, or the name of an alternative.
     """
-    changed = {point.labels["bench"] for point, _ in outcomes.pairs if point.labels["values"] == values}
+    changed = {point.labels["bench"] for point in outcomes.points if point.labels["values"] == values}
     varied = outcomes.where(values=values, readout=readout)
     control = outcomes.where(values=CONTROL, readout=readout)
 
-    def own(data: str, bench: str) -> Outcomes:
+    def points_of(data: str, bench: str) -> Outcomes:
         return (varied if bench in changed else control).where(data=data, bench=bench)
 
     verdicts = []
     for claim in _CLAIMS:
         if claim.first in changed or claim.second in changed:
-            first, second = (own(claim.data, bench).values() for bench in (claim.first, claim.second))
+            first, second = (points_of(claim.data, bench).values() for bench in (claim.first, claim.second))
             verdicts.append(judge(claim.text, first, second, claim.effect, claim.published))
     if WEIGHTS_BENCH in changed:
-        shares = [[_outer_share(*pair) for pair in own(data, WEIGHTS_BENCH).pairs] for data in (MNIST, FASHION)]
+        shares = [[_outer_share(point) for point in points_of(data, WEIGHTS_BENCH).points] for data in (MNIST, FASHION)]
         verdicts.append(judge(_WEIGHTS_CLAIM, shares[0], shares[1]))
     return {verdict.claim: verdict for verdict in verdicts}
 
@@ -169,7 +160,7 @@ def fiber_robustness(outcomes: Outcomes) -> list[Robustness]:
     Args:
         outcomes: Of `fiber_points`.
     """
-    names = dict.fromkeys(point.labels["values"] for point, _ in outcomes.pairs)
+    names = dict.fromkeys(point.labels["values"] for point in outcomes.points)
     verdicts = {name: fiber_verdicts(outcomes, VALIDATED, name) for name in names}
     assumed, control = verdicts.pop(AS_ASSUMED), verdicts.pop(CONTROL)
     found = []
@@ -179,8 +170,9 @@ def fiber_robustness(outcomes: Outcomes) -> list[Robustness]:
     return found
 
 
-def _outer_share(point: Point, outcome: Outcome) -> float:
+def _outer_share(point: Outcome) -> float:
     """The share of the squared weights within the core that lies on the outer half of its area."""
     radii = weight_radii(point)
-    squares = np.square(outcome["details"]["weight_sizes"])
+    assert point.details is not None
+    squares = np.square(point.details.weight_sizes)
     return float(squares[(radii > 0.5**0.5) & (radii <= 1)].sum() / squares[radii <= 1].sum())

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from photelm.data import load_dataset
-from photelm.evaluation.splits import split_dataset
+from photelm.evaluation import pose_problems
 from photelm.readout import Scaling
 from photelm.rig import Rig
 from photelm.studies.papers.claims import Verdict, judge
 from photelm.studies.papers.paper_points import AS_ASSUMED, CONTROL, baseline_points, smaller_problem
 from photelm.studies.sweep.outcomes import Outcomes
-from photelm.studies.sweep.points import Point, Problem
+from photelm.studies.sweep.points import EncodedProblem, Point
 
 PUBLISHED = {"mnist": 0.9656, "fsdd": 0.9567, "mushroom": 1.0, "abalone": 0.0699}
 DEFAULT, NOISE, FOURIER = "free-space", "paper's rig, noise", "paper's rig, Fourier"
@@ -38,7 +38,7 @@ def multimodal_points(quick: bool, seed: int, repeats: int, samples: int | None,
     Args:
         quick: Whether to use few samples, 256 features, a coarse sensor and one alternative.
         seed: The first seed.
-        repeats: How many specimens of each rig are drawn.
+        repeats: From how many seeds each rig is built.
         samples: The most training and test samples of one data set together; None for all.
         coarse: Whether the paper's camera is simulated in blocks of 5 x 5 pixels.
     """
@@ -51,17 +51,19 @@ def multimodal_points(quick: bool, seed: int, repeats: int, samples: int | None,
     samples = samples or (1000 if quick else None)
     seeds = range(seed, seed + repeats)
     datasets = {name: load_dataset(name) for name in PUBLISHED}
-    problems = {name: Problem.of(dataset, seed, samples) for name, dataset in datasets.items()}
+    whole = {name: pose_problems(dataset, seed)[0] for name, dataset in datasets.items()}
+    problems = {name: EncodedProblem.of(problem.shrunk(samples), seed) for name, problem in whole.items()}
     points = []
     for problem in problems.values():
         points += _points(problem, PAPER_SPLIT, AS_ASSUMED, rigs, seeds)
 
     by_speaker = load_dataset("fsdd", group="speaker")
-    for split in split_dataset(by_speaker, seed, folds=6):
-        held_out = Problem.of(by_speaker, seed, samples, split)
+    for fold in pose_problems(by_speaker, seed, folds=6):
+        held_out = EncodedProblem.of(fold.shrunk(samples), seed)
         points += _points(held_out, SPEAKERS, AS_ASSUMED, {DEFAULT: default}, seeds[:1])
     for number in range(5 if quick else 20):
-        reshuffled = Problem.of(replace(datasets["abalone"], is_test=None), seed + number, samples)
+        (drawn,) = pose_problems(replace(datasets["abalone"], is_test=None), seed + number)
+        reshuffled = EncodedProblem.of(drawn.shrunk(samples), seed + number)
         points += _points(reshuffled, MANY_SPLITS, AS_ASSUMED, {DEFAULT: default}, seeds[:1])
 
     smaller = smaller_problem(problems["mnist"], seed, 4000, 3000)
@@ -78,7 +80,7 @@ def mask_verdicts(outcomes: Outcomes) -> dict[tuple[str, str], Verdict]:
     Args:
         outcomes: Of `multimodal_points`.
     """
-    tried = dict.fromkeys(point.labels["values"] for point, _ in outcomes.pairs)
+    tried = dict.fromkeys(point.labels["values"] for point in outcomes.points)
     cases = [("fsdd", AS_ASSUMED), *(("mnist", values) for values in tried)]
     verdicts = {}
     for data, values in cases:
@@ -88,7 +90,7 @@ def mask_verdicts(outcomes: Outcomes) -> dict[tuple[str, str], Verdict]:
     return verdicts
 
 
-def _points(problem: Problem, split: str, values: str, rigs: dict[str, Rig], seeds: range) -> list[Point]:
+def _points(problem: EncodedProblem, split: str, values: str, rigs: dict[str, Rig], seeds: range) -> list[Point]:
     labels = {"values": values, "split": split}
     points = baseline_points(problem, seeds[0], "model", labels) if values == AS_ASSUMED else []
     for name, rig in rigs.items():

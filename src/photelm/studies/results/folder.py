@@ -19,19 +19,21 @@ from photelm.common.files import checksum
 from photelm.studies.results.written_files import RECORD, Written, has_content
 
 _LOCK = ".photelm-lock"
+_USUAL_FILES = ("result.json", "result.npz", "report.html", "model.npz", "excerpt.npz", "test-predictions.csv")
 RIG, SPARE_RIG = "rig.toml", "rig-of-result.toml"
 """Users keep and edit a rig.toml of their own beside a result. The result's then takes the spare name."""
 NAMED_BY_STUDY = Path("results", "*")
 """As the `checkpoint` of a study that resumes: the folder under results/ that has its result's `folder_name`."""
 
 
-def check_folder(folder: Path, overwrite: bool, study: str | None = None) -> None:
+def check_folder(folder: Path, overwrite: bool, study: str | None = None, files: Iterable[str] = ()) -> None:
     """Refuse, before any work is done, a folder in which a result could not be saved.
 
     Args:
         folder: Where the result will go. It need not exist.
         overwrite: Whether any earlier result may be replaced.
         study: The `folder_name` of a study that resumes, and so may replace its own earlier result.
+        files: What the result will write besides the usual files, so that one of the user's in its way is noticed.
     """
     nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     if not nearest.is_dir():
@@ -39,7 +41,7 @@ def check_folder(folder: Path, overwrite: bool, study: str | None = None) -> Non
     if not os.access(nearest, os.W_OK):
         raise PhotelmError(f"you may not write in {nearest}. Choose another --out.")
     _clear_after_kills(folder)
-    usual = dict.fromkeys(("result.json", "result.npz", "report.html", "model.npz"), "")
+    usual = dict.fromkeys((*_USUAL_FILES, *files), "")
     _replaceable(folder, Written(study, usual), overwrite, study is not None, early=True)
 
 

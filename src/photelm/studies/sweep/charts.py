@@ -1,41 +1,45 @@
-"""Charts and files that every study made of points shares."""
+"""Charts and tables that every study made of points shares."""
 
 import math
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 from matplotlib.axes import Axes
 
-from photelm.common.files import write_json
-from photelm.common.versions import versions
 from photelm.evaluation.metrics import show
 from photelm.report.page import Table, plain
 from photelm.studies.sweep.outcomes import Outcomes
+from photelm.studies.sweep.result import PointsResult
 
-POINT_FILES = ("points.csv", "result.json", "report.html")
+SCORE_COLUMNS = ("mean", "low", "high", "count")
 BASELINE_NOTE = (
     "The baselines use no optics: 'linear' is a ridge on the encoded values, and 'cos and sin' a ridge on the cosine "
     "and sine of the phases that the SLM shows."
 )
 
 
-def metric_of(outcomes: Outcomes) -> str:
-    return str(next((outcome["metric"] for _, outcome in outcomes.pairs if "metric" in outcome), "accuracy"))
-
-
 def axis_label(metric: str) -> tuple[str, float]:
-    """The label of an axis of test scores, and the factor on them."""
-    return ("Test accuracy (%)", 100) if metric == "accuracy" else (f"Test {metric.upper()}", 1)
+    """The label of an axis of test scores, and the factor on them.
+
+    Args:
+        metric: The scores' metric.
+    """
+    if metric.endswith("accuracy"):
+        return f"Test {metric.replace('_', ' ')} (%)", 100
+    return f"Test {metric.upper()}", 1
 
 
 def described(outcomes: Outcomes) -> str:
-    """Mean and standard deviation of the test scores."""
+    """Mean and standard deviation of the test scores.
+
+    Args:
+        outcomes: Points that differ in their seed or split.
+    """
     mean, deviation = outcomes.mean_and_deviation()
     if math.isnan(mean):
         return "failed"
-    metric = metric_of(outcomes)
-    spread = f"{100 * deviation:.2f}" if metric == "accuracy" else f"{deviation:.4f}"
+    metric = outcomes.metric
+    spread = f"{100 * deviation:.2f}" if metric.endswith("accuracy") else f"{deviation:.4f}"
     return show(metric, mean) + ("" if math.isnan(deviation) else f" ± {spread}")
 
 
@@ -52,50 +56,60 @@ def size_of(outcomes: Outcomes) -> str:
 def plot_scores(
     axes: Axes, groups: Mapping[str, Outcomes], shift: float = 0, fmt: str = "o", **style: Any
 ) -> list[list[Any]]:
-    """One marker per group, and its numbers. The bar is the deviation of several scores, or the interval of one."""
+    """Draw one marker per group, and return its name with the `SCORE_COLUMNS`.
+
+    Args:
+        axes: Where to draw.
+        groups: Points by name. The bar is the deviation of several scores, or the interval of one.
+        shift: Of the markers along x, where groups lie 1 apart.
+        fmt: Matplotlib's format of the markers and the line.
+        **style: Further arguments of Matplotlib's `errorbar`.
+    """
     rows: list[list[Any]] = []
     for name, group in groups.items():
         mean, deviation = group.mean_and_deviation()
-        single = len(group.pairs) == 1
-        ends = group.values("test_low") + group.values("test_high") if single else [mean - deviation, mean + deviation]
-        rows.append([name, mean, *ends, len(group.pairs)])
-    label, factor = axis_label(metric_of(Outcomes([pair for group in groups.values() for pair in group.pairs])))
+        ends = [mean - deviation, mean + deviation]
+        if len(group.points) == 1:
+            ends = group.values("test_low") + group.values("test_high")
+        rows.append([name, mean, *ends, len(group.points)])
+    label, factor = axis_label(Outcomes([point for group in groups.values() for point in group.points]).metric)
     bars = [[factor * abs(row[end] - row[1]) for row in rows] for end in (2, 3)]
     places = [number + shift for number in range(len(rows))]
     axes.errorbar(places, [factor * row[1] for row in rows], bars, markersize=4, capsize=2, lw=1, fmt=fmt, **style)
-    slanted = sum(map(len, groups)) > 26
-    axes.set_xticks(range(len(rows)), map(plain, groups), rotation=25 * slanted, ha="right" if slanted else "center")
+    slant = {"rotation": 25, "ha": "right"} if sum(map(len, groups)) > 26 else {}
+    axes.set_xticks(range(len(rows)), map(plain, groups), **slant)
     axes.set(ylabel=label, xlim=(-0.5, len(rows) - 0.5))
     return rows
 
 
-SCORE_COLUMNS = ("mean", "low", "high", "count")
+def named(settings: Mapping[str, Any]) -> str:
+    """Such as "fiber.length=2, features=64".
+
+    Args:
+        settings: Values by key.
+    """
+    return ", ".join(f"{key}={value}" for key, value in settings.items())
 
 
-def failure_tables(outcomes: Outcomes) -> list[Table]:
-    rows = [
-        (point.problem.name, ", ".join(f"{k}={v}" for k, v in point.labels.items()), str(point.seed), outcome["error"])
-        for point, outcome in outcomes.pairs
-        if "error" in outcome
-    ]
-    return [Table("Points that failed", rows, ("Data", "Point", "Seed", "Cause"))] * bool(rows)
+def failure_notes(outcomes: Outcomes) -> list[str]:
+    """A sentence on the points that failed, if any did.
+
+    Args:
+        outcomes: All points of a study.
+    """
+    failures = outcomes.failures
+    if not failures:
+        return []
+    return [f"{len(failures)} of {len(outcomes.points)} points failed. The first: {failures[0].error}"]
 
 
-def write_points(outcomes: Outcomes, folder: Path, findings: Mapping[str, Any]) -> None:
-    """points.csv, and result.json with every point's rig."""
-    outcomes.write_csv(folder / "points.csv")
-    rows: Sequence[dict[str, Any]] = [
-        row | {"full_rig": point.rig and point.rig.to_dict()}
-        for row, (point, _) in zip(outcomes.rows(), outcomes.pairs, strict=True)
-    ]
-    summary = {"format": 1, "simulated": True, **findings, "versions": versions(), "points": rows}
-    write_json(folder / "result.json", summary)
+def appendix(result: PointsResult) -> list[Table]:
+    """The points that failed, if any did, and the data's sizes and credits.
 
-
-def credits(outcomes: Outcomes) -> Table:
-    problems = {point.problem.name: point.problem.trial for point, _ in reversed(outcomes.pairs)}
-    rows = [
-        (name, f"{len(t.split.train):,} training, {len(t.split.test):,} test", t.dataset.credit)
-        for name, t in sorted(problems.items())
-    ]
-    return Table("Data", rows, caption="Every point, with its seed and its full rig, is in result.json.")
+    Args:
+        result: Of a study.
+    """
+    failed = [(point.data, named(point.labels), str(point.seed), str(point.error)) for point in result.failures]
+    tables = [Table("Points that failed", failed, ("Data", "Point", "Seed", "Cause"))] if failed else []
+    rows = [(facts.name, facts.split, facts.credit) for facts in result.data]
+    return [*tables, Table("Data", rows, caption="Every point, with its seed and its full rig, is in result.json.")]

@@ -1,91 +1,157 @@
 """Vary rig fields over a grid."""
 
-import itertools
+import json
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from photelm.common.errors import PhotelmError
-from photelm.common.types import Progress, no_progress
+from photelm.common.progress import ProgressBar
+from photelm.common.types import Progress
 from photelm.data import Dataset
+from photelm.data.dataset import Task
+from photelm.evaluation import Problem, pose_problems
 from photelm.readout import ReadoutTrainer, Scaling
 from photelm.rig import Rig
-from photelm.studies.sweep.outcomes import Outcomes, score_points
-from photelm.studies.sweep.points import Point, Problem
+from photelm.studies import arguments
+from photelm.studies.arguments import Data, Grid, Names, RigSource, Settings, Targets
+from photelm.studies.sweep.points import EncodedProblem, Point
+from photelm.studies.sweep.result import BASELINES, SweepResult, combinations
+from photelm.studies.sweep.scoring import score_study
 
 _MOST_POINTS = 100_000
-BASELINES = {"linear": "Linear baseline", "cos_sin": "Cos and sin baseline"}
-"""The title of each digital baseline, by its label in the column `model`."""
 
 
 def sweep(
-    datasets: Sequence[Dataset],
-    rig: Rig,
-    grid: Mapping[str, Sequence[Any]],
-    folder: Path | None = None,
-    scheduler: str | None = None,
-    progress: Progress = no_progress,
-    **options: Any,
-) -> Outcomes:
-    """Score every point of `sweep_points`, which takes the `options`. A `folder` lets a killed sweep resume."""
-    return score_points(sweep_points(datasets, rig, grid, **options), folder, scheduler, progress)
-
-
-def sweep_points(
-    datasets: Sequence[Dataset],
-    rig: Rig,
-    grid: Mapping[str, Sequence[Any]],
+    data: Sequence[str] | Data,
+    rig: RigSource = "free-space",
+    vary: Grid = (),
     *,
-    seed: int = 0,
-    repeats: int = 1,
+    target: Targets | None = None,
+    task: Task | None = None,
+    ignore: Names = (),
+    use: Names = (),
+    group: str | Any | None = None,
     samples: int | None = None,
-    features: int | None = None,
+    n_features: int | None = None,
+    settings: Settings = (),
     penalty: float | None = None,
     scaling: Scaling = "sqrt",
-) -> list[Point]:
-    """Every combination of the values in `grid`, for each data set and seed, and each set's baselines.
+    repeats: int = 1,
+    scheduler: str | None = None,
+    seed: int = 0,
+    checkpoint: str | Path | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> SweepResult:
+    """Vary rig fields over a grid, on one data set or several. The same command resumes.
 
     Args:
-        datasets: Each is split once, for all points.
-        rig: What the grid changes.
-        grid: Values by key. The keys are rig fields, or "rig", "features", "penalty" and "scaling".
-        seed: Of the split, and the first of the rigs' seeds.
-        repeats: The number of seeds.
-        samples: How many to use, training and test together; by default all.
-        features: The number of camera features; by default each rig's own.
-        penalty: The ridge penalty; by default it is validated.
-        scaling: Of the camera's counts.
+        data: Tables, array files, folders or named sets. In Python whatever `run` takes, or a list of
+            names, paths and `Dataset`s.
+        rig: The preset or TOML file that the grid changes. In Python also a `Rig`.
+        vary: A rig field and its values; several give a grid. The keys rig, features, penalty and
+            scaling work too. In Python also a dictionary of lists.
+        target: The column to predict; several for several numbers. In Python also the targets (samples,).
+        task: By default it is inferred from the targets.
+        ignore: Columns to leave out.
+        use: Columns to keep, although they look like identifiers.
+        group: The column whose groups, such as speakers, stay whole in a split. In Python also (samples,).
+        samples: Use only this many samples, training and test together.
+        n_features: The number of camera features; by default the rig's.
+        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
+        penalty: The ridge penalty; by default it is chosen on validation samples.
+        scaling: What is done to the camera's counts before the ridge regression.
+        repeats: Build each rig from this many seeds.
+        scheduler: The address of a Dask scheduler, to work on its cluster.
+        seed: Fixes the split, and is the first of the rigs' seeds.
+        checkpoint: A folder that keeps each finished point, so that a stopped sweep resumes.
+        overwrite: Replace the result of another study in the folder.
+        progress: Is told how many points are done; by default a bar shows that.
+
+    Returns:
+        The score of every point and of each data set's baselines.
     """
-    count = math.prod(map(len, grid.values())) * len(datasets) * repeats
+    grid = arguments.grid_of(vary)
+    if not grid:
+        raise PhotelmError("a sweep needs a field and its values, such as --vary camera.bit_depth=4,8.")
+    if "rig" in grid and settings:
+        raise PhotelmError("--set changes one rig, and this sweep varies the rig. Write it as --vary KEY=VALUE.")
+    several = data if _are_data_sets(data, target) else [data]
+    count = math.prod(map(len, grid.values())) * len(several) * repeats
     if not 0 < count <= _MOST_POINTS:
         raise PhotelmError(f"the sweep has {count:,} points. Give it from 1 to {_MOST_POINTS:,}.")
+    labels = {key: _labels(key, values) for key, values in grid.items()}
+    fixed = {"rig": arguments.rig_of(rig, None, settings), "features": n_features}
+    fixed |= {"penalty": penalty, "scaling": scaling}
+    variants = [
+        _variant(fixed | values, names) for values, names in zip(combinations(grid), combinations(labels), strict=True)
+    ]
+    if all(variant.error for variant in variants):
+        raise PhotelmError(variants[0].error)
+    datasets = [arguments.dataset_of(source, target, None, task, group, ignore)[0] for source in several]
     if len({dataset.name for dataset in datasets}) < len(datasets):
         raise PhotelmError("two data sets have the same name. Rename one of the files.")
-    variants: list[dict[str, Any]] = []
-    for values in itertools.product(*grid.values()):
-        labels = dict(zip(grid, values, strict=True))
-        settings: dict[str, Any] = {"rig": rig, "features": features, "penalty": penalty, "scaling": scaling} | labels
-        base, width = settings.pop("rig"), settings.pop("features")
-        readout: dict[str, Any] = {"scaling": settings.pop("scaling"), "penalty": settings.pop("penalty")}
-        readout["penalty"] = None if readout["penalty"] == "auto" else readout["penalty"]
-        try:
-            ReadoutTrainer(**readout)
-            varied = Rig.load(base).with_settings(settings).with_features(width)
-            variants.append({"rig": varied, "labels": labels, **readout})
-        except PhotelmError as error:
-            variants.append({"rig": None, "labels": labels, "error": str(error)})
-    if all("error" in variant for variant in variants):
-        raise PhotelmError(variants[0]["error"])
+    problems = [pose_problems(dataset, seed, use=arguments.names_of(use))[0].shrunk(samples) for dataset in datasets]
+    points = _points(problems, variants, range(seed, seed + repeats))
+    scored = score_study("sweep", points, checkpoint, overwrite, scheduler, progress or ProgressBar())
+    return SweepResult(**scored, grid=labels)
+
+
+@dataclass(frozen=True, eq=False)
+class _Variant:
+    """One combination of the grid's values: a rig and its readout, or the reason why there is none."""
+
+    labels: dict[str, Any]
+    rig: Rig | None = None
+    penalty: float | None = None
+    scaling: Scaling = "sqrt"
+    error: str | None = None
+
+
+def _are_data_sets(data: Data, target: Targets | None) -> bool:
+    """A list of paths that comes with its targets holds the samples of one data set."""
+    if not isinstance(data, list | tuple):
+        return False
+    has_targets = target is not None and not isinstance(target, str) and len(target) == len(data)
+    if has_targets and not all(isinstance(name, str) for name in target):  # type: ignore[union-attr]
+        return False
+    return all(isinstance(item, Dataset) or arguments.is_path(item) for item in data)
+
+
+def _labels(key: str, values: Sequence[Any]) -> list[Any]:
+    """The values as they will read after saving: a rig by its name, a path as text, a tuple as a list."""
+    labels = json.loads(json.dumps(values, default=lambda value: value.name if isinstance(value, Rig) else str(value)))
+    if len(set(map(repr, labels))) < len(labels):
+        raise PhotelmError(f"two values of {key} would have the same name in the table: {labels}. Rename one.")
+    return list(labels)
+
+
+def _variant(values: Mapping[str, Any], labels: dict[str, Any]) -> _Variant:
+    settings = dict(values)
+    rig, n_features = settings.pop("rig"), settings.pop("features")
+    scaling, penalty = settings.pop("scaling"), settings.pop("penalty")
+    if penalty == "auto":
+        penalty = None
+    labels = {"model": "optical"} | labels
+    try:
+        ReadoutTrainer(scaling, penalty)
+        return _Variant(labels, arguments.rig_of(rig, n_features, settings), penalty, scaling)
+    except PhotelmError as error:
+        return _Variant(labels, error=str(error))
+
+
+def _points(problems: Sequence[Problem], variants: Sequence[_Variant], seeds: range) -> list[Point]:
     # Macropixels limit the cells that a rig can show, so the data is encoded once for each such limit.
-    limits = {variant["rig"].slm.most_cells for variant in variants if variant["rig"]}
-    loosest = None if None in limits else max(limits)
+    limits = {variant.rig.slm.most_cells for variant in variants if variant.rig}
+    loosest = None if None in limits else max(filter(None, limits))
     points, baselines = [], []
-    for dataset in datasets:
-        problems = {cells: Problem.of(dataset, seed, samples, cells=cells) for cells in limits}
+    for problem in problems:
+        encoded = {cells: EncodedProblem.of(problem, seeds[0], cells) for cells in limits}
         for variant in variants:
-            problem = problems[variant["rig"].slm.most_cells if variant["rig"] else loosest]
-            fields = variant | {"labels": {"model": "optical"} | variant["labels"]}
-            points += [Point(problem, seed=own, **fields) for own in range(seed, seed + repeats)]
-        baselines += [Point(problems[loosest], None, seed, {"model": name}, baseline=name) for name in BASELINES]
+            cells = variant.rig.slm.most_cells if variant.rig else loosest
+            points += [Point(encoded[cells], seed=seed, **vars(variant)) for seed in seeds]
+        baselines += [Point(encoded[loosest], None, seeds[0], {"model": name}, baseline=name) for name in BASELINES]
     return points + baselines

@@ -1,32 +1,26 @@
 """The page of `photelm reproduce fiber`."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from photelm.common.types import Progress, no_progress
-from photelm.report.page import GRAY, Chart, Table, chart_files, write_page
+from photelm.report.page import GRAY, Chart, Page, Table
 from photelm.report.readout_charts import draw_confusion
+from photelm.rig import Rig
 from photelm.studies.papers import fiber_paper as paper
-from photelm.studies.papers.claims import RULE, flips_text
-from photelm.studies.papers.fiber_benches import Assumptions
+from photelm.studies.papers.claims import AGREES, DISAGREES, RULE, flips_text
 from photelm.studies.papers.paper_points import AS_ASSUMED, BASELINES, CONTROL
+from photelm.studies.papers.reproduce import FiberResult
 from photelm.studies.sweep import charts
 from photelm.studies.sweep.outcomes import Outcomes
 
 _DATA = (paper.MNIST, paper.FASHION)
 
 
-def claims_table(outcomes: Outcomes) -> Table:
-    """The verdict on each claim with both readouts, and what reverses it.
-
-    Args:
-        outcomes: Of `fiber_points`.
-    """
+def _claims_table(outcomes: Outcomes) -> Table:
     papers = paper.fiber_verdicts(outcomes, paper.PAPERS_READOUT)
     rows = []
     for found in paper.fiber_robustness(outcomes):
@@ -42,7 +36,7 @@ def claims_table(outcomes: Outcomes) -> Table:
 
 def _scores_table(outcomes: Outcomes) -> Table:
     rows = []
-    for bench in dict.fromkeys(point.labels["bench"] for point, _ in outcomes.pairs):
+    for bench in dict.fromkeys(point.labels["bench"] for point in outcomes.points):
         row = [bench]
         for data in _DATA:
             own = outcomes.where(data=data, bench=bench)
@@ -82,9 +76,9 @@ def _design_map(outcomes: Outcomes) -> Chart:
 
 
 def _confusion(data: str, outcomes: Outcomes) -> Chart:
-    point, outcome = outcomes.where(data=data, bench=paper.PAPERS_BEST[data], readout=paper.PAPERS_READOUT).pairs[0]
-    trial = point.problem.trial
-    chart = draw_confusion(trial.dataset.targets[trial.split.test], np.array(outcome["details"]["predicted"]))
+    details = outcomes.where(data=data, bench=paper.PAPERS_BEST[data], readout=paper.PAPERS_READOUT).points[0].details
+    assert details is not None
+    chart = draw_confusion(details.truth, details.predicted)
     return replace(chart, title=f"{data} on the paper's best bench ({paper.PAPERS_BEST[data]})")
 
 
@@ -92,17 +86,16 @@ def _weights(outcomes: Outcomes) -> Chart:
     figure, rows = Figure(figsize=(7.4, 5)), []
     for line, readout in zip(figure.subplots(2, 3, width_ratios=[1, 1, 1.3]), paper.READOUTS, strict=True):
         for axes, data in zip(line, _DATA, strict=False):
-            pairs = outcomes.where(data=data, bench=paper.WEIGHTS_BENCH, readout=readout).pairs
-            sizes = np.array([outcome["details"]["weight_sizes"] for _, outcome in pairs])
+            points = outcomes.where(data=data, bench=paper.WEIGHTS_BENCH, readout=readout).points
+            sizes = np.array([point.details.weight_sizes for point in points if point.details])
             sizes /= sizes.mean(axis=1, keepdims=True)
-            point = pairs[0][0]
-            assert point.rig is not None
-            corners = point.rig.camera.realize(np.random.default_rng(0)) // point.rig.camera.binning
+            camera = Rig.from_dict(points[0].full_rig or {}).camera
+            corners = camera.realize(np.random.default_rng(0)) // camera.binning
             image = np.full(corners.max(axis=0) + 1, np.nan)
             image[tuple(corners.T)] = sizes[0]
             axes.imshow(image, cmap="viridis", vmin=0, vmax=2.5)
             axes.set(title=f"{data}, {readout}", xticks=[], yticks=[])
-            radii = paper.weight_radii(point)
+            radii = paper.weight_radii(points[0])
             rings = np.unique((radii * 8).astype(int), return_inverse=True)[1]
             middle, *profiles = (np.bincount(rings, values) / np.bincount(rings) for values in (radii, *sizes))
             line[2].errorbar(middle, np.mean(profiles, axis=0), np.std(profiles, axis=0), fmt=".-", label=data)
@@ -120,54 +113,37 @@ _CHARTS: dict[str, Callable[[Outcomes], Chart]] = {
     **{f"confusion-{data}": partial(_confusion, data) for data in _DATA},
     "weights": _weights,
 }
-FIBER_OUTPUTS = (*charts.POINT_FILES, *chart_files(_CHARTS))
 
 
-def write_fiber(
-    outcomes: Outcomes, assumed: Assumptions, folder: Path, reduced: bool, progress: Progress = no_progress
-) -> None:
-    """Write the page, its figures, points.csv and result.json.
+def fiber_page(result: FiberResult) -> Page:
+    """The verdict on each claim, what reverses it, and the design map.
 
     Args:
-        outcomes: Of `fiber_points`.
-        assumed: The values that those points were made with.
-        folder: Where the files go.
-        reduced: Whether the run has fewer samples than the paper.
-        progress: Is told of each figure.
+        result: Of `reproduce_fiber`.
     """
-    main = outcomes.where(values=AS_ASSUMED)
-    robustness = paper.fiber_robustness(outcomes)
-    tried = {point.labels["values"] for point, _ in outcomes.pairs}
-    findings = {
-        "claims": {
-            readout: [asdict(verdict) for verdict in paper.fiber_verdicts(outcomes, readout).values()]
-            for readout in paper.READOUTS
-        },
-        "assumed": asdict(assumed),
-        "alternatives": {name: asdict(other) for name, other in assumed.alternatives().items() if name in tried},
-        "robustness": [asdict(found) for found in robustness],
-        "reduced": reduced,
-    }
-    charts.write_points(outcomes, folder, findings)
+    main = result.where(values=AS_ASSUMED)
     lead = [
         f"A simulation of Rawlings and Cox, arXiv:2509.20818, with {charts.size_of(main)}. The paper gives no "
         "wavelength, NA, launch, camera or strength of mixing, so each verdict holds for the assumed values below. "
         "Beside it stand the other values that reverse it."
     ]
-    if reduced:
-        lead.append("This run is smaller than the paper's, so its verdicts hold for this size only.")
-    drawn = {"design-map": _design_map} if outcomes.failures else _CHARTS
-    write_page(
-        folder / "report.html",
-        title="The fiber's design map",
-        lead=lead,
+    notes = charts.failure_notes(result)
+    if result.reduced:
+        notes.append("This run is smaller than the paper's, so its verdicts hold for this size only.")
+    robustness = paper.fiber_robustness(result)
+    words = [found.verdict.word for found in robustness]
+    drawn = {"design-map": _design_map} if result.failures else _CHARTS
+    return Page(
+        title="The fiber's design map (simulated)",
+        headline=f"With a validated penalty, the simulation agrees with {words.count(AGREES)} of the paper's "
+        f"{len(words)} claims and disagrees with {words.count(DISAGREES)}.",
         tables=[
-            claims_table(outcomes),
+            _claims_table(result),
             _scores_table(main),
-            Table("Assumed values", assumed.described(), caption="All others are those of the fiber presets."),
-            *charts.failure_tables(outcomes),
+            Table("Assumed values", result.assumed.described(), caption="All others are those of the fiber presets."),
         ],
         charts={name: partial(draw, main) for name, draw in drawn.items()},
-        progress=progress,
-        appendix=[_alternatives_table(robustness), charts.credits(outcomes)],
+        notes=notes,
+        lead=lead,
+        appendix=[_alternatives_table(robustness), *charts.appendix(result)],
     )

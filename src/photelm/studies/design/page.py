@@ -1,0 +1,84 @@
+"""The page of `photelm design`."""
+
+import math
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from photelm.report.page import BLUE, GRAY, ORANGE, Chart, Page, Table, plain
+from photelm.report.rig_drawing import draw_rig
+from photelm.studies.design.result import DesignResult
+from photelm.studies.design.search import ERROR
+from photelm.studies.run.page import score_lines
+
+
+def design_page(found: DesignResult) -> Page:
+    """The winner's score and settings, the search, and which fields matter.
+
+    Args:
+        found: Of `design`.
+    """
+    assert found.rig is not None
+    pruned = sum(trial.state != "complete" for trial in found.trials)
+    lines = [
+        ("Test, designed", found.score.describe()),
+        (f"Test, {found.default_name}", found.default.describe()),
+        *score_lines(found)[1:],  # the first is the designed rig's score
+        ("Winner", found.family),
+        *((key, f"{value:.4g}" if isinstance(value, float) else str(value)) for key, value in found.settings.items()),
+    ]
+    return Page(
+        title=f"A rig designed for {found.data.name} (simulated)",
+        headline=f"{len(found.trials)} trials in {found.search_seconds:.0f} s, {pruned} of them pruned or failed. "
+        f"Test {found.score.metric.replace('_', ' ')} with 95% intervals, and the winner in SI units:",
+        tables=[Table("The result", lines)],
+        charts={
+            "rig": partial(draw_rig, found.rig),
+            "search": partial(_history, found),
+            "fields": partial(_fields, found),
+        },
+        notes=found.data.notes,
+        lead=[
+            "Every figure on this page is simulated. The search saw training samples alone, and the test set "
+            "was scored once it had ended. The winner is in rig.toml."
+        ],
+        listing=found.rig.to_toml(),
+    )
+
+
+def _history(found: DesignResult) -> Chart:
+    figure = Figure(figsize=(7.4, 3))
+    axes = figure.add_subplot(xlabel="Trial", ylabel="Validation loss", yscale="log")
+    for family in dict.fromkeys(trial.family for trial in found.trials):
+        rows = [(trial.number, trial.loss, trial.first_loss) for trial in found.trials if trial.family == family]
+        numbers, losses, first_losses = np.array(rows, float).T
+        (dots,) = axes.plot(numbers, losses, "o", markersize=4, label=plain(family))
+        axes.plot(numbers, first_losses, "x", markersize=3, color=dots.get_color())
+    figure.legend(loc="outside right center")
+    header = ["number", "family", "state", "first_loss", "loss", "seconds", "settings", "error"]
+    caption = (
+        "Crosses: on a small share of the training samples. Dots: on a larger one, for trials that were not pruned."
+    )
+    return Chart(
+        "The search", caption, figure, header, ([getattr(trial, key) for key in header] for trial in found.trials)
+    )
+
+
+def _fields(found: DesignResult) -> Chart:
+    keys = list(found.settings)
+    figure = Figure(figsize=(7.4, 1.2 + 0.3 * len(keys)))
+    left, right = figure.subplots(1, 2, sharey=True)
+    rows = [[key, found.importances.get(key, math.nan), *found.tolerances.get(key, (math.nan,) * 2)] for key in keys]
+    left.barh(range(len(keys)), [row[1] for row in rows], color=BLUE)
+    left.set_yticks(range(len(keys)), [plain(key, 30) for key in keys])
+    left.set(xlabel="Importance" if found.importances else "Too few trials to tell importance")
+    for column, style, color, name in ((2, "<", BLUE, "low"), (3, ">", ORANGE, "high")):
+        losses = np.array([row[column] for row in rows], float)
+        right.plot(losses, range(len(keys)), style, color=color, label=f"{ERROR:.0%} too {name}")
+    right.axvline(found.loss, color=GRAY, lw=0.8)
+    right.set(xlabel="Validation loss")
+    right.locator_params(axis="x", nbins=4)
+    figure.legend(loc="outside upper right", ncols=2)
+    caption = "Left: by a random forest fitted to the trials. Right: retrained with one field set wrong."
+    return Chart("Which fields matter", caption, figure, ["field", "importance", "loss_low", "loss_high"], rows)

@@ -1,0 +1,258 @@
+"""Try rigs on training samples, with Optuna choosing which."""
+
+import math
+import time
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.samples import spread_rows
+from photelm.common.types import Progress
+from photelm.evaluation import Inputs, Problem, sources, validate
+from photelm.evaluation.scoring import check_training
+from photelm.model import FeatureMap
+from photelm.rig import Rig
+from photelm.studies.design.spaces import Family, Space, Span, field_value
+
+_RUNGS = (1000, 3500)  # training samples
+_PROMOTED_SHARE = 0.3
+_FINALISTS = 3
+ERROR = 0.05
+"""How wrongly a field is set, to see how the score holds up."""
+
+
+@dataclass
+class Trial:
+    """One rig that was tried. Its losses are on held-out training samples.
+
+    Attributes:
+        number: Its place in the search, from 0.
+        family: The rig that it varies.
+        settings: Its changes to that rig, in SI units.
+        state: "complete", "pruned" after a poor first loss, or "failed".
+        first_loss: On a small share of the training samples.
+        loss: On a larger share, if the trial is complete.
+        second_loss: Likewise, when a finalist is built again from another seed.
+        error: Why it failed.
+        seconds: How long it took.
+    """
+
+    number: int
+    family: str
+    settings: dict[str, Any]
+    state: str = "complete"
+    first_loss: float | None = None
+    loss: float | None = None
+    second_loss: float | None = None
+    error: str | None = None
+    seconds: float = 0.0
+
+
+class Judge:
+    """Validation losses of rigs, on growing shares of the training samples.
+
+    Args:
+        problem: The data and its split. No test sample is read.
+        inputs: The samples and their encoding.
+        n_features: The number of camera features; None for each rig's own.
+        photons: The most photons per frame, at the laser; None for no limit.
+    """
+
+    def __init__(self, problem: Problem, inputs: Inputs, n_features: int | None, photons: float | None) -> None:
+        self._problem, self._inputs = problem, inputs
+        self._n_features, self._photons = n_features, photons
+        self.sizes = sorted({min(size, len(problem.split.train)) for size in _RUNGS})
+        self._last: FeatureMap | None = None
+
+    def within_limits(self, rig: Rig, seed: int) -> Rig:
+        """The rig with the user's limits. Fewer photons mean a shorter exposure, and a higher gain to make up for it.
+
+        Args:
+            rig: The rig without them.
+            seed: Fixes its random parts.
+        """
+        rig = rig.with_features(self._n_features)
+        check_training(self._problem.on_rows(self._problem.split.train[: self.sizes[-1]]), rig.camera.n_features)
+        if self._photons is None:
+            return rig
+        usual = self._built(rig, seed).exposure
+        assert usual is not None
+        laser, camera = rig.laser, rig.camera
+        per_second = laser.power * camera.electrons_per_joule(laser.wavelength) / camera.quantum_efficiency
+        exposure = self._photons / per_second
+        if usual <= exposure:
+            return rig
+        full_well = min(camera.full_well, max(camera.max_count, camera.full_well * exposure / usual))
+        return rig.with_settings({"camera.exposure": exposure, "camera.full_well": full_well})
+
+    def losses(self, rig: Rig, seed: int, sizes: Sequence[int]) -> Iterator[float]:
+        """Yields the least validation loss for each size. Each is computed only when it is asked for.
+
+        Args:
+            rig: The rig without the user's limits.
+            seed: Fixes its random parts and the noise.
+            sizes: Numbers of training samples.
+        """
+        source = sources.simulated(self._inputs, self._built(self.within_limits(rig, seed), seed))
+        train = self._problem.split.train
+        for size in sizes:
+            problem = self._problem.on_rows(train[spread_rows(len(train), size)])
+            yield float(validate(problem, source).losses.min())
+
+    def _built(self, rig: Rig, seed: int) -> FeatureMap:
+        self._last = self._inputs.optics(rig, seed, self._last)
+        return self._last
+
+
+def search(
+    study: Any, rigs: Mapping[str, Family], judge: Judge, seconds: float, seed: int, progress: Progress
+) -> list[Trial]:
+    """Try rigs until the time is spent, and return all trials, the earlier ones too.
+
+    Args:
+        study: The Optuna study.
+        rigs: The families by name.
+        judge: Gives the losses.
+        seconds: The time for all trials together, in s.
+        seed: Fixes the rigs' random parts and the search.
+        progress: Is told how many seconds are spent.
+    """
+    import optuna
+    from optuna.trial import TrialState
+
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        study.sampler = optuna.samplers.TPESampler(
+            n_startup_trials=8, multivariate=True, group=True, seed=seed + len(study.trials)
+        )
+    trials = [Trial(**stored.user_attrs["record"]) for stored in study.trials if "record" in stored.user_attrs]
+    while (spent := sum(trial.seconds for trial in trials)) < seconds:
+        progress("Searching", int(spent), math.ceil(seconds))
+        started = time.perf_counter()
+        is_opening = len(trials) < len(rigs)
+        if is_opening:  # first, each family as it was given
+            name = list(rigs)[len(trials)]
+            start = _starting_point(rigs[name].rig, rigs[name].space)
+            study.enqueue_trial({"family": name} | {f"{name}/{key}": value for key, value in start.items()})
+        asked = study.ask()
+        name = asked.suggest_categorical("family", list(rigs))
+        settings = {key: _suggest(asked, f"{name}/{key}", span) for key, span in rigs[name].space.items()}
+        trial = Trial(len(trials), name, settings)
+        try:
+            losses = judge.losses(rigs[name].rig.with_settings(settings), seed, judge.sizes)
+            trial.first_loss = first = next(losses)
+            asked.report(first, 0)
+            rivals = [other.first_loss for other in trials if other.first_loss is not None]
+            if not is_opening and len(judge.sizes) > 1 and first > np.quantile(rivals or [first], _PROMOTED_SHARE):
+                trial.state = "pruned"
+            else:
+                trial.loss = next(losses, first)
+        except PhotelmError as error:
+            trial.state, trial.error = "failed", str(error)
+        trial.seconds = time.perf_counter() - started
+        asked.set_user_attr("record", asdict(trial))
+        study.tell(asked, trial.loss, TrialState.COMPLETE if trial.state == "complete" else TrialState.PRUNED)
+        trials.append(trial)
+        if len(trials) >= 5 * len(rigs) and all(other.error for other in trials):
+            break
+    return trials
+
+
+def best_trial(
+    trials: Sequence[Trial], rigs: Mapping[str, Family], judge: Judge, seed: int, progress: Progress
+) -> Trial:
+    """The winner. The best of many noisy losses is partly luck, so each finalist gets a `second_loss`.
+
+    Args:
+        trials: From `search`.
+        rigs: The families by name.
+        judge: Gives the losses.
+        seed: That of the search.
+        progress: Is told of each finalist.
+    """
+    losses = {trial.number: trial.loss for trial in trials if trial.loss is not None}
+    if not losses:
+        raise PhotelmError(f"no rig could be built within the limits. The first failure: {trials[0].error}")
+    finalists = sorted(losses, key=losses.__getitem__)[:_FINALISTS]
+    if 0 in losses and 0 not in finalists:
+        finalists.append(0)
+    for done, number in enumerate(finalists):
+        progress("Finalists", done, len(finalists))
+        trial = trials[number]
+        rig = rigs[trial.family].rig.with_settings(trial.settings)
+        trial.second_loss = next(judge.losses(rig, seed + 1, judge.sizes[-1:]))
+        losses[number] += trial.second_loss
+    return trials[min(finalists, key=losses.__getitem__)]
+
+
+def tolerances(rig: Rig, space: Space, judge: Judge, seed: int, progress: Progress) -> dict[str, list[float | None]]:
+    """For each field with a range, the loss when it is too low by `ERROR`, and when it is too high.
+
+    Args:
+        rig: The winner.
+        space: Its family's fields.
+        judge: Gives the losses.
+        seed: That of the search.
+        progress: Is told of each field.
+    """
+
+    def loss_with(key: str, error: float) -> float | None:
+        try:
+            wrong = rig.with_settings({key: field_value(rig, key) * (1 + error)})
+            return next(judge.losses(wrong, seed, judge.sizes[-1:]))
+        except PhotelmError:
+            return None
+
+    keys = [key for key, span in space.items() if isinstance(span, Span) and field_value(rig, key)]
+    found = {}
+    for done, key in enumerate(keys):
+        progress("Tolerances", done, len(keys))
+        found[key] = [loss_with(key, -ERROR), loss_with(key, ERROR)]
+    return found
+
+
+def importances(trials: Sequence[Trial], space: Space) -> dict[str, float]:
+    """Each field's importance to a random forest that predicts the first losses, which pruned trials have too.
+
+    Args:
+        trials: Those of one family. With fewer than six, the answer is empty.
+        space: That family's fields.
+    """
+    from sklearn.ensemble import RandomForestRegressor
+
+    places, losses = [], []
+    for trial in trials:
+        if trial.first_loss is not None:
+            places.append([_place(span, trial.settings[key]) for key, span in space.items()])
+            losses.append(math.log(trial.first_loss + 1e-12))
+    if len(losses) < 6 or not space:
+        return {}
+    forest = RandomForestRegressor(200, max_features=0.5, random_state=0).fit(places, losses)
+    return dict(zip(space, forest.feature_importances_.tolist(), strict=True))
+
+
+def _place(span: Span | Sequence[Any], value: Any) -> float:
+    return float(value if isinstance(span, Span) else span.index(value))
+
+
+def _starting_point(rig: Rig, space: Space) -> dict[str, Any]:
+    """The rig's own values, as far as the space allows them."""
+    start = {}
+    for key, span in space.items():
+        own = field_value(rig, key)
+        if isinstance(span, Span):
+            start[key] = float(np.clip(span.low if own is None else own, span.low, span.high))
+        else:
+            start[key] = next(
+                (n for n, value in enumerate(span) if field_value(rig.with_settings({key: value}), key) == own), 0
+            )
+    return start
+
+
+def _suggest(trial: Any, name: str, span: Any) -> Any:
+    if isinstance(span, Span):
+        return trial.suggest_float(name, span.low, span.high, log=span.is_log)
+    return span[trial.suggest_categorical(name, list(range(len(span))))]
