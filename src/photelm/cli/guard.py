@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from photelm.common.errors import PhotelmError
+from photelm.common.own_files import check_replaceable
 
 # Any other parameter may name a file, so a new one is guarded without being listed.
 _NEVER_INPUT_FILES = {
@@ -14,6 +15,8 @@ _NEVER_INPUT_FILES = {
     "target",
     "ignore",
     "use",
+    "test_target",
+    "test_key",
     "group",
     "key",
     "task",
@@ -30,7 +33,7 @@ def check_out(parameters: Mapping[str, Any]) -> None:
     Args:
         parameters: The command's arguments and options, by name.
     """
-    from photelm.studies.results.written_files import Written, is_single_output
+    from photelm.studies.results.written_files import Written
 
     if parameters.get("out") is None or not (out := Path(parameters["out"])).exists():
         return
@@ -42,11 +45,8 @@ def check_out(parameters: Mapping[str, Any]) -> None:
             raise PhotelmError(
                 f"the input {source} is a part of the result in {out}, which would be replaced. Choose another --out."
             )
-    if out.is_file() and out.stat().st_size and not is_single_output(out):
-        raise PhotelmError(
-            f"{out} is a file that this command did not write, or that was changed since, "
-            "so even --overwrite leaves it alone. Choose another --out."
-        )
+    if out.is_file():
+        check_replaceable(out, overwrite=True)  # whether its own may be replaced is for the study to say
 
 
 def _inputs(parameters: Mapping[str, Any]) -> Iterator[Path]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from photelm.common.errors import PhotelmError
 from photelm.common.names import folded, listed
-from photelm.common.table_schema import SCHEMA_KEY, TableSchema
+from photelm.common.table_schema import SCHEMA_KEY, ColumnFormat, TableSchema
 from photelm.common.types import Array
 from photelm.data.dataset import Dataset, Reading
 from photelm.data.frames.stack import FrameStack
@@ -111,8 +111,10 @@ def schema_of(features: Any) -> TableSchema:
     """How to read later tables for these features.
 
     Args:
-        features: A DataFrame that was read from a table, perhaps less some of its columns.
+        features: The user's own DataFrame, or one that was read from a table, perhaps less some of its columns.
     """
+    if SCHEMA_KEY not in features.attrs:
+        return TableSchema(list(features.columns), {name: ColumnFormat() for name in features.columns})
     schema = TableSchema.from_json(features.attrs[SCHEMA_KEY])
     return replace(schema, inputs={name: schema.inputs[name] for name in features.columns})
 

@@ -1,27 +1,36 @@
 """Measured frames or features with their labels, from wherever those are kept."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.names import listed
+from photelm.common.names import find_name, listed
 from photelm.common.samples import Samples, is_table
 from photelm.common.stored_arrays import ARRAY_SUFFIXES, StoredArray, open_arrays
 from photelm.common.table_schema import TableSchema
 from photelm.data.array_files import read_targets, target_columns
 from photelm.data.array_names import Stored, find_array, find_samples, own_parts, target_names
 from photelm.data.dataset import Dataset, Reading
+from photelm.data.frames.in_memory import labels_in_memory, memory_stack
 from photelm.data.frames.opening import open_frames
 from photelm.data.frames.stack import FrameStack, SampleAxis, array_stack
+from photelm.data.in_memory import as_samples, dataset_in_memory
 from photelm.data.loading import TABLE_SUFFIXES, joined, locate
 from photelm.data.media import folder_labels
 
 
 @dataclass(frozen=True, eq=False)
 class LabeledFrames:
-    """The samples of `dataset` are the frames' numbers in `stack`, or else a DataFrame of features."""
+    """Measurements, each with its target.
+
+    Attributes:
+        stack: The frames; None for a table of features.
+        dataset: Its samples are the frames' numbers in `stack`, or else a DataFrame of features.
+    """
 
     stack: FrameStack | None
     dataset: Dataset
@@ -29,17 +38,24 @@ class LabeledFrames:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """A separate test set. Its `key` and `targets` are exact names; without them, those of training are adapted."""
+    """A separate test set.
 
-    path: Path
-    labels: str | Path | None = None
+    Attributes:
+        path: Its frames, in any form that `load_frames` takes.
+        labels: Its labels, if they are not with the frames.
+        key: The exact name of its array. By default, that of training is adapted.
+        targets: Likewise the names of its targets.
+    """
+
+    path: Path | Any
+    labels: str | Path | Any = None
     key: str | None = None
     targets: tuple[str, ...] = ()
 
 
 def load_frames(
-    path: Path,
-    labels: str | Path | None = None,
+    path: Path | Any,
+    labels: str | Path | Any = None,
     reading: Reading | None = None,
     axis: SampleAxis | None = None,
     key: str | None = None,
@@ -48,8 +64,9 @@ def load_frames(
     """Frames in the order of their recording, each with its label.
 
     Args:
-        path: A folder of frames, a stack, an array file or a table of features.
-        labels: A table or an array file. By default, the labels are in `path`, or are the names of its subfolders.
+        path: A folder of frames, a stack, an array file or a table of features. Or else an array, a data frame
+            or a pair (frames, labels).
+        labels: A table, an array file or the values. By default they are in `path`, or name its subfolders.
         reading: The names of the targets and groups, the columns to ignore, and the task.
         axis: Which axis of an array counts the frames, where that is unclear.
         key: Which array of a file holds the frames.
@@ -76,6 +93,11 @@ def load_frames(
     held = _load(test.path, test.labels, reading, axis, test.key or key, "test", test, trained)
     if held.dataset.is_test is not None:
         raise PhotelmError(f"{test.path} holds both train and test. Give its test folder alone.")
+    if (train.stack is None) != (held.stack is None):
+        raise PhotelmError("one of the training and test sets is a table, and the other is not. Give both alike.")
+    if trained is not None:
+        for name in trained.inputs:
+            find_name(name, held.dataset.samples.columns, held.dataset.name)
     dataset = joined(train.dataset, held.dataset, task)
     if train.stack is None or held.stack is None:
         return _with_classes(LabeledFrames(None, dataset))
@@ -83,20 +105,77 @@ def load_frames(
     return _with_classes(LabeledFrames(stack, replace(dataset, samples=np.arange(stack.count))))
 
 
+def read_labels(
+    labels: Any, reading: Reading, part: str = "", files: Sequence[Path] = (), folder: Path = Path()
+) -> tuple[Dataset, bool]:
+    """Targets and groups that are given apart from their frames, and whether they named the frames' files.
+
+    Args:
+        labels: A table, an array file, or the values themselves.
+        reading: The names of the targets and groups, the columns to ignore, and the task.
+        part: "train" or "test", to which the names of arrays are adapted; or empty.
+        files: The file of each frame, if they come from a folder.
+        folder: That folder.
+    """
+    if not isinstance(labels, str | Path):
+        return labels_in_memory(labels, reading, files, folder)
+    source, sheet = locate(labels)
+    if _is_array_file(source):
+        arrays = open_arrays(source)
+        names = _label_names(arrays, reading, source, is_alone=True)
+        return _from_arrays(arrays, names, source, reading, part)[0], False
+    from photelm.data.frames.label_tables import read_label_table
+
+    return read_label_table(source, sheet, reading, files, folder)
+
+
+def _from_arrays(
+    arrays: Stored, names: list[str], path: Path, reading: Reading, part: str
+) -> tuple[Dataset, list[StoredArray]]:
+    """The targets and groups in an array file, and the arrays that they came from."""
+    taken = [find_array(arrays, name, path, part) for name in names]
+    targets, groups = target_columns(taken, path), None
+    if reading.group:
+        taken.append(find_array(arrays, reading.group, path, part))
+        groups = read_targets(taken[-1], path)
+    return Dataset(path.name, np.arange(len(targets)), targets, reading.task, groups=groups), taken
+
+
+def _in_memory(data: Any, labels: Any, reading: Reading, axis: SampleAxis | None, part: str) -> LabeledFrames:
+    if isinstance(data, tuple) and len(data) == 2 and labels is None:
+        data, labels = data
+    name = "the test data" if part == "test" else "data"
+    if labels is None:
+        dataset = dataset_in_memory(data, reading.targets or None, None, reading.task, reading.group, reading.ignore)
+        data = dataset.samples
+    else:
+        dataset = read_labels(labels, reading, part)[0]
+        if is_table(data):
+            data = as_samples(data)
+            data = data.drop(columns=[data.columns[find_name(own, data.columns, name)] for own in reading.ignore])
+            _check_count(len(data), len(dataset.targets))
+            _check_labels_are_apart(data, dataset, Path(name))
+    if is_table(data):
+        return LabeledFrames(None, replace(dataset, name=name, samples=data))
+    stack = memory_stack(data, axis)
+    _check_count(stack.count, len(dataset.targets))
+    return LabeledFrames(stack, replace(dataset, name=name, samples=np.arange(stack.count)))
+
+
 def _is_array_file(path: Path) -> bool:
     return path.suffix.lower() in ARRAY_SUFFIXES and not path.is_dir()
 
 
-def _has_own_split(path: Path, labels: str | Path | None, reading: Reading) -> bool:
-    if labels is not None or not _is_array_file(path):
+def _has_own_split(path: Path | Any, labels: Any, reading: Reading) -> bool:
+    if labels is not None or not isinstance(path, Path) or not _is_array_file(path):
         return False
     arrays = open_arrays(path)
     return len(own_parts(arrays, _label_names(arrays, reading, path, is_alone=False)[0])) == 2
 
 
 def _load(
-    path: Path,
-    labels: str | Path | None,
+    path: Path | Any,
+    labels: str | Path | Any,
     reading: Reading,
     axis: SampleAxis | None,
     key: str | None,
@@ -104,39 +183,34 @@ def _load(
     exact: HeldOut | None = None,
     trained: TableSchema | None = None,
 ) -> LabeledFrames:
-    """One file or folder. `part` is "train", "test" or empty, and `exact` holds names that must not be adapted."""
-    source, sheet = (path, None) if labels is None else locate(labels)
+    """One set of frames. `part` is "train", "test" or empty, and `exact` holds names that must not be adapted."""
+    if not isinstance(path, Path):
+        return _in_memory(path, labels, reading, axis, part)
+    source = locate(labels) if isinstance(labels, str | Path) else (path, None)
     is_features = not path.is_dir() and (not path.exists() or path.suffix.lower() in TABLE_SUFFIXES)
     if is_features and labels is None:
         return LabeledFrames(None, _table_with_labels(path, reading, trained))
     arrays = open_arrays(path) if _is_array_file(path) else {}
     stack = None
     if not is_features and not _is_array_file(path):
-        stack = open_frames(path, axis=axis, key=key, skip=[source])
+        stack = open_frames(path, axis=axis, key=key, skip=[source[0]])
 
     taken: list[StoredArray] = []
-    is_paired = False
-    if _is_array_file(source):
-        own = arrays if source.resolve() == path.resolve() else open_arrays(source)
-        names = _label_names(own, reading, source, is_alone=own is not arrays)
-        taken = [find_array(own, name, source, "" if exact and exact.targets else part) for name in names]
-        targets, groups = target_columns(taken, source), None
-        if reading.group:
-            taken.append(find_array(own, reading.group, source, part))
-            groups = read_targets(taken[-1], source)
-        dataset = Dataset(source.name, np.arange(len(targets)), targets, reading.task, groups=groups)
+    label_part = "" if exact and exact.targets else part
+    if arrays and (labels is None or (isinstance(labels, str | Path) and source[0].samefile(path))):
+        names = _label_names(arrays, reading, path, is_alone=False)
+        dataset, taken = _from_arrays(arrays, names, path, reading, label_part)
+        is_paired = False
     elif labels is None:
         dataset, is_paired = _from_subfolders(path, stack, reading, part), True
     else:
-        from photelm.data.frames.label_tables import read_label_table
-
-        dataset, is_paired = read_label_table(source, sheet, reading, stack.files if stack else (), path)
+        dataset, is_paired = read_labels(labels, reading, label_part, stack.files if stack else (), path)
     count = len(dataset.targets)
 
     if is_features:
         from photelm.data.frames.feature_tables import read_feature_columns
 
-        if locate(path) == (source, sheet):
+        if isinstance(labels, str | Path) and locate(path) == source:
             raise PhotelmError(f"{path} holds both features and labels. Leave --labels out, and give --target.")
         features, notes = read_feature_columns(*locate(path), trained, reading)
         _check_count(len(features), count)
@@ -148,8 +222,9 @@ def _load(
     if not is_paired and not stack.is_ordered:
         names = list(dict.fromkeys(file.relative_to(path).as_posix() for file in stack.files))
         raise PhotelmError(
-            f"the files in {path} are not one numbered series ({listed(names, 3)}), so their order is not certain. "
-            "Give the labels as a table with a column of file names, or number the files."
+            f"the files in {path} are not one numbered series ({listed(names, 3)}), or their names can be read in "
+            "several ways, so their order is not certain. Give --labels a table with a column of file names, "
+            "or number the files with one running counter."
         )
     _check_count(stack.count, count)
     notes = [*stack.notes, *dataset.notes]

@@ -10,6 +10,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import BLOCK_VALUES
+from photelm.common.samples import spread_rows
 from photelm.common.stored_arrays import StoredArray, readable
 from photelm.common.types import Array
 
@@ -18,7 +19,14 @@ SampleAxis = Literal["first", "last"]
 
 @dataclass(frozen=True, eq=False)
 class FrameStack:
-    """`count` frames, each of `shape`: (height, width), (height, width, 3) or (features,)."""
+    """Frames of one shape.
+
+    Attributes:
+        count: How many there are.
+        shape: Of each: (height, width), (height, width, 3) or (features,).
+        read: Gives (frames, *shape) for a range of frame numbers.
+        notes: What the user should know about how they were read.
+    """
 
     count: int
     shape: tuple[int, ...]
@@ -33,6 +41,15 @@ class FrameStack:
         """All frames in order, as arrays of (some frames, *shape)."""
         size = max(1, BLOCK_VALUES // math.prod(self.shape))
         return (self.read(slice(start, min(start + size, self.count))) for start in range(0, self.count, size))
+
+    def some(self, rows: Array) -> Iterator[Array]:
+        """Up to a hundred frames, one by one, which is enough to tell the color and the scale of all.
+
+        Args:
+            rows: The frame numbers from all over which they are taken.
+        """
+        for row in rows[spread_rows(len(rows), 100)].tolist():
+            yield self.read(slice(row, row + 1))[0]
 
     def followed_by(self, other: "FrameStack") -> "FrameStack":
         """These frames, and then those of a test set.

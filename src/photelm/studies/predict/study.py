@@ -1,66 +1,135 @@
-"""Apply a saved model to new samples, frames or a recording."""
+"""Apply a trained model to new samples, frames or a recording."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from photelm.common.files import write_columns
+from photelm.common.devices import Device
+from photelm.common.errors import PhotelmError
+from photelm.common.files import table_delimiter, write_columns
+from photelm.common.own_files import check_replaceable, own_file
+from photelm.common.progress import ProgressBar
 from photelm.common.samples import Files
-from photelm.common.types import Progress, no_progress
-from photelm.data import load_samples
-from photelm.data.frames.opening import SampleAxis
-from photelm.data.recording import Recording, is_recording
+from photelm.common.stored_arrays import ARRAY_SUFFIXES, open_arrays
+from photelm.common.types import Array, Progress
+from photelm.data import Dataset, load_samples
+from photelm.data.frames.stack import SampleAxis
+from photelm.data.in_memory import as_samples
+from photelm.data.loading import part_of
 from photelm.encoding.images import ImageEncoding
 from photelm.encoding.tables import TableEncoding
-from photelm.model import Model
-from photelm.model.frame_map import FrameMap
-from photelm.studies.run.frames import frame_scores
-from photelm.studies.run.recorded import recording_scores
+from photelm.model import FeatureMap, Model
+from photelm.studies.arguments import Data, is_path
+from photelm.studies.bench.matching import recording_scores
+from photelm.studies.fit.recorded import as_recording
+from photelm.studies.predict.frames import frame_scores
+from photelm.studies.results import Result
 from photelm.studies.run.result import named_columns
 
 
-def write_predictions(
-    model: Model,
-    source: str | Path,
-    path: Path,
-    progress: Progress = no_progress,
-    axis: SampleAxis | None = None,
+def predict(
+    model: Path | Model | Result | Any,
+    data: Data,
+    out: Path | None = None,
+    *,
     key: str | None = None,
-) -> tuple[int, list[str]]:
-    """One row per sample, in order: the prediction and, for a classifier, the probability of each class.
-
-    Returns the number of rows, and what the user should know about them.
+    axis: SampleAxis | None = None,
+    device: str | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """Apply a trained model to new samples.
 
     Args:
-        model: The trained model. Its schema reads a table.
-        source: Samples, frames or a recording.
-        path: The .csv or .tsv file to write.
-        progress: Is told how far the work is.
-        axis: Which axis of an array counts the frames, where that is unclear.
+        model: The folder of a result, or a model file. In Python also a `Model` or a result.
+        data: Samples, frames or a recording, in any form that `run` or `fit` takes.
+        out: A .csv or .tsv file, for one row per sample. In Python nothing is written without it.
         key: Which array of a file holds the frames.
+        axis: Which axis of an array counts the frames, where that is unclear.
+        device: Where a simulated rig runs: cpu, cuda or cuda:N. By default a saved model runs on the cpu.
+        overwrite: Replace earlier predictions. A file of your own is never replaced.
+        progress: Is told how far the work is; by default a bar shows that.
+
+    Returns:
+        One row per sample, in order: the prediction and, for a classifier, the probability of each class.
+        `attrs["notes"]` lists what you should know about them.
     """
+    progress = progress or ProgressBar()
+    if out is not None:
+        out = Path(out).expanduser()
+        table_delimiter(out)  # refuses a name such as .xlsx before the work starts
+        check_replaceable(out, overwrite)
+    trained = _model_of(model, device)
+    if isinstance(data, Dataset):
+        data = part_of(data, is_test=True).samples
+    elif isinstance(data, tuple) and len(data) == 2 and np.shape(data[0]) != np.shape(data[1]):
+        data = data[0]  # the other is the targets
+
+    naming: dict[str, Array] = {}
     files: Sequence[Path] = ()
-    extra = {}
-    if is_recording(Path(source)):
-        recording = Recording(Path(source))
+    if (recording := as_recording(data)) is not None:
         notes = recording.notes()
-        scores = recording_scores(model, recording, notes)
-        extra["sample"] = np.sort(recording["order"][: recording.done])
-    elif isinstance(model.front, FrameMap):
-        scores, files, notes = frame_scores(model, source, axis, key)
+        scores = recording_scores(trained, recording, notes)
+        naming["sample"] = np.sort(recording["order"][: recording.done])
     else:
-        encoding = model.front.encoding
-        schema = encoding.schema() if isinstance(encoding, TableEncoding) else None
-        shape = tuple(encoding.source_shape) if isinstance(encoding, ImageEncoding) else (encoding.n_values,)
-        samples, notes = load_samples(source, schema, shape)
-        scores, files = model.scores(samples, progress), samples.paths if isinstance(samples, Files) else ()
-        notes += encoding.remarks(samples)
-    table = named_columns("prediction", model.readout.decide(scores)) | extra
+        _refuse_export(trained, data)
+        if isinstance(trained.front, FeatureMap):
+            scores, files, notes = _simulated_scores(trained, data, progress)
+        else:
+            scores, files, notes = frame_scores(trained.front, trained.readout, data, axis, key, progress)
     if files:
-        table["file"] = np.array([file.as_posix() for file in files])
-    if model.readout.classes is not None:
-        chances = model.readout.probabilities(scores).round(6).T
-        table |= {f"p({label})": column for label, column in zip(model.readout.classes, chances, strict=True)}
-    write_columns(path, table)
-    return len(scores), notes
+        naming["file"] = np.array([file.as_posix() for file in files])
+
+    readout = trained.readout
+    columns = named_columns("prediction", readout.decide(scores)) | naming
+    if readout.classes is not None:
+        chances = readout.probabilities(scores).round(6).T
+        columns |= {f"p({label})": column for label, column in zip(readout.classes, chances, strict=True)}
+    if out is not None:
+        with own_file(out, overwrite):
+            write_columns(out, columns)
+    table = pd.DataFrame(columns, index=data.index if isinstance(data, pd.DataFrame) else None)
+    table.attrs["notes"] = notes
+    return table
+
+
+def _model_of(given: Any, device: str | None) -> Model:
+    if is_path(given):
+        return Model.load(Path(given).expanduser(), device or "cpu")
+    model = getattr(given, "model", given)
+    if not isinstance(model, Model):
+        raise PhotelmError(f"this {type(given).__name__} holds no model. Give the result of `run` or `fit` first.")
+    if device is not None and isinstance(model.front, FeatureMap):
+        return replace(model, front=replace(model.front, device=Device.named(device), compiled=None))
+    return model
+
+
+def _refuse_export(model: Model, data: Any) -> None:
+    """An exported recording holds finished features. Only a model that was fitted to such a file takes those."""
+    if not is_path(data) or model.front.exposure is None:
+        return
+    path = Path(data).expanduser()
+    if path.suffix.lower() in ARRAY_SUFFIXES and path.is_file() and {"mask", "rig"} <= open_arrays(path).keys():
+        raise PhotelmError(
+            f"{path} is an exported recording, which lacks the setup that a model is checked against. "
+            "Give the recording's own folder, or use a model from `photelm fit` on an exported file."
+        )
+
+
+def _simulated_scores(model: Model, data: Any, progress: Progress) -> tuple[Array, Sequence[Path], list[str]]:
+    encoding = model.feature_map.encoding
+    shape = tuple(encoding.source_shape) if isinstance(encoding, ImageEncoding) else (encoding.n_values,)
+    notes: list[str] = []
+    if is_path(data):
+        schema = encoding.schema() if isinstance(encoding, TableEncoding) else None
+        samples, notes = load_samples(str(data), schema, shape)
+    elif isinstance(data, np.ndarray) and data.shape == shape:
+        samples = data[None]
+    else:
+        samples = as_samples(data)
+    scores = model.scores(samples, progress)
+    return scores, samples.paths if isinstance(samples, Files) else (), notes + encoding.remarks(samples)

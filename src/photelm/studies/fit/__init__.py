@@ -1,0 +1,1 @@
+"""Train a readout on what a real bench measured."""

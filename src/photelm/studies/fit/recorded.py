@@ -1,0 +1,116 @@
+"""Features from a recording, perhaps with a second one to test on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array
+from photelm.data import Dataset
+from photelm.data.dataset import Reading
+from photelm.data.frames.labeled import read_labels
+from photelm.data.loading import joined, part_of
+from photelm.data.recording import Recording, is_recording
+from photelm.model import Model
+from photelm.model.frame_map import FrameMap
+from photelm.readout import Readout
+from photelm.studies.arguments import is_path
+from photelm.studies.bench.matching import match_model, recorded_setup
+from photelm.studies.fit.measured import Measured
+
+
+def as_recording(given: object) -> Recording | None:
+    """The recording that the user means, or None for any other data.
+
+    Args:
+        given: A `Recording`, a path or anything else.
+    """
+    if isinstance(given, Recording):
+        return given
+    if is_path(given) and is_recording(Path(str(given)).expanduser()):
+        return Recording(Path(str(given)).expanduser())
+    return None
+
+
+def measured_recording(recording: Recording, given: dict[str, Any], test_target: tuple[str, ...]) -> Measured:
+    """A recording's corrected features. With a second recording, the first one's training samples and its test samples.
+
+    Args:
+        recording: What is trained on.
+        given: It may hold a second recording as "test", and that one's "test_labels".
+        test_target: The columns or arrays of those labels.
+    """
+    if "targets" not in recording:
+        raise PhotelmError(
+            f"{recording.path} was recorded for a model, and holds no targets. Give it to `photelm predict`, "
+            "or to `fit` as --test with --test-labels."
+        )
+    dataset, setup, facts = _dataset(recording), recorded_setup(recording), recording.facts
+    camera, corners = setup.rig.camera, recording["corners"][:]
+    front = FrameMap(camera.pixels, corners, camera.binning, recording["darks"][0], setup.exposure, facts["simulated"])
+    saturated = float(recording["saturated"][: recording.done].mean())
+    # Format 1 names the groups in its description of the split.
+    split = facts["split"] if dataset.groups is None else "the recording's own, by whole groups"
+    measured = Measured(dataset, front, recording.corrected, setup, _inputs(recording), split, saturated)
+    if "test" not in given:
+        return measured
+    test = as_recording(given["test"])
+    if test is None:
+        raise PhotelmError("a recording is tested on another recording. Make one with `photelm record DATA --model`.")
+    reading = Reading(test_target, dataset.resolve_task()[0])
+    return _tested_on(measured, test, _dataset(test, given.get("test_labels"), reading))
+
+
+def _dataset(recording: Recording, labels: Any = None, reading: Reading | None = None) -> Dataset:
+    notes, facts, targets = recording.notes(), recording.facts, recording.column("targets")
+    if labels is not None:
+        targets = read_labels(labels, reading or Reading())[0].targets
+        if len(targets) != recording.total:
+            raise PhotelmError(
+                f"{recording.path} has {recording.total:,} samples, and there are {len(targets):,} labels. "
+                "Give one label for each sample, in the order of the data that was recorded."
+            )
+        targets = targets[np.argsort(np.argsort(recording["order"][:]))[: recording.done][recording.rows]]
+    if targets is None:
+        raise PhotelmError(f"{recording.path} holds no targets. Give them with --test-labels.")
+    return Dataset(
+        facts["name"],
+        np.arange(len(targets)),
+        targets,
+        facts["task"] if reading is None else reading.task,
+        recording.column("is_test"),
+        recording.column("groups"),
+        facts["credit"],
+        tuple(notes),
+        facts.get("public", False),
+    )
+
+
+def _inputs(recording: Recording) -> Array | None:
+    if "inputs" not in recording:
+        return None
+    return np.asarray(recording["inputs"][: recording.done][recording.rows], np.float32)
+
+
+def _tested_on(first: Measured, test: Recording, labeled: Dataset) -> Measured:
+    untrained = Model(first.front, cast(Readout, None), first.setup)  # only its setup is compared
+    least = test.facts["bench"]["camera"]["least_correlation"]
+    gain = match_model(untrained, recorded_setup(test), None, next(test.corrected())[1], least, str(test.path))
+    # The encoding was fitted to the first recording's training samples, so only those are trained on.
+    train, held = part_of(first.dataset, is_test=False), part_of(labeled, is_test=True)
+
+    def blocks() -> Iterator[tuple[Array, Array]]:
+        parts = ((first.blocks(), train.samples, 0, 1.0), (test.corrected(), held.samples, len(train.samples), gain))
+        for source, wanted, start, factor in parts:
+            for rows, features in source:
+                kept = np.isin(rows, wanted)
+                yield start + np.searchsorted(wanted, rows[kept]), features[kept] * factor
+
+    inputs, later = None, _inputs(test)
+    if first.inputs is not None and later is not None:
+        inputs = np.concatenate([first.inputs[train.samples], later[held.samples]])
+    dataset = joined(train, held, train.resolve_task()[0])
+    return replace(first, dataset=dataset, blocks=blocks, inputs=inputs, split="a second recording")
