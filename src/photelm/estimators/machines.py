@@ -73,8 +73,8 @@ class PhotonicMachine(OpticalEstimator):
 
         def stream(rows: Array) -> Iterator[Array]:
             # The noise follows from a sample's content, as in `predict`, so that the order of X does not matter.
-            for block in np.array_split(rows, -(-len(rows) // 2000)):
-                yield from optics.stream(Encoded(inputs.values(block)))
+            for values in inputs.blocks(rows):
+                yield from optics.stream(Encoded(values))
 
         readout = evaluate(problem, FeatureSource(stream, rig.camera.n_features, self.scaling, self.penalty)).readout
         if task == "classification":
