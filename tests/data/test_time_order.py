@@ -17,6 +17,7 @@ CLOCKS = {
     "years": {"year": 1900 + np.arange(N)},
     "decimal-years": {"decimal date": (1958 + np.arange(N) / 12).round(2)},
     "epoch": {"timestamp": 1_600_000_000 + np.cumsum(np.arange(N) % 7 + 1)},
+    "ts": {"ts": 1_600_000_000_000 + 250 * np.arange(N)},
     "seconds": {"Time (s)": np.arange(N) / 8},
     "compact": {"date": DAYS.strftime("%Y%m%d")},
     "iso": {"when": NIGHT.strftime("%Y-%m-%dT%H:%M:%S+01:00")},

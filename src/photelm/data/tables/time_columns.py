@@ -162,6 +162,8 @@ def _from_numbers(name: str, values: Array, is_named: bool) -> TimeColumn | None
     if re.fullmatch(_DURATIONS, bare) and runs_one_way(values):
         return TimeColumn(name, "tick", [values])
     unit = next((unit for unit, pattern in _NAMES.items() if re.fullmatch(pattern, bare)), None)
+    if bare == "ts" and values.min() > 1e8:  # seconds since 1970, and no surface temperature
+        unit = "moment"
     if bare == "t" and name.startswith("T") and not is_even(values):  # a temperature
         unit = None
     is_in_seconds = re.fullmatch(r"t\W+[mun\u03bc]?s(ec)?\W?", folded(name))

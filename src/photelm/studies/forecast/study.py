@@ -90,7 +90,7 @@ def forecast(
         raise PhotelmError("say with --reservoir whether that rig is the echo network's or the fast loop's.")
     kinds = [reservoir] if reservoir else list(DEFAULT_RIGS)
     rigs = {kind: rig_of(rig or DEFAULT_RIGS[kind], n_features, settings) for kind in kinds}
-    if target is None or isinstance(target, str | int):
+    if target is None or isinstance(target, str):
         target = names_of(target)
     series = load_series(data, target, names_of(ignore), names_of(time), in_order, newest_first, outliers)
     if horizon is not None:
