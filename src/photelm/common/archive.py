@@ -13,7 +13,12 @@ _HEADER = "header.json"
 
 
 def save_archive(path: Path, tree: dict[str, Any]) -> None:
-    """Store whatever JSON can hold, with arrays anywhere in it."""
+    """Store whatever JSON can hold, with arrays anywhere in it.
+
+    Args:
+        path: The .npz file, which is replaced only once the new one is whole.
+        tree: Dictionaries, lists, numbers, text and arrays, nested in any way.
+    """
     arrays: dict[str, Any] = {}
 
     def set_aside(array: Any) -> Any:

@@ -14,13 +14,21 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Device:
-    """`torch_name` is PyTorch's name for it, or None for NumPy."""
+    """A place for arrays. The same code runs on each, through the array API.
+
+    Attributes:
+        torch_name: PyTorch's name for it, or None for NumPy.
+    """
 
     torch_name: str | None = None
 
     @classmethod
     def named(cls, name: "str | Device") -> "Device":
-        """NumPy for cpu, a GPU for cuda or cuda:N, and for torch the GPU's code on the CPU."""
+        """The device that a user asks for.
+
+        Args:
+            name: "cpu" for NumPy, "cuda" or "cuda:N" for a GPU, or "torch" for the GPU's code on the CPU.
+        """
         if isinstance(name, Device):
             return name
         if name == "cpu":
@@ -32,7 +40,7 @@ class Device:
             import torch
         except ImportError:
             raise PhotelmError(
-                f"the device {name} needs PyTorch. Install photelm with its extra: pip install '.[gpu]'."
+                f"the device {name} needs PyTorch, which is an extra: pip install 'photelm[gpu]'"
             ) from None
         if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
             raise PhotelmError(
@@ -43,10 +51,16 @@ class Device:
 
     @classmethod
     def of(cls, array: Any) -> "Device":
+        """Where an array lives.
+
+        Args:
+            array: A NumPy array or a PyTorch tensor.
+        """
         return cls() if isinstance(array, np.ndarray) else cls(str(array.device))
 
     @property
     def is_numpy(self) -> bool:
+        """Whether arrays here are NumPy's."""
         return self.torch_name is None
 
     @property
@@ -55,7 +69,11 @@ class Device:
         return 32 if str(self.torch_name).startswith("cuda") else 1
 
     def put(self, array: Any) -> Array:
-        """The array on this device. Indices and constants go the same way as data."""
+        """The array on this device. Indices and constants go the same way as data.
+
+        Args:
+            array: A NumPy array or a PyTorch tensor. It is not copied if it is here already.
+        """
         if self.torch_name is None:
             return to_numpy(array)
         import torch
@@ -66,7 +84,11 @@ class Device:
         return moved
 
     def holding(self, owner: T) -> T:
-        """A copy of a dataclass, with its arrays on this device."""
+        """A copy of a dataclass, with its arrays on this device.
+
+        Args:
+            owner: The dataclass. Only fields that are NumPy arrays move.
+        """
         assert is_dataclass(owner) and not isinstance(owner, type)
         values = {field.name: getattr(owner, field.name) for field in fields(owner)}
         return replace(
@@ -78,21 +100,41 @@ NUMPY = Device()
 
 
 def to_numpy(array: Any) -> Array:
+    """The values as a NumPy array, which may share their memory.
+
+    Args:
+        array: A NumPy array, or a PyTorch tensor on any device.
+    """
     return array if isinstance(array, np.ndarray) else np.asarray(array.cpu().resolve_conj().numpy())
 
 
 def like(array: Array, constant: Array) -> Array:
-    """`constant` on the device of `array`."""
+    """`constant` on the device of `array`, so that the two can be combined.
+
+    Args:
+        array: Only its device matters.
+        constant: The array to move.
+    """
     return Device.of(array).put(constant)
 
 
 def look_up(table: Array, indices: Array) -> Array:
-    """`table[indices]`, on the device of the indices."""
+    """`table[indices]`, on the device of the indices.
+
+    Args:
+        table: (entries,) a NumPy array.
+        indices: Whole numbers, in any shape.
+    """
     return table.take(indices) if isinstance(indices, np.ndarray) else like(indices, table)[indices]
 
 
 def as_type(array: Array, name: str) -> Array:
-    """`array` as "float32", "int64" and so on, uncopied if it is that already."""
+    """The array with another type of number, uncopied if it has that type already.
+
+    Args:
+        array: On any device.
+        name: Such as "float32" or "int64".
+    """
     xp = array_namespace(array)
     converted: Array = xp.astype(array, getattr(xp, name), copy=False)
     return converted

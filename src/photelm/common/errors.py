@@ -10,12 +10,19 @@ class PhotelmError(ValueError):
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest of `choices` to a misspelled `word`, or else all of them."""
+    """A sentence that offers the nearest of `choices` to a misspelled `word`, or else all of them.
+
+    Args:
+        word: What the user typed.
+        choices: What would have been understood.
+    """
     options = list(choices)
     nearest = difflib.get_close_matches(word.lower(), options, n=1)
     if nearest:
         return f"Did you mean {nearest[0]!r}?"
-    return f"Choose from: {', '.join(options[:40])}{', ...' * (len(options) > 40)}."
+    if len(options) > 40:
+        options[40:] = ["..."]
+    return f"Choose from: {', '.join(options)}."
 
 
 @contextmanager

@@ -19,7 +19,11 @@ _SIGNED_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
-    """Yields a scratch file to write, which replaces `path` only once it is whole."""
+    """Yields a scratch file to write, which replaces `path` only once it is whole.
+
+    Args:
+        path: The file to write. Its folder is made if need be.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid4().hex[:8]}-{path.name}")
     try:
@@ -32,6 +36,12 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a file in UTF-8, whole or not at all.
+
+    Args:
+        path: The file.
+        text: Its content.
+    """
     with atomically(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
@@ -73,12 +83,23 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
 
 
 def write_columns(path: Path, columns: Mapping[str, Any]) -> None:
-    """As `write_csv`, for named arrays of equal length."""
+    """As `write_csv`, for named arrays of equal length.
+
+    Args:
+        path: A name that ends in .csv or .tsv.
+        columns: The cells of each column, by its name.
+    """
     cells = (column.tolist() if hasattr(column, "tolist") else column for column in columns.values())
     write_csv(path, list(columns), zip(*cells, strict=True))
 
 
 def write_json(path: Path, tree: Mapping[str, Any]) -> None:
+    """Write a JSON file, whole or not at all.
+
+    Args:
+        path: The file.
+        tree: Its content. Arrays in it become lists.
+    """
     write_text(path, json.dumps(tree, indent=2, default=lambda array: array.tolist()))
 
 
@@ -88,7 +109,13 @@ def _inert(cell: object) -> object:
 
 
 def check_format(found: object, newest: int, origin: object) -> None:
-    """Refuse a file that a later release wrote."""
+    """Refuse a file that a later release wrote.
+
+    Args:
+        found: The format number in the file.
+        newest: The highest one that the caller understands.
+        origin: The file, for the message.
+    """
     if found not in range(1, newest + 1):
         raise PhotelmError(
             f"{origin} has format {found!r}, and this photelm reads formats up to {newest}. Upgrade photelm."

@@ -1,5 +1,7 @@
 """Dealing samples to folds."""
 
+import math
+
 import numpy as np
 
 from photelm.common.errors import PhotelmError
@@ -18,8 +20,10 @@ def stratified_folds(targets: Array, folds: int, seed: int) -> Array:
         seed: Fixes the draw.
     """
     rng = np.random.default_rng(seed)
-    order = np.lexsort((rng.random(len(targets)), targets.reshape(len(targets), -1)[:, 0]))
-    dealt = rng.permuted(np.tile(np.arange(folds), (-(-len(targets) // folds), 1)), axis=1)
+    first_target = targets.reshape(len(targets), -1)[:, 0]
+    order = np.lexsort((rng.random(len(targets)), first_target))  # equal targets come in random order
+    runs = np.tile(np.arange(folds), (math.ceil(len(targets) / folds), 1))
+    dealt = rng.permuted(runs, axis=1)
     return np.asarray(dealt.ravel()[np.argsort(order)])
 
 

@@ -16,7 +16,13 @@ BLOCK_VALUES = 8_000_000
 
 
 def require_memory(n_bytes: float, purpose: str, remedy: str) -> None:
-    """Refuse work that needs more memory than is free."""
+    """Refuse work that needs more memory than is free.
+
+    Args:
+        n_bytes: What the work will need, in bytes.
+        purpose: The work, as the subject of a sentence.
+        remedy: A sentence that says how to need less.
+    """
     free = psutil.virtual_memory().available
     if n_bytes > free:
         raise PhotelmError(
@@ -42,6 +48,12 @@ def for_each_batch(work: Callable[[slice], None], count: int, batch_size: int, t
 
     Each thread gets a single-threaded BLAS: small products and elementwise work scale only that way.
     PyTorch has threads of its own, and its work is not `threaded` here.
+
+    Args:
+        work: Handles the items of one slice. Calls may overlap in time.
+        count: How many items there are.
+        batch_size: The most items in one slice.
+        threaded: Whether to use several threads.
     """
     batches = [slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size)]
     if not threaded or len(batches) == 1:

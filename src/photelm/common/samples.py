@@ -16,7 +16,12 @@ Samples = Any
 
 @dataclass(frozen=True, eq=False)
 class Sound:
-    """A `waveform` of shape (time,) or (time, channels), at `rate` samples per second."""
+    """One sound recording, as a sample.
+
+    Attributes:
+        waveform: (time,) or (time, channels) its amplitudes.
+        rate: The sampling rate in Hz.
+    """
 
     waveform: Array
     rate: float
@@ -24,7 +29,12 @@ class Sound:
 
 @dataclass(frozen=True, eq=False)
 class Files:
-    """Samples that stay on disk until `read` turns each path into an image or a `Sound`."""
+    """Samples that stay on disk until they are needed.
+
+    Attributes:
+        paths: One file for each sample.
+        read: Turns a path into an image or a `Sound`.
+    """
 
     paths: Sequence[Path]
     read: Callable[[Path], Array | Sound]
@@ -37,16 +47,30 @@ class Files:
 
 
 def is_table(samples: Samples) -> bool:
-    """Whether this is a DataFrame. Asking pandas would mean importing it."""
+    """Whether this is a DataFrame. Asking pandas would mean importing it.
+
+    Args:
+        samples: Of any kind.
+    """
     return hasattr(samples, "iloc") and samples.ndim == 2
 
 
 def is_listed(samples: Samples) -> bool:
-    """Whether the samples come one by one, each with a size of its own."""
+    """Whether the samples come one by one, each with a size of its own.
+
+    Args:
+        samples: Of any kind.
+    """
     return isinstance(samples, list | Files)
 
 
 def take(samples: Samples, rows: Array | slice) -> Samples:
+    """Some of the samples, as a collection of the same kind.
+
+    Args:
+        samples: Of any kind.
+        rows: Their row numbers, or a slice.
+    """
     if isinstance(samples, Files):
         return replace(samples, paths=take(list(samples.paths), rows))
     if isinstance(samples, list) and not isinstance(rows, slice):
@@ -55,12 +79,22 @@ def take(samples: Samples, rows: Array | slice) -> Samples:
 
 
 def spread_rows(count: int, most: int) -> Array:
-    """Up to `most` ascending row numbers, drawn the same way every time."""
+    """Up to `most` ascending row numbers, drawn the same way every time.
+
+    Args:
+        count: How many rows there are.
+        most: How many to draw.
+    """
     return np.arange(count) if count <= most else np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
 def check_finite(values: Array, what: str) -> None:
-    """Refuse an array that is not all finite, real numbers, and say where."""
+    """Refuse an array that is not all finite, real numbers, and say where.
+
+    Args:
+        values: (samples, ...) the array.
+        what: Its name, for the message.
+    """
     if values.dtype.kind not in "biuf":
         raise PhotelmError(f"{what} holds {values.dtype.name} values. Give real numbers.")
     if values.dtype.kind == "f" and values.size and not np.isfinite([values.min(), values.max()]).all():

@@ -111,7 +111,11 @@ class Spec(BaseModel):
 
 @contextmanager
 def explained(where: str = "") -> Iterator[None]:
-    """Turn a validation failure into one sentence that starts with the key at fault."""
+    """Turn a validation failure into one sentence that starts with the key at fault.
+
+    Args:
+        where: The part of the rig that is being checked, which goes before the key.
+    """
     try:
         yield
     except ValidationError as failure:

@@ -15,7 +15,9 @@ class ColumnFormat:
     kind: Literal["text", "number", "date"] | None = None
     """None is a number or a date."""
     decimal_mark: str | None = None
+    """A point or a comma."""
     is_percent: bool | None = None
+    """Whether the numbers are written as percentages."""
     date_order: str | None = None
     """Such as "%d %m %Y"."""
 
@@ -27,8 +29,11 @@ class TableSchema:
     names: list[str]
     """All of them, in the file's order."""
     inputs: dict[str, ColumnFormat]
+    """How each input column is read, by its name."""
     targets: list[str] = field(default_factory=list)
+    """The columns that are predicted."""
     has_header: bool = True
+    """Whether a row names the columns."""
     separator: str | None = None
     """None if the file was no text."""
     is_complete: bool = True

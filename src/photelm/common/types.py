@@ -15,4 +15,10 @@ Progress = Callable[[str, int, int], None]
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
-    """The `Progress` that shows nothing."""
+    """The `Progress` that shows nothing.
+
+    Args:
+        stage: What is being done.
+        done: The units of work that are finished.
+        total: The units in all.
+    """

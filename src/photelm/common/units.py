@@ -24,7 +24,14 @@ def _registry() -> Any:
 
 @dataclass(frozen=True)
 class Quantity:
-    """Marks a float field as a quantity in `unit`, plausible from `low` to `high`."""
+    """Marks a float field as a physical quantity, which may be written with a unit.
+
+    Attributes:
+        unit: Its SI unit, such as "m".
+        low: The least plausible value, in that unit.
+        high: The greatest one.
+        example: A value as a user would write it, for messages.
+    """
 
     unit: str
     low: float
@@ -35,7 +42,11 @@ class Quantity:
         return core_schema.no_info_before_validator_function(self.parse, handler(source))
 
     def parse(self, given: Any) -> float | None:
-        """The value in SI units, from a number or from a string with a unit."""
+        """The value in SI units. One that is implausible is refused.
+
+        Args:
+            given: A number in SI units, text such as "532 nm", or None, which stays None.
+        """
         if given is None:
             return None
         value = self._convert(given)
@@ -47,7 +58,11 @@ class Quantity:
         return value
 
     def format(self, value: float) -> str | float:
-        """The value with a convenient unit, where that reads back as exactly the same number."""
+        """The value with a convenient unit, where that reads back as exactly the same number.
+
+        Args:
+            value: In SI units.
+        """
         if self.unit == "rad":
             scales = {unit: scale for unit, scale in _ANGLES.items() if unit != "pi" or abs(value) >= math.pi / 2}
         else:

@@ -15,7 +15,14 @@ _FEW_CLASSES = 20
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user, or a trained model, says about a file."""
+    """What the user, or a trained model, says about a file.
+
+    Attributes:
+        targets: The columns or arrays to predict.
+        task: The task, if it is known.
+        group: The column or array whose groups stay whole in a split.
+        ignore: Columns to leave out.
+    """
 
     targets: tuple[str, ...] = ()
     task: Task | None = None
@@ -23,9 +30,17 @@ class Reading:
     ignore: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Samples and targets. Without a `task`, one is inferred from the targets."""
+    """Samples, with the targets that are to be learned from them.
+
+    Attributes:
+        name: What results and messages call it.
+        samples: An array with one sample per row, a DataFrame, or a list of images or of `Sound`s.
+        targets: (samples,) labels or values, or (samples, targets) values.
+        task: "classification" or "regression". By default it is inferred from the targets.
+        credit: Whom public data is owed to.
+    """
 
     name: str
     samples: Samples
@@ -54,8 +69,28 @@ class Dataset:
         if self.targets.dtype.kind != "U":
             check_finite(self.targets, f"the target of {self.name}")
 
+    def __repr__(self) -> str:
+        facts = [f"{len(self.targets):,} samples"]
+        if hasattr(self.samples, "shape"):
+            facts[0] += f" of shape {self.samples.shape[1:]}"
+        if self.task == "classification" or self.targets.dtype.kind == "U":
+            facts.append(f"{len(np.unique(self.targets)):,} classes")
+        else:
+            facts.append(f"targets of shape {self.targets.shape}")
+        if self.is_test is not None:
+            facts.append(f"{self.is_test.sum():,} for testing")
+        if self.groups is not None:
+            facts.append(f"{len(np.unique(self.groups)):,} groups")
+        return f"<Dataset {self.name}: {', '.join(facts)}>"
+
     def subset(self, rows: Array) -> Self:
-        is_test, groups = (None if own is None else own[rows] for own in (self.is_test, self.groups))
+        """The data set with only some of its samples.
+
+        Args:
+            rows: Their row numbers.
+        """
+        is_test = None if self.is_test is None else self.is_test[rows]
+        groups = None if self.groups is None else self.groups[rows]
         return replace(
             self, samples=take(self.samples, rows), targets=self.targets[rows], is_test=is_test, groups=groups
         )

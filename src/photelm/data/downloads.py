@@ -14,15 +14,27 @@ from photelm.common.errors import PhotelmError
 
 
 def data_folders(name: str) -> list[Path]:
-    """Where the files of data set `name` may be: under $PHOTELM_DATA, and last in the user's cache."""
-    own = os.environ.get("PHOTELM_DATA")
-    return [*([Path(own).expanduser() / name] if own else []), pooch.os_cache("photelm") / name]
+    """Where the files of a data set may be: under $PHOTELM_DATA, and last in the user's cache.
+
+    Args:
+        name: Of the data set.
+    """
+    cache = pooch.os_cache("photelm") / name
+    chosen = os.environ.get("PHOTELM_DATA")
+    return [Path(chosen).expanduser() / name, cache] if chosen else [cache]
 
 
 def fetch_folder(name: str, folder: str, sha256: str, archive_url: str) -> list[Path]:
-    """The files in `folder`, which may come from a .tar.gz archive. The checksum covers their names and contents."""
-    *own, cache = (parent / folder for parent in data_folders(name))
-    for place in (*own, cache):
+    """The files in one folder of a data set, which is downloaded if it is not here.
+
+    Args:
+        name: Of the data set.
+        folder: The folder's name, here and in the archive.
+        sha256: The checksum over the files' names and contents, in order.
+        archive_url: The address of a .tar.gz archive that holds the folder.
+    """
+    *local, cache = (parent / folder for parent in data_folders(name))
+    for place in (*local, cache):
         if place.is_dir():
             files = sorted(path for path in place.iterdir() if not path.name.startswith("."))
             if _digest((path.name, path.read_bytes()) for path in files) != sha256:
@@ -62,9 +74,18 @@ def _digest(files: Iterable[tuple[str, bytes]]) -> str:
 
 
 def fetch(name: str, file: str, sha256: str, mirrors: Sequence[str]) -> Path:
-    """The path of `file`, checked against its checksum. A failed download leaves nothing behind."""
-    *own, cache = data_folders(name)
-    for path in (folder / file for folder in own):
+    """The path of one file of a data set, which is downloaded if it is not here.
+
+    A failed download leaves nothing behind.
+
+    Args:
+        name: Of the data set.
+        file: The file's name.
+        sha256: The checksum of its content.
+        mirrors: Addresses of folders that hold it, which are tried in turn.
+    """
+    *local, cache = data_folders(name)
+    for path in (folder / file for folder in local):
         if path.is_file():
             if pooch.file_hash(path) != sha256:
                 raise PhotelmError(

@@ -142,11 +142,23 @@ def _read(source: str | Path, reading: Reading, trained: TableSchema | None = No
 
 
 def part_of(dataset: Dataset, is_test: bool) -> Dataset:
-    """The training or test part of data that has its own split, and otherwise all of it."""
+    """The training or test part of data that has its own split, and otherwise all of it.
+
+    Args:
+        dataset: The data.
+        is_test: Whether the test part is wanted.
+    """
     return dataset if dataset.is_test is None else dataset.subset(np.flatnonzero(dataset.is_test == is_test))
 
 
 def joined(train: Dataset, test: Dataset, task: Task) -> Dataset:
+    """One data set whose own split is this one.
+
+    Args:
+        train: The training data.
+        test: The test data, with samples of the same kind and shape.
+        task: In a classification, labels that the two spell differently are matched.
+    """
     first, second = train.samples, test.samples
     if isinstance(first, np.ndarray) and is_table(second) and all(dtype.kind in "iuf" for dtype in second.dtypes):
         second = second.to_numpy(float)

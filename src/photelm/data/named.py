@@ -23,6 +23,7 @@ _ABALONE_COLUMNS = "sex length diameter height whole-weight shucked-weight visce
 
 
 def digits() -> Dataset:
+    """1,797 handwritten digits of 8 x 8 pixels, of which a fifth is for testing. It needs no download."""
     from sklearn.datasets import load_digits
 
     stored = load_digits()
@@ -37,6 +38,7 @@ def digits() -> Dataset:
 
 
 def mnist() -> Dataset:
+    """70,000 handwritten digits of 28 x 28 pixels, of which 10,000 are for testing."""
     return _idx_images(
         "mnist",
         (
@@ -51,6 +53,7 @@ def mnist() -> Dataset:
 
 
 def fashion_mnist() -> Dataset:
+    """70,000 pictures of ten kinds of clothing, of 28 x 28 pixels, of which 10,000 are for testing."""
     return _idx_images(
         "fashion-mnist",
         (
@@ -68,6 +71,7 @@ def fashion_mnist() -> Dataset:
 
 
 def fsdd() -> Dataset:
+    """3,000 spoken digits, grouped by speaker. Each speaker's first five takes of a digit are for testing."""
     paths = fetch_folder(
         "fsdd",
         "recordings",
@@ -80,6 +84,7 @@ def fsdd() -> Dataset:
 
 
 def mushroom() -> Dataset:
+    """5,644 mushrooms, edible or poisonous, split as in Kumari et al. (arXiv:2605.29043)."""
     checksum = "e65d082030501a3ebcbcd7c9f7c71aa9d28fdfff463bf4cf4716a3fe13ac360e"
     table = _uci_table("mushroom", "agaricus-lepiota.data", checksum, _MUSHROOM_COLUMNS)
     table = _in_paper_order(table[table["stalk-root"] != "?"])
@@ -95,6 +100,7 @@ def mushroom() -> Dataset:
 
 
 def abalone() -> Dataset:
+    """4,176 sea snails, whose rings give their age, split as in Kumari et al. (arXiv:2605.29043)."""
     checksum = "de37cdcdcaaa50c309d514f248f7c2302a5f1f88c168905eba23fe2fbc78449f"
     table = _in_paper_order(_uci_table("abalone", "abalone.data", checksum, _ABALONE_COLUMNS)).iloc[: 3480 + 696]
     return Dataset(

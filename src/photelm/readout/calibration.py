@@ -7,14 +7,25 @@ from photelm.common.types import Array
 
 
 def probabilities(scores: Array, sharpness: float) -> Array:
-    """(samples, classes) rows that sum to one, and rank the classes as the scores do."""
+    """(samples, classes) rows that sum to one, and rank the classes as the scores do.
+
+    This is temperature scaling: p = softmax(sharpness * scores) (Guo et al., arXiv:1706.04599).
+
+    Args:
+        scores: (samples, classes) the readout's output.
+        sharpness: The inverse temperature, from `calibrate`.
+    """
     return np.asarray(softmax(sharpness * scores, axis=1))
 
 
 def calibrate(scores: Array, one_hot: Array, start: float = 1.0, weights: Array | None = None) -> tuple[float, float]:
-    """The sharpness (inverse temperature) that fits held-out `scores` (samples, classes) best, and its log loss.
+    """The sharpness under which held-out samples are most probable, and their mean log loss in nats.
 
-    A sample counts as often as its entry in `weights` (samples,) says.
+    Args:
+        scores: (samples, classes) of samples that the readout was not trained on.
+        one_hot: (samples, classes) their true classes.
+        start: A first guess of the sharpness.
+        weights: (samples,) how often each sample counts; by default once.
     """
     # One imagined mistake among the samples keeps a perfect validation from claiming certainty.
     doubt = 2 / (len(scores) + 2)
@@ -26,8 +37,10 @@ def calibrate(scores: Array, one_hot: Array, start: float = 1.0, weights: Array 
         log_chances = log_softmax(sharpness * scores, axis=0)
         chances = np.exp(log_chances)
         spread = scores - np.sum(chances * scores, axis=0)
-        step = np.sum((truth * spread) @ weights) / max(np.sum((chances * spread**2) @ weights), 1e-300)
-        better = float(np.clip(sharpness + np.clip(step, -sharpness / 2, sharpness), 1e-3, 1e6))
+        slope = -np.sum((truth * spread) @ weights)
+        curvature = np.sum((chances * spread**2) @ weights)
+        step = np.clip(-slope / max(curvature, 1e-300), -sharpness / 2, sharpness)  # at most halve or double
+        better = float(np.clip(sharpness + step, 1e-3, 1e6))
         if abs(better - sharpness) < 1e-3 * sharpness:
             break
         sharpness = better

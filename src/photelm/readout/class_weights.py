@@ -31,5 +31,7 @@ def choose_class_weights(scores: Array, one_hot: Array, counts: Array) -> Array:
     truth, sizes = one_hot.argmax(axis=1), one_hot.sum(axis=0)
     candidates = (counts.max() / np.maximum(counts, 1)) ** _POWERS[:, None]
     share_of_its_class = 1 / (sizes[truth] * np.count_nonzero(sizes))
-    recalls = np.array([((scores * own).argmax(axis=1) == truth) @ share_of_its_class for own in candidates])
-    return np.asarray(candidates[np.argmax(recalls >= recalls.max() - _NEGLIGIBLE)])
+    is_right = np.array([(scores * factors).argmax(axis=1) == truth for factors in candidates])
+    recalls = is_right @ share_of_its_class
+    mildest_good_one = np.argmax(recalls >= recalls.max() - _NEGLIGIBLE)
+    return np.asarray(candidates[mildest_good_one])

@@ -15,13 +15,11 @@ from photelm.readout.trainer import ReadoutTrainer
 class RidgeReadout(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Ridge regression that streams, and chooses its own penalty.
 
-    Parameters:
-        penalty: The factor on the squared weights, as `alpha` in scikit-learn. None validates 32 values.
-        scaling: 'none', 'sample', 'feature' or 'sqrt'.
+    It solves for its weights when they are first needed, so `partial_fit` stays cheap.
 
-    Attributes:
-        coef_, intercept_, penalty_: As in scikit-learn's Ridge. They are solved for when first needed,
-            so `partial_fit` only adds to sums.
+    Args:
+        penalty: The factor on the squared weights, as `alpha` in scikit-learn. None validates 32 values.
+        scaling: Of the features: "none", "sample", "feature" or "sqrt".
     """
 
     def __init__(self, penalty: float | None = None, scaling: Scaling = "none") -> None:
@@ -29,21 +27,32 @@ class RidgeReadout(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
         self.scaling = scaling
 
     def fit(self, X: Any, y: Any, folds: Any = None) -> Self:
-        """Train from scratch. Rows that share a number in `folds` are held out together; -1 is never held out."""
+        """Train from scratch.
+
+        Args:
+            X: (samples, features).
+            y: (samples,) or (samples, targets).
+            folds: (samples,) rows with the same number are held out together, and those with -1 never are.
+        """
         if hasattr(self, "trainer_"):
             del self.trainer_
         self.partial_fit(X, y, folds).trainer_.finish()
         return self
 
     def partial_fit(self, X: Any, y: Any, folds: Any = None) -> Self:
-        """Add rows to those seen so far."""
+        """Add rows to those seen so far.
+
+        Args:
+            X: (samples, features).
+            y: (samples,) or (samples, targets).
+            folds: (samples,) as in `fit`.
+        """
         first = not hasattr(self, "trainer_")
         X, y = validate_data(self, X, y, reset=first, multi_output=True, y_numeric=True)
         trainer = ReadoutTrainer(self.scaling, self.penalty) if first else self.trainer_
-        needed = [
-            trainer.memory_needed(n, X.shape[1], y.size // len(y)) for n in (trainer.count, trainer.count + len(X))
-        ]
-        require_memory(needed[1] - needed[0], f"a readout of {X.shape[1]:,} features", "Bin the features.")
+        before = trainer.memory_needed(trainer.count, X.shape[1], np.size(y[0]))
+        after = trainer.memory_needed(trainer.count + len(X), X.shape[1], np.size(y[0]))
+        require_memory(after - before, f"a readout of {X.shape[1]:,} features", "Bin the features.")
         size = max(1, BLOCK_VALUES // X.shape[1])
         for start in range(0, len(X), size):
             rows = slice(start, start + size)
@@ -52,20 +61,28 @@ class RidgeReadout(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
         return self
 
     def predict(self, X: Any) -> Array:
+        """(samples,) or (samples, targets), like the training targets.
+
+        Args:
+            X: (samples, features).
+        """
         check_is_fitted(self)
         readout = self.trainer_.finish()
         return readout.decide(readout.scores(validate_data(self, X, reset=False)))
 
     @property
     def coef_(self) -> Array:
+        """(features,) or (targets, features) the weights, as in scikit-learn's Ridge."""
         readout = self.trainer_.finish()
         return readout.decide(readout.weights).T
 
     @property
     def intercept_(self) -> Any:
+        """The constant term: a number, or (targets,)."""
         readout = self.trainer_.finish()
         return readout.decide(readout.intercept[None])[0]
 
     @property
     def penalty_(self) -> float:
+        """The penalty that was given, or that validation chose."""
         return self.trainer_.finish().penalty

@@ -14,7 +14,13 @@ from photelm.readout.scaling import Scaling, scale_rows
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """How each penalty did on training rows that were held out."""
+    """How each penalty did on training rows that were held out.
+
+    Attributes:
+        penalties: (penalties,) those that were tried, in rising order.
+        accuracies: (penalties,) the share of right answers; None in a regression.
+        n_rows: How many rows were held out.
+    """
 
     penalties: Array
     losses: Array
@@ -38,9 +44,18 @@ class HeldOut(Validation):
         return Validation(self.penalties, self.losses, self.accuracies, self.n_rows)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Readout:
-    """A linear map from scaled features to scores: targets, or one score per class."""
+    """A linear map from features to scores: the targets, or one score per class.
+
+    scores = scale_rows(features) @ weights + intercept
+
+    Attributes:
+        intercept: (targets,) the constant term.
+        scaling: What is done to the features first.
+        penalty: The factor on the squared weights that it was trained with.
+        validation: How each penalty did, if any was validated.
+    """
 
     weights: Array
     """(features, targets). Per-feature scaling is folded into them."""
@@ -57,28 +72,44 @@ class Readout:
     class_weights: Array | None = None
     """(classes,) the factors on uneven classes. They are folded into the weights and the intercept."""
 
+    def __repr__(self) -> str:
+        n_features, n_outputs = self.weights.shape
+        outputs = f"{n_outputs:,} target(s)" if self.classes is None else f"{n_outputs:,} classes"
+        return f"<Readout: {n_features:,} features to {outputs}, scaling {self.scaling}, penalty {self.penalty:.3g}>"
+
     def scores(self, features: Array) -> Array:
-        """(samples, targets) for `features` (samples, features)."""
+        """(samples, targets) the raw output, in NumPy.
+
+        Args:
+            features: (samples, features) unscaled, on any device.
+        """
         scores = np.empty((len(features), len(self.intercept)))
         device = Device.of(features)
         weights = device.put(self.weights)
 
         def score(rows: slice) -> None:
-            scores[rows] = (
-                to_numpy(as_type(scale_rows(features[rows], self.scaling), "float64") @ weights) + self.intercept
-            )
+            scaled = as_type(scale_rows(features[rows], self.scaling), "float64")
+            scores[rows] = to_numpy(scaled @ weights) + self.intercept
 
         for_each_batch(score, len(features), 256 * device.batch_factor, device.is_numpy)
         return scores
 
     def decide(self, scores: Array) -> Array:
-        """The predictions that `scores` stand for: labels, or values in the shape of the training targets."""
+        """The predictions that scores stand for: labels, or values in the shape of the training targets.
+
+        Args:
+            scores: (samples, targets) the raw output.
+        """
         if self.classes is not None:
             return np.asarray(self.classes[scores.argmax(axis=1)])
         return scores[:, 0] if self.single_target else scores
 
     def probabilities(self, scores: Array) -> Array:
-        """(samples, classes) calibrated probabilities."""
+        """(samples, classes) calibrated probabilities.
+
+        Args:
+            scores: (samples, classes) the raw output.
+        """
         if self.classes is None:
             raise PhotelmError("a regression has no class probabilities. Use `predict`.")
         return probabilities(scores, self.sharpness)

@@ -17,7 +17,18 @@ _SINGLE_RESOLUTION = 1e-7  # the least eigenvalue, over the greatest, that singl
 
 @dataclass(eq=False)
 class RidgeProblem:
-    """The system (matrix + penalty I) z = right."""
+    """The linear system (matrix + penalty I) z = right, which minimizes the ridge loss.
+
+    With X and Y centered, the primal form is (X'X + penalty I) W = X'Y, and the dual form is (XX' + penalty I)
+    z = Y with W = X'z (Bishop, Pattern Recognition and Machine Learning, sections 3.1.4 and 6.1). Both give the
+    same weights, so the smaller one is solved.
+
+    Attributes:
+        right: (features, targets) X'Y or, in the dual form, (rows, targets) Y.
+        x_mean: (features,) what was subtracted from the features.
+        y_mean: (targets,) what was subtracted from the targets.
+        x_scale: (features,) what the features were then divided by.
+    """
 
     matrix: Array
     """The lower triangle of X'X or, in the dual form, of XX'."""
@@ -32,7 +43,12 @@ class RidgeProblem:
 
     @classmethod
     def from_sums(cls, parts: list[Sums], standardize: bool) -> Self:
-        """It may share its matrix with a single part, and leaves that as it is."""
+        """The primal form. It may share its matrix with a single part, and leaves that as it is.
+
+        Args:
+            parts: The sums over separate sets of rows.
+            standardize: Whether each feature is given unit variance.
+        """
         total = parts[0]
         if len(parts) > 1 or standardize:
             total = Sums(len(total.x_mean), len(total.y_mean), total.device)
@@ -46,7 +62,13 @@ class RidgeProblem:
 
     @classmethod
     def from_rows(cls, x: Array, y: Array, standardize: bool) -> Self:
-        """The dual form if there are fewer rows than features, and otherwise the primal one."""
+        """The dual form if there are fewer rows than features, and otherwise the primal one.
+
+        Args:
+            x: (rows, features) on any device.
+            y: (rows, targets) in NumPy.
+            standardize: Whether each feature is given unit variance.
+        """
         xp, device = array_namespace(x), Device.of(x)
         if len(x) * x.shape[1] * min(x.shape) < _SMALL_PRODUCT:
             x = as_type(x, "float64")
@@ -68,22 +90,36 @@ class RidgeProblem:
         """For the dual form: the problem for the other rows, and the `held` rows' kernel with those.
 
         That kernel then takes the place of X, so the features need not be multiplied again.
+
+        Args:
+            held: (rows,) True for each row to leave out.
+            y: (rows, targets) of all the rows.
         """
         xp, kept = array_namespace(self.matrix), like(self.matrix, np.flatnonzero(~held))
         columns = xp.take(self.matrix.T, kept, axis=1)
+        # Center the kernel on the mean of the kept rows alone, first down its columns and then along its rows.
         columns -= xp.mean(xp.take(columns, kept, axis=0), axis=0)
         columns -= xp.mean(columns, axis=1, keepdims=True)
-        kernel, y_mean = xp.take(columns, kept, axis=0).T, y[~held].mean(axis=0)
+        kernel = xp.take(columns, kept, axis=0).T
+        y_mean = y[~held].mean(axis=0)
         kernel += kernel.trace() / len(kernel) ** 2
         zeros, right = xp.zeros_like(kernel[0]), like(kernel, y[~held] - y_mean)
         return RidgeProblem(kernel, right, zeros, y_mean, zeros + 1, self.precision), columns[like(kernel, held)]
 
     def typical_penalty(self, n_features: int) -> float:
-        """The mean diagonal entry of X'X, at which a penalty halves the weights of uncorrelated features."""
+        """The mean diagonal entry of X'X, at which a penalty halves the weights of uncorrelated features.
+
+        Args:
+            n_features: The number of features, which the dual form's matrix does not show.
+        """
         return float(self.matrix.trace() / n_features) or 1.0
 
     def solve(self, penalties: Array) -> tuple[Array, Array]:
-        """Weights (penalties, features, targets) and intercepts (penalties, targets), for unscaled X, in NumPy."""
+        """Weights (penalties, features, targets) and intercepts (penalties, targets), for unscaled X, in NumPy.
+
+        Args:
+            penalties: (penalties,) factors on the squared weights.
+        """
         if not isinstance(self.matrix, np.ndarray):
             solutions = _solve_by_eigenvectors(self.matrix, self.right, penalties)
         elif len(penalties) == 1 or len(self.matrix) < 3:
@@ -108,7 +144,9 @@ def _solve_by_eigenvectors(matrix: Array, right: Array, penalties: Array) -> Arr
     """The quickest way on a GPU, and the safest for a matrix that rounding has left indefinite."""
     xp = array_namespace(matrix)
     values, vectors = xp.linalg.eigh(matrix)
-    kept = values > max(len(matrix) * np.finfo(float).eps * float(matrix.diagonal().max()), -2 * float(values[0]))
+    resolution = len(matrix) * np.finfo(float).eps * float(matrix.diagonal().max())
+    # A negative eigenvalue is rounding alone, so positive ones of that size are too.
+    kept = values > max(resolution, -2 * float(values[0]))
     shrunk = (vectors[:, kept].T @ right) / (values[kept, None] + like(matrix, penalties)[:, None, None])
     solutions: Array = vectors[:, kept] @ shrunk
     return solutions
@@ -120,18 +158,18 @@ def _solve_one(matrix: Array, right: Array, penalty: float) -> Array:
     resolution = len(matrix) * np.finfo(float).eps * matrix.diagonal().max()
     if penalty > resolution:
         try:
-            return np.asarray(
-                cho_solve(
-                    cho_factor(shifted, lower=True, overwrite_a=True, check_finite=False), right, check_finite=False
-                )
-            )
+            factor = cho_factor(shifted, lower=True, overwrite_a=True, check_finite=False)
+            return np.asarray(cho_solve(factor, right, check_finite=False))
         except LinAlgError:  # single-precision products can leave eigenvalues just below zero
             pass
     return np.asarray(_solve_by_eigenvectors(matrix, right, np.array([penalty]))[0])
 
 
 def _solve_many(matrix: Array, right: Array, penalties: Array, precision: type[np.floating]) -> Array:
-    """One reduction to tridiagonal form, matrix = Q T Q', after which each penalty is nearly free."""
+    """One reduction to tridiagonal form, matrix = Q T Q', after which each penalty is nearly free.
+
+    The solution is z = Q (T + penalty I)^-1 Q' right (Golub and Van Loan, Matrix Computations, section 8.3.1).
+    """
     size, unit = len(matrix), matrix.diagonal().max() or 1.0
     scaled = np.multiply(matrix, 1 / unit, out=np.empty(matrix.shape, precision, order="F"))
     reduce, reflect = get_lapack_funcs(("sytrd", "ormqr"), (scaled,))
@@ -148,7 +186,5 @@ def _solve_many(matrix: Array, right: Array, penalties: Array, precision: type[n
         return np.vstack([columns[:1], reflect("L", transpose, reflectors, tau, columns[1:], workspace)[0]])
 
     rotated = rotate(right / unit, "T")
-    solutions = np.hstack(
-        [lapack.dgtsv(beside, diagonal + penalty / unit, beside, rotated)[3] for penalty in penalties]
-    )
-    return rotate(solutions, "N").reshape(size, len(penalties), -1).swapaxes(0, 1)
+    solutions = [lapack.dgtsv(beside, diagonal + penalty / unit, beside, rotated)[3] for penalty in penalties]
+    return rotate(np.hstack(solutions), "N").reshape(size, len(penalties), -1).swapaxes(0, 1)

@@ -13,12 +13,22 @@ Scaling = Literal["none", "sample", "feature", "sqrt"]
 
 
 def check_scaling(scaling: str) -> None:
+    """Refuse a name that is no `Scaling`.
+
+    Args:
+        scaling: What the user asked for.
+    """
     if scaling not in get_args(Scaling):
         raise PhotelmError(f"there is no scaling {scaling!r}. {suggest(str(scaling), get_args(Scaling))}")
 
 
 def scale_rows(features: Array, scaling: Scaling) -> Array:
-    """The part of a scaling that needs nothing but the row. Single precision stays; all else becomes double."""
+    """The part of a scaling that needs nothing but the row. Single precision stays; all else becomes double.
+
+    Args:
+        features: (samples, features) on any device. They are not changed.
+        scaling: "sqrt" keeps the sign of a negative count. "feature" needs all rows, and does nothing here.
+    """
     xp = array_namespace(features)
     scaled = features if features.dtype == xp.float32 else as_type(features, "float64")
     if scaling == "sqrt":

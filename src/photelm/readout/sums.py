@@ -14,7 +14,15 @@ _PANEL = 512
 
 
 class Sums:
-    """Means and centered products of features X and targets Y, kept in double precision on `device`.
+    """Means and centered products of features X and targets Y, kept in double precision.
+
+    Two sets of n and m rows, whose means differ by d, join as S = S1 + S2 + d d' n m / (n + m) (Chan, Golub and
+    LeVeque, "Algorithms for computing the sample variance", 1983).
+
+    Args:
+        n_features: The columns of X.
+        n_targets: The columns of Y.
+        device: Where the sums are kept.
 
     Attributes:
         xx: (features, features) the centered X'X, of which only the lower triangle is valid.
@@ -27,10 +35,16 @@ class Sums:
         self.precision: type[np.floating] = np.float64
         self.x_mean, self.y_mean = device.put(np.zeros(n_features)), device.put(np.zeros(n_targets))
         self.xy = device.put(np.zeros((n_features, n_targets)))
-        self.xx = array_namespace(self.xy).zeros((n_features, n_features), dtype=self.xy.dtype, device=self.xy.device).T
+        xp, square = array_namespace(self.xy), (n_features, n_features)
+        self.xx = xp.zeros(square, dtype=self.xy.dtype, device=self.xy.device).T  # in LAPACK's order
 
     def add(self, x: Array, y: Array) -> None:
-        """Take in float rows (n, features) and their targets (n, targets)."""
+        """Take in more rows.
+
+        Args:
+            x: (rows, features) floats on this device. They are multiplied in their own precision.
+            y: (rows, targets).
+        """
         if not len(x):
             return
         xp, y = array_namespace(x), self.device.put(y)
@@ -63,11 +77,16 @@ class Sums:
         self._shift(len(x), x_mean, y_mean)
 
     def merge(self, other: "Sums") -> None:
-        """Take in the rows that `other` has seen."""
+        """Take in the rows that other sums have seen.
+
+        Args:
+            other: Of the same size and device. They are not changed.
+        """
         if other.count:
             self.precision = np.float32 if other.precision == np.float32 else self.precision
             self.xx += other.xx
-            dx, weight = other.x_mean - self.x_mean, self.count * other.count / (self.count + other.count)
+            dx = other.x_mean - self.x_mean
+            weight = self.count * other.count / (self.count + other.count)
             if weight and self.device.is_numpy:
                 with single_threaded():
                     self.xx = dsyr(weight, dx, a=self.xx, lower=True, overwrite_a=True)

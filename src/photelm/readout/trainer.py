@@ -33,11 +33,17 @@ def _relative_penalties(least: float = LEAST_PENALTY) -> Array:
 
 
 def default_folds(count: int, start: int = 0) -> Array:
-    """Folds for rows `start` onward that are even within every class, whether rows are sorted or cycle."""
+    """(count,) fold numbers that are even within every class, whether the rows are sorted or cycle.
+
+    Args:
+        count: How many rows get one.
+        start: How many rows came before them.
+    """
     return (_golden(start, count) * N_FOLDS).astype(int)
 
 
 def _golden(start: int, count: int, irrational: float = (math.sqrt(5) - 1) / 2) -> Array:
+    """Multiples of an irrational number, modulo 1. Any run of them, or every nth one, covers 0 to 1 evenly."""
     return np.asarray(np.arange(start, start + count) * irrational % 1)
 
 
@@ -46,6 +52,7 @@ class _Rows(NamedTuple):
     y: Array
     folds: Array
     priority: Array
+    """When there are too many rows to keep, those with the lowest numbers stay."""
 
     def pick(self, chosen: Array) -> "_Rows":
         return self if chosen.all() else _Rows(*(column[like(column, chosen)] for column in self))
@@ -54,13 +61,16 @@ class _Rows(NamedTuple):
 class ReadoutTrainer:
     """Ridge regression whose memory does not grow with the number of rows.
 
-    Rows are kept until there are more than `KEPT_ROWS` and more than features, which allows the dual
-    form and validation on several folds. From then on they go into sums, and only a sample of the
-    first fold is kept, to validate on.
+    Rows are kept until there are more than `KEPT_ROWS` and more than features, which allows the dual form and
+    validation on several folds. From then on they go into sums, and only a sample of the first fold is kept, to
+    validate on.
 
-    `classes` (sorted labels) makes it a classifier. Without a `penalty`, validation chooses one.
-    With `class_weights`, it also chooses weights for classes of uneven size.
-    `least_penalty` is the least that it tries, relative to the features' mean power.
+    Args:
+        scaling: What is done to the features first.
+        penalty: The factor on the squared weights. By default, validation chooses it.
+        classes: (classes,) sorted labels, which make it a classifier.
+        class_weights: Whether validation also chooses weights for classes of uneven size.
+        least_penalty: The least penalty that is tried, relative to the features' mean power.
     """
 
     def __init__(
@@ -91,15 +101,24 @@ class ReadoutTrainer:
 
     @staticmethod
     def memory_needed(n_rows: int, n_features: int, n_targets: int) -> float:
-        """An upper estimate in bytes, for single-precision features."""
+        """An upper estimate in bytes, for single-precision features.
+
+        Args:
+            n_rows: The number of training rows.
+            n_features: The features in a row.
+            n_targets: The targets in a row, or the number of classes.
+        """
         kept = min(n_rows, max(KEPT_ROWS, n_features))
         path = 8 * len(_relative_penalties()) * n_targets * (3 * n_features + 2 * kept)
         return 32 * min(n_rows, n_features) ** 2 + 16 * kept * n_features + path
 
     def add(self, features: Array, targets: Array, folds: Array | None = None) -> None:
-        """Take in `features` (n, features) with their `targets` (n,) or (n, targets).
+        """Take in a batch of training rows.
 
-        Rows with the same number in `folds` (n,) are held out together; those with -1 never are.
+        Args:
+            features: (rows, features) unscaled, on any device.
+            targets: (rows,) labels or values, or (rows, targets).
+            folds: (rows,) those with the same number are held out together, and those with -1 never are.
         """
         folds = default_folds(len(features), self.count) if folds is None else np.asarray(folds)
         if folds.shape != (len(features),) or folds.dtype.kind not in "iu" or len(targets) != len(features):
@@ -144,12 +163,10 @@ class ReadoutTrainer:
             validation, sharpness, factors = self._validate(whole) if needs_validation else (None, 1.0, None)
             problem = whole or RidgeProblem.from_sums(self._sums, standardize)
             penalty = self.penalty
-            if penalty is None:
-                penalty = (
-                    validation.penalties[validation.losses.argmin()]
-                    if validation
-                    else problem.typical_penalty(self._width)
-                )
+            if penalty is None and validation:
+                penalty = validation.penalties[validation.losses.argmin()]
+            elif penalty is None:  # a single row
+                penalty = problem.typical_penalty(self._width)
             weights, intercepts = problem.solve(np.array([penalty], float))
             self._readout = Readout(
                 weights[0] if factors is None else weights[0] * factors,
@@ -229,12 +246,13 @@ class ReadoutTrainer:
                 penalties = problem.typical_penalty(self._width) * _relative_penalties(self.least_penalty)
             weights, _ = problem.solve(penalties)
             precision = problem.precision.__name__ if self._sums else "float64"
-            side_by_side = like(
-                problem.x_mean, weights.swapaxes(0, 1).reshape(len(problem.x_mean), -1).astype(precision)
-            )
+            # With the weights of all penalties side by side, one product scores them all.
+            side_by_side = weights.swapaxes(0, 1).reshape(len(problem.x_mean), -1)
+            side_by_side = like(problem.x_mean, side_by_side.astype(precision))
             for x, y, *_ in held:
                 centered = as_type(x, precision) - as_type(problem.x_mean, precision)
-                pieces.append(to_numpy(centered @ side_by_side).reshape(len(x), len(penalties), -1) + problem.y_mean)
+                product = to_numpy(centered @ side_by_side)
+                pieces.append(product.reshape(len(x), len(penalties), -1) + problem.y_mean)
                 truths.append(y)
         if penalties is None or not pieces:
             if self.count > 1:
@@ -242,7 +260,10 @@ class ReadoutTrainer:
                     "the folds leave no rows to validate on, or none to train on. Use at least two fold numbers."
                 )
             return None, 1.0, None
-        scores, truth = np.concatenate(pieces), np.concatenate(truths)
+        return self._judge(penalties, np.concatenate(pieces), np.concatenate(truths))
+
+    def _judge(self, penalties: Array, scores: Array, truth: Array) -> tuple[HeldOut, float, Array | None]:
+        """What `_validate` returns, from held-out `scores` (rows, penalties, targets) and `truth` (rows, targets)."""
         if self.classes is None:
             variance = np.where(np.ptp(truth, axis=0) > 0, truth.var(axis=0), 1)
             errors = np.mean((scores - truth[:, None]) ** 2 / variance, axis=(0, 2))
@@ -254,8 +275,8 @@ class ReadoutTrainer:
         accuracies = np.mean(scores.argmax(axis=2) == truth.argmax(axis=1)[:, None], axis=0)
         best = losses.argmin()
         validation = HeldOut(penalties, losses, accuracies, len(truth), scores[:, best])
-        counts = self._totals
-        if not (self.class_weights and are_uneven(counts)):
+        if not (self.class_weights and are_uneven(self._totals)):
             return validation, float(sharpness[best]), None
-        factors = choose_class_weights(scores[:, best], truth, counts)
-        return validation, calibrate(scores[:, best] * factors, truth, weights=truth @ factors)[0], factors
+        factors = choose_class_weights(scores[:, best], truth, self._totals)
+        weighted_sharpness, _ = calibrate(scores[:, best] * factors, truth, weights=truth @ factors)
+        return validation, weighted_sharpness, factors
