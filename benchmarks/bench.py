@@ -19,9 +19,12 @@ def overhead(folder):
 
     from photelm import Rig
     from photelm.data import load_dataset
+    from photelm.evaluation import pose_problems
     from photelm.lab import BenchFile, Station
     from photelm.lab.virtual import VirtualClock
-    from photelm.studies.bench import record
+    from photelm.studies.bench.record.acquisition import acquire
+    from photelm.studies.bench.record.folder import begin_recording
+    from photelm.studies.bench.record.plan import training_plan
 
     class Devices:
         bit_depth, shown, grabbed = 8, 0, 0
@@ -50,10 +53,10 @@ def overhead(folder):
         Rig.load("multimodal").built(0), BenchFile(), Devices((1200, 1920)), Devices(dark.shape), VirtualClock()
     )
     station.exposure, station.flush, station.noise = 1e-3, 1, 0.15
-    plan = record.plan_for(load_dataset("mnist"), station.rig, 0, 1000, keep_frames=False)
-    recording = record.begin_recording(station, plan, folder / "recording")
+    plan = training_plan(pose_problems(load_dataset("mnist"))[0], station.rig, 0, 1000)
+    recording = begin_recording(station, plan, folder / "recording")
     start, grabbed = time.perf_counter(), station.sensor.grabbed
-    record.acquire(station, plan.inputs, recording)
+    acquire(station, plan.inputs, recording)
     milliseconds = 1e3 * (time.perf_counter() - start)
     print(
         f"{milliseconds / 1000:.1f} ms a sample, of {(station.sensor.grabbed - grabbed) / 1000:.1f} camera frames each"
@@ -116,20 +119,20 @@ def twin(folder):
     """A readout trained on the twin against one trained on the bench, both tested on the bench."""
     import numpy as np
 
-    from photelm import Rig, studies
+    import photelm
     from photelm.data import load_dataset
     from photelm.data.recording import Recording
-    from photelm.studies.run.recorded import fit_recording, recording_scores
+    from photelm.studies.bench.matching import recording_scores
 
     for job in ("calibrate twin --out twin", "record mnist --samples 14000 --out recording"):
         subprocess.run([*PHOTELM, *job.split(), "--bench", "virtual"], cwd=folder, check=True)
     recording = Recording(folder / "recording")
     same_samples = load_dataset("mnist").subset(np.sort(recording["order"][:]))
-    model = studies.run(same_samples, Rig.load(folder / "twin/twin.toml")).model
+    model = photelm.run(same_samples, folder / "twin/twin.toml").model
     right = model.readout.decide(recording_scores(model, recording)) == same_samples.targets
     print(
         f"Trained on the twin {right[same_samples.is_test].mean():.2%}, on the bench "
-        f"{fit_recording(recording.path).score.value:.2%}"
+        f"{photelm.fit(recording).score.value:.2%}"
     )
 
 
@@ -137,13 +140,12 @@ def cameras(folder):
     """Digits on virtual cameras with the habits of real ones: fitted on each recording, and by a simulated model."""
     import numpy as np
 
-    from photelm import Rig, studies
+    import photelm
     from photelm.data import load_dataset
     from photelm.lab import BenchFile
-    from photelm.studies.bench.record import record
-    from photelm.studies.run.recorded import fit_recording, recording_scores
+    from photelm.studies.bench.matching import recording_scores
 
-    digits, rig = load_dataset("digits"), Rig.load("free-space").with_features(1024)
+    digits, rig = load_dataset("digits"), photelm.Rig.load("free-space").with_features(1024)
     rig = rig.with_settings({"laser.power": "400 nW"})  # so bright that it wants less than the least exposure
     habits = {
         "plain": {},
@@ -153,11 +155,12 @@ def cameras(folder):
         "12 bits in 16, left": {"bits_in_16": 12, "alignment": "left"},
     }
     for number, (name, faults) in enumerate(habits.items()):
-        recording = record(digits, rig, BenchFile.model_validate({"virtual": faults}), folder / str(number))
-        model = studies.run(digits, rig.with_settings({"camera.bit_depth": faults.get("bits_in_16", 8)})).model
+        bench = BenchFile.model_validate({"virtual": faults})
+        recording = photelm.record(digits, rig, bench=bench, out=folder / str(number))
+        model = photelm.run(digits, rig.with_settings({"camera.bit_depth": faults.get("bits_in_16", 8)})).model
         right = model.readout.decide(recording_scores(model, recording)) == digits.targets
         print(
-            f"{name}: fitted {fit_recording(recording.path).score.value:.1%}, "
+            f"{name}: fitted {photelm.fit(recording).score.value:.1%}, "
             f"simulated model {right[recording.column('is_test')].mean():.1%}, "
             f"least correlation {np.min(recording['references'][:][..., 2]):.4f}, "
             f"exposure {1e6 * recording.facts['exposure']:.0f} us, "

@@ -27,3 +27,4 @@ from .studies.bench.calibrate.phase import calibrate_phase as calibrate_phase
 from .studies.bench.calibrate.twin import calibrate_twin as calibrate_twin
 from .studies.bench.record.study import record as record
 from .studies.bench.export import export as export
+from .studies.diagnose.study import diagnose as diagnose

@@ -1,11 +1,12 @@
 """Cameras as they are: least exposures, black levels, and fewer bits than they claim."""
 
 import sys
+from functools import cache
 
 import numpy as np
 import pytest
 
-from photelm import PhotelmError, studies
+from photelm import PhotelmError, fit, record, run
 from photelm.data import load_dataset
 from photelm.lab import BenchFile, open_station, station
 from photelm.lab.bit_depth import find_depth
@@ -13,8 +14,7 @@ from photelm.lab.darks import dark_frame
 from photelm.lab.station import random_patterns
 from photelm.lab.timing import measure_timing
 from photelm.lab.virtual import VirtualClock
-from photelm.studies.bench.record import record
-from photelm.studies.run.recorded import fit_recording, recording_scores
+from photelm.studies.bench.matching import recording_scores
 
 from support import BENCH_RIG
 
@@ -74,6 +74,11 @@ def own_bench(tmp_path, monkeypatch):
 
 def virtual(**faults):
     return BenchFile.model_validate({"virtual": faults})
+
+
+@cache
+def simulated_model(bits):
+    return run(DIGITS, BENCH_RIG.with_settings({"camera.bit_depth": bits})).model
 
 
 def ready(opened):
@@ -144,17 +149,17 @@ def test_light_beyond_the_cameras_range_is_told_quickly(power, message):
     ids=str,
 )
 def test_no_false_alarm_and_a_simulated_model_holds(tmp_path, faults):
-    recording = record(DIGITS, BENCH_RIG, virtual(**faults), tmp_path, samples=300)
+    recording = record(DIGITS, BENCH_RIG, bench=virtual(**faults), out=tmp_path, samples=300)
     assert not any("drifted" in note or ("power" in note and "flicker" not in faults) for note in recording.notes())
     assert np.abs(recording["darks"][:] - faults.get("black_level", 0)).mean() < 0.5
-    model = studies.run(DIGITS, BENCH_RIG.with_settings({"camera.bit_depth": faults.get("bits_in_16", 8)})).model
+    model = simulated_model(faults.get("bits_in_16", 8))
     assert np.mean(model.readout.decide(recording_scores(model, recording)) == recording.column("targets")) > 0.97
 
 
 def test_record_then_fit_on_ones_own_devices(own_bench, tmp_path):
-    recording = record(DIGITS, BENCH_RIG, own_bench(habit="raises"), tmp_path / "recording", samples=600)
+    recording = record(DIGITS, BENCH_RIG, bench=own_bench(habit="raises"), out=tmp_path / "recording", samples=600)
     assert recording.notes() == recording.facts["notes"]
-    assert fit_recording(recording.path).score.value > 0.93
+    assert fit(recording.path).score.value > 0.93
 
 
 def test_zero_bits_at_the_bottom_alone_prove_no_depth():

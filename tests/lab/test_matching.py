@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from photelm import Model, PhotelmError, Rig, studies
+from photelm import Model, PhotelmError, Rig, fit, predict, record, run
 from photelm.data import load_dataset
 from photelm.data.export import export_recording
-from photelm.data.recording import Recording, is_recording
+from photelm.data.recording import Recording
 from photelm.lab import BenchFile
-from photelm.studies.bench.record import record, record_for_model
-from photelm.studies.run.recorded import fit_recording, recorded_setup, recording_scores
+from photelm.studies.bench.matching import recorded_setup, recording_scores
 
 from support import BENCH_RIG, csv_rows
 
@@ -27,14 +26,14 @@ def bench(**tables):
 
 @pytest.fixture(scope="module")
 def first(tmp_path_factory):
-    return record(DIGITS, BENCH_RIG, bench(), tmp_path_factory.mktemp("first"), samples=400)
+    return record(DIGITS, BENCH_RIG, bench=bench(), out=tmp_path_factory.mktemp("first"), samples=400)
 
 
 @pytest.fixture(scope="module")
 def models(first, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.npz"
-    fit_recording(first.path).model.save(path)
-    return {"fitted": Model.load(path), "simulated": studies.run(DIGITS, BENCH_RIG).model}
+    fit(first.path).model.save(path)
+    return {"fitted": Model.load(path), "simulated": run(DIGITS, BENCH_RIG).model}
 
 
 @pytest.mark.parametrize("kind", ["fitted", "simulated"])
@@ -47,12 +46,12 @@ def test_new_samples_are_recorded_as_the_model_needs(photelm, models, kind):
     export_recording(Recording(Path("second")), Path("h.npz"))
     assert np.load("h.npz")["H"].shape == (60, 400)
     with pytest.raises(PhotelmError, match="holds no targets"):
-        fit_recording(Path("second"))
+        fit(Path("second"))
 
 
 @pytest.mark.parametrize("kind", ["fitted", "simulated"])
 def test_a_single_sample_can_be_recorded_and_predicted(tmp_path, models, kind):
-    recording = record_for_model(models[kind], DIGITS.samples[3:4], bench(), tmp_path)
+    recording = record(DIGITS.samples[3:4], model=models[kind], bench=bench(), out=tmp_path)
     assert models[kind].readout.decide(recording_scores(models[kind], recording)).tolist() == [3]
 
 
@@ -71,7 +70,9 @@ def test_a_single_sample_can_be_recorded_and_predicted(tmp_path, models, kind):
 )
 def test_a_recording_that_does_not_match_is_refused(tmp_path, models, changes, message):
     rig, devices = BENCH_RIG.with_settings(changes.get("rig", {})), bench(**changes.get("bench", {}))
-    second = record(changes.get("data", DIGITS), rig, devices, tmp_path, seed=changes.get("seed", 0), samples=40)
+    second = record(
+        changes.get("data", DIGITS), rig, bench=devices, out=tmp_path, seed=changes.get("seed", 0), samples=40
+    )
     for model in models.values():
         with pytest.raises(PhotelmError, match=message):
             recording_scores(model, second)
@@ -85,12 +86,14 @@ def test_another_camera_region_is_named(first):
 def test_a_changed_bench_is_refused_before_anything_is_recorded(tmp_path, models):
     for model in models.values():
         with pytest.raises(PhotelmError, match="the bench does not match"):
-            record_for_model(model, DIGITS.samples[:30], bench(virtual={"gamma": 2}), tmp_path)
-    assert not is_recording(tmp_path)
+            record(DIGITS.samples[:30], model=model, bench=bench(virtual={"gamma": 2}), out=tmp_path / "new/second")
+        assert list(tmp_path.iterdir()) == []
 
 
 def test_a_brighter_laser_is_no_other_bench(tmp_path, models):
-    second = record(DIGITS, BENCH_RIG.with_settings({"laser.power": "150 nW"}), bench(), tmp_path, samples=100)
+    second = record(
+        DIGITS, BENCH_RIG.with_settings({"laser.power": "150 nW"}), bench=bench(), out=tmp_path, samples=100
+    )
     for model in models.values():
         assert np.mean(model.readout.decide(recording_scores(model, second)) == second.column("targets")) > 0.9
 
@@ -99,10 +102,46 @@ def test_record_and_run_draw_the_same_kernels(tmp_path):
     small = {"fan-out.copies": [2, 2], "fan-out.size": 3, "slm.pixels": [64, 64], "slm.active_area": [64, 64]}
     small |= {"camera.pixels": [20, 20], "camera.binning": 2, "camera.stride": 2, "camera.features": 64}
     rig = Rig.load("convolution").with_settings(small)
-    model, recording = studies.run(DIGITS, rig, 3).model, record(DIGITS, rig, bench(), tmp_path, seed=3, samples=100)
-    kernels = recorded_setup(recording).arrays["fan-out/kernels"]
+    model, recording = run(DIGITS, rig, 3).model, record(DIGITS, rig, bench=bench(), out=tmp_path, seed=3, samples=100)
+    kernels = recorded_setup(recording).rig.arrays["fan-out/kernels"]
     assert np.array_equal(kernels, model.feature_map.rig.arrays["fan-out/kernels"])
     assert np.mean(model.readout.decide(recording_scores(model, recording)) == recording.column("targets")) > 0.85
+
+
+def test_a_trained_mask_is_shown_and_recorded_as_it_is(tmp_path, models):
+    mask = BENCH_RIG.built(7).arrays["embedding/mask"] ** 2
+    rig = BENCH_RIG.with_arrays({"embedding/mask": mask})
+    rig.save(tmp_path / "rig.toml")
+    options = {"bench": bench(), "out": tmp_path / "rec", "samples": 130}
+    recording = record(DIGITS, tmp_path / "rig.toml", **options)
+    assert np.array_equal(recording["mask"][:], mask)
+    assert np.mean(predict(run(DIGITS, rig), recording)["prediction"] == recording.column("targets")) > 0.95
+    fitted = fit(recording).model
+    assert list(fitted.recorded_with.described_rig.arrays) == ["embedding/mask"]
+    second = record(DIGITS.samples[:3], model=fitted, bench=bench(), out=tmp_path / "second")
+    assert np.array_equal(second["mask"][:], mask)
+    with pytest.raises(PhotelmError, match="another mask"):
+        predict(models["simulated"], recording)
+    assert record(DIGITS, rig, **options).done == 130
+    with pytest.raises(PhotelmError, match="another set of the rig's arrays"):
+        record(DIGITS, BENCH_RIG, **options)
+
+
+def test_a_model_never_opens_the_files_that_its_rig_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    np.save("matrix.npy", rng.normal(size=(400, 64)) + 1j * rng.normal(size=(400, 64)))
+    elements = [{"kind": "transmission-matrix", "file": "matrix.npy"}]
+    rig = BENCH_RIG.with_settings({"elements": elements})
+    fit(record(DIGITS, rig, bench=bench(), out="first", samples=300)).model.save("model.npz")
+    Path("matrix.npy").write_text("Reading this would fail.")
+    second = record(DIGITS.samples[:40], model="model.npz", bench=bench(), out="second")
+    assert np.mean(predict("model.npz", second)["prediction"] == DIGITS.targets[:40]) > 0.85
+
+    model = Model.load("model.npz")  # as if from a real bench, whose matrix was never read
+    setup = replace(model.recorded_with, rig=model.recorded_with.rig.without_arrays("transmission-matrix"))
+    with pytest.raises(PhotelmError, match="No file that a model names is opened"):
+        record(DIGITS.samples[:3], model=replace(model, recorded_with=setup), bench=bench(), out="third")
 
 
 def read_all(path):

@@ -4,7 +4,7 @@ import itertools
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,11 @@ _EVERY_CHUNK = {"array.write_empty_chunks": True}  # or a lost chunk would read 
 
 
 def is_recording(path: Path) -> bool:
-    """Whether the folder `path` holds a recording, be it a damaged one."""
+    """Whether a folder holds a recording, be it a damaged one.
+
+    Args:
+        path: The folder. It need not exist.
+    """
     has_samples = (path / "features" / "c").is_dir() and (path / "references" / "c").is_dir()
     return has_samples or ((path / _PROGRESS).is_file() and (path / "zarr.json").is_file())
 
@@ -60,28 +64,54 @@ class _StoredArray:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """The right to write the recording at `path`. The system takes it back when the process dies."""
+    """The right to write a recording. The system takes it back when the process dies.
+
+    If nothing gets written, nothing is left behind.
+
+    Args:
+        path: The recording's folder. It need not exist.
+    """
     from filelock import FileLock, Timeout
 
-    if path.is_file() or (
-        path.is_dir() and any(path.iterdir()) and not is_recording(path) and not (path / _LOCK).exists()
-    ):
+    holds_files = path.is_dir() and any(path.iterdir())
+    if path.is_file() or (holds_files and not is_recording(path) and not (path / _LOCK).exists()):
         raise PhotelmError(f"{path} exists and is no recording. Choose another --out.")
+    new_folders = [folder for folder in (path, *path.parents) if not folder.exists()]
     path.mkdir(parents=True, exist_ok=True)
     try:
         held = FileLock(path / _LOCK).acquire(timeout=0)
     except Timeout:
         raise PhotelmError(f"another process is writing {path}. Wait for it, or choose another --out.") from None
-    with held:
-        yield
+    try:
+        with held:
+            try:
+                yield
+            finally:
+                with suppress(OSError):  # Windows deletes the file itself, and only once it is released
+                    if list(path.iterdir()) == [path / _LOCK]:
+                        (path / _LOCK).unlink()
+    finally:
+        with suppress(OSError):  # a folder that holds anything stays
+            for folder in new_folders:
+                folder.rmdir()
 
 
 class Recording:
-    """Arrays are in the order of acquisition, and only their first `done` rows count. docs/recordings.md lists them."""
+    """What a bench measured. It serves wherever the path of its folder does.
 
-    def __init__(self, path: Path, mode: Any = "r") -> None:
+    `recording["features"][:]` reads an array. The arrays are in the order of acquisition, and only their
+    first `done` rows count. docs/recordings.md lists them.
+
+    Args:
+        path: The folder that `record` wrote.
+        mode: "r" to read, or "r+" to go on writing.
+        model_name: What the summary calls the model that it was recorded for.
+    """
+
+    def __init__(self, path: "str | os.PathLike[str]", mode: Any = "r", model_name: str = "MODEL") -> None:
         import zarr
 
+        path, self._model_name = Path(path).expanduser(), model_name
         if not is_recording(path):
             raise PhotelmError(f"{path} is no recording, or was stopped before its first frame.")
         self.path = path
@@ -183,6 +213,21 @@ class Recording:
         write_json(self.path / _PROGRESS, {"done": self.done + count, "retries": self.retries})
         self.done += count
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Recording {self.path}: {self.done:,} of {self.total:,} samples, {self['features'].shape[1]:,} features>"
+        )
+
+    def __str__(self) -> str:
+        notes = [f"Note: {note}" for note in self.notes()] if self.done else []
+        advice = f"Train on them with: photelm fit {self.path}"
+        if "targets" not in self:
+            advice = f"Next: photelm predict {self._model_name} {self.path} --out predictions.csv"
+        return "\n".join([*notes, f"Recorded {self.done:,} samples. {advice}"])
+
     def __getitem__(self, name: str) -> _StoredArray:
         return self._arrays[name]
 
@@ -195,13 +240,17 @@ class Recording:
         return np.argsort(self["order"][: self.done])
 
     def column(self, name: str) -> Array | None:
-        """`targets`, `is_test` or `groups` of the recorded samples, in the order of the data."""
+        """(samples,) one fact of each recorded sample, in the order of the data; None if it is not stored.
+
+        Args:
+            name: "targets", "is_test" or "groups".
+        """
         if name not in self:
             return None
         values = self[name][: self.done][self.rows]
-        return np.asarray(
-            np.array(self.facts["labels"])[values] if name == "targets" and self.facts["labels"] else values
-        )
+        if name == "targets" and self.facts["labels"]:
+            values = np.array(self.facts["labels"])[values]
+        return np.asarray(values)
 
     def corrected(self) -> Iterator[tuple[Array, Array]]:
         """Places in the data's order, with blocks of features less the dark frame and over the laser's power."""
@@ -213,21 +262,25 @@ class Recording:
             yield places[rows], (self["features"][rows] - self["darks"][block]) / power[:, None]
 
     def notes(self) -> list[str]:
+        """What the user should know about the data, and about how the bench behaved."""
         if not self.done:
             raise PhotelmError(f"{self.path} holds no samples yet. Run the same `record` command again.")
         _, powers, likeness = self["references"][: -(-self.done // BLOCK)].reshape(-1, 3).T
-        found = {
-            f"Only {self.done:,} of {self.total:,} samples are recorded so far.": self.done < self.total,
-            f"The laser's power moved between {powers.min():.0%} and {powers.max():.0%}, which is corrected.": np.ptp(
-                powers
+        notes = list(self.facts["notes"])
+        if self.done < self.total:
+            notes.append(f"Only {self.done:,} of {self.total:,} samples are recorded so far.")
+        if np.ptp(powers) > 0.02:
+            notes.append(
+                f"The laser's power moved between {powers.min():.0%} and {powers.max():.0%}, which is corrected."
             )
-            > 0.02,
-            f"The speckle drifted to a correlation of {likeness.min():.3f} with the start. "
-            "That costs accuracy, and the "
-            "readout will age.": likeness.min() < 0.99,
-            f"Taken again: {', '.join(f'{count:,} {fault}' for fault, count in self.retries.items())}.": self.retries,
-        }
-        return [*self.facts["notes"], *(note for note, applies in found.items() if applies)]
+        if likeness.min() < 0.99:
+            notes.append(
+                f"The speckle drifted to a correlation of {likeness.min():.3f} with the start. "
+                "That costs accuracy, and the readout will age."
+            )
+        if self.retries:
+            notes.append(f"Taken again: {', '.join(f'{count:,} {fault}' for fault, count in self.retries.items())}.")
+        return notes
 
 
 def _sync(paths: Any) -> None:

@@ -1,7 +1,7 @@
 """The file that names a bench's devices."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field, NonNegativeInt
 
@@ -15,6 +15,8 @@ EXPOSURE = Quantity("s", 0, 100, "200 us")
 
 
 class SlmSettings(Spec):
+    """The table [slm] of a bench file."""
+
     driver: str = "virtual"
     """virtual, slmsuite:NAME, MODULE:CLASS or FILE.py:CLASS."""
     options: dict[str, Any] = Field(default_factory=dict)
@@ -34,8 +36,12 @@ class SlmSettings(Spec):
 
 
 class CameraSettings(Spec):
+    """The table [camera] of a bench file."""
+
     driver: str = "virtual"
+    """virtual, slmsuite:NAME, MODULE:CLASS or FILE.py:CLASS."""
     options: dict[str, Any] = Field(default_factory=dict)
+    """Passed to the driver's class."""
     corner: tuple[NonNegativeInt, NonNegativeInt] | None = None
     """[row, column] of the first pixel of the rig's region; unset, the region is centered."""
     flush: Annotated[int | None, Field(ge=0, le=100)] = None
@@ -51,10 +57,10 @@ class CameraSettings(Spec):
 
 
 class Faults(Spec):
-    """Of the virtual bench."""
+    """The table [virtual] of a bench file: how the virtual bench falls short of an ideal one."""
 
     seed: NonNegativeInt = 0
-    """Fixes its optics, its noise and its faults."""
+    """Fixes its noise, its faults, and the optics for which the rig carries no arrays."""
     settling: Annotated[float, WAIT] = 0.0
     """The time in which the SLM comes within 1% of a new pattern."""
     lag: int = Field(0, ge=0, le=100)
@@ -88,21 +94,42 @@ class Faults(Spec):
 
 
 class BenchFile(Spec):
+    """The devices of a bench, and how they are driven."""
+
     slm: SlmSettings = Field(default_factory=SlmSettings)
+    """The SLM's driver and corrections."""
     camera: CameraSettings = Field(default_factory=CameraSettings)
+    """The camera's driver, region and limits."""
     virtual: Faults = Field(default_factory=Faults)
+    """How a virtual bench falls short."""
     folder: Path = Path()
     """Where relative file names start."""
 
+    @property
+    def is_virtual(self) -> bool:
+        """Whether the devices are simulated."""
+        return self.slm.driver == "virtual"
+
     @classmethod
-    def load(cls, source: str | Path) -> Self:
-        """A TOML file, or the word "virtual" for a virtual bench without faults."""
+    def load(cls, source: "BenchSource") -> "BenchFile":
+        """The bench that the user means.
+
+        Args:
+            source: A TOML file, the word "virtual" for a virtual bench without faults, or a `BenchFile`.
+        """
+        if isinstance(source, BenchFile):
+            return source
         if source == "virtual":
             return cls()
-        if not Path(source).is_file():
+        path = Path(source).expanduser()
+        if not path.is_file():
             raise PhotelmError(f"there is no bench file {source}. Give a TOML file, or the word virtual.")
         with explained():
-            bench = cls.model_validate({"folder": Path(source).parent} | rig_file.read(Path(source)))
-        if (bench.slm.driver == "virtual") != (bench.camera.driver == "virtual"):
+            bench = cls.model_validate({"folder": path.parent} | rig_file.read(path))
+        if bench.is_virtual != (bench.camera.driver == "virtual"):
             raise PhotelmError(f"{source} names a driver for only one device. Give both slm.driver and camera.driver.")
         return bench
+
+
+BenchSource: TypeAlias = str | Path | BenchFile
+"""A bench file, the word "virtual", or a `BenchFile`."""

@@ -26,7 +26,11 @@ class Depth:
     is_certain: bool = True
 
     def counts(self, frame: Array) -> Array:
-        """A copy of `frame` (rows, columns) whose counts run from 0 to 2^bits - 1, which is saturation."""
+        """A copy of a frame whose counts run from 0 to 2^bits - 1, which is saturation.
+
+        Args:
+            frame: (rows, columns) as the camera delivers it.
+        """
         counts = frame >> self.shift if self.shift else frame.copy()
         top = 2**self.bits - 1
         if self.clip is not None and self.clip < top:  # some sensors stop short, such as at 4094

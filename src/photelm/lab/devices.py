@@ -21,11 +21,17 @@ class Display(Protocol):
     shape: Shape
     """(height, width)"""
     bit_depth: int
+    """It takes values below 2 to this power."""
 
     def show(self, gray: Array) -> None:
-        """Put these unsigned integers on the panel as they are. Do not wait for it to settle."""
+        """Put values on the panel as they are. Do not wait for it to settle.
 
-    def close(self) -> None: ...
+        Args:
+            gray: (height, width) unsigned integers.
+        """
+
+    def close(self) -> None:
+        """Release the device."""
 
 
 class Sensor(Protocol):
@@ -34,23 +40,35 @@ class Sensor(Protocol):
     shape: Shape
     """(height, width)"""
     bit_depth: int
+    """Its counts lie below 2 to this power."""
 
     def set_exposure(self, seconds: float) -> float:
-        """Returns the exposure that the camera really took. It may raise for `seconds` outside its range."""
+        """Ask for an exposure, and return the one that the camera really took, in s.
+
+        Args:
+            seconds: The exposure. Outside its range, the camera may raise an exception.
+        """
 
     def grab(self) -> Array:
         """One frame of integer counts, or an exception."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the device."""
 
 
 class Clock:
     """Time in s. A virtual bench brings its own, so that its waits take none."""
 
     def now(self) -> float:
+        """The time in s."""
         return time.time()
 
     def sleep(self, seconds: float) -> None:
+        """Wait.
+
+        Args:
+            seconds: How long.
+        """
         time.sleep(seconds)
 
 

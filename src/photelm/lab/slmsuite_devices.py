@@ -23,6 +23,9 @@ _ALLOW = "set allow_permanent_writes = true under [slm] in the bench file"
 class SlmsuiteDisplay:
     """An open SLM of slmsuite.
 
+    Args:
+        slm: The driver.
+
     Attributes:
         phase_sign: -1 if phase falls as the gray level rises, as on liquid crystals; 1 on a mirror array.
         turns: (levels,) each level's phase over 2 pi, if the driver knows the steps to be uneven.
@@ -41,7 +44,11 @@ class SlmsuiteDisplay:
         self.phase_sign = 1 if math.sin(phases[1] - phases[0]) > 0 else -1
 
     def show(self, gray: Array) -> None:
-        """Send the levels `gray` (height, width). Integers pass slmsuite's own corrections untouched."""
+        """Send gray levels. Integers pass slmsuite's own corrections untouched.
+
+        Args:
+            gray: (height, width) unsigned integers.
+        """
         self._slm.set_phase(gray.astype(self._slm.dtype, copy=False), settle=False)
 
     def close(self) -> None:
@@ -50,7 +57,11 @@ class SlmsuiteDisplay:
 
 
 class SlmsuiteSensor:
-    """An open camera of slmsuite."""
+    """An open camera of slmsuite.
+
+    Args:
+        camera: The driver.
+    """
 
     def __init__(self, camera: Any) -> None:
         self._camera = camera
@@ -62,7 +73,11 @@ class SlmsuiteSensor:
             self.bit_depth = min(int(digits[0]), camera.bitdepth) if digits else camera.bitdepth
 
     def set_exposure(self, seconds: float) -> float:
-        """Ask for an exposure of `seconds`, and return the one that the camera took."""
+        """Ask for an exposure, and return the one that the camera took, in s.
+
+        Args:
+            seconds: The exposure.
+        """
         bounds = self._camera.exposure_bounds_s
         if bounds is not None:
             seconds = float(np.clip(seconds, *bounds))

@@ -9,14 +9,14 @@ from typing import Self
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.types import Array, Arrays
+from photelm.common.types import Array
 from photelm.lab.bench_file import BenchFile
 from photelm.lab.bit_depth import Depth, find_depth
 from photelm.lab.devices import Clock, Display, Sensor, open_devices
 from photelm.lab.virtual import virtual_bench
 from photelm.lab.writer import Writer
-from photelm.optics import FanOut
 from photelm.rig import Realization, Rig
+from photelm.rig.array_files import files_of
 
 LONG_WAIT, LONGEST_LAG = 0.6, 12  # s and frames: what is used until they are measured
 _ATTEMPTS = 12
@@ -27,10 +27,18 @@ _USUAL_EXPOSURE = 0.02  # s: within the range of any camera
 class Station:
     """Shows a pattern, waits, flushes, and averages frames that agree with each other.
 
+    Args:
+        rig: What stands on the table, with its mask and the camera's patches.
+        bench: How the devices are driven.
+        display: The open SLM.
+        sensor: The open camera.
+        clock: Tells the time, and waits.
+
     Attributes:
         camera: The rig's, with the device's bit depth.
         depth: How its counts lie in the frames that arrive.
-        wait, flush: In s and in frames.
+        wait: After a new pattern, in s.
+        flush: The number of frames that are thrown away after that.
         noise: What `discrepancy` gives for two good frames. Until it is known, frames are not compared.
         retries: How often each fault made a frame be taken again.
     """
@@ -40,14 +48,12 @@ class Station:
         self.writer = Writer(display, rig, bench)
         wanted, whole = rig.camera.pixels, tuple(sensor.shape)
         self.corner = bench.camera.corner or ((whole[0] - wanted[0]) // 2, (whole[1] - wanted[1]) // 2)
-        if any(
-            start < 0 or start + size > limit for start, size, limit in zip(self.corner, wanted, whole, strict=True)
-        ):
+        if min(self.corner) < 0 or np.any(np.add(self.corner, wanted) > whole):
             raise PhotelmError(
                 f"a region of {list(wanted)} at {list(self.corner)} does not fit the camera's {list(whole)} pixels. "
                 "Change the rig's camera.pixels, or the bench's camera.corner."
             )
-        self._region = tuple(slice(start, start + size) for start, size in zip(self.corner, wanted, strict=True))
+        self.region = tuple(slice(start, start + size) for start, size in zip(self.corner, wanted, strict=True))
         self._stride = max(1, round(math.sqrt(wanted[0] * wanted[1] / _PROBES)))
         self.wait, self.flush = LONG_WAIT, LONGEST_LAG
         self.noise: float | None = None
@@ -110,7 +116,12 @@ class Station:
         return max(2, self.camera.frames)
 
     def expose(self, patterns: Array, exposure_ids: Array | None = None) -> Array:
-        """Mean counts (batch, rows, columns) for `patterns` (batch, *cells). Real noise needs no ids."""
+        """(batch, rows, columns) the mean counts for each pattern.
+
+        Args:
+            patterns: (batch, cell rows, cell columns) from 0 to 1, or complex.
+            exposure_ids: A simulator draws its noise from these. Real noise needs none.
+        """
         frames = np.empty((len(patterns), *self.camera.pixels), np.float32)
         for frame, pattern in zip(frames, patterns, strict=True):
             self.writer.levels = self.writer.hologram(pattern)
@@ -155,7 +166,11 @@ class Station:
         )
 
     def grab(self, whole: bool = False) -> Array:
-        """One fresh frame of the rig's region, or of the `whole` sensor."""
+        """(rows, columns) the counts of one fresh frame.
+
+        Args:
+            whole: Whether to give the whole sensor, and not only the rig's region.
+        """
         for _ in range(2 * _ATTEMPTS):
             try:
                 frame = self.sensor.grab()
@@ -164,17 +179,26 @@ class Station:
             else:
                 fault, detail = self._fault_in(frame), ""
             if not fault:
-                frame = frame if whole else frame[self._region]
+                frame = frame if whole else frame[self.region]
                 return self.depth.counts(frame)
             self.retries[fault] += 1
         raise PhotelmError(f"the camera gave only {fault}{detail}. Check its cable, and that the laser is on.")
 
     def probe(self, frame: Array) -> Array:
-        """An even sample of a region's pixels, enough to compare frames by."""
+        """(pixels,) an even sample of a region's pixels, enough to compare frames by.
+
+        Args:
+            frame: (rows, columns) counts.
+        """
         return frame[:: self._stride, :: self._stride].astype(np.float32).ravel()
 
     def discrepancy(self, first: Array, second: Array) -> float:
-        """The rms difference of two probes in units that go as shot noise, once a change in power is taken out."""
+        """The rms difference of two probes in units that go as shot noise, once a change in power is taken out.
+
+        Args:
+            first: (pixels,) counts, from `probe`.
+            second: Likewise, of another frame.
+        """
         fair = np.maximum(first, second) < self.camera.max_count
         first, second = first[fair], second[fair]
         scale = np.clip((first.sum() + 1) / (second.sum() + 1), 0.7, 1.4)
@@ -194,7 +218,7 @@ class Station:
     def _fault_in(self, frame: Array) -> str:
         if np.shape(frame) != tuple(self.sensor.shape):
             return "frames of the wrong shape"
-        region = frame[self._region]
+        region = frame[self.region]
         probe, last = self.probe(region), self._last_probe
         if self.noise is None:
             self._last_probe = probe
@@ -221,25 +245,28 @@ def random_patterns(station: Station, count: int, seed: int = 0) -> Array:
 
 
 @contextmanager
-def open_station(bench: BenchFile, rig: Rig, seed: int = 0, arrays: Arrays | None = None) -> Iterator[Station]:
+def open_station(bench: BenchFile, rig: Rig, seed: int = 0) -> Iterator[Station]:
     """The bench's devices, ready to show patterns. They are closed afterwards.
 
     Args:
         bench: Names the devices.
-        rig: What stands on the table.
-        seed: Draws the mask, the camera's patches and a fan-out's kernels.
-        arrays: Those of a rig, to use in place of the ones drawn.
+        rig: What stands on the table. The arrays that it carries are used as they are.
+        seed: Draws the mask, the camera's patches and the parts that are made to order, unless the rig has them.
     """
+    if seed < 0:
+        raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
     if rig.slm.encoding == "field":
         raise PhotelmError(
             f"the rig {rig.name} has no SLM. On a bench, use one that makes holograms, such as oam-bench."
         )
     # The real optics stands on the table, so only what is made to order is drawn.
-    bare = rig.with_settings({"elements": [e.model_dump() for e in rig.elements if isinstance(e, FanOut)]})
-    made = {key: (arrays or {}).get(key, array) for key, array in bare.built(seed).arrays.items()}
-    drawn = rig.with_arrays(made)
-    if bench.slm.driver == "virtual":
-        yield Station(drawn, bench, *virtual_bench(rig, bench.virtual, made))
+    made_to_order = tuple(element for element in rig.elements if element.made_to_order)
+    rig = rig.with_arrays(rig.model_copy(update={"elements": made_to_order}).built(seed).arrays)
+    if not bench.is_virtual:
+        with open_devices(bench, rig.laser.wavelength) as (display, sensor):
+            yield Station(rig, bench, display, sensor, Clock())
         return
-    with open_devices(bench, rig.laser.wavelength) as (display, sensor):
-        yield Station(drawn, bench, display, sensor, Clock())
+    # What comes from files stays with the rig, so that a model of this bench never has to open them.
+    from_files = tuple(element for element in rig.elements if files_of(element))
+    rig = rig.with_arrays(rig.model_copy(update={"elements": from_files}).built(bench.virtual.seed).arrays)
+    yield Station(rig, bench, *virtual_bench(rig, bench.virtual))

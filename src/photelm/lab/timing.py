@@ -17,6 +17,8 @@ _SETTLED = 0.015  # of the difference between the two patterns' frames
 
 @dataclass(frozen=True)
 class Timing:
+    """How long a bench takes to follow a new pattern."""
+
     lag: int
     """Frames of the old pattern that arrive after a change."""
     settling: float
@@ -112,7 +114,12 @@ def _lag_and_settling(station: Station) -> Timing:
 
 
 def apply_settings(station: Station, timing: Timing) -> None:
-    """Use the bench file's wait and flush where it has them, unless they are too short."""
+    """Use the bench file's wait and flush where it has them, unless they are too short.
+
+    Args:
+        station: Its wait and flush are set.
+        timing: What was measured on it.
+    """
     settle, flush = station.bench.slm.settle, station.bench.camera.flush
     if settle is not None and settle < timing.settling / 1.5:
         raise PhotelmError(

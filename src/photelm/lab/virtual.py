@@ -5,9 +5,9 @@ from collections import deque
 
 import numpy as np
 
-from photelm.common.types import Array, Arrays
+from photelm.common.types import Array
 from photelm.lab.bench_file import Faults
-from photelm.lab.devices import Clock
+from photelm.lab.devices import Clock, Display, Sensor
 from photelm.optics.parts.camera import EXPOSURE
 from photelm.rig import Rig
 from photelm.simulation import Reference
@@ -18,6 +18,8 @@ _FRAME_TIME, _DRIFT_PERIOD = 5e-3, 120.0  # s
 
 
 class VirtualClock(Clock):
+    """A time that passes only by waiting, and takes none to do so."""
+
     def __init__(self) -> None:
         self._time = 0.0
 
@@ -28,16 +30,22 @@ class VirtualClock(Clock):
         self._time += seconds
 
 
-class VirtualDisplay:
-    """Knows nothing of cells, masks or carriers: it reflects whatever gray levels it is given."""
+class VirtualDisplay(Display):
+    """An SLM that knows nothing of cells, masks or carriers: it reflects whatever gray levels it is given.
+
+    Args:
+        rig: Its SLM is the one simulated.
+        panel: The pixels that the laser lights, and its field on them.
+        faults: Its settling, its response, the patterns that it misses, and the drift.
+        clock: The bench's.
+    """
 
     def __init__(self, rig: Rig, panel: Panel, faults: Faults, clock: Clock) -> None:
         self.shape, self.bit_depth = rig.slm.pixels, 8 if rig.slm.gray_levels <= 256 else 16
         self._panel, self._faults, self._clock = panel, faults, clock
         self._rng = np.random.default_rng([faults.seed, 1])
-        self._response = (2 * np.pi * (np.arange(2**self.bit_depth) / rig.slm.gray_levels) ** faults.gamma).astype(
-            np.float32
-        )
+        turns = (np.arange(2**self.bit_depth) / rig.slm.gray_levels) ** faults.gamma
+        self._response = (2 * np.pi * turns).astype(np.float32)
         starts = (
             (whole - active) // 2 - (axis.count - active) // 2
             for whole, active, axis in zip(self.shape, rig.slm.active_area, panel.axes, strict=True)
@@ -47,9 +55,8 @@ class VirtualDisplay:
         self._changed = 0.0
         # Patches of 8 x 8 pixels run out of phase, each at its own rate.
         rows, columns = (np.arange(axis.count) // 8 for axis in panel.axes)
-        self._rates = self._rng.standard_normal(self._new.shape, np.float32)[np.ix_(rows, columns)] / (
-            faults.decorrelation or math.inf
-        )
+        rates = self._rng.standard_normal(self._new.shape, np.float32)[np.ix_(rows, columns)]
+        self._rates = rates / (faults.decorrelation or math.inf)
         self._last: tuple[Array, Array] | None = None
 
     def show(self, gray: Array) -> None:
@@ -74,7 +81,17 @@ class VirtualDisplay:
         return self._new + left * (self._old - self._new) if left > 1e-5 else self._new
 
 
-class VirtualSensor:
+class VirtualSensor(Sensor):
+    """A camera that sees the virtual SLM through the simulated optics.
+
+    Args:
+        rig: Its laser and camera are the ones simulated.
+        reference: The optics between the SLM and the camera.
+        display: The SLM.
+        faults: Its lag, its bad frames, its range of exposures, and the laser's swings.
+        clock: The bench's.
+    """
+
     def __init__(self, rig: Rig, reference: Reference, display: VirtualDisplay, faults: Faults, clock: Clock) -> None:
         changes = {"camera.frames": 1, "camera.bit_depth": faults.bits_in_16, "camera.black_level": faults.black_level}
         self._camera = rig.with_settings({key: value for key, value in changes.items() if value is not None}).camera
@@ -125,17 +142,14 @@ class VirtualSensor:
         return np.asarray(counts.reshape(self.shape).astype(self._delivered.dtype) << self._shift)
 
 
-def virtual_bench(
-    rig: Rig, faults: Faults, made: Arrays | None = None
-) -> tuple[VirtualDisplay, VirtualSensor, VirtualClock]:
+def virtual_bench(rig: Rig, faults: Faults) -> tuple[VirtualDisplay, VirtualSensor, VirtualClock]:
     """An SLM, a camera and their clock.
 
     Args:
-        rig: The optics between the two.
+        rig: The optics between the two, with any arrays that it carries.
         faults: How they fall short, and the seed of what the rig leaves to chance.
-        made: Arrays of a realization for the parts that were made to order, such as a fan-out's kernels.
     """
-    reference, clock = Reference(rig.with_arrays(made or {}).built(faults.seed), (1, 1)), VirtualClock()
+    reference, clock = Reference(rig.built(faults.seed), (1, 1)), VirtualClock()
     assert isinstance(reference.panel, Panel)
     display = VirtualDisplay(rig, reference.panel, faults, clock)
     return display, VirtualSensor(rig, reference, display, faults, clock), clock

@@ -16,6 +16,11 @@ from photelm.simulation.panel import Panel
 class Writer:
     """Keeps mask and carrier on the whole panel, and rewrites only the active area.
 
+    Args:
+        display: The open SLM.
+        rig: With the mask to show.
+        bench: Names the look-up table and the flatness map.
+
     Attributes:
         blank: The active area's levels for a pattern of zeros.
         levels: What it shows now, before the flatness map and the look-up table. Writing them again changes nothing.
@@ -66,27 +71,49 @@ class Writer:
         self._panels: dict[Shape, Panel] = {}
 
     def hologram(self, pattern: Array) -> Array:
-        """The active area's levels for one pattern (rows, columns) of cells."""
+        """(rows, columns) the active area's levels for one pattern.
+
+        Args:
+            pattern: (cell rows, cell columns) from 0 to 1, or complex.
+        """
         cells = pattern.shape[0], pattern.shape[1]
         if cells not in self._panels:
             self._panels[cells] = Panel(self._stopped, cells)
         return np.asarray(self._panels[cells].hologram(pattern[None])[0])
 
     def values(self, levels: Array) -> Array:
-        """What to send to the active area, so that it shows `levels`."""
+        """(rows, columns) what to send to the active area, so that it shows some levels.
+
+        Args:
+            levels: (rows, columns) the rig's gray levels, which are linear in phase.
+        """
         return np.asarray(self.table.take(levels + self._flatness, mode="wrap"))
 
     def write(self, levels: Array) -> None:
+        """Show levels on the active area, through the flatness map and the look-up table.
+
+        Args:
+            levels: (rows, columns) the rig's gray levels, which are linear in phase.
+        """
         self.send(self.values(levels))
         self.levels = levels
 
     def send(self, values: Array) -> None:
+        """Put values on the active area, without any correction.
+
+        Args:
+            values: (rows, columns) as the device takes them.
+        """
         self._sent[self._active] = values
         self._display.show(self._sent.copy())
 
 
 def read_number_table(path: Path) -> Array:
-    """The last column of a table of numbers, such as a look-up table or a power against gray level."""
+    """The last column of a table of numbers, such as a look-up table or a power against gray level.
+
+    Args:
+        path: A file with one column, or whose first column counts the rows from 0.
+    """
     from photelm.data.tables.table import read_table
 
     table = read_table(path)

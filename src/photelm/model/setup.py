@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from photelm.common.types import Array, Arrays
+from photelm.common.types import Array
 from photelm.encoding import ENCODINGS, Encoding
 from photelm.model.feature_map import FeatureMap
 from photelm.rig import Rig
+from photelm.rig.arrays import random_stream
 
 # These change the brightness, the noise or only the simulation, but not what a feature means.
 _HARMLESS = ("name", "description", "sampling", "laser.power")
@@ -21,9 +22,9 @@ class Setup:
     """What was shown and read. A field is None where a simulation, or a file of format 1, cannot tell.
 
     Attributes:
-        rig: What stood on the table.
-        arrays: Of its realization: the mask, the camera's patches and a fan-out's kernels.
-        seed: From which those were drawn.
+        rig: What stood on the table. It carries the mask, the camera's patches, the arrays of the parts that
+            were made to order, and any others that are known.
+        seed: From which its arrays were drawn, unless it came with them.
         exposure: In s.
         bit_depth: The camera's.
         encoding: From samples to patterns.
@@ -33,7 +34,6 @@ class Setup:
     """
 
     rig: Rig
-    arrays: Arrays
     seed: int
     exposure: float
     bit_depth: int
@@ -44,32 +44,58 @@ class Setup:
 
     @classmethod
     def simulated(cls, optics: FeatureMap) -> Self:
-        """The setup that the simulation `optics` stands for."""
+        """The setup that a simulation stands for.
+
+        Args:
+            optics: A model's encoding and built rig.
+        """
         assert optics.exposure is not None
-        rig = optics.rig
-        return cls(
-            rig.without_arrays(), dict(rig.arrays), optics.seed, optics.exposure, rig.camera.bit_depth, optics.encoding
-        )
+        return cls(optics.rig, optics.seed, optics.exposure, optics.rig.camera.bit_depth, optics.encoding)
 
     @property
     def is_twin(self) -> bool:
-        """Whether the rig is only a measured matrix, which has the bench's mask and optics in it."""
-        return [element.kind for element in self.rig.elements] == ["transmission-matrix"]
+        """Whether this is a simulation of only a measured matrix, which has the bench's mask and optics in it."""
+        is_simulated = self.tables is None
+        return is_simulated and len(self.rig.elements) == 1 and self.rig.elements[0].is_measured
+
+    @property
+    def described_rig(self) -> Rig:
+        """The rig without the mask and the camera's patches, as far as the seed gives those again."""
+        rig = self.rig
+        mask = rig.embedding.realize(rig.slm.pixels, random_stream(self.seed, "embedding"))
+        corners = rig.camera.realize(random_stream(self.seed, "camera"), rig.copies)
+        for part, name, drawn in (("embedding", "mask", mask), ("camera", "corners", corners)):
+            if _equal(rig.arrays_of(part)[name], drawn):
+                rig = rig.without_arrays(part)
+        return rig
 
     def to_tree(self) -> dict[str, Any]:
         """Every field, for `save_archive`."""
         encoding = None if self.encoding is None else encoding_to_tree(self.encoding)
-        return fields_of(self) | {"rig": self.rig.to_dict(), "encoding": encoding}
+        return fields_of(self) | {
+            "rig": self.rig.without_arrays().to_dict(),
+            "arrays": dict(self.rig.arrays),
+            "encoding": encoding,
+        }
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:
-        """The setup whose `to_tree` gave `tree`."""
-        encoding = None if tree["encoding"] is None else encoding_from_tree(tree["encoding"])
-        built: dict[str, Any] = {"rig": Rig.from_dict(tree["rig"]), "encoding": encoding}
-        return cls(**(tree | built))
+        """A stored setup. No file that its rig names is opened.
+
+        Args:
+            tree: What `to_tree` gave.
+        """
+        stored = dict(tree)
+        stored["rig"] = Rig.from_dict(tree["rig"]).with_arrays(stored.pop("arrays"))
+        stored["encoding"] = tree["encoding"] and encoding_from_tree(tree["encoding"])
+        return cls(**stored)
 
     def difference(self, other: "Setup") -> str | None:
-        """In words, the first way in which the setup `other` of a recording departs from this one of a model."""
+        """In words, the first way in which another setup departs from this one of a model.
+
+        Args:
+            other: The setup of a recording or a bench.
+        """
         if self.bit_depth != other.bit_depth:
             return f"a bit depth of {other.bit_depth}, where the model has {self.bit_depth}"
         mine, theirs = _settings(self.rig), _settings(other.rig)
@@ -79,9 +105,10 @@ class Setup:
                 return f"another rig: {key} is {theirs.get(key)}, where the model has {mine.get(key)}"
         seeds = "" if self.seed == other.seed else f", from seed {other.seed} where the model has seed {self.seed}"
         names = {"embedding/mask": "another mask", "camera/corners": "other camera features"}
-        for key in ["camera/corners"] if self.is_twin else other.arrays:
-            if key in self.arrays and not _equal(self.arrays[key], other.arrays[key]):
-                return names.get(key, "other kernels") + seeds
+        for key in ["camera/corners"] if self.is_twin else other.rig.arrays:
+            if key in self.rig.arrays and not _equal(self.rig.arrays[key], other.rig.arrays[key]):
+                part, _, array = key.rpartition("/")
+                return names.get(key, f"other {array} in its {part}") + seeds
         if self.encoding and other.encoding and not _same_encoding(self.encoding, other.encoding):
             return "another encoding, fitted to its own samples" + seeds
         if self.corner and other.corner and self.corner != other.corner:
@@ -92,23 +119,35 @@ class Setup:
 
 
 def fields_of(instance: Any) -> dict[str, Any]:
-    """The fields of the dataclass `instance` by name, without copies."""
+    """The fields of a dataclass by name, without copies.
+
+    Args:
+        instance: The dataclass.
+    """
     return {field.name: getattr(instance, field.name) for field in fields(instance)}
 
 
 def encoding_to_tree(encoding: Encoding) -> dict[str, Any]:
-    """The kind and the fields of `encoding`, for `save_archive`."""
+    """The kind and the fields of an encoding, for `save_archive`.
+
+    Args:
+        encoding: It is fitted.
+    """
     return {"kind": encoding.kind, **fields_of(encoding)}
 
 
 def encoding_from_tree(tree: dict[str, Any]) -> Encoding:
-    """The encoding for which `encoding_to_tree` gave `tree`."""
+    """A stored encoding.
+
+    Args:
+        tree: What `encoding_to_tree` gave.
+    """
     return ENCODINGS[tree["kind"]](**{name: value for name, value in tree.items() if name != "kind"})
 
 
 def _settings(rig: Rig) -> dict[str, Any]:
     """The rig's fields that decide what a feature means, named as `--set` names them."""
-    parts = rig.to_dict()
+    parts = rig.without_arrays().to_dict()
     parts["camera"] = {key: parts["camera"][key] for key in _CAMERA_GEOMETRY}
     elements = parts.pop("elements")
     parts["the list of elements"] = [element["name"] for element in elements]
@@ -117,7 +156,7 @@ def _settings(rig: Rig) -> dict[str, Any]:
     for part, value in parts.items():
         if isinstance(value, dict):
             # A file's path differs from one computer to the next.
-            settings |= {f"{part}.{key}": own for key, own in value.items() if key != "file"}
+            settings |= {f"{part}.{key}": field for key, field in value.items() if key != "file"}
         else:
             settings[part] = value
     return {key: value for key, value in settings.items() if key not in _HARMLESS}

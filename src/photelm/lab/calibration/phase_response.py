@@ -3,15 +3,20 @@
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.types import Array
+from photelm.common.types import Array, Progress, no_progress
 from photelm.lab.station import Station, random_patterns
 
 
-def measure_phases(station: Station, values: Array) -> Array:
-    """The phase in rad, from 0 and rising, at each of the device `values`, which must ascend in small steps.
+def measure_phases(station: Station, values: Array, progress: Progress = no_progress) -> Array:
+    """(values,) the phase in rad that each value gives, from 0 and rising.
 
     Half of the pixels take each value in turn. Behind any linear optics the frames are then
     a + b cos(phase) + c sin(phase): an ellipse, on which the phase is the angle.
+
+    Args:
+        station: Ready to show patterns.
+        values: (values,) what the device is sent. They must ascend in small steps.
+        progress: Told of each frame.
     """
     writer, slm = station.writer, station.rig.slm
     background = writer.values(writer.hologram(random_patterns(station, 1)[0]))
@@ -21,23 +26,29 @@ def measure_phases(station: Station, values: Array) -> Array:
     if slm.carrier_period:  # stripes at the carrier's period reach the first order
         chosen &= columns % slm.carrier_period < slm.carrier_period / 2
     # Forth and back, so that a steady drift cancels.
-    there, back = (
-        np.array([station.probe(station.capture(np.where(chosen, v, background))) for v in own])
-        for own in (values, values[::-1])
-    )
-    frames = ((there + back[::-1]) / 2)[:, np.maximum(there, back).max(axis=0) < 0.98 * station.camera.max_count]
+    probes = []
+    for value in [*values, *values[::-1]]:
+        progress("Measuring", len(probes), 2 * len(values))
+        probes.append(station.probe(station.capture(np.where(chosen, value, background))))
+    there, back = np.split(np.array(probes), 2)
+    unsaturated = np.maximum(there, back).max(axis=0) < 0.98 * station.camera.max_count
+    frames = ((there + back[::-1]) / 2)[:, unsaturated]
     left, strengths, _ = np.linalg.svd(frames - frames.mean(axis=0), full_matrices=False)
     if len(strengths) < 3 or strengths[1] < 2 * strengths[2]:
         raise PhotelmError(
             "the frames do not interfere clearly enough to measure the SLM's phase. "
-            "Check the polarization and that the "
-            "speckle is stable, or measure a grating's first order with a power meter and give that with --from."
+            "Check the polarization and that the speckle is stable, "
+            "or measure a grating's first order with a power meter and give that with --from."
         )
     return _angles_on_ellipse(left[:, :2])
 
 
 def phase_error(station: Station) -> float:
-    """The greatest departure in rad from a linear response, through the look-up table in use."""
+    """The greatest departure in rad from a linear response, through the look-up table in use.
+
+    Args:
+        station: Ready to show patterns.
+    """
     writer, count = station.writer, station.rig.slm.gray_levels
     levels = np.unique(np.linspace(0, count - 1, 24).astype(int))
     if len(levels) < 8:
@@ -47,7 +58,11 @@ def phase_error(station: Station) -> float:
 
 
 def phases_from_power(power: Array) -> Array:
-    """Phases from a binary grating between level 0 and each level, whose first order goes as sin^2(phase / 2)."""
+    """Phases from a binary grating between level 0 and each level, whose first order goes as sin^2(phase / 2).
+
+    Args:
+        power: (levels,) the first order's power at each gray level from 0, in any unit.
+    """
     from scipy.signal import find_peaks
 
     turns = np.sort(np.concatenate([find_peaks(sign * power, prominence=0.2 * np.ptp(power))[0] for sign in (1, -1)]))
@@ -63,14 +78,19 @@ def phases_from_power(power: Array) -> Array:
 
 
 def linearizing_table(values: Array, phases: Array, steps: int = 256) -> Array:
-    """(steps,) the value for each of so many even steps through 2 pi."""
+    """(steps,) the value for each of so many even steps through 2 pi.
+
+    Args:
+        values: (values,) what the device was sent.
+        phases: (values,) the phase of each, in rad.
+        steps: The length of the table.
+    """
     if phases[-1] < 1.9 * np.pi:
         raise PhotelmError(
             f"the SLM reaches only {phases[-1] / np.pi:.2f} pi. Use a shorter wavelength, or a wider voltage range."
         )
-    return np.asarray(
-        np.rint(np.interp(2 * np.pi * np.arange(steps) / steps, np.maximum.accumulate(phases), values)), int
-    )
+    wanted = 2 * np.pi * np.arange(steps) / steps
+    return np.asarray(np.rint(np.interp(wanted, np.maximum.accumulate(phases), values)), int)
 
 
 def _angles_on_ellipse(points: Array) -> Array:

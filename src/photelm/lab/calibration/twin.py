@@ -2,81 +2,57 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from scipy.linalg import hadamard
 
 from photelm.common.errors import PhotelmError
-from photelm.common.files import write_text
 from photelm.common.resources import for_each_batch, require_memory
 from photelm.common.types import Array, Progress, Shape, no_progress
 from photelm.diagnostics.geometry import correlation
 from photelm.lab.darks import dark_frame
 from photelm.lab.station import Station
-from photelm.rig import Rig
 
-FILES = ("twin.toml", "twin.npz")
 _STEPS = np.exp(2j * np.pi * np.arange(3) / 3).astype(np.complex64)
 _MODES_PER_PIXEL = 3
 _REFINEMENTS = 14
+_UNSEEN = 100  # frames that are kept out of the fit
 _BETWEEN_REFERENCES = 64
 
 
 @dataclass(frozen=True, eq=False)
 class Twin:
-    """A pixel's counts are the sum over its modes of |[cells' phasors, 1] @ fields|^2."""
+    """A measured matrix. A pixel's counts are the sum over its modes of |[cells' phasors, 1] @ fields|^2.
+
+    Attributes:
+        fields: (cells + 1, pixels, modes) complex; the last row is light that the data does not reach.
+        cells: The rows and columns of SLM cells.
+        correlation: With frames that were not fitted, after the mean frame is subtracted.
+        residual: The rms error on those frames, in counts.
+        measured: (rows, columns) one of those frames.
+        predicted: (rows, columns) the matrix's frame for the same pattern.
+    """
 
     fields: Array
-    """(cells + 1, pixels, modes); the last row is light that the data does not reach."""
     cells: Shape
     correlation: float
-    """With frames that were not fitted, after the mean frame is subtracted."""
     residual: float
-    """The rms error on those frames, in counts."""
     measured: Array
     predicted: Array
 
-    def save(self, station: Station, folder: Path) -> None:
-        """A rig whose only element is the matrix. Mask and carrier are part of that matrix."""
-        rig, camera = station.rig, station.camera
-        assert station.exposure is not None
-        beam = 2 * math.hypot(*rig.slm.active_area) * rig.slm.pixel_pitch
-        cell_share = (
-            math.prod(rig.slm.active_area) * rig.slm.pixel_pitch**2 / math.prod(self.cells) / (math.pi * beam**2 / 4)
-        )
-        matrix = self.fields.reshape(len(self.fields), -1).T
-        np.savez(folder / FILES[1], matrix=matrix[:, :-1], background=matrix[:, -1] * math.sqrt(cell_share))
-        best_channel = np.linalg.eigvalsh(matrix[:, :-1].conj().T @ matrix[:, :-1])[-1]
-        per_count = camera.full_well / camera.max_count
-        joules = best_channel / cell_share * per_count / camera.electrons_per_joule(rig.laser.wavelength)
-        element = {
-            "kind": "transmission-matrix",
-            "file": FILES[1],
-            "key": "matrix",
-            "background": "background",
-            "input_shape": self.cells,
-            "output_shape": (camera.pixels[0], camera.pixels[1] * _MODES_PER_PIXEL),
-        }
-        twin = {
-            "name": "twin",
-            "description": "A digital twin: a measured matrix. Its read noise stands for the matrix's error.",
-            "laser": {"wavelength": rig.laser.wavelength, "power": joules / station.exposure, "diameter": beam},
-            "slm": rig.slm.model_dump(include={"pixels", "pixel_pitch", "active_area", "phase_depth", "gray_levels"}),
-            "elements": [element],
-            "camera": camera.model_dump()
-            | {"offset": (0, 0), "black_level": 0, "read_noise": self.residual * per_count},
-        }
-        write_text(folder / FILES[0], Rig.from_dict(twin).to_toml())
-
 
 def measure_twin(station: Station, cells: Shape, seed: int = 0, progress: Progress = no_progress) -> Twin:
-    """Phase stepping gives each pixel's field; random patterns refine it, and show what else the pixel collects."""
+    """Phase stepping gives each pixel's field; random patterns refine it, and show what else the pixel collects.
+
+    Args:
+        station: Ready to show patterns, with few pixels saturated.
+        cells: The rows and columns of SLM cells, at least 2 each.
+        seed: Fixes the patterns.
+        progress: Told of each block of frames, and each round of the fit.
+    """
     if station.rig.slm.encoding != "phase":
         raise PhotelmError("a twin is measured with phase encoding. Set slm.encoding=phase.")
     rng, count, pixels = np.random.default_rng(seed), math.prod(cells), math.prod(station.camera.pixels)
-    if count < 4:
-        raise PhotelmError("a twin needs at least 2 cells per side.")
     require_memory(
         60 * (10 * count + 1500) * pixels, f"a twin of {count:,} cells and {pixels:,} pixels", "Use fewer of either."
     )
@@ -87,16 +63,17 @@ def measure_twin(station: Station, cells: Shape, seed: int = 0, progress: Progre
     for rows, half, code in zip(np.split(stepped, [len(codes[0])]), halves, codes, strict=True):
         rows[:, :, half] *= code[:, None] * _STEPS[:, None]
     stepped = stepped.reshape(-1, count)
-    scattered = np.exp(2j * np.pi * rng.random((max(1500, 5 * count) + 100, count))).astype(np.complex64)
+    scattered = np.exp(2j * np.pi * rng.random((max(1500, 5 * count) + _UNSEEN, count))).astype(np.complex64)
     frames, saturated = _frames(station, np.vstack([stepped, scattered]).reshape(-1, *cells), progress)
 
     fields = _from_steps(frames[: len(stepped)], base, halves, codes)
     inputs = np.hstack([scattered, np.ones((len(scattered), 1), np.complex64)])
     frames, saturated = frames[len(stepped) :], saturated[len(stepped) :]
-    fields = _refined(fields, inputs[100:], frames[100:], saturated[100:], progress)
-    fields = _with_further_modes(fields, inputs[100:], frames[100:], saturated[100:], station.camera.pixels)
-    predicted = np.sum(np.abs(np.tensordot(inputs[:100], fields, 1)) ** 2, axis=2)
-    predicted, measured = np.where(saturated[:100], np.minimum(predicted, frames[:100]), predicted), frames[:100]
+    fields = _refined(fields, inputs[_UNSEEN:], frames[_UNSEEN:], saturated[_UNSEEN:], progress)
+    fields = _with_further_modes(fields, inputs[_UNSEEN:], frames[_UNSEEN:], saturated[_UNSEEN:], station.camera.pixels)
+    predicted = np.sum(np.abs(np.tensordot(inputs[:_UNSEEN], fields, 1)) ** 2, axis=2)
+    measured = frames[:_UNSEEN]
+    predicted = np.where(saturated[:_UNSEEN], np.minimum(predicted, measured), predicted)
     likeness = correlation((predicted - measured.mean(axis=0)).ravel(), (measured - measured.mean(axis=0)).ravel())
     shape = station.camera.pixels
     return Twin(
@@ -136,11 +113,10 @@ def _from_steps(frames: Array, base: Array, halves: list[Array], codes: list[Arr
     beats = np.tensordot(frames.reshape(-1, len(_STEPS), frames.shape[1]), _STEPS.conj() / len(_STEPS), (1, 0))
     first, second = np.split(beats, [len(codes[0])])  # conj(reference) times the stepped half's field
     fields = np.zeros((len(base) + 1, frames.shape[1]), np.complex64)
-    for half, code, own, turn in zip(
-        halves, codes, (first, second), (1, np.exp(-1j * np.angle(first[0]))), strict=True
-    ):
+    turns = (1, np.exp(-1j * np.angle(first[0])))
+    for half, code, beat, turn in zip(halves, codes, (first, second), turns, strict=True):
         # Each half carries half of the mean light, and the first beat is the phase between the two references.
-        part = code.T.astype(np.float32) @ own / base[half, None] * np.conj(turn)
+        part = code.T.astype(np.float32) @ beat / base[half, None] * np.conj(turn)
         fields[half] = part * np.sqrt(frames.mean(axis=0) / 2) / np.maximum(np.linalg.norm(part, axis=0), 1e-12)
     return fields
 

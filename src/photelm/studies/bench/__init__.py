@@ -1,1 +1,1 @@
-"""Checking, calibrating and recording on a bench."""
+"""Studies on a bench. Each has a folder, and what they share lies beside those."""

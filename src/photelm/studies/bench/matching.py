@@ -28,9 +28,9 @@ def recorded_setup(recording: Recording) -> Setup:
         return Setup.from_tree(tree)
     facts, identity = recording.facts, recording.facts["identity"]
     *corner, bit_depth = identity["camera's region or bit depth"]
+    arrays = {"embedding/mask": recording["mask"][:], "camera/corners": recording["corners"][:]}
     return Setup(
-        Rig.from_toml(facts["rig"]),
-        {"embedding/mask": recording["mask"][:], "camera/corners": recording["corners"][:]},
+        Rig.from_toml(facts["rig"]).with_arrays(arrays),
         identity["seed"],
         facts["exposure"],
         bit_depth,
@@ -72,7 +72,7 @@ def match_model(
     front, wanted = model.front, model.setup
     if wanted is None:
         same_pixels = tuple(front.pixels) == found.rig.camera.pixels and front.binning == found.rig.camera.binning
-        if not same_pixels or not np.array_equal(front.positions, found.arrays["camera/corners"]):
+        if not same_pixels or not np.array_equal(front.positions, found.rig.arrays["camera/corners"]):
             raise PhotelmError(f"{name} has other camera features than the model. Record with its camera settings.")
         return (front.exposure or found.exposure) / found.exposure
     if difference := wanted.difference(found):
@@ -107,13 +107,15 @@ def _against_simulation(optics: FeatureMap, values: Array, features: Array, long
     patterns = optics.encoding.patterns(values)
     black = camera.black_level * camera.binning**2
     ids = np.arange(len(patterns))
-    expected, again = (to_numpy(optics.simulator.features(patterns, own)) - black for own in (ids, ids + len(ids)))
+    expected, again = (to_numpy(optics.simulator.features(patterns, noise)) - black for noise in (ids, ids + len(ids)))
     ceiling = camera.max_count * camera.binning**2 / longer  # where the bench's own exposure saturates
 
     def likeness(other: Array) -> float:
         # The mean frame is mostly the beam's outline, which any optics shares. Only many samples tell it.
-        centered = (own - own.mean(axis=0) if len(own) >= 8 else own for own in (np.minimum(expected, ceiling), other))
-        return correlation(*(own.ravel() for own in centered))
+        simulated = np.minimum(expected, ceiling)
+        if len(other) >= 8:
+            simulated, other = simulated - simulated.mean(axis=0), other - other.mean(axis=0)
+        return correlation(simulated.ravel(), other.ravel())
 
     # Noise alone keeps two simulations apart, and the bench cannot come closer than that.
     if not likeness(features) >= 0.8 * likeness(np.minimum(again, ceiling)):

@@ -3,62 +3,59 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
+from scipy.ndimage import center_of_mass
 
 from photelm.common.errors import PhotelmError
-from photelm.common.types import Array, Progress, no_progress
+from photelm.common.types import Array, Progress
 from photelm.diagnostics.geometry import correlation
 from photelm.lab import Station
 from photelm.lab.calibration.phase_response import phase_error
 from photelm.lab.darks import dark_frame
 from photelm.lab.station import random_patterns
 from photelm.lab.timing import Timing, apply_settings, measure_timing
-
-
-@dataclass(frozen=True)
-class Finding:
-    """`verdict` is "good", "poor" (it costs accuracy or time) or "bad" (do not record)."""
-
-    what: str
-    value: float
-    text: str
-    verdict: str
-    remedy: str
+from photelm.studies.bench.check.result import CheckResult, Finding, Verdict
 
 
 @dataclass(eq=False)
-class Checkup:
+class _Checkup:
+    """What has been measured so far. The arrays are those of `CheckResult`."""
+
     station: Station
     timing: Timing = field(default_factory=lambda: Timing(0, 0.0, {}))
     findings: list[Finding] = field(default_factory=list)
     sensor_frame: Array = field(default_factory=lambda: np.zeros((1, 1)))
     transfer: Array = field(default_factory=lambda: np.zeros((0, 2)))
-    """Rows of mean and variance, in counts."""
     history: Array = field(default_factory=lambda: np.zeros((0, 3)))
-    """Rows of time in s, relative power, and correlation with the first frame."""
 
     def add(self, what: str, value: float, text: str, poor: object, remedy: str, bad: object = False) -> None:
-        verdict = "bad" if bad else "poor" if poor else "good"
+        verdict: Verdict = "poor" if poor else "good"
+        if bad:
+            verdict = "bad"
         self.findings.append(Finding(what, float(value), text, verdict, remedy if poor or bad else ""))
 
+    def add_failure(self, what: str, text: str, remedy: str) -> None:
+        self.findings.append(Finding(what, None, text, "bad", remedy))
 
-def check(station: Station, seconds: float = 60, progress: Progress = no_progress) -> Checkup:
+
+def measure_bench(station: Station, seconds: float, progress: Progress) -> CheckResult:
     """Measure a bench. A measurement that fails is a bad finding, and ends the check.
 
     Args:
         station: The open bench.
-        seconds: How long stability is watched.
+        seconds: How long stability is watched, in s.
         progress: Told of each step.
     """
-    found = Checkup(station)
-    steps: dict[str, Callable[[Checkup], None]] = {
+    found = _Checkup(station)
+    steps: dict[str, Callable[[_Checkup], None]] = {
         "Frames": _frames,
         "Beam": _beam,
         "Timing": _timing,
         "Sensor": _sensor,
         "Phase response": _phase,
-        "Stability": lambda own: _stability(own, seconds),
+        "Stability": partial(_stability, seconds=seconds),
     }
     for done, (what, step) in enumerate(steps.items()):
         progress("Checking", done, len(steps))
@@ -66,24 +63,33 @@ def check(station: Station, seconds: float = 60, progress: Progress = no_progres
             step(found)
         except PhotelmError as cause:
             fault, _, remedy = str(cause).partition(". ")
-            found.add(what, 0, fault, True, remedy, bad=True)
+            found.add_failure(what, fault, remedy)
             # Show what the camera sees, if it gives a frame at all.
             station.noise = None
             with suppress(PhotelmError):
                 found.sensor_frame = station.grab(whole=True)
             break
     progress("Checking", len(steps), len(steps))
-    return found
+    return CheckResult(
+        simulated=station.bench.is_virtual,
+        checks=found.findings,
+        sensor_frame=found.sensor_frame,
+        max_count=station.camera.max_count,
+        region=(*station.corner, *station.camera.pixels),
+        settling=np.array(list(found.timing.remainders.items())).reshape(-1, 2),
+        transfer=found.transfer,
+        history=found.history,
+    )
 
 
-def _frames(found: Checkup) -> None:
+def _frames(found: _Checkup) -> None:
     station = found.station
     found.timing = measure_timing(station, random_patterns(station, 12))
     text = f"follow the SLM, with {station.depth.bits} bits"
     found.add("Frames", station.depth.bits, text, False, "")
 
 
-def _beam(found: Checkup) -> None:
+def _beam(found: _Checkup) -> None:
     station, camera = found.station, found.station.camera
     frames, wholes = [], []
     for pattern in random_patterns(station, 16):
@@ -93,25 +99,30 @@ def _beam(found: Checkup) -> None:
     # Only light that follows the SLM counts, not room light or a stray reflection.
     moving = np.std(wholes, axis=0)
     moving = np.where(moving > 0.25 * np.quantile(moving, 0.999), moving, 0)
-    center = (
-        np.array([moving.sum(axis=1) @ np.arange(len(moving)), moving.sum(axis=0) @ np.arange(moving.shape[1])])
-        / moving.sum()
-    )
-    best = np.clip(
-        np.rint(center - (np.array(camera.pixels) - 1) / 2), 0, np.subtract(moving.shape, camera.pixels)
-    ).astype(int)
+    center = np.array(center_of_mass(moving))
+    best = np.rint(center - (np.array(camera.pixels) - 1) / 2)
+    best = np.clip(best, 0, np.subtract(moving.shape, camera.pixels)).astype(int)
     off = np.abs((center - station.corner + 0.5) / camera.pixels - 0.5).max()
     where = f"centered on row {center[0]:.0f}, column {center[1]:.0f}"
     found.add("Beam", off, where, off > 0.15, f"Move the camera, or set camera.corner = {best.tolist()}.", off > 0.5)
+    _exposure(found, np.array(frames))
+    _grain(found, np.array(frames))
 
+
+def _exposure(found: _Checkup, frames: Array) -> None:
+    station, camera = found.station, found.station.camera
     assert station.exposure is not None
-    saturated = np.mean(np.array(frames) >= camera.max_count)
+    saturated = np.mean(frames >= camera.max_count)
     text = f"{1e3 * station.exposure:.3g} ms, {saturated:.1%} of pixels saturated"
     too_bright, too_dim = saturated > 2 * camera.saturation + 0.02, np.quantile(frames, 0.99) < camera.max_count / 4
     remedy = "Lower the power or the exposure." if too_bright else "Raise the power, or set camera.exposure=auto."
     found.add("Exposure", station.exposure, text, too_bright or too_dim or station.exposure > 0.1, remedy)
 
-    speckle = np.array(frames) - np.mean(frames, axis=0)
+
+def _grain(found: _Checkup, frames: Array) -> None:
+    """The full width at half maximum of the speckle's autocorrelation along a row."""
+    camera = found.station.camera
+    speckle = frames - frames.mean(axis=0)
     width = speckle.shape[2]
     likeness = [
         correlation(speckle[..., lag:].ravel(), speckle[..., : width - lag].ravel())
@@ -119,15 +130,13 @@ def _beam(found: Checkup) -> None:
     ]
     grain = 2 * np.interp(-0.5, -np.minimum.accumulate(likeness), np.arange(len(likeness)))
     coarse, fine = grain > 3 * camera.binning, grain < camera.binning / 2 or likeness[min(1, width // 2)] < 0.1
-    remedy = (
-        f"Neighboring features repeat each other: bin by {grain / 1.5:.0f}, or magnify less."
-        if coarse
-        else "Features average over grains: bin less, or magnify more."
-    )
+    remedy = "Features average over grains: bin less, or magnify more."
+    if coarse:
+        remedy = f"Neighboring features repeat each other: bin by {grain / 1.5:.0f}, or magnify less."
     found.add("Grain", grain, f"{grain:.1f} pixels wide, binned by {camera.binning}", coarse or fine, remedy)
 
 
-def _timing(found: Checkup) -> None:
+def _timing(found: _Checkup) -> None:
     station, timing = found.station, found.timing
     flush, settle = station.bench.camera.flush, station.bench.slm.settle
     short = flush is not None and flush < timing.lag
@@ -140,7 +149,7 @@ def _timing(found: Checkup) -> None:
         apply_settings(station, timing)
 
 
-def _sensor(found: Checkup) -> None:
+def _sensor(found: _Checkup) -> None:
     """Photon transfer: across a still speckle, each pixel's variance is a straight line in its mean."""
     station, top = found.station, found.station.camera.max_count
     dark = station.probe(dark_frame(station))
@@ -152,9 +161,8 @@ def _sensor(found: Checkup) -> None:
     probes = (probes[whole] - dark)[:, fair]
     power = probes.sum(axis=1) / probes.sum(axis=1).mean()
     mean, variance = probes.mean(axis=0), (probes / power[:, None]).var(axis=0, ddof=1)
-    found.transfer = np.array(
-        [[mean[part].mean(), variance[part].mean()] for part in np.array_split(np.argsort(mean), min(16, len(mean)))]
-    )
+    groups = np.array_split(np.argsort(mean), min(16, len(mean)))
+    found.transfer = np.array([[mean[group].mean(), variance[group].mean()] for group in groups])
     slope, floor = np.polyfit(found.transfer[:, 0], found.transfer[:, 1], 1, w=1 / (found.transfer[:, 1] + 1e-3))
     gain = 1 / slope if slope > 1e-6 else 0.0
     text = f"{gain:.3g} electrons per count; {np.sqrt(max(floor, 0)):.2f} counts of noise in the dark"
@@ -165,18 +173,18 @@ def _sensor(found: Checkup) -> None:
     found.add("Flicker", power.std(), f"{power.std():.2%} from frame to frame", power.std() > 0.01, remedy)
 
 
-def _phase(found: Checkup) -> None:
+def _phase(found: _Checkup) -> None:
     remedy = "Run `photelm calibrate phase`, and name its table in the bench file."
     try:
         error = phase_error(found.station)
     except PhotelmError as cause:
-        found.add("Phase response", 0, "could not be measured", True, f"{cause}".capitalize(), bad=True)
+        found.add_failure("Phase response", "could not be measured", str(cause)[:1].upper() + str(cause)[1:])
     else:
         bad = error > found.station.bench.slm.phase_tolerance
         found.add("Phase response", error, f"within {error:.2f} rad of linear", error > 0.15, remedy, bad)
 
 
-def _stability(found: Checkup, seconds: float) -> None:
+def _stability(found: _Checkup, seconds: float) -> None:
     station, rows = found.station, []
     pattern, start = random_patterns(station, 1), station.clock.now()
     first = station.probe(station.expose(pattern)[0])

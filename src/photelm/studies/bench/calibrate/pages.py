@@ -1,0 +1,56 @@
+"""The pages of the calibrations."""
+
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from photelm.report.page import BLUE, Chart, Page, Table
+from photelm.studies.bench.calibrate.phase import PhaseResult
+from photelm.studies.bench.calibrate.twin import TwinResult
+from photelm.studies.bench.pages import with_origin
+
+
+def phase_page(result: PhaseResult) -> Page:
+    """The SLM's range, and its phase against the gray level.
+
+    Args:
+        result: Of `calibrate_phase`.
+    """
+    rows = [("Range", f"{result.phases[-1] / np.pi:.2f} pi"), ("2 pi", f"at gray level {result.full_turn:.0f}")]
+    headline = "Name the file phase.lut, which lies beside the report, as lut under [slm] in the bench file."
+    page = Page("SLM calibration", headline, [Table("The SLM", rows)], {"phase": partial(_phase_chart, result)})
+    return with_origin(page, result.simulated)
+
+
+def twin_page(result: TwinResult) -> Page:
+    """How well the twin predicts frames that it was not fitted to.
+
+    Args:
+        result: Of `calibrate_twin`.
+    """
+    verdict = "good"
+    if result.correlation < 0.95:
+        verdict = "poor: add a polarizer, magnify the speckle, and check stability"
+    rows = [("Correlation", f"{result.correlation:.4f}, {verdict}"), ("Error", f"{result.residual:.2f} counts rms")]
+    headline = "Give the file twin.toml, which lies beside the report, as --rig to `run` or `sweep`."
+    page = Page("Digital twin", headline, [Table("On 100 unseen frames", rows)], {"twin": partial(_twin_chart, result)})
+    return with_origin(page, result.simulated)
+
+
+def _phase_chart(result: PhaseResult) -> Chart:
+    figure = Figure(figsize=(4.6, 3))
+    axes = figure.add_subplot(xlabel="Gray level sent", ylabel="Phase over π")
+    axes.plot(result.values, result.phases / np.pi, ".-", color=BLUE)
+    rows = list(zip(result.values.tolist(), result.phases.tolist(), strict=True))
+    return Chart("Phase response", "", figure, ["value", "phase_rad"], rows)
+
+
+def _twin_chart(result: TwinResult) -> Chart:
+    figure, frames = Figure(figsize=(6.4, 3)), {"Bench": result.measured, "Twin": result.predicted}
+    for axes, (name, frame) in zip(figure.subplots(1, 2), frames.items(), strict=True):
+        image = axes.imshow(frame, cmap="inferno", vmin=0, vmax=result.measured.max())
+        axes.set(title=name, xticks=[], yticks=[])
+    figure.colorbar(image, ax=figure.axes, label="Counts", shrink=0.8)
+    rows = np.column_stack([result.measured.ravel(), result.predicted.ravel()]).astype(float).round(2)
+    return Chart("A frame that was not fitted", "", figure, list(frames), rows.tolist())

@@ -1,0 +1,1 @@
+"""Measure a bench before a long recording."""

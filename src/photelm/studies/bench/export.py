@@ -1,0 +1,49 @@
+"""A recording as one file for other programs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from photelm.common.own_files import own_file
+from photelm.data.export import export_recording
+from photelm.data.recording import Recording
+
+
+@dataclass(frozen=True)
+class Export:
+    """The file that `export` wrote. It serves wherever a path does.
+
+    Attributes:
+        path: The file.
+        samples: How many it holds.
+        notes: What the user should know about the recording.
+    """
+
+    path: Path
+    samples: int
+    notes: list[str]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        notes = [f"Note: {note}" for note in self.notes]
+        return "\n".join([*notes, f"Wrote {self.samples:,} samples to {self.path}"])
+
+
+def export(recording: str | Path | Recording, *, out: str | Path, overwrite: bool = False) -> Export:
+    """Write a recording's features and labels as one file.
+
+    Args:
+        recording: The folder that `record` wrote. In Python also what it returned.
+        out: A .npz or .mat file outside the recording.
+        overwrite: Replace an earlier export. Files of your own never are.
+
+    Returns:
+        The file's path, with the recording's notes.
+    """
+    out = Path(out).expanduser()
+    opened = Recording(recording)
+    notes = opened.notes()
+    with own_file(out, overwrite):
+        export_recording(opened, out)
+    return Export(out, opened.done, notes)

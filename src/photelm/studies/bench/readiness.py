@@ -1,0 +1,80 @@
+"""Make an open bench ready to show samples, and say how it is then set up."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array
+from photelm.encoding import Encoding
+from photelm.lab import Station
+from photelm.lab.calibration.phase_response import phase_error
+from photelm.lab.darks import dark_frame
+from photelm.lab.station import random_patterns
+from photelm.lab.timing import apply_settings, measure_timing
+from photelm.model import Model
+from photelm.model.setup import Setup
+from photelm.studies.bench.matching import match_model
+
+
+def make_ready(station: Station, encoding: Encoding, values: Array, seed: int, model: Model | None = None) -> None:
+    """Set the exposure and the timing. A bench that would give wrong features is refused.
+
+    Args:
+        station: The open bench.
+        encoding: From samples to patterns.
+        values: (samples, values) a few encoded samples, on which the exposure is chosen.
+        seed: From which the rig's mask was drawn.
+        model: If given, the bench takes its exposure, and must match it.
+    """
+    patterns = encoding.patterns(values)
+    exposure = None if model is None else model.front.exposure
+    apply_settings(station, measure_timing(station, patterns, exposure))
+    if model is not None:
+        features = station.rig.pooling(station.expose(patterns) - dark_frame(station))
+        found = measured_setup(station, encoding, seed)
+        match_model(model, found, values, features, station.bench.camera.least_correlation, "the bench")
+    tolerance = station.bench.slm.phase_tolerance
+    if tolerance < np.pi and (error := phase_error(station)) > tolerance:
+        raise PhotelmError(
+            f"the SLM's phase is up to {error:.2f} rad from linear over slm.gray_levels. Run `photelm calibrate phase` "
+            "and name its table in the bench file, or raise slm.phase_tolerance."
+        )
+
+
+def known_setup(station: Station, seed: int) -> Setup:
+    """As much of the setup as is known without taking a frame.
+
+    Args:
+        station: The open bench.
+        seed: From which the rig's mask was drawn.
+    """
+    writer = station.writer
+    sent = (writer.table, writer.values(writer.blank), station.rig.arrays["camera/corners"])
+    tables = hashlib.sha256(b"".join(array.tobytes() for array in sent)).hexdigest()
+    exposure = station.exposure or 0.0
+    return Setup(station.rig, seed, exposure, station.camera.bit_depth, corner=list(station.corner), tables=tables)
+
+
+def measured_setup(station: Station, encoding: Encoding, seed: int) -> Setup:
+    """The whole setup, with a reference frame that is taken now.
+
+    Args:
+        station: Ready to show patterns.
+        encoding: From samples to patterns.
+        seed: From which the rig's mask was drawn.
+    """
+    reference = reference_frame(station, dark_frame(station))
+    return replace(known_setup(station, seed), encoding=encoding, reference=reference)
+
+
+def reference_frame(station: Station, dark: Array) -> Array:
+    """(pixels,) counts above the dark frame for one fixed pattern, by which a change of the bench shows.
+
+    Args:
+        station: Ready to show patterns.
+        dark: (rows, columns) the counts without light.
+    """
+    frame = station.expose(random_patterns(station, 1, seed=1))[0]
+    return station.probe(frame - dark)

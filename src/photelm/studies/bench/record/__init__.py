@@ -1,0 +1,1 @@
+"""Show samples on a bench, and keep what the camera sees."""

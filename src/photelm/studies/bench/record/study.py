@@ -1,0 +1,167 @@
+"""Record a data set to train on, or new samples for a model to predict."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.progress import ProgressBar
+from photelm.common.samples import Samples
+from photelm.common.types import Progress
+from photelm.data import Dataset, load_samples
+from photelm.data.dataset import Task
+from photelm.data.in_memory import as_samples
+from photelm.data.loading import part_of
+from photelm.data.recording import Recording
+from photelm.encoding import Encoding
+from photelm.encoding.images import ImageEncoding
+from photelm.encoding.tables import TableEncoding
+from photelm.evaluation import pose_problems
+from photelm.lab import BenchFile, BenchSource
+from photelm.model import Model
+from photelm.model.setup import Setup
+from photelm.rig import Rig
+from photelm.rig.array_files import files_of
+from photelm.studies.arguments import Data, Names, RigSource, Settings, Targets, dataset_of, is_path, names_of, rig_of
+from photelm.studies.bench.record.folder import record_into
+from photelm.studies.bench.record.plan import prediction_plan, setup_for, training_plan
+
+
+def record(
+    data: Data,
+    rig: RigSource | None = None,
+    seed: int | None = None,
+    *,
+    bench: BenchSource,
+    out: str | Path,
+    model: Path | Model | Any | None = None,
+    target: Targets | None = None,
+    task: Task | None = None,
+    ignore: Names = (),
+    use: Names = (),
+    test: Data | None = None,
+    group: str | Any | None = None,
+    samples: int | None = None,
+    n_features: int | None = None,
+    settings: Settings = (),
+    frames: bool = False,
+    strehl: str | Any | None = None,
+    screens: int = 200,
+    progress: Progress | None = None,
+) -> Recording:
+    """Show a data set on a real or virtual bench, and record the camera.
+
+    Args:
+        data: A table, an array file, a folder, a named set as for `run`, or oam for modes after turbulence.
+            In Python also a data frame, an array (samples, ...), or a pair (samples, targets).
+        rig: What stands on the table: a preset or a TOML file; by default free-space, or oam-bench for oam.
+            In Python also a `Rig`. The arrays that it carries are shown as they are.
+        seed: Fixes the split, the order, the mask and a fan-out's kernels; by default 0, or the model's.
+        bench: The file that names the devices, or virtual. In Python also a `BenchFile`.
+        out: The recording's folder. If it holds a part of this very recording, that goes on.
+        model: A result's folder. The samples are then recorded to be predicted, set up just as its model was.
+            Only a model of a twin needs the rig and the seed that it was measured with. In Python also a
+            `Model` or a result.
+        target: The column to predict; several for several numbers. In Python also the targets (samples,).
+        task: By default it is inferred from the targets.
+        ignore: Columns to leave out.
+        use: Columns to keep, although they look like identifiers.
+        test: Separate test data. By default, a fifth of the samples is held out.
+        group: The column whose groups, such as speakers, stay whole in a split. In Python also (samples,).
+        samples: Record only this many samples, training and test together.
+        n_features: The number of camera features; by default the rig's.
+        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
+        frames: Keep whole frames, too.
+        strehl: For oam: Strehl ratios, as in 1,0.5; by default 1 to 0.1 in tenths. In Python also numbers.
+        screens: For oam: the number of phase screens per strength, of which a fifth is for testing.
+        progress: Is told each stage and how far it is; by default a bar shows that.
+
+    Returns:
+        The recording, for `fit`, `predict` or `export`.
+    """
+    progress, devices, out = progress or ProgressBar(), BenchFile.load(bench), Path(out).expanduser()
+    if seed is not None and seed < 0:
+        raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
+    is_oam = isinstance(data, str) and data == "oam"
+    usual = "oam-bench" if is_oam else "free-space"
+    shown = rig_of(usual if rig is None else rig, n_features, settings)
+    if model is None:
+        seed = seed or 0
+        if is_oam:
+            dataset = _oam(strehl, screens, shown, seed)
+        else:
+            dataset = dataset_of(data, target, test, task, group, ignore)[0]
+        problem = pose_problems(dataset, seed, use=names_of(use))[0]
+        plan = training_plan(problem, shown, seed, samples, progress)
+    else:
+        if any(option is not None for option in (target, task, test, group)) or names_of(ignore) or names_of(use):
+            raise PhotelmError(
+                "with --model, the model says how the data is read. "
+                "Leave out --target, --task, --ignore, --use, --test and --group."
+            )
+        trained = _model_of(model)
+        setup, encoding = setup_for(trained)
+        if setup.is_twin:
+            shown, seed = _with_features_of(setup.rig, shown), seed or 0
+        elif rig is not None or n_features is not None or settings or seed not in (None, setup.seed):
+            raise PhotelmError("the model brings its own rig and seed. Leave out --rig, --set, --features and --seed.")
+        else:
+            shown, seed, devices = setup.rig, setup.seed, _bench_for(setup, devices)
+        new, notes = _samples_for(encoding, _oam(strehl, screens, shown, seed).samples if is_oam else data)
+        plan = prediction_plan(trained, new, notes, shown, seed, samples)
+    try:
+        record_into(out, replace(plan, keep_frames=frames), devices, progress)
+    except KeyboardInterrupt:
+        raise PhotelmError(f"stopped. {out} keeps what was recorded, and the same command resumes.") from None
+    return Recording(out, model_name=str(model) if is_path(model) else "MODEL")
+
+
+def _model_of(given: Any) -> Model:
+    model = Model.load(Path(given).expanduser()) if is_path(given) else getattr(given, "model", given)
+    if not isinstance(model, Model):
+        raise PhotelmError(f"this {type(given).__name__} holds no model. Give the result of `run` or `fit`.")
+    return model
+
+
+def _oam(strehl: Any, screens: int, rig: Rig, seed: int) -> Dataset:
+    from photelm.studies.link.dataset import oam_dataset
+
+    return oam_dataset(strehl, screens, rig.laser.wavelength, seed)
+
+
+def _samples_for(encoding: Encoding, data: Data) -> tuple[Samples, list[str]]:
+    """Samples read as the model's own were, with notes."""
+    shape = tuple(encoding.source_shape) if isinstance(encoding, ImageEncoding) else (encoding.n_values,)
+    if is_path(data):
+        return load_samples(str(data), encoding.schema() if isinstance(encoding, TableEncoding) else None, shape)
+    if isinstance(data, Dataset):
+        return part_of(data, is_test=True).samples, []
+    is_single = isinstance(data, np.ndarray) and data.shape == shape
+    return as_samples(data[None] if is_single else data), []
+
+
+def _with_features_of(twin: Rig, rig: Rig) -> Rig:
+    """The rig, reading the twin's features. With another camera it stays as it is, and the model then refuses it."""
+    if (rig.camera.pixels, rig.camera.binning) != (twin.camera.pixels, twin.camera.binning):
+        return rig
+    corners = twin.arrays["camera/corners"]
+    if len(corners) != rig.camera.n_features:
+        rig = rig.with_settings({"camera.features": len(corners)})
+    return rig.with_arrays({"camera/corners": corners})
+
+
+def _bench_for(setup: Setup, bench: BenchFile) -> BenchFile:
+    """The bench, reading the model's region of the sensor. One that would open the model's files is refused."""
+    for element in setup.rig.elements:
+        is_needed = bench.is_virtual or element.made_to_order
+        if is_needed and files_of(element) and not setup.rig.arrays_of(element.name):
+            raise PhotelmError(
+                f"the model's {element.name} comes from a file, and the model does not hold its content. "
+                "No file that a model names is opened. Record on the bench that the model was trained on."
+            )
+    if setup.corner is None or bench.camera.corner is not None:
+        return bench
+    camera = bench.camera.model_copy(update={"corner": tuple(setup.corner)})
+    return bench.model_copy(update={"camera": camera})
