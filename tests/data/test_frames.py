@@ -133,6 +133,22 @@ def test_any_file_of_an_ome_set_stands_for_all_and_a_missing_one_is_noticed(tmp_
         "p1e-05 p0.0001 p0.01",
         "2024-01-31_23-59-58 2024-01-31_23-59-59 2024-02-01_00-00-01",
         "1700000000000000001 1700000000000000002 1700000000000000003",
+        "30-01-2024_2300 31-01-2024_0000 01-02-2024_0000",
+        "31.12.2023_23-59 01.01.2024_00-00 01.01.2024_00-01",
+        "12-31-2023_2359 01-01-2024_0000",
+        "31122023_235959 01012024_000000",
+        "31-12-99_1 31-12-99_2",
+        "30.01.24_2300 31.01.24_0100 31.01.24_0200",
+        "a_20240131235959 a_20240201000000",
+        "2024-01-31_00-10 2024-01-31_23-50",
+        "img_09-59-59 img_10-00-00 img_17-30-00",
+        "digit7_frame0 digit1_frame1 digit7_frame2",
+        "run1_img1 run1_img2 run2_img1 run2_img2",
+        "31.01.2024_f9 31.01.2024_f10 01.02.2024_f1",
+        "p7_2024-01-31_235959 p2_2024-02-01_000000 p1_2024-02-01_000001",
+        "1/1 1/2 2/1 2/2",
+        "x0_y0 x0_y1 x1_y1",
+        "img img(1) img(2) img(10)",
     ],
 )
 def test_numbered_names_are_put_in_order(names):
@@ -140,7 +156,24 @@ def test_numbered_names_are_put_in_order(names):
     assert [mixed[position] for position in series_order(mixed)] == names.split()
 
 
-@pytest.mark.parametrize("names", ["z_-1 z_-2 z_-3", "c0_f2 c1_f1 c1_f3", "f1 f01 f2", "f f1 f2", "cat1 dog2"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        "z_-1 z_-2 z_-3",
+        "c0_f4 c1_f1 c1_f3",
+        "f1 f01 f2",
+        "f f1 f2",
+        "cat1 dog2",
+        "x0_y0 x1_y0 x0_y1 x1_y1",
+        "01-02-2024 02-01-2024",
+        "img_23-58-00 img_23-59-00 img_00-00-00",
+        "img_235800 img_235900 img_000000",
+        "2359 0000 0001",
+        "01_01 02_01 01_02 02_02",
+        "01_01_01 02_01_01 01_02_01 02_02_01",
+        "31-12_2359 01-01_0000",
+    ],
+)
 def test_names_whose_order_is_in_doubt(names):
     assert series_order(names.split()) is None
 

@@ -4,7 +4,7 @@ from scipy.stats import ortho_group
 
 from photelm import diagnostics
 from photelm.diagnostics.kernels import theory_kernels, unit_rows
-from photelm.studies.diagnose.study import binned
+from photelm.studies.diagnose.statistics import binned
 
 RNG = np.random.default_rng(0)
 X = RNG.random((60, 8))

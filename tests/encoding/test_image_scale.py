@@ -113,5 +113,15 @@ def test_one_dim_or_blank_image_is_no_other_scale():
         assert encoding.values(image) == pytest.approx(image.reshape(1, -1) / 240)
 
 
-def test_a_model_of_format_1_has_no_peaks_and_only_remarks_on_the_scale():
-    assert "same scale" in replace(fit_encoding(EIGHT, 0), peaks=()).remarks(EIGHT / 255)[0]
+def test_a_model_of_format_1_has_no_levels_and_only_remarks_on_the_scale():
+    assert "same scale" in replace(fit_encoding(EIGHT, 0), levels=()).remarks(EIGHT / 255)[0]
+
+
+@pytest.mark.parametrize("shape", [(-1, 8, 8), (-1, 64)])
+def test_flattened_images_are_checked_like_others(shape):
+    images = EIGHT.reshape(shape).astype(float)
+    encoding = fit_encoding(images, 0)
+    encoding.check(images + np.random.default_rng(0).normal(0, 20, images.shape))
+    for other, message in ((images / 255, "0 to 1"), (images[:5] * 4, "10 bits"), (images + 200, "black level")):
+        with pytest.raises(PhotelmError, match=message):
+            encoding.check(other)

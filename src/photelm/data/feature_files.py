@@ -15,16 +15,17 @@ from photelm.data.array_names import find_array, find_samples, matching, own_par
 _MOST_SAMPLES = 4000
 
 
-def read_features(path: Path) -> tuple[Array, Array, Array | None]:
+def read_features(path: Path, target: tuple[str, ...] = ()) -> tuple[Array, Array, Array | None]:
     """Up to 4,000 samples of the features H, their targets y and, if the file has them, their inputs X.
 
     Args:
         path: A .npz, .mat or HDF5 file. Of one with its own split, the training part is read.
+        target: The name of the targets' array, if it is not y or the like.
     """
     if path.suffix.lower() not in ARRAY_SUFFIXES:
         raise PhotelmError(f"{path} is no array file. Give the folder of a result, or a .npz, .mat or HDF5 file.")
     arrays = open_arrays(path)
-    name = target_names(arrays, (), path)[0]
+    name = target_names(arrays, target, path)[0]
     part = own_parts(arrays, name)[0]
     labels = find_array(arrays, name, path, part)
     targets = target_columns([labels], path)

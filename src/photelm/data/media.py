@@ -47,6 +47,11 @@ def read_sound(path: Path) -> Sound:
 
 
 def as_files(paths: Sequence[Path]) -> Files:
+    """Samples that are read when they are needed.
+
+    Args:
+        paths: Image files or sound files, but not both.
+    """
     by_kind = {path.suffix.lower() in SOUND_SUFFIXES: path for path in paths}
     if len(by_kind) > 1:
         raise PhotelmError(f"there are both images ({by_kind[False]}) and sounds ({by_kind[True]}). Keep to one kind.")

@@ -10,7 +10,13 @@ from photelm.diagnostics.geometry import correlation, pairs
 
 @dataclass(frozen=True, eq=False)
 class KernelFit:
-    """A theory's double-centered kernel, times the one factor that fits the measured kernel best."""
+    """A theory's double-centered kernel, times the one factor that fits the measured kernel best.
+
+    Attributes:
+        kernel: (samples, samples) the theory's kernel, scaled.
+        scale: That factor.
+        correlation: Pearson's r with the measured kernel, over all pairs.
+    """
 
     kernel: Array
     scale: float
@@ -22,31 +28,59 @@ class KernelFit:
 
 
 def unit_rows(rows: Array) -> Array:
+    """Each row over its length. A row of zeros stays as it is.
+
+    Args:
+        rows: (samples, values).
+    """
     length = np.linalg.norm(rows.astype(float), axis=1, keepdims=True)
     return np.asarray(rows / np.where(length > 0, length, 1))
 
 
 def normalized(features: Array) -> Array:
-    """Each sample centered and of unit length, as in the free-space paper."""
+    """Each sample centered and of unit length, as in the free-space paper.
+
+    Args:
+        features: (samples, features).
+    """
     return unit_rows(features - features.mean(axis=1, keepdims=True, dtype=float))
 
 
 def cosine_kernel(rows: Array) -> Array:
+    """(samples, samples) the cosine of the angle between each two rows.
+
+    Args:
+        rows: (samples, values).
+    """
     unit = unit_rows(rows)
     return np.asarray(np.clip(unit @ unit.T, -1, 1))
 
 
 def double_centered(kernel: Array) -> Array:
+    """The kernel that the samples have once their mean is taken away.
+
+    Args:
+        kernel: (samples, samples).
+    """
     return np.asarray(kernel - kernel.mean(axis=0) - kernel.mean(axis=1, keepdims=True) + kernel.mean())
 
 
 def feature_kernel(features: Array) -> Array:
-    """(samples, samples) the double-centered kernel of normalized features."""
+    """(samples, samples) the double-centered kernel of normalized features.
+
+    Args:
+        features: (samples, features).
+    """
     return double_centered(cosine_kernel(normalized(features)))
 
 
 def theory_kernels(inputs: Array, phase_depth: float = np.pi) -> dict[str, Array]:
-    """Kernels for `inputs` x in [0, 1]. The exact one is that of |W u|^2 with u = exp(i phase_depth x)."""
+    """Kernels for `inputs` x in [0, 1]. The exact one is that of |W u|^2 with u = exp(i phase_depth x).
+
+    Args:
+        inputs: (samples, values) from 0 to 1.
+        phase_depth: The phase of a full-scale input, in rad.
+    """
     cosine, squares = cosine_kernel(inputs), unit_rows(inputs) ** 2
     angle, fields = np.arccos(cosine), np.exp(1j * phase_depth * inputs.astype(float))
     return {
@@ -60,7 +94,13 @@ def theory_kernels(inputs: Array, phase_depth: float = np.pi) -> dict[str, Array
 
 
 def fit_theories(kernel: Array, inputs: Array, phase_depth: float = np.pi) -> dict[str, KernelFit]:
-    """Each theory fitted to the double-centered `kernel`, on pairs of different samples."""
+    """Each theory fitted to the double-centered `kernel`, on pairs of different samples.
+
+    Args:
+        kernel: (samples, samples) of the features.
+        inputs: (samples, values) from 0 to 1.
+        phase_depth: The phase of a full-scale input, in rad.
+    """
     from scipy.optimize import minimize_scalar
 
     measured, squared_angle = pairs(kernel), np.arccos(cosine_kernel(inputs)) ** 2

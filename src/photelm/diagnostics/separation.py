@@ -11,7 +11,12 @@ SEPARATING_D = 0.5
 
 
 def target_kernel(targets: Array, are_labels: bool) -> Array:
-    """1 for the same label; or a Gaussian of the targets' distance, whose width is the median distance."""
+    """1 for the same label; or a Gaussian of the targets' distance, whose width is the median distance.
+
+    Args:
+        targets: (samples,) or (samples, targets).
+        are_labels: Whether they are classes.
+    """
     if are_labels:
         return np.asarray(targets[:, None] == targets, float)
     columns = targets.reshape(len(targets), -1).astype(float).T
@@ -21,13 +26,23 @@ def target_kernel(targets: Array, are_labels: bool) -> Array:
 
 
 def cka(first: Array, second: Array) -> float:
-    """Centered kernel alignment: 1 for kernels that are equal up to scale."""
+    """Centered kernel alignment: 1 for kernels that are equal up to scale.
+
+    Args:
+        first: (samples, samples) a kernel.
+        second: Another, of the same samples.
+    """
     first, second = double_centered(first), double_centered(second)
     return float(np.sum(first * second) / (np.linalg.norm(first) * np.linalg.norm(second) or 1))
 
 
 def class_separation(kernel: Array, labels: Array) -> tuple[float, dict[str, float]]:
-    """Cohen's d of the kernel within classes against between them: overall, and for each class of three or more."""
+    """Cohen's d of the kernel within classes against between them: overall, and for each class of three or more.
+
+    Args:
+        kernel: (samples, samples).
+        labels: (samples,) each one's class.
+    """
     same = labels[:, None] == labels
     overall = _cohens_d(pairs(kernel)[pairs(same)], pairs(kernel)[~pairs(same)])
     members = {str(label): labels == label for label in np.unique(labels)}
@@ -39,9 +54,11 @@ def class_separation(kernel: Array, labels: Array) -> tuple[float, dict[str, flo
 
 
 def regime(distances: tuple[float, float] | None, separation: float | None) -> tuple[str, str]:
-    """The regime's name and a sentence on it. Either statistic may be unknown.
+    """The regime's name and a sentence on it. Either statistic may be None.
 
-    `distances` are Pearson's and Spearman's correlation. The greater counts: ties, as between categories, spoil ranks.
+    Args:
+        distances: Pearson's and Spearman's correlation. The greater counts, since ties spoil ranks.
+        separation: Cohen's d between the classes.
     """
     geometry = (
         "without the inputs, distances cannot be compared"

@@ -7,10 +7,13 @@ from typing import Self
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.samples import Samples, check_finite, is_listed
+from photelm.common.samples import Samples, check_finite, is_listed, spread_rows, take
 from photelm.common.types import Array
-from photelm.encoding.base import GRID, Encoding, far_outside, shuffled_layout, to_unit_range
+from photelm.encoding.base import GRID, Encoded, Encoding, far_outside, shuffled_layout, to_unit_range
+from photelm.encoding.brightness import check_levels, levels_of, usual_levels
 from photelm.encoding.scales import fit_bends
+
+_LEAST_PIXELS = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +22,15 @@ class ArrayEncoding(Encoding):
 
     kind = "array"
     low: Array
+    """(columns,) the value that becomes 0."""
     high: Array
+    """(columns,) the value that becomes 1."""
     bent: Array | None = None
     """(bent columns,) the columns whose scale is no straight line."""
     bends: Array | None = None
     """(bent columns, 2, knots) their knots and levels."""
+    levels: tuple[float, ...] = ()
+    """The usual peaks and black levels in training, if the columns share one scale as pixels do."""
 
     @classmethod
     def fit(cls, samples: Array, rng: np.random.Generator, side: int | None = None) -> Self:
@@ -40,11 +47,14 @@ class ArrayEncoding(Encoding):
         if layout is None:
             layout = shuffled_layout(rows.shape[1], rng, side)
         low, high = rows.min(axis=0).astype(float), rows.max(axis=0).astype(float)
+        reach = np.maximum(np.abs(low), np.abs(high))
+        are_pixels = len(reach) >= _LEAST_PIXELS and np.median(reach) >= np.quantile(reach, 0.99) / 4
+        levels = usual_levels(levels_of(rows[spread_rows(len(rows), 500)])) if are_pixels else ()
         found = fit_bends(rows)
         if not found:
-            return cls(layout, low, high)
+            return cls(layout, low, high, levels=levels)
         bends = np.array([(bend.knots, bend.levels) for bend in found.values()])
-        return cls(layout, low, high, np.array(list(found)), bends)
+        return cls(layout, low, high, np.array(list(found)), bends, levels)
 
     def _encode(self, samples: Samples) -> Array:
         rows = self._rows(samples)
@@ -53,6 +63,16 @@ class ArrayEncoding(Encoding):
             for column, (knots, levels) in zip(self.bent, self.bends, strict=True):
                 values[:, column] = np.interp(rows[:, column], knots, levels)
         return values
+
+    def check(self, samples: Samples) -> None:
+        """Refuse flattened images or spectra that, taken together, are on another scale than in training.
+
+        Args:
+            samples: (samples, values) a whole test set, or all that is to be predicted.
+        """
+        if len(samples) and self.levels and not isinstance(samples, Encoded):
+            rows = self._rows(take(samples, spread_rows(len(samples), 100)))
+            check_levels(levels_of(rows), self.levels, "samples", may_be_dim=True)
 
     def remarks(self, samples: Samples) -> list[str]:
         """How many samples leave the training range.
@@ -77,6 +97,10 @@ class ArrayEncoding(Encoding):
 
 
 def square_layout(count: int) -> Array | None:
-    """A large square number of columns is a flattened image more often than not, and its order does no harm."""
+    """A large square number of columns is a flattened image more often than not, and its order does no harm.
+
+    Args:
+        count: The number of columns.
+    """
     side = math.isqrt(count)
     return np.arange(count).reshape(side, side) if side**2 == count and side >= GRID else None

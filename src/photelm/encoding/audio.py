@@ -33,6 +33,12 @@ class AudioEncoding(Encoding):
 
     @classmethod
     def fit(cls, samples: Samples, side: int | None = None) -> Self:
+        """The encoding whose bands reach as high as the training sounds do.
+
+        Args:
+            samples: The training sounds.
+            side: Cells per side, if not the usual number.
+        """
         rate = np.median([_checked(sound).rate for sound in take(samples, spread_rows(len(samples), 100))])
         side = side or GRID
         return cls(np.arange(side**2).reshape(side, side), min(float(rate) / 2, _HIGHEST))
@@ -56,7 +62,14 @@ class AudioEncoding(Encoding):
 
 
 def mel_power(sound: Sound, n_fft: int, bands: int, top_frequency: float) -> Array:
-    """(bands, frames) power in triangular mel bands up to `top_frequency` in Hz, lowest first, summed over channels."""
+    """(bands, frames) power in triangular mel bands, lowest first, summed over channels.
+
+    Args:
+        sound: The clip.
+        n_fft: The length of a window, in samples.
+        bands: How many bands there are.
+        top_frequency: Where the highest band ends, in Hz.
+    """
     channels = sound.waveform.reshape(len(sound.waveform), -1).T.astype(np.float32)
     padded = np.pad(channels - channels.mean(axis=1, keepdims=True), ((0, 0), (n_fft // 2, n_fft - n_fft // 2)))
     frames = sliding_window_view(padded, n_fft, axis=1)[:, :: max(1, n_fft // 4)]

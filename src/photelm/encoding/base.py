@@ -16,7 +16,11 @@ GRID = 28
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """Samples that are encoded already, to save reading their files again."""
+    """Samples that are encoded already, to save reading their files again.
+
+    Attributes:
+        values: (samples, values) from 0 to 1.
+    """
 
     values: Array
 
@@ -37,25 +41,39 @@ class Encoding(ABC):
 
     @property
     def cells(self) -> Shape:
+        """The rows and columns of cells on the SLM."""
         return self.layout.shape[0], self.layout.shape[1]
 
     @property
     def n_values(self) -> int:
+        """How many values an encoded sample has."""
         return int(self.layout.max()) + 1
 
     def values(self, samples: Samples) -> Array:
-        """(samples, values) in float32, from 0 to 1."""
+        """(samples, values) in float32, from 0 to 1.
+
+        Args:
+            samples: Of the kind that it was fitted to, or `Encoded` ones.
+        """
         return samples.values if isinstance(samples, Encoded) else self._encode(samples)
 
     @abstractmethod
     def _encode(self, samples: Samples) -> Array: ...
 
     def patterns(self, values: Array) -> Array:
-        """(samples, rows, columns) for the result of `values`."""
+        """(samples, rows, columns) what the cells show.
+
+        Args:
+            values: (samples, values) from `values`.
+        """
         return values.take(self.layout, axis=1)
 
     def picture(self, values: Array) -> Array:
-        """One sample's values (values,) as a person would look at them: (rows, columns), perhaps by 3 colors."""
+        """One sample as a person would look at it: (rows, columns), perhaps by 3 colors.
+
+        Args:
+            values: (values,) of one sample.
+        """
         return values[None]
 
     def notes(self) -> list[str]:
@@ -70,12 +88,22 @@ class Encoding(ABC):
         """
 
     def remarks(self, samples: Samples) -> list[str]:
-        """How new `samples` differ from the training samples, where that makes a prediction doubtful."""
+        """How new `samples` differ from the training samples, where that makes a prediction doubtful.
+
+        Args:
+            samples: All that is to be predicted.
+        """
         return []
 
 
 def to_unit_range(values: Array, low: Array | float, high: Array | float) -> Array:
-    """Scale `low` to 0 and `high` to 1. What lies outside is clipped, or it would wrap round in phase."""
+    """Scale `low` to 0 and `high` to 1. What lies outside is clipped, or it would wrap round in phase.
+
+    Args:
+        values: (samples, columns).
+        low: One number, or (columns,).
+        high: Likewise.
+    """
     span = np.subtract(high, low, dtype=float)
     precision = np.result_type(values.dtype, np.float32)
     scaled = np.subtract(np.clip(values, low, high) if precision == np.float64 else values, low, dtype=precision)
@@ -84,19 +112,36 @@ def to_unit_range(values: Array, low: Array | float, high: Array | float) -> Arr
 
 
 def far_outside(values: Array, low: Array | float, high: Array | float) -> Array:
-    """Which values lie beyond the training range by more than a tenth of it."""
+    """Which values lie beyond the training range by more than a tenth of it.
+
+    Args:
+        values: (samples, columns).
+        low: The least training value: one number, or (columns,).
+        high: Likewise the greatest.
+    """
     margin = 0.1 * np.subtract(high, low)
     return np.asarray((values < low - margin) | (values > high + margin))
 
 
 def shuffled_layout(n_values: int, rng: np.random.Generator, side: int | None = None) -> Array:
-    """Repeat the values until the grid is full, each time in a new order, so that every pair meets somewhere."""
+    """Repeat the values until the grid is full, each time in a new order, so that every pair meets somewhere.
+
+    Args:
+        n_values: How many values a sample has.
+        rng: Draws the orders.
+        side: Cells per side, if not the usual number.
+    """
     side = max(side or GRID, math.ceil(math.sqrt(n_values)))
     copies = [rng.permutation(n_values) for _ in range(math.ceil(side**2 / n_values))]
     return np.concatenate(copies)[: side**2].reshape(side, side)
 
 
 def resampling(before: int, after: int) -> Array:
-    """(after, before) weights that average evenly spaced values over new, evenly spaced intervals."""
+    """(after, before) weights that average evenly spaced values over new, evenly spaced intervals.
+
+    Args:
+        before: The number of values.
+        after: The number of new intervals.
+    """
     edges = np.arange(after + 1)[:, None] * (before / after)
     return np.asarray(np.diff(np.clip(edges - np.arange(before), 0, 1), axis=0) * (after / before), np.float32)

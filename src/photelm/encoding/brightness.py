@@ -8,50 +8,65 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 
 _MANY = 10
-_FACTOR_FOR_MANY = 2.5  # the depths of cameras differ by a factor of 4 at least
-_FACTOR_FOR_FEW = 8  # a single sample may be unusual
+_FACTOR = 2.5  # the depths of cameras differ by a factor of 4 at least
+_GREATEST_FACTOR = 8  # for a few samples, which may be unusual
+_SHIFT_FOR_MANY, _SHIFT_FOR_FEW = 0.1, 0.25  # of the black level, as a share of the peak
 
 
-def peaks_of(images: Iterable[Array]) -> Array:
-    """(images,) how far each reaches from zero, short of its brightest thousandth. Blank ones are left out.
+def levels_of(images: Iterable[Array]) -> Array:
+    """(images, 2) the peak and the black level of each, short of its most extreme pixels. Blank ones are left out.
 
     Args:
         images: Arrays of any shape.
     """
-    peaks = []
+    levels = []
     for image in images:
-        sizes = np.abs(np.ravel(image), dtype=float)
-        peaks.append(np.quantile(sizes, 0.999, method="lower"))
-    return np.array([peak for peak in peaks if peak > 0])
+        values = np.ravel(image).astype(float)
+        peak = np.quantile(np.abs(values), 0.999, method="lower")
+        if peak > 0:
+            levels.append((peak, np.quantile(values, 0.02, method="higher")))
+    return np.reshape(levels, (-1, 2))
 
 
-def peak_range(peaks: Array) -> tuple[float, ...]:
-    """How far the dimmest and the brightest usual training sample reach; empty if all are blank.
+def usual_levels(levels: Array) -> tuple[float, ...]:
+    """The least and greatest usual peak, and then the same for the black level; empty if all samples are blank.
 
     Args:
-        peaks: From `peaks_of`.
+        levels: From `levels_of`, for training samples.
     """
-    if not len(peaks):
+    if not len(levels):
         return ()
-    return float(np.quantile(peaks, 0.02, method="lower")), float(np.quantile(peaks, 0.98, method="lower"))
+    return tuple(np.quantile(levels, [0.02, 0.98], axis=0, method="lower").T.ravel().tolist())
 
 
-def check_brightness(peaks: Array, trained: Sequence[float], what: str) -> None:
-    """Refuse samples that, taken together, are much brighter or dimmer than any training sample.
+def check_levels(levels: Array, trained: Sequence[float], what: str, may_be_dim: bool = False) -> None:
+    """Refuse samples that, taken together, have another scale or black level than the training samples.
 
     Args:
-        peaks: From `peaks_of`, for the new samples.
-        trained: From `peak_range`. If it is empty, nothing is checked.
-        what: "images" or "frames", for the message.
+        levels: From `levels_of`, for the new samples.
+        trained: From `usual_levels`. If it is empty, nothing is checked.
+        what: Such as "images" or "frames", for the message.
+        may_be_dim: Whether a single sample may be far dimmer than the others, as a photograph may.
     """
-    if not len(trained) or not len(peaks):
+    if not len(trained) or not len(levels):
         return
-    factor = _FACTOR_FOR_MANY if len(peaks) >= _MANY else _FACTOR_FOR_FEW
-    found = float(np.quantile(peaks, 0.8, method="lower"))
-    if not trained[0] / factor <= found <= trained[1] * factor:
+    dimmest, brightest, lowest, highest = trained
+    factor, shift = _FACTOR, _SHIFT_FOR_MANY
+    if len(levels) < _MANY:  # the more the training samples differ, the less a few new ones tell
+        factor, shift = min(_GREATEST_FACTOR, _FACTOR * np.sqrt(brightest / dimmest)), _SHIFT_FOR_FEW
+    least = dimmest / (_GREATEST_FACTOR if may_be_dim and len(levels) == 1 else factor)
+    peak = float(np.quantile(levels[:, 0], 0.8, method="lower"))
+    if not least <= peak <= brightest * factor:
         raise PhotelmError(
-            f"the new {what} reach {_described(found)}, and the training {what} reach {_described(trained[1])}. "
+            f"the new {what} reach {_described(peak)}, and the training {what} reach {_described(brightest)}. "
             "Give both with the same bit depth, exposure and scale."
+        )
+    black, margin = float(np.median(levels[:, 1])), shift * brightest
+    is_lowered = black < lowest - margin and peak <= brightest  # noise lowers the least value, but raises the peak
+    if black > highest + margin or is_lowered:
+        raise PhotelmError(
+            f"the new {what} have a black level of {black:.5g}, and the training {what} have {highest:.5g}. "
+            "Give both with the same camera offset and background light, and subtract darks from both or neither."
         )
 
 

@@ -17,7 +17,13 @@ ENCODINGS: dict[str, type[Encoding]] = {
 
 
 def fit_encoding(samples: Samples, seed: int, cells: int | None = None) -> Encoding:
-    """An encoding fitted to the training `samples`, on about `cells` cells per side if that is given."""
+    """The encoding that suits the samples, fitted to them.
+
+    Args:
+        samples: The training samples.
+        seed: Fixes where the values of a table lie on the SLM.
+        cells: About how many cells per side; by default as the data suggests.
+    """
     if cells is not None and not 1 <= cells <= 1024:
         raise PhotelmError(f"the number of cells per side must be from 1 to 1,024, not {cells}.")
     if not (len(samples) if is_listed(samples) else samples.size):

@@ -13,17 +13,32 @@ from photelm.encoding.base import Encoding
 
 @dataclass(frozen=True, eq=False)
 class FieldEncoding(Encoding):
-    """One cell per sample of the field. Its values are complex, and an amplitude of `peak` becomes 1."""
+    """One cell per sample of the field. Its values are complex.
+
+    Attributes:
+        peak: The amplitude that becomes 1.
+    """
 
     kind = "field"
     peak: float
 
     @classmethod
     def of(cls, shape: Shape, peak: float) -> Self:
+        """The encoding for fields of a known size.
+
+        Args:
+            shape: Rows and columns of a field.
+            peak: The amplitude that becomes 1.
+        """
         return cls(np.arange(shape[0] * shape[1]).reshape(shape), peak)
 
     @classmethod
     def fit(cls, samples: Array) -> Self:
+        """The encoding whose peak is the greatest amplitude in training.
+
+        Args:
+            samples: (samples, rows, columns) complex fields.
+        """
         some = take(samples, spread_rows(len(samples), 500))
         if some.ndim != 3:
             raise PhotelmError(f"complex samples are fields, of shape (samples, y, x), not {samples.shape}.")

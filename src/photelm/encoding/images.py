@@ -9,7 +9,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.samples import Samples, check_finite, is_listed, is_table, spread_rows, take
 from photelm.common.types import Array, Shape
 from photelm.encoding.base import GRID, Encoding, far_outside, resampling, to_unit_range
-from photelm.encoding.brightness import check_brightness, peak_range, peaks_of
+from photelm.encoding.brightness import check_levels, levels_of, usual_levels
 from photelm.encoding.outliers import usual_limits
 
 _LARGEST_KEPT = 32  # cells per side; a larger image is reduced
@@ -27,14 +27,17 @@ class ImageEncoding(Encoding):
 
     kind = "image"
     low: float
+    """The pixel value that becomes 0."""
     high: float
+    """The pixel value that becomes 1."""
     color: bool
+    """Whether any training image has color."""
     source_shape: tuple[int, ...]
     """Of a training image."""
     bits: int
     """Per stored value in the training files, if they hold whole numbers, and otherwise 0."""
-    peaks: tuple[float, ...] = ()
-    """How far the dimmest and the brightest usual training image reach. If empty, new images are not checked."""
+    levels: tuple[float, ...] = ()
+    """The usual peaks and black levels in training. If empty, new images are not checked."""
     clipped: tuple[float, ...] = ()
     """The least and greatest training value, if some were left out of the range as outliers."""
 
@@ -71,7 +74,7 @@ class ImageEncoding(Encoding):
         low = least if floor <= least and low == pixels.min() else low
         high = greatest if greatest <= ceiling and high == pixels.max() else high
         clipped = () if (low, high) == (least, greatest) else (least, greatest)
-        return cls(layout, low, high, color, shapes[0], bits, peak_range(peaks_of(pixels)), clipped)
+        return cls(layout, low, high, color, shapes[0], bits, usual_levels(levels_of(pixels)), clipped)
 
     def _encode(self, samples: Samples) -> Array:
         return to_unit_range(self._resized(samples).reshape(len(samples), -1), self.low, self.high)
@@ -99,9 +102,9 @@ class ImageEncoding(Encoding):
         Args:
             samples: All images of a test set, or all that are to be predicted.
         """
-        if len(samples) and self.peaks:
+        if len(samples) and self.levels:
             pixels = self._resized(take(samples, spread_rows(len(samples), 100)))
-            check_brightness(peaks_of(pixels), self.peaks, "images")
+            check_levels(levels_of(pixels), self.levels, "images", may_be_dim=True)
 
     def remarks(self, samples: Samples) -> list[str]:
         """Whether new images leave the training range. Those on another scale altogether are refused.

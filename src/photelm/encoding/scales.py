@@ -20,7 +20,12 @@ _SHORTENED_GAP = 0.15  # of the range
 
 @dataclass(frozen=True, eq=False)
 class Bend:
-    """A piecewise-linear map that takes the values `knots` to `levels`, which rise from 0 to 1."""
+    """A piecewise-linear map.
+
+    Attributes:
+        knots: (knots,) rising values of the column.
+        levels: (knots,) what they become, from 0 to 1.
+    """
 
     knots: Array
     levels: Array

@@ -29,6 +29,9 @@ class TableEncoding(Encoding):
 
     A missing number becomes the training median, and sets a flag if training rows had gaps there too.
     A missing category is one of its own. An unseen or rare category lights no cell.
+
+    Attributes:
+        columns: For each column its name, and its categories or its range.
     """
 
     kind = "table"
@@ -77,6 +80,7 @@ class TableEncoding(Encoding):
 
     @property
     def used(self) -> list[Column]:
+        """The columns that light at least one cell."""
         return [column for column in self.columns if _width(column)]
 
     def _encode(self, samples: Samples) -> Array:

@@ -17,7 +17,14 @@ _TRAIN_ROWS, _TEST_ROWS = 3000, 1000
 
 @dataclass(frozen=True, eq=False)
 class Excerpt:
-    """Encoded `inputs` (samples, values), measured `features` (samples, features), or both."""
+    """Some samples, with their inputs, their features or both.
+
+    Attributes:
+        targets: (samples,) or (samples, targets).
+        is_test: (samples,) which of them were tested.
+        inputs: (samples, values) as they were encoded.
+        features: (samples, features) as they were measured.
+    """
 
     FILE_NAME: ClassVar[str] = FILE_NAME
     targets: Array
@@ -26,23 +33,42 @@ class Excerpt:
     features: Array | None = None
 
     def examples(self, count: int = 4) -> Array:
-        """A few test rows whose targets differ as much as they can."""
+        """A few test rows whose targets differ as much as they can.
+
+        Args:
+            count: How many at most.
+        """
         tested = np.flatnonzero(self.is_test)
         distinct = tested[np.unique(self.targets[tested], axis=0, return_index=True)[1]]
         return np.asarray(distinct[np.unique(np.linspace(0, len(distinct) - 1, count).astype(int))])
 
     def save(self, path: Path) -> None:
+        """Write the samples, with real inputs in half precision.
+
+        Args:
+            path: The .npz file.
+        """
         inputs = self.inputs if self.inputs is None or np.iscomplexobj(self.inputs) else self.inputs.astype(np.float16)
         save_archive(path, {"format": FORMAT, **vars(self), "inputs": inputs})
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read what `save` wrote.
+
+        Args:
+            path: The .npz file.
+        """
         tree = load_archive(path, FORMAT)
         inputs = None if tree["inputs"] is None else tree["inputs"].astype(np.result_type(tree["inputs"], np.float32))
         return cls(tree["targets"], tree["is_test"], inputs, tree["features"])
 
 
 def excerpt_rows(train: Array, test: Array) -> tuple[Array, Array]:
-    """The rows to keep, and which of them are test rows."""
+    """The rows to keep, and which of them are test rows.
+
+    Args:
+        train: (training samples,) row numbers.
+        test: (test samples,) row numbers.
+    """
     parts = train[spread_rows(len(train), _TRAIN_ROWS)], test[spread_rows(len(test), _TEST_ROWS)]
     return np.concatenate(parts), np.repeat([False, True], [len(part) for part in parts])

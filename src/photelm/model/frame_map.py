@@ -13,7 +13,7 @@ from photelm.common.resources import BLOCK_VALUES
 from photelm.common.samples import Samples, check_finite, is_table, spread_rows
 from photelm.common.table_schema import TableSchema
 from photelm.common.types import Array
-from photelm.encoding.brightness import check_brightness, peaks_of
+from photelm.encoding.brightness import check_levels, levels_of
 from photelm.encoding.outliers import usual_limits
 from photelm.optics.parts.pooling import Pooling
 
@@ -29,12 +29,13 @@ class FrameMap(Pooling):
     exposure: float | None = None
     """In s, if it is known."""
     simulated: bool = False
+    """Whether the frames came from a virtual bench."""
     color: bool = False
     """Whether frames have three colors. These lie side by side in `pixels`, and each has features of its own."""
     schema: str = ""
     """The `TableSchema` as JSON, if the features came from a table."""
-    peaks: tuple[float, ...] = ()
-    """How far the dimmest and the brightest usual training frame reach. If empty, new frames are not checked."""
+    levels: tuple[float, ...] = ()
+    """The usual peaks and black levels in training. If empty, new frames are not checked."""
     limits: Array | None = None
     """(2, features) the values to which outliers, such as cosmic rays, are clipped."""
 
@@ -135,8 +136,8 @@ class FrameMap(Pooling):
         Args:
             frames: Some frames from all over the new set, one by one.
         """
-        if self.peaks:
-            check_brightness(peaks_of(self.counts(frame[None]) for frame in frames), self.peaks, "frames")
+        if self.levels:
+            check_levels(levels_of(self.counts(frame[None]) for frame in frames), self.levels, "frames")
 
     def stream(self, frames: Samples) -> Iterator[Array]:
         """The features (block, features) of new frames, block by block.

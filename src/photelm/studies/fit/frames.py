@@ -11,7 +11,7 @@ from photelm.common.types import Array
 from photelm.data.dataset import Reading
 from photelm.data.frames.labeled import HeldOut, LabeledFrames, load_frames
 from photelm.data.frames.opening import saturation_level
-from photelm.encoding.brightness import peak_range, peaks_of
+from photelm.encoding.brightness import levels_of, usual_levels
 from photelm.evaluation.identifiers import without_identifiers
 from photelm.model.frame_map import FrameMap
 from photelm.readout import Scaling
@@ -92,11 +92,11 @@ def measured_frames(
 
 def _with_scale(front: FrameMap, frames: Iterator[Array], clips: bool) -> FrameMap:
     """The map with the scale of some training frames and, if it `clips`, with limits for outliers."""
-    peaks, features = [], []
+    levels, features = [], []
     for frame in frames:
-        peaks.append(peaks_of(front.counts(frame[None])))
+        levels.append(levels_of(front.counts(frame[None])))
         features.append(front.features(frame[None]))
-    front = replace(front, peaks=peak_range(np.concatenate(peaks)))
+    front = replace(front, levels=usual_levels(np.concatenate(levels)))
     return front.clipping_outliers(np.concatenate(features)) if clips else front
 
 

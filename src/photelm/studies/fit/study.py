@@ -1,6 +1,5 @@
 """Train a readout on frames or features that were measured, and test it."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -175,7 +174,7 @@ def _darks(dark: Any, shape: tuple[int, ...]) -> Array | None:
     if dark is None:
         return None
     if is_path(dark):
-        return read_frames(os.path.expanduser(dark))
+        return read_frames(Path(dark).expanduser())
     frames = np.atleast_1d(dark)
     return frames[None] if frames.shape == shape or frames.ndim == 1 else frames
 
