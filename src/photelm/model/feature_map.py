@@ -1,9 +1,9 @@
-"""From samples to camera features: a fitted encoding in front of one specimen of a rig."""
+"""From samples to camera features: a fitted encoding in front of a built rig."""
 
 import hashlib
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -32,7 +32,7 @@ class Lighting:
     """The share of the laser's power left after each part."""
     saturated: float
     """The share of the lit pixels at the highest count."""
-    histogram: list[int]
+    histogram: list[int] = field(repr=False)
     """Sensor pixels in up to 256 equal ranges of counts."""
     dark: float = 0.0
     """The share of the features that have no lit pixel. Models of format 1 did not record it."""
@@ -47,9 +47,19 @@ class Lighting:
         ]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class FeatureMap:
-    """Everything in front of the readout. `exposure` is in s, and `seed` fixes the camera's noise."""
+    """Everything in front of the readout.
+
+    Attributes:
+        encoding: Turns samples into patterns.
+        rig: The built rig.
+        exposure: In s.
+        seed: Fixes the camera's noise.
+        lighting: What the camera saw when the exposure was set.
+        device: Where the arrays live.
+        compiled: The rig's optics, if that is compiled already.
+    """
 
     encoding: Encoding
     rig: Realization
@@ -80,7 +90,7 @@ class FeatureMap:
             rig: The bench to simulate.
             encoding: Turns samples into patterns; it is fitted already.
             samples: Training samples, of which up to 256 are shown.
-            seed: Fixes the specimen of the rig and the camera's noise.
+            seed: Fixes the rig's arrays and the camera's noise.
             like: An earlier map. Its compiled optics is used again if it has the same optics, cells
                 and seed, and no element of it was adapted to other patterns.
             device: Where the arrays live.
@@ -129,18 +139,22 @@ class FeatureMap:
 
     @property
     def pixels(self) -> Shape:
+        """(rows, columns) of a frame."""
         return self.rig.camera.pixels
 
     @property
     def binning(self) -> int:
+        """The side, in pixels, of the square that a feature sums."""
         return self.rig.camera.binning
 
     @property
     def feature_pixels(self) -> Array:
+        """(features, binning^2) each feature's pixels, as indices into a flattened frame."""
         return self.rig.pooling.feature_pixels
 
     @cached_property
     def simulator(self) -> Simulator:
+        """The rig's optics and camera. The optics is compiled on first use."""
         optics = self.compiled or Optics.compile(self.rig, self.encoding.cells, device=self.device)
         return Simulator(optics, Detector(self.rig, self.exposure, self.seed))
 
@@ -150,6 +164,10 @@ class FeatureMap:
         Given `rows`, those samples are shown in that order, and each exposure has the noise of its row
         number. Otherwise all are shown and the noise follows from a sample's content, so that one
         sample always gets one answer.
+
+        Args:
+            samples: Of the kind that the encoding was fitted to.
+            rows: (rows,) which of them to show; by default all.
         """
         if rows is None and not isinstance(samples, Encoded):
             self.encoding.check(samples)
@@ -165,12 +183,15 @@ class FeatureMap:
             ids = _content_ids(values) if rows is None else rows[block]
             yield self.simulator.features(self.encoding.patterns(values), ids)
 
+    def __repr__(self) -> str:
+        return f"FeatureMap({self.encoding.kind} encoding, rig {self.rig.name!r}, {len(self.positions):,} features)"
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "simulator"} | {"compiled": None}
 
 
 def _adapts(element: Element) -> bool:
-    """Whether the element's specimen may depend on the training patterns."""
+    """Whether the element's arrays may depend on the training patterns."""
     return type(element).adapted is not Element.adapted
 
 

@@ -19,11 +19,17 @@ from photelm.rig import Rig
 
 FORMAT = 2
 FILE_NAME = "model.npz"
+_MOST_CLASSES_SHOWN = 20
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A readout, behind either a simulated rig or the frames of a real one."""
+    """A readout, behind either a simulated rig or the frames of a real one.
+
+    Attributes:
+        front: Turns samples into features.
+        readout: Turns features into predictions.
+    """
 
     FILE_NAME: ClassVar[str] = FILE_NAME
     front: FeatureMap | FrameMap
@@ -38,12 +44,18 @@ class Model:
 
     @property
     def feature_map(self) -> FeatureMap:
+        """The simulated rig with its encoding. It is an error for a model of measured frames."""
         if not isinstance(self.front, FeatureMap):
             raise PhotelmError("this model was fitted to measured frames, and has no rig to simulate.")
         return self.front
 
     def scores(self, samples: Samples, progress: Progress = no_progress) -> Array:
-        """(samples, targets): the readout's raw output."""
+        """(samples, targets): the readout's raw output.
+
+        Args:
+            samples: Of the kind that it was trained on.
+            progress: Told of each block of samples.
+        """
         if not len(samples):
             raise PhotelmError("there are no samples to predict. Give at least one.")
         blocks: list[Array] = []
@@ -53,11 +65,46 @@ class Model:
         return np.concatenate(blocks)
 
     def predict(self, samples: Samples) -> Array:
+        """(samples,) labels or values, or (samples, targets) for several targets.
+
+        Args:
+            samples: Of the kind that it was trained on.
+        """
         return self.readout.decide(self.scores(samples))
 
     def predict_proba(self, samples: Samples) -> Array:
-        """(samples, classes) calibrated probabilities, in the order of `readout.classes`."""
+        """(samples, classes) calibrated probabilities, in the order of `readout.classes`.
+
+        Args:
+            samples: Of the kind that it was trained on.
+        """
         return self.readout.probabilities(self.scores(samples))
+
+    def facts(self) -> dict[str, str]:
+        """What the model is made of, in a few words for each part."""
+        front, classes = self.front, self.readout.classes
+        facts = {"Rig": "a real one, known by its frames"}
+        if isinstance(front, FeatureMap):
+            facts["Rig"] = f"{front.rig.name[:80]}, simulated"
+            facts["Encoding"] = "{} on {} by {} cells".format(front.encoding.kind, *front.encoding.cells)
+        facts["Features"] = f"{len(front.positions):,}"
+        if classes is None:
+            facts["Targets"] = f"{len(self.readout.intercept):,}"
+        else:
+            names = [str(name)[:40] for name in classes[:_MOST_CLASSES_SHOWN]]
+            if len(classes) > len(names):
+                names.append(f"and {len(classes) - len(names):,} more")
+            facts["Classes"] = ", ".join(names)
+        facts["Penalty"] = f"{self.readout.penalty:.4g}"
+        return facts
+
+    def __repr__(self) -> str:
+        return "\n".join(["Model", *(f"  {name}: {fact}" for name, fact in self.facts().items())])
+
+    def _repr_html_(self) -> str:
+        from photelm.report.notebook import model_html
+
+        return model_html(self)
 
     def save(self, path: str | Path) -> None:
         """Write one file that holds the physical realization too, so that no seed has to be replayed.

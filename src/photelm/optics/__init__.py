@@ -1,50 +1,29 @@
-"""Light and its detection: the parts of a rig, and the diffraction between them."""
+"""Light and its detection: the parts of a rig, and the diffraction between them.
 
-from photelm.optics.atmosphere.beams import laguerre_gauss
-from photelm.optics.atmosphere.channel import Channel
-from photelm.optics.atmosphere.turbulence import phase_screens, r0_from_cn2, r0_from_strehl
-from photelm.optics.element import Element
-from photelm.optics.elements.fan_out import FanOut
-from photelm.optics.elements.free_space import FreeSpace
-from photelm.optics.elements.lens import Lens
-from photelm.optics.elements.polarizer import Polarizer
-from photelm.optics.elements.scattering import ScatteringMedium
-from photelm.optics.elements.second_pass import SlmPass
-from photelm.optics.elements.stops import Iris, ZeroOrderBlock
-from photelm.optics.elements.transmission_matrix import TransmissionMatrix
-from photelm.optics.engine.path import LightPath
-from photelm.optics.fiber.loop import FiberLoop
-from photelm.optics.fiber.measured import MeasuredFiber
-from photelm.optics.fiber.modes import FiberModes
-from photelm.optics.fiber.multimode import Fiber
-from photelm.optics.parts.camera import Camera
-from photelm.optics.parts.embedding import Embedding
-from photelm.optics.parts.laser import Laser
-from photelm.optics.parts.slm import SLM
+Importing an element here is all that it takes to let rig files name it.
+"""
 
-__all__ = [
-    "SLM",
-    "Camera",
-    "Channel",
-    "Element",
-    "Embedding",
-    "FanOut",
-    "Fiber",
-    "FiberLoop",
-    "FiberModes",
-    "FreeSpace",
-    "Iris",
-    "Laser",
-    "Lens",
-    "LightPath",
-    "MeasuredFiber",
-    "Polarizer",
-    "ScatteringMedium",
-    "SlmPass",
-    "TransmissionMatrix",
-    "ZeroOrderBlock",
-    "laguerre_gauss",
-    "phase_screens",
-    "r0_from_cn2",
-    "r0_from_strehl",
-]
+from photelm.optics.atmosphere.beams import laguerre_gauss as laguerre_gauss
+from photelm.optics.atmosphere.channel import Channel as Channel
+from photelm.optics.atmosphere.turbulence import phase_screens as phase_screens
+from photelm.optics.atmosphere.turbulence import r0_from_cn2 as r0_from_cn2
+from photelm.optics.atmosphere.turbulence import r0_from_strehl as r0_from_strehl
+from photelm.optics.element import Element as Element
+from photelm.optics.elements.fan_out import FanOut as FanOut
+from photelm.optics.elements.free_space import FreeSpace as FreeSpace
+from photelm.optics.elements.lens import Lens as Lens
+from photelm.optics.elements.polarizer import Polarizer as Polarizer
+from photelm.optics.elements.scattering import ScatteringMedium as ScatteringMedium
+from photelm.optics.elements.second_pass import SlmPass as SlmPass
+from photelm.optics.elements.stops import Iris as Iris
+from photelm.optics.elements.stops import ZeroOrderBlock as ZeroOrderBlock
+from photelm.optics.elements.transmission_matrix import TransmissionMatrix as TransmissionMatrix
+from photelm.optics.engine.path import LightPath as LightPath
+from photelm.optics.fiber.loop import FiberLoop as FiberLoop
+from photelm.optics.fiber.measured import MeasuredFiber as MeasuredFiber
+from photelm.optics.fiber.modes import FiberModes as FiberModes
+from photelm.optics.fiber.multimode import Fiber as Fiber
+from photelm.optics.parts.camera import Camera as Camera
+from photelm.optics.parts.embedding import Embedding as Embedding
+from photelm.optics.parts.laser import Laser as Laser
+from photelm.optics.parts.slm import SLM as SLM

@@ -1,14 +1,18 @@
 """What every optical element provides, and the quantities that they share."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
-from photelm.common.spec import Spec
-from photelm.common.types import Array, Arrays
+from photelm.common.types import Array, Arrays, Shape
 from photelm.common.units import Quantity
+from photelm.optics.drawing import Part
 from photelm.optics.engine.path import LightPath
+
+if TYPE_CHECKING:
+    from photelm.optics.parts.slm import SLM
 
 APERTURE = Quantity("m", 1e-7, 0.5, "2 mm")
 PITCH = Quantity("m", 1e-8, 1e-2, "8 um")
@@ -16,7 +20,7 @@ Aperture = Annotated[float, APERTURE]
 Offset = Annotated[float, Quantity("m", -0.1, 0.1, "0.5 mm")]
 
 
-class Element(Spec):
+class Element(Part):
     """A passive, linear part between the SLM and the camera."""
 
     made_to_order: ClassVar[bool] = False
@@ -25,6 +29,7 @@ class Element(Spec):
     """Whether the element stands for a whole measured bench."""
 
     kind: str
+    """What rig files call this class of element."""
     name: str = ""
     """What `--set NAME.KEY=VALUE` calls this element; its kind by default."""
 
@@ -33,18 +38,98 @@ class Element(Spec):
         """The optical path through the element, in m: its length times its refractive index."""
         return 0.0
 
+    @property
+    def bench_length(self) -> float:
+        """How far the light travels through the element, in m."""
+        return self.path_length
+
+    @property
+    def copies_made(self) -> Shape:
+        """(rows, columns) of the copies of the pattern that it lays side by side."""
+        return 1, 1
+
+    @property
+    def has_echoes(self) -> bool:
+        """Whether light circles in it, so that `echoes` and `round_trip_time` describe a memory."""
+        return False
+
     def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
-        """Draw or load what makes this one specimen of the part. A saved model stores these arrays."""
+        """Draw or load the arrays that make this one part, such as a rough surface. A saved model stores them.
+
+        Args:
+            wavelength: The laser's, in m.
+            rng: The source of everything that is random in the part.
+        """
         return {}
 
-    def adapted(self, specimen: Arrays, patterns: Array, rng: np.random.Generator) -> Arrays:
-        """The specimen, made to suit some training `patterns` (samples, rows, columns). Most parts are not."""
-        return specimen
+    def adapted(self, arrays: Arrays, patterns: Array, rng: np.random.Generator) -> Arrays:
+        """The arrays, made to suit the data. Most parts keep them as they are.
 
-    def delay_spread(self, specimen: Arrays) -> float:
-        """By how much, in s, the paths through this element differ. The laser's line is sampled to suit."""
-        return 0.0
+        Args:
+            arrays: From `realize`.
+            patterns: (samples, rows, columns) training patterns, from 0 to 1.
+            rng: The source of any random choice.
+        """
+        return arrays
 
     @abstractmethod
-    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
-        """The light after this element, given the light before it and the arrays from `realize`."""
+    def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
+        """The light after this element.
+
+        Args:
+            path: The light before it.
+            arrays: From `realize`.
+        """
+
+    def check_end(self, path: LightPath, lands_on_pixels: bool) -> None:
+        """Refuse a rig in which this element cannot be simulated because of what follows it.
+
+        Args:
+            path: The light in front of the camera.
+            lands_on_pixels: Whether that light is given on the sensor's own pixels.
+        """
+
+    def delay_spread(self, arrays: Arrays) -> float:
+        """By how much, in s, the paths through this element differ. The laser's line is sampled to suit.
+
+        Args:
+            arrays: From `realize`.
+        """
+        return 0.0
+
+    def round_trip_time(self, arrays: Arrays) -> float:
+        """The time in s from one echo to the next; 0 without echoes.
+
+        Args:
+            arrays: From `realize`.
+        """
+        return 0.0
+
+    def echoes(self, arrays: Arrays, wavelength: float, launched: Array) -> list[Array]:
+        """The amplitudes (2 modes, inputs) that leave at once, after one round trip, after two, and so on.
+
+        Args:
+            arrays: From `realize`.
+            wavelength: The laser's, in m.
+            launched: (modes, inputs) amplitudes of short, horizontally polarized pulses.
+        """
+        return []
+
+    def names_read_from(self, file: Path, names: list[str]) -> set[str | None]:
+        """Which arrays it uses in one of its files. Only those are copied when the rig is saved.
+
+        Args:
+            file: A file that one of its fields names.
+            names: All the arrays in that file.
+        """
+        return set(names)
+
+    def exports(self, arrays: Arrays, wavelength: float, slm: "SLM") -> dict[str, dict[str, Any]]:
+        """What a workshop needs to make the part: the contents of .npz files, by the files' names.
+
+        Args:
+            arrays: From `realize` and `adapted`.
+            wavelength: The laser's, in m.
+            slm: The rig's SLM.
+        """
+        return {}

@@ -10,7 +10,12 @@ from photelm.report.page import BLUE, ORANGE, Chart, plain
 
 
 def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
-    """A few test samples, each beside its SLM pattern and its camera frame."""
+    """A few test samples, each beside its SLM pattern and its camera frame.
+
+    Args:
+        optics: The simulated rig, with its encoding.
+        excerpt: Test samples, with their inputs.
+    """
     assert excerpt.inputs is not None
     values, truth = excerpt.inputs[excerpt.examples()], excerpt.targets[excerpt.examples()]
     patterns = optics.encoding.patterns(values)
@@ -58,9 +63,14 @@ def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
 
 
 def draw_light(optics: FeatureMap) -> Chart:
+    """How much light each part leaves, and the histogram of the camera's counts.
+
+    Args:
+        optics: The simulated rig, with its exposure set.
+    """
     assert optics.lighting is not None
     lighting, top = optics.lighting, optics.rig.camera.max_count
-    passive = {element.name for element in optics.rig.elements if element.kind == "free-space"}
+    passive = {element.name for element in optics.rig.elements if not element.symbol()}
     budget = {"laser": 1.0} | {part: share for part, share in lighting.budget.items() if part not in passive}
     figure = Figure(figsize=(7.4, max(2.6, 0.6 + 0.22 * len(budget))))
     left, right = figure.subplots(1, 2)

@@ -19,6 +19,12 @@ _MOST_POINTS = 5000
 
 
 def draw_confusion(truth: Array, predicted: Array) -> Chart:
+    """How often each class was taken for each other.
+
+    Args:
+        truth: (samples,) the true labels.
+        predicted: (samples,) the predicted ones.
+    """
     labels, codes = np.unique(np.concatenate([truth, predicted]), return_inverse=True)
     counts = np.zeros((len(labels),) * 2, int)
     np.add.at(counts, tuple(codes.reshape(2, -1)), 1)
@@ -42,6 +48,12 @@ def draw_confusion(truth: Array, predicted: Array) -> Chart:
 
 
 def draw_residuals(truth: Array, predicted: Array) -> Chart:
+    """Predictions against the truth, and a histogram of their errors.
+
+    Args:
+        truth: (samples,) or (samples, targets).
+        predicted: Of the same shape.
+    """
     truth, predicted = (values.reshape(len(values), -1).astype(float) for values in (truth, predicted))
     shown, every = min(truth.shape[1], 4), math.ceil(len(truth) / _MOST_POINTS)
     figure = Figure(figsize=(7.4, 0.3 + 2.6 * shown))
@@ -63,6 +75,11 @@ def draw_residuals(truth: Array, predicted: Array) -> Chart:
 
 
 def draw_penalties(readout: Readout) -> Chart:
+    """The validation scores by which the ridge penalty was chosen.
+
+    Args:
+        readout: A readout that chose its own penalty.
+    """
     assert readout.validation is not None
     curve = readout.validation
     loss = "Squared error over variance" if curve.accuracies is None else "Log loss (nats)"
@@ -89,7 +106,12 @@ def draw_penalties(readout: Readout) -> Chart:
 
 
 def on_sensor(front: FeatureMap | FrameMap, rows: Array) -> Array:
-    """(rows, y, x): each feature's value in `rows` (rows, features) at its place, and NaN between the features."""
+    """(rows, y, x): each feature's value at its place on the sensor, and NaN between the features.
+
+    Args:
+        front: Says where the features lie.
+        rows: (rows, features) the values.
+    """
     places = front.positions - front.positions.min(axis=0)
     step = math.gcd(front.binning, *np.unique(places).tolist())
     images = np.full((len(rows), *((places.max(axis=0) + front.binning) // step)), np.nan, np.float32)
@@ -99,6 +121,12 @@ def on_sensor(front: FeatureMap | FrameMap, rows: Array) -> Array:
 
 
 def draw_frames(front: FeatureMap | FrameMap, excerpt: Excerpt) -> Chart:
+    """The features of a few test samples, as they lie on the sensor.
+
+    Args:
+        front: Says where the features lie.
+        excerpt: Test samples, with their features.
+    """
     assert excerpt.features is not None
     features, truth = excerpt.features[excerpt.examples()], excerpt.targets[excerpt.examples()]
     figure = Figure(figsize=(1.2 + 1.55 * len(truth), 2.1))
@@ -114,6 +142,12 @@ def draw_frames(front: FeatureMap | FrameMap, excerpt: Excerpt) -> Chart:
 
 
 def draw_weights(model: Model, names: Sequence[object] = ()) -> Chart:
+    """The readout's weights, as they lie on the sensor.
+
+    Args:
+        model: The trained model.
+        names: Of its outputs; by default its classes, or numbers.
+    """
     readout, front = model.readout, model.front
     names = names or (
         [f"target {n + 1}" for n in range(len(readout.intercept))]

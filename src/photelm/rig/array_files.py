@@ -109,15 +109,8 @@ def copy_used(element: Element, file: Path, folder: Path) -> Path:
 
 def _used_arrays(element: Element, file: Path) -> bytes:
     """A .npz file of those arrays in `file` that a built-in element reads."""
-    arrays, fields = open_arrays(file), dict(element)
-    first = next(iter(arrays), None)
-    used = set()
-    if fields.get("file") == file:
-        used |= {fields.get("key") or (first if len(arrays) == 1 else None), fields.get("background")}
-    if fields.get("modes_file") == file:
-        used |= {"modes_in", "modes_out"}
-    if fields.get("mask_file") == file:
-        used.add(first)
+    arrays = open_arrays(file)
+    used = element.names_read_from(file, list(arrays))
     if not used & arrays.keys():
         raise PhotelmError(f"{element.name}: {file} holds {', '.join(arrays) or 'nothing'}. Set `key` to one of them.")
     content = io.BytesIO()

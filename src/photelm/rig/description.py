@@ -5,21 +5,26 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, InstanceOf, SerializeAsAny, ValidationInfo, field_validator
 
 from photelm.common.errors import PhotelmError, blamed_on, suggest
 from photelm.common.files import write_text
 from photelm.common.spec import FileName, Spec, as_typed, explained, map_leaves
 from photelm.common.types import Array, Arrays
-from photelm.optics import SLM, Camera, Element, Embedding, FanOut, Laser
+from photelm.optics import SLM, Camera, Element, Embedding, Laser
 from photelm.optics.parts.pooling import Pooling
 from photelm.rig import array_files, rig_file
 from photelm.rig.arrays import ArraysName, RigArrays, random_stream
 from photelm.rig.kinds import check_element, make_element
 
+if TYPE_CHECKING:
+    from photelm.simulation.planes import Planes
+
+_LONGEST_REPR = 1400
 _PARTS = ("laser", "slm", "embedding", "camera")
 
 
@@ -33,10 +38,15 @@ class Rig(Spec):
     sampling: float = Field(1.0, ge=1, le=8)
     """Samples the fields this many times more finely, to check that a result has converged."""
     laser: Laser = Field(default_factory=Laser)
+    """The light source."""
     slm: SLM = Field(default_factory=SLM)
+    """The modulator that shows the data."""
     embedding: Embedding = Field(default_factory=Embedding)
+    """The fixed phase mask that the SLM adds to the data."""
     elements: tuple[SerializeAsAny[Element], ...] = ()
+    """What stands between the SLM and the camera, in the order of the beam."""
     camera: Camera = Field(default_factory=Camera)
+    """The sensor, and how its pixels become features."""
     arrays: InstanceOf[RigArrays] = Field(default_factory=RigArrays, exclude=True)
     """What has been drawn, trained or fitted for this very rig. A part that has arrays is not drawn again."""
 
@@ -287,8 +297,8 @@ class Rig(Spec):
 
     @property
     def copies(self) -> tuple[int, int]:
-        """Of the pattern on the camera."""
-        return next((element.copies for element in self.elements if isinstance(element, FanOut)), (1, 1))
+        """(rows, columns) of the copies of the pattern on the camera."""
+        return max((element.copies_made for element in self.elements), default=(1, 1))
 
     def files(self) -> list[Path]:
         """The files that the elements read."""
@@ -302,7 +312,11 @@ class Rig(Spec):
         return json.dumps([fields, self.without_arrays("camera").arrays.digest])
 
     def with_features(self, n_features: int | None) -> Self:
-        """A copy whose camera gives `n_features` features from the same region. The optics stays as it is."""
+        """A copy whose camera gives `n_features` features from the same region. The optics stays as it is.
+
+        Args:
+            n_features: The number that is wanted; None keeps the rig's own.
+        """
         if n_features is None:
             return self
         if not isinstance(n_features, Integral) or not 1 <= n_features <= 2**24:
@@ -311,6 +325,46 @@ class Rig(Spec):
             )
         changes = self.camera.settings_for(int(n_features), self.copies)
         return self.with_settings({f"camera.{key}": value for key, value in changes.items()})
+
+    def exports(self) -> dict[str, dict[str, Any]]:
+        """What a workshop needs to make a built rig's elements: the contents of .npz files, by the files' names."""
+        files: dict[str, dict[str, Any]] = {}
+        for element in self.elements:
+            files |= element.exports(self.arrays_of(element.name), self.laser.wavelength, self.slm)
+        return files
+
+    def trace(self, image: ArrayLike, seed: int = 0) -> "Planes":
+        """The light on the SLM, behind each element and on the camera, without any noise.
+
+        Args:
+            image: (rows, columns), or (rows, columns, colors), which is made gray. It fills the SLM's active area,
+                and is averaged down if it has more pixels. Values from 0 to 1 are shown as they are, and 255 is
+                full scale in uint8. Any other range is scaled to fit. Complex values give amplitude and phase.
+            seed: Draws what the rig leaves to chance, as in a study with that seed.
+
+        Returns:
+            The planes, by number or by name. In a notebook they show themselves as one figure.
+        """
+        from photelm.simulation.planes import trace
+
+        return trace(self, image, seed)
+
+    def __repr__(self) -> str:
+        parts = {"laser": self.laser, "slm": self.slm} | {element.name: element for element in self.elements}
+        lines = [f"Rig {self.name!r} with {self.camera.n_features:,} features. {self.description}".rstrip()]
+        for name, part in (parts | {"camera": self.camera}).items():
+            lines.append(f"  {name}: {', '.join(part.facts())}".rstrip(": "))
+        if self.arrays:
+            lines.append(f"It carries arrays for: {', '.join(name for name in self._parts() if self.arrays_of(name))}.")
+        text = "\n".join(lines)
+        return text if len(text) <= _LONGEST_REPR else text[:_LONGEST_REPR] + "..."
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        from photelm.report.notebook import rig_html
+
+        return rig_html(self)
 
 
 Realization = Rig

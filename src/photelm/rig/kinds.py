@@ -8,20 +8,11 @@ from photelm.common.spec import explained
 from photelm.optics import Element
 
 E = TypeVar("E", bound=Element)
-_BUILT_IN = (
-    optics.FreeSpace,
-    optics.Lens,
-    optics.Iris,
-    optics.ZeroOrderBlock,
-    optics.Polarizer,
-    optics.ScatteringMedium,
-    optics.TransmissionMatrix,
-    optics.Fiber,
-    optics.FanOut,
-    optics.SlmPass,
-    optics.FiberLoop,
-    optics.MeasuredFiber,
-)
+_BUILT_IN = [
+    item
+    for item in vars(optics).values()
+    if isinstance(item, type) and issubclass(item, Element) and item is not Element
+]
 _KINDS: dict[str, type[Element]] = {element.model_fields["kind"].default: element for element in _BUILT_IN}
 
 

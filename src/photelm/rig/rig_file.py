@@ -23,11 +23,16 @@ _PRESETS = Path(__file__).with_name("presets")
 
 
 def preset_names() -> list[str]:
+    """The names of the rigs that come with photelm, in alphabetical order."""
     return sorted(path.stem for path in _PRESETS.glob("*.toml"))
 
 
 def locate(source: str | Path) -> Path:
-    """The file of a preset, or else `source` as a path."""
+    """The file of a preset, or else `source` as a path.
+
+    Args:
+        source: A preset's name, or the path of a rig file.
+    """
     if source in preset_names():
         return _PRESETS / f"{source}.toml"
     if not isinstance(source, str | Path) or not Path(source).is_file():
@@ -38,6 +43,11 @@ def locate(source: str | Path) -> Path:
 
 
 def read(path: Path) -> dict[str, Any]:
+    """The nested dictionaries in a rig file.
+
+    Args:
+        path: The TOML file.
+    """
     try:
         return parse(path.read_text(encoding="utf-8-sig"), str(path))
     except UnicodeDecodeError:
@@ -74,7 +84,11 @@ def _decoded(value: Any) -> Any:
 
 
 def parse_setting(setting: str) -> tuple[str, Any]:
-    """The key and value of "KEY=VALUE". The value is TOML, but text needs no quotes."""
+    """The key and value of "KEY=VALUE". The value is TOML, but text needs no quotes.
+
+    Args:
+        setting: As typed after --set.
+    """
     key, equals, value = (part.strip() for part in setting.partition("="))
     if not key or not equals:
         raise PhotelmError(f"{setting!r} is not a setting. Write KEY=VALUE, as in camera.bit_depth=12.")

@@ -37,7 +37,7 @@ _LEAST_INPUTS_FOR_THREE = 256  # with fewer, the additions cost more than the fo
 _LOOKUP_COST = 200  # of one tile's amplitude, in complex multiplications
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class _Plan:
     form: str
     modulator: Source
@@ -53,16 +53,26 @@ class _Plan:
 
 
 def compile_optics(reference: Reference, form: str | None = None, device: Device = NUMPY) -> tuple[Source, Operator]:
-    """The cheapest modulator and operator that equal `reference`, or the cheapest of the given `form`."""
+    """The cheapest modulator and operator that equal the plain propagation.
+
+    Args:
+        reference: The optics to compile.
+        form: "separable", "dense", "thin" or "staged"; by default the cheapest.
+        device: Where the arrays will live.
+    """
     return _compile(reference, exact_modulators(reference.panel), lambda plan: form in (None, plan.form), device)
 
 
 def compile_pixels(reference: Reference) -> Operator:
-    """An operator for one field at a time on the SLM's own pixels."""
+    """An operator for one field at a time on the SLM's own pixels.
+
+    Args:
+        reference: The optics to compile.
+    """
     pixels = Window(*reference.panel.axes)
-    operator = _compile(reference, [pixels], lambda plan: plan.form in ("separable", "staged") or plan.stepwise_start)[
-        1
-    ]
+    _, operator = _compile(
+        reference, [pixels], lambda plan: plan.form in ("separable", "staged") or plan.stepwise_start
+    )
     steps = [Dense(s.matrix, s.out_shape, s.offset, row_block=1) if isinstance(s, Dense) else s for s in operator.steps]
     return replace(operator, steps=steps)
 

@@ -13,7 +13,7 @@ from photelm.optics.parts.pooling import Pooling
 from photelm.rig import Realization
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Detector:
     """A rig's camera at one exposure.
 

@@ -129,7 +129,11 @@ def _search(bench: Bench, patterns: Array, ids: Array, counted: Array, share: fl
         level = float(np.quantile(readings, 1 - share)) - camera.black_level
         if max(span / 3, 16) <= level < span:
             return min(trial * (span - 0.5) / level, EXPOSURE.high)
-        short, long = (trial, long) if level < span else (short, trial)
-        aimed = trial * 0.7 * span / level if 2 <= level < span else trial * (16 if level < span else 1 / 16)
+        if level < span:
+            short = trial
+            aimed = trial * 0.7 * span / level if level >= 2 else trial * 16
+        else:
+            long = trial
+            aimed = trial / 16
         trial = aimed if short * 1.01 < aimed < long / 1.01 else math.sqrt(short * long)
     return long

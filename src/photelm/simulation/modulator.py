@@ -12,29 +12,36 @@ import numpy as np
 from photelm.common.devices import like, look_up
 from photelm.common.types import Array, Shape
 from photelm.optics.engine.steps import Screen, Separable, Step
-from photelm.simulation.panel import Panel, Window, spread
+from photelm.simulation.panel import LitPixels, Window, spread
 
 
 class Modulator:
     """One way of tiling the panel.
+
+    Args:
+        panel: The SLM's lit pixels.
+        fixed_mask: Whether the mask's phase is moved out of the tiles and into `steps`.
+        fixed_carrier: Likewise for the carrier.
 
     Attributes:
         shape: Rows and columns of tiles.
         steps: The linear optics that turns the tiles' amplitudes into the light leaving the SLM.
     """
 
-    def __init__(self, panel: Panel, fixed_mask: bool, fixed_carrier: bool) -> None:
+    def __init__(self, panel: LitPixels, fixed_mask: bool, fixed_carrier: bool) -> None:
         self._slm = slm = panel.slm
-        blocks = [block * (not fixed_mask) for block in panel.block_of]
-        carrier = panel.carrier * (not fixed_carrier)
+        # What is fixed does not tell one tile from another.
+        blocks = [np.zeros_like(block) if fixed_mask else block for block in panel.block_of]
+        carrier = np.zeros_like(panel.carrier) if fixed_carrier else panel.carrier
+        mask = np.zeros_like(panel.mask) if fixed_mask else panel.mask
         rows, row_of = np.unique([panel.cell_of[0], blocks[0]], axis=1, return_inverse=True)
         columns, column_of = np.unique([panel.cell_of[1], blocks[1], carrier], axis=1, return_inverse=True)
         self.shape: Shape = rows.shape[1], columns.shape[1]
         self._cells = rows[0], columns[0]
-        self._background = panel.mask[np.ix_(rows[1], columns[1])] * (not fixed_mask) + columns[2].astype(np.int32)
+        self._background = mask[np.ix_(rows[1], columns[1])] + columns[2].astype(np.int32)
 
-        fixed = panel.mask[np.ix_(*panel.block_of)] * fixed_mask + panel.carrier * fixed_carrier
-        cover_glass = np.sqrt(slm.unmodulated) * fixed.any()
+        fixed = (panel.mask - mask)[np.ix_(*panel.block_of)] + (panel.carrier - carrier)
+        cover_glass = np.sqrt(slm.unmodulated) if fixed.any() else 0.0
         self._amplitudes = (slm.reflections() - cover_glass).astype(np.complex64)
         self.steps: list[Step] = [
             Separable(np.eye(self.shape[0])[row_of], np.eye(self.shape[1])[column_of]),
@@ -45,7 +52,11 @@ class Modulator:
         ]
 
     def __call__(self, patterns: Array) -> Array:
-        """(batch, 1, *shape) amplitudes for `patterns` (batch, *cells)."""
+        """(batch, 1, *shape) the tiles' amplitudes.
+
+        Args:
+            patterns: (batch, *cells) from 0 to 1, or complex.
+        """
         levels = self._slm.hologram(spread(patterns, *self._cells), like(patterns, self._background))
         return look_up(self._amplitudes, levels)[:, None]
 
@@ -53,8 +64,12 @@ class Modulator:
 Source = Modulator | Window
 
 
-def exact_modulators(panel: Panel | Window) -> Sequence[Source]:
-    """The tilings to choose from."""
+def exact_modulators(panel: LitPixels | Window) -> Sequence[Source]:
+    """The tilings to choose from.
+
+    Args:
+        panel: The SLM's lit pixels, or the window that takes their place.
+    """
     if isinstance(panel, Window):
         return [panel]
     choices = {(False, False)}

@@ -17,7 +17,12 @@ _CACHED_VALUES = 2**19  # few enough to stay in cache, enough that threads seldo
 class SensorPlane:
     """The last, separable stretch to the camera, and the integral of the intensity over each pixel.
 
-    `rows` and `columns` (nodes, inputs) give the field at the nodes; the weights are (pixels, nodes).
+    Args:
+        rows: (nodes, inputs) gives the field at the nodes along y.
+        columns: (nodes, inputs) likewise along x.
+        row_weights: (pixels, nodes) integrates along y.
+        column_weights: (pixels, nodes) likewise along x.
+        device: Where the arrays live.
     """
 
     def __init__(self, rows: Array, columns: Array, row_weights: Array, column_weights: Array, device: Device) -> None:
@@ -30,7 +35,11 @@ class SensorPlane:
         self.pixels = len(row_weights) * len(column_weights)
 
     def __call__(self, fields: Array) -> Array:
-        """(batch, rows, columns) power per pixel, from `fields` (batch, polarizations, inputs, inputs)."""
+        """(batch, rows, columns) the power on each pixel.
+
+        Args:
+            fields: (batch, polarizations, inputs, inputs).
+        """
         xp = array_namespace(fields)
         batch, polarizations, height, _ = fields.shape
         across = xp.concat([xp.real(fields), xp.imag(fields)], axis=-1) @ self._columns
@@ -46,12 +55,21 @@ class SensorPlane:
 
 
 class PixelPlane:
-    """In place of a `SensorPlane`, where the light is already given on the sensor's pixels."""
+    """In place of a `SensorPlane`, where the light is already given on the sensor's pixels.
+
+    Args:
+        shape: (rows, columns) of the sensor.
+    """
 
     def __init__(self, shape: Shape) -> None:
         self.nodes, self.pixels = shape, shape[0] * shape[1]
 
     def __call__(self, fields: Array) -> Array:
+        """(batch, rows, columns) the power on each pixel.
+
+        Args:
+            fields: (batch, channels, rows, columns), real or complex.
+        """
         xp = array_namespace(fields)
         is_complex = xp.isdtype(fields.dtype, "complex floating")
         squares = xp.real(fields) ** 2 + xp.imag(fields) ** 2 if is_complex else fields * fields
@@ -65,9 +83,14 @@ def _real_form(matrix: Array, planar: bool) -> Array:
     return stacked.transpose((0, 2, 1, 3) if planar else (0, 2, 3, 1)).reshape(2 * len(matrix), -1)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Operator:
-    """A rig's linear optics in the form that the compiler found cheapest."""
+    """A rig's linear optics in the form that the compiler found cheapest.
+
+    Attributes:
+        steps: The products, in order.
+        sensor: Turns their result into power.
+    """
 
     form: str
     """'separable', 'dense', 'thin' (two factors) or 'staged' (plane by plane, or by an element's own method)."""
@@ -77,15 +100,16 @@ class Operator:
     """How many frames to pass at once."""
 
     def __call__(self, amplitudes: Array, patterns: Array | None = None) -> Iterator[tuple[slice, Array]]:
-        """The power per pixel for `amplitudes` (batch, 1, rows, columns), in pieces that fit the cache."""
+        """The power per pixel in pieces that fit the cache, each with its rows in the batch.
+
+        Args:
+            amplitudes: (batch, 1, rows, columns) from the modulator.
+            patterns: (batch, *cells) for rigs in which the data acts again.
+        """
         amplitudes = propagate(self.steps, amplitudes, patterns)
         count, polarizations = amplitudes.shape[:2]
-        size = max(
-            1,
-            _CACHED_VALUES
-            * Device.of(amplitudes).batch_factor
-            // max(2 * polarizations * math.prod(self.sensor.nodes), self.sensor.pixels),
-        )
+        values_per_frame = max(2 * polarizations * math.prod(self.sensor.nodes), self.sensor.pixels)
+        size = max(1, _CACHED_VALUES * Device.of(amplitudes).batch_factor // values_per_frame)
         for start in range(0, count, size):
             piece = slice(start, min(start + size, count))
             yield piece, self.sensor(amplitudes[piece, ...])

@@ -35,7 +35,7 @@ def forward(rig: Rig, patterns: Array, seed: int = 0) -> Array:
     return Optics.compile(rig.built(seed), cells)(patterns)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Optics:
     """Compiled optics. It knows nothing of exposure or noise, and calling it changes nothing.
 

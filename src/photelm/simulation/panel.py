@@ -15,8 +15,12 @@ from photelm.optics.engine.steps import Step
 from photelm.rig import Realization
 
 
-class Panel:
+class LitPixels:
     """The pixels that the beam reaches, with a grid of `cells` filling the active area. Pairs are (y, x).
+
+    Args:
+        rig: A built rig.
+        cells: (rows, columns) of a pattern.
 
     Attributes:
         axes: The pixels as a basis.
@@ -54,21 +58,39 @@ class Panel:
         self.illumination = rig.laser.illumination(*self.axes, diagonal) * math.sqrt(slm.fill_factor)
 
     def hologram(self, patterns: Array) -> Array:
-        """(batch, rows, columns) gray levels that show `patterns` (batch, *cells)."""
+        """(batch, rows, columns) the gray levels that show some patterns.
+
+        Args:
+            patterns: (batch, *cells) from 0 to 1, or complex.
+        """
         background = self.mask[np.ix_(*self.block_of)] + self.carrier
         return self.slm.hologram(spread(patterns, *self.cell_of), background)
 
     def reflection(self, patterns: Array) -> Array:
-        """(batch, rows, columns) in complex64. The gaps between pixels are left to the basis."""
+        """(batch, rows, columns) in complex64. The gaps between pixels are left to the basis.
+
+        Args:
+            patterns: (batch, *cells) from 0 to 1, or complex.
+        """
         return np.asarray(self.slm.reflections().astype(np.complex64).take(self.hologram(patterns)))
 
     def field(self, hologram: Array) -> Array:
-        """(batch, 1, rows, columns) the reflected light, as a share of the laser's power when squared."""
+        """(batch, 1, rows, columns) the reflected light, as a share of the laser's power when squared.
+
+        Args:
+            hologram: (batch, rows, columns) gray levels.
+        """
         return np.asarray(self.illumination * self.slm.reflections()[hologram])[:, None]
 
 
 def spread(patterns: Array, row_cells: Array, column_cells: Array) -> Array:
-    """The patterns' values at the given cells, where cell -1 shows zero."""
+    """The patterns' values at the given cells, where cell -1 shows zero.
+
+    Args:
+        patterns: (batch, *cells).
+        row_cells: (rows,) the cell of each row of the result.
+        column_cells: (columns,) the cell of each column.
+    """
     xp = array_namespace(patterns)
     for axis, cells in ((1, row_cells), (2, column_cells)):
         if not np.array_equal(cells, np.arange(patterns.shape[axis])):
@@ -78,7 +100,12 @@ def spread(patterns: Array, row_cells: Array, column_cells: Array) -> Array:
 
 
 class Window:
-    """In place of an SLM: the patterns are samples of the arriving field. All ones would hold the laser's power."""
+    """In place of an SLM: the patterns are samples of the arriving field. All ones would hold the laser's power.
+
+    Args:
+        y: The samples down the rows.
+        x: The samples along the columns.
+    """
 
     def __init__(self, y: Axis, x: Axis) -> None:
         self.axes = y, x
@@ -87,6 +114,12 @@ class Window:
 
     @classmethod
     def over(cls, slm: SLM, cells: Shape) -> "Window":
+        """A window as large as an SLM's active area.
+
+        Args:
+            slm: The SLM that it replaces.
+            cells: (rows, columns) of samples.
+        """
         return cls(
             *(
                 Axis(count, active * slm.pixel_pitch / count)
@@ -95,12 +128,30 @@ class Window:
         )
 
     def hologram(self, patterns: Array) -> Array:
+        """The patterns themselves, which must be complex.
+
+        Args:
+            patterns: (batch, *cells) samples of the field.
+        """
         if not array_namespace(patterns).isdtype(patterns.dtype, "complex floating"):
             raise PhotelmError("this rig has no SLM, and takes complex fields. Use it with `link`, or choose another.")
         return patterns
 
     def field(self, hologram: Array) -> Array:
+        """(batch, 1, rows, columns) the light, as a share of the laser's power when squared.
+
+        Args:
+            hologram: (batch, *cells) samples of the field.
+        """
         return hologram[:, None] * (1 / math.sqrt(math.prod(self.shape)))
 
     def __call__(self, patterns: Array) -> Array:
+        """(batch, 1, rows, columns) the light in complex64, as a modulator gives it.
+
+        Args:
+            patterns: (batch, *cells) samples of the field.
+        """
         return as_type(self.field(self.hologram(patterns)), "complex64")
+
+
+Panel = LitPixels

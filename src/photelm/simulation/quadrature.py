@@ -13,6 +13,11 @@ def thin_nodes(fields: Array, weights: Array, tolerance: float) -> tuple[Array, 
     the form of every pixel, a row of `weights` (pixels, nodes), is reproduced within `tolerance`.
 
     Returns the chosen nodes' indices and their weights (pixels, chosen).
+
+    Args:
+        fields: (nodes, inputs) each input's field at each node.
+        weights: (pixels, nodes) the full rule.
+        tolerance: The relative error that a pixel may have.
     """
     power = np.sum(np.abs(fields) ** 2, axis=1)
     scale = np.maximum(power, max(1e-4 * power.max(), np.finfo(float).tiny))

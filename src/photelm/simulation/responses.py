@@ -17,11 +17,23 @@ BATCH_VALUES = 2**22
 
 
 def shapes_along(steps: Sequence[Step], start: FieldShape) -> list[FieldShape]:
+    """The shape of a field before the first step, and after each.
+
+    Args:
+        steps: In order.
+        start: (polarizations, rows, columns) at the start.
+    """
     return list(accumulate(steps, lambda shape, step: step.shape(shape), initial=start))
 
 
 def responses_of(steps: Sequence[Step], start: FieldShape, device: Device) -> Array:
-    """(inputs + 1, *output shape): what each unit input gives, and last what comes out with no input."""
+    """(inputs + 1, *output shape): what each unit input gives, and last what comes out with no input.
+
+    Args:
+        steps: In order.
+        start: (polarizations, rows, columns) of the input.
+        device: Where the work is done.
+    """
     shapes, count = shapes_along(steps, start), math.prod(start)
     unlit = propagate(steps, device.put(np.zeros((1, *start), np.complex64)))
     responses: Array = array_namespace(unlit).empty((count + 1, *shapes[-1]), dtype=unlit.dtype, device=unlit.device)
@@ -56,7 +68,13 @@ def _launch(steps: Sequence[Step], start: FieldShape, inputs: range, device: Dev
 
 
 def principal_directions(responses: Array, axis: int, tolerance: float) -> tuple[Array, Array]:
-    """The few directions along `axis` that hold the light: a basis, weighted by strength, and its inverse."""
+    """The few directions along `axis` that hold the light: a basis, weighted by strength, and its inverse.
+
+    Args:
+        responses: From `responses_of`.
+        axis: 2 for rows, 3 for columns.
+        tolerance: The share of the field that may be dropped.
+    """
     gram = np.zeros((responses.shape[axis],) * 2, complex)
     size = max(1, BATCH_VALUES // math.prod(responses.shape[1:]))
     for start in range(0, len(responses), size):

@@ -14,7 +14,7 @@ from photelm.simulation.detector import Detector
 from photelm.simulation.optics import Optics
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Simulator:
     """Shows patterns and returns camera frames, as a real bench does.
 

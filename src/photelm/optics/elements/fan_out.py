@@ -1,7 +1,7 @@
 """A 4f relay whose pupil mask makes many copies of the pattern, each convolved with its own small kernel."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -16,6 +16,7 @@ from photelm.optics.element import PITCH, Element
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.sampling import Axis
 from photelm.optics.engine.steps import FieldShape, Operation
+from photelm.optics.parts.slm import SLM
 
 Count = Annotated[int, Field(ge=1, le=64)]
 
@@ -41,34 +42,46 @@ class FanOut(Element):
     output_pitch: Annotated[float, PITCH] = 5.86e-6
     """Size of a macropixel's image, which must be one sensor pixel."""
 
+    def facts(self) -> list[str]:
+        return ["4f relay, {} by {} copies".format(*self.copies), f"{self.size} by {self.size} taps"]
+
+    @property
+    def copies_made(self) -> Shape:
+        return self.copies
+
     def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
         return self._finished(rng.standard_normal((self.copies[0] * self.copies[1], self.size**2)), rng)
 
-    def adapted(self, specimen: Arrays, patterns: Array, rng: np.random.Generator) -> Arrays:
+    def adapted(self, arrays: Arrays, patterns: Array, rng: np.random.Generator) -> Arrays:
         if self.kernels == "random" or min(patterns.shape[1:]) < self.size or np.iscomplexobj(patterns):
-            return specimen
+            return arrays
         patches = sliding_window_view(patterns, (self.size, self.size), (1, 2)).reshape(-1, self.size**2).astype(float)
         patches -= patches.mean(axis=1, keepdims=True)
         contrast = np.linalg.norm(patches, axis=1)
         if not contrast.any():
-            return specimen
+            return arrays
         variances, directions = np.linalg.eigh(patches.T @ patches)
         whitened = directions / np.sqrt(np.maximum(variances, 0) + self.whitening * variances.mean()) @ directions.T
-        drawn = patches[rng.choice(len(patches), 20 * len(specimen["kernels"]), p=contrast / contrast.sum())] @ whitened
-        return self._finished(_most_unlike(drawn, len(specimen["kernels"])), rng)
+        drawn = patches[rng.choice(len(patches), 20 * len(arrays["kernels"]), p=contrast / contrast.sum())] @ whitened
+        return self._finished(_most_unlike(drawn, len(arrays["kernels"])), rng)
 
-    def pupil(self, specimen: Arrays, cells: Shape, oversampling: int = 1) -> Array:
+    def pupil(self, arrays: Arrays, cells: Shape, oversampling: int = 1) -> Array:
         """One period (rows, columns) of the mask's complex transmission, with the optical axis at index 0.
 
         A period is wavelength * focal_length / macropixel wide, and it repeats across the pupil.
+
+        Args:
+            arrays: From `realize`.
+            cells: (rows, columns) of the SLM's macropixels.
+            oversampling: Samples the period this many times more finely than the kernels need.
         """
-        kernels, spans = specimen["kernels"].reshape(*self.copies, self.size, self.size), np.add(cells, self.size - 1)
+        kernels, spans = arrays["kernels"].reshape(*self.copies, self.size, self.size), np.add(cells, self.size - 1)
         spread = np.zeros((self.copies[0], spans[0], self.copies[1], spans[1]), complex)
         spread[:, : self.size, :, : self.size] = kernels[..., ::-1, ::-1].transpose(0, 2, 1, 3)
         flat = spread.reshape(self.copies[0] * spans[0], -1)
         return np.asarray(fft2(flat, [oversampling * count for count in flat.shape]) / self._peak(flat))
 
-    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
+    def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
         if (
             path.steps
             or path.macropixels is None
@@ -81,15 +94,31 @@ class FanOut(Element):
         y, x = path.macropixels
         # The mask only shifts and adds, so the gaps between pixels merely scale the light of each macropixel.
         gaps = 1 / ((path.sections[0].axis.fill or 1) * (path.sections[1].axis.fill or 1))
-        scale = np.linalg.norm(self.pupil(specimen, (y.count, x.count))) / np.linalg.norm(specimen["kernels"])
+        scale = np.linalg.norm(self.pupil(arrays, (y.count, x.count))) / np.linalg.norm(arrays["kernels"])
         rows, columns = self.copies[0] * (y.count + self.size - 1), self.copies[1] * (x.count + self.size - 1)
-        taps = specimen["kernels"] * (scale * np.sqrt(gaps / (rows * columns)))
+        taps = arrays["kernels"] * (scale * np.sqrt(gaps / (rows * columns)))
         path = path.onto(y, x).then(Convolutions(taps.astype(np.float32), self.copies, self.size))
         return path.restarted(Axis(rows, self.output_pitch, fill=1.0), Axis(columns, self.output_pitch, fill=1.0))
 
+    def check_end(self, path: LightPath, lands_on_pixels: bool) -> None:
+        if not lands_on_pixels or not isinstance(path.steps[-1], Convolutions):
+            y, x = (section.axis for section in path.sections)
+            raise PhotelmError(
+                "the camera must stand right behind the fan-out, centered, with one pixel per macropixel: "
+                f"camera.pixels = {[y.count, x.count]}, camera.pixel_pitch = {y.pitch:g}."
+            )
+
+    def exports(self, arrays: Arrays, wavelength: float, slm: SLM) -> dict[str, dict[str, Any]]:
+        group = slm.macropixel or 1
+        cells = slm.active_area[0] // group, slm.active_area[1] // group
+        mask = self.pupil(arrays, cells, oversampling=2).astype(np.complex64)
+        period = wavelength * self.focal_length / (group * slm.pixel_pitch)
+        return {"pupil.npz": {"format": 1, "transmission": mask, "period": period, "kernels": arrays["kernels"]}}
+
     def _finished(self, kernels: Array, rng: np.random.Generator) -> Arrays:
-        kernels = kernels - kernels.mean(axis=1, keepdims=True) * (self.size > 1)
-        kernels /= np.linalg.norm(kernels, axis=1, keepdims=True)
+        if self.size > 1:
+            kernels = kernels - kernels.mean(axis=1, keepdims=True)
+        kernels = kernels / np.linalg.norm(kernels, axis=1, keepdims=True)
         signs = rng.choice([-1, 1], (len(kernels), 1))  # copies in step would pile up in one spot of the pupil
         return {"kernels": signs * (kernels + self.bias * rng.standard_normal((len(kernels), 1)) / self.size**2)}
 
@@ -99,9 +128,15 @@ class FanOut(Element):
         return 1.09 * float(np.abs(fft2(spread.astype(np.complex64), tuple(4 * np.array(spread.shape)))).max())
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Convolutions(Operation):
-    """Real `taps` (copies, size^2), each slid over the whole field. The results are laid side by side."""
+    """Real `taps` (copies, size^2), each slid over the whole field. The results are laid side by side.
+
+    Attributes:
+        taps: (copies, size^2) the kernels.
+        copies: (rows, columns) in which the results are laid out.
+        size: Taps across a kernel.
+    """
 
     taps: Array
     copies: Shape

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from photelm.common.types import Arrays
 from photelm.common.units import Quantity
+from photelm.optics.drawing import Symbol, with_unit
 from photelm.optics.element import Element
 from photelm.optics.engine.path import LightPath
 
@@ -19,5 +20,11 @@ class FreeSpace(Element):
     def path_length(self) -> float:
         return self.distance
 
-    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
+    def symbol(self) -> Symbol:
+        return []
+
+    def facts(self) -> list[str]:
+        return [with_unit(self.distance)]
+
+    def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
         return path.through(1, self.distance, 0, 1)

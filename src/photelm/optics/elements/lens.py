@@ -6,6 +6,7 @@ from pydantic import field_validator
 
 from photelm.common.types import Arrays
 from photelm.common.units import Quantity
+from photelm.optics.drawing import GLASS, Box, Symbol, with_unit
 from photelm.optics.element import APERTURE, Element
 from photelm.optics.elements.stops import Iris
 from photelm.optics.engine.path import LightPath
@@ -27,7 +28,13 @@ class Lens(Element):
             raise ValueError('no lens is that strong. Give a focal length such as "150 mm"')
         return focal_length
 
-    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
+    def symbol(self) -> Symbol:
+        return [Box(0.11, 0.42, GLASS, is_round=True)]
+
+    def facts(self) -> list[str]:
+        return [f"f = {with_unit(self.focal_length)}"]
+
+    def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
         if self.diameter is not None:
             path = Iris(diameter=self.diameter).trace(path, {})
         return path.through(1, 0, -1 / self.focal_length, 1)

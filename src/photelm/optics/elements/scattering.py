@@ -10,6 +10,7 @@ from pydantic import Field
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Arrays
 from photelm.common.units import Quantity
+from photelm.optics.drawing import Box, Symbol, with_unit
 from photelm.optics.element import Aperture, Element
 from photelm.optics.elements.stops import disk_cover
 from photelm.optics.engine.path import LightPath
@@ -32,6 +33,16 @@ class ScatteringMedium(Element):
     thickness: Annotated[float, Quantity("m", 0, 1, "5 mm")] = 5e-3
     """Distance from the first layer to the last, if there are several."""
 
+    def symbol(self) -> Symbol:
+        return [Box(0.16, 0.4, "#eeeeee", hatch="......")]
+
+    def facts(self) -> list[str]:
+        return [f"{math.degrees(self.angle):.3g}° cone", with_unit(self.diameter)]
+
+    @property
+    def path_length(self) -> float:
+        return self.thickness if self.layers > 1 else 0.0
+
     def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
         """Each surface as Fourier coefficients, so that it is the same surface on any grid."""
         # A ray is bent by the phase gradient, whose rms is the roughness times 2 pi times the rms frequency.
@@ -48,13 +59,13 @@ class ScatteringMedium(Element):
         real, imaginary = rng.standard_normal((2, self.layers, *amplitude.shape))
         return {"frequencies": frequencies, "surfaces": (amplitude * (real + 1j * imaginary)).astype(np.complex64)}
 
-    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
-        for layer, surface in enumerate(specimen["surfaces"]):
+    def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
+        for layer, surface in enumerate(arrays["surfaces"]):
             if layer:
                 path = path.through(1, self.thickness / (self.layers - 1), 0, 1)
             # The layers' angles add in quadrature.
             added_band = 5 * self._layer_band(path.wavelength) * (math.sqrt(layer + 1) - math.sqrt(layer))
-            screen = partial(self._transmission, specimen["frequencies"], surface)
+            screen = partial(self._transmission, arrays["frequencies"], surface)
             path = path.masked(screen, self.diameter / 2, added_band=added_band)
         return path
 

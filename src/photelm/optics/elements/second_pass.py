@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Arrays
+from photelm.optics.drawing import Symbol
 from photelm.optics.element import Element
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.steps import Driven, FieldShape
+from photelm.optics.parts.slm import SLM
 
 
 class SlmPass(Element):
@@ -15,7 +17,10 @@ class SlmPass(Element):
 
     kind: str = "slm-pass"
 
-    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
+    def symbol(self) -> Symbol:
+        return SLM().symbol()
+
+    def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
         if path.slm is None or path.slm[1].tilt or path.jones.shape[1] > 1:
             raise PhotelmError(
                 "it needs an SLM without a carrier, and polarized light. Put a polarizer in front of it."
@@ -24,9 +29,13 @@ class SlmPass(Element):
         return path.onto(y, x).then(Reflection(reflection))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Reflection(Driven):
-    """`of(patterns)` gives the SLM's reflection (batch, rows, columns)."""
+    """A reflection off the pattern that is being shown.
+
+    Attributes:
+        of: Gives the SLM's reflection (batch, rows, columns) for a batch of patterns.
+    """
 
     of: Callable[[Array], Array]
 

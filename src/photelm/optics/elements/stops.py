@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from photelm.common.types import Array, Arrays
+from photelm.optics.drawing import GLASS, INK, Box, Symbol, with_unit
 from photelm.optics.element import APERTURE, Aperture, Element, Offset
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.sampling import Axis
@@ -22,7 +23,13 @@ class Iris(Element):
     offset: tuple[Offset, Offset] = (0.0, 0.0)
     """Center, as [y, x] from the optical axis."""
 
-    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
+    def symbol(self) -> Symbol:
+        return [Box(0.04, 0.15, INK, rise=0.125), Box(0.04, 0.15, INK, rise=-0.125)]
+
+    def facts(self) -> list[str]:
+        return [with_unit(self.diameter), self.shape]
+
+    def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
         corner = [section.reach + abs(shift) for section, shift in zip(path.sections, self.offset, strict=True)]
         if self.diameter / 2 >= (math.hypot(*corner) if self.shape == "round" else max(corner)):
             return path
@@ -39,7 +46,13 @@ class ZeroOrderBlock(Element):
     clear_aperture: Annotated[float | None, APERTURE] = None
     """Diameter of the round window that carries the disk; a small one is faster to simulate."""
 
-    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
+    def symbol(self) -> Symbol:
+        return [Box(0.02, 0.4, GLASS), Box(0.08, 0.08, INK, is_round=True)]
+
+    def facts(self) -> list[str]:
+        return [with_unit(self.diameter)]
+
+    def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
         center = (0.0, float(path.zero_order[0]))
 
         def transmission(y: Axis, x: Axis) -> Array:
@@ -50,7 +63,14 @@ class ZeroOrderBlock(Element):
 
 
 def square_cover(y: Axis, x: Axis, side: float, center: tuple[float, float] = (0.0, 0.0)) -> Array:
-    """The share of each grid cell that lies inside a square."""
+    """The share of each grid cell that lies inside a square.
+
+    Args:
+        y: The grid's rows.
+        x: Its columns.
+        side: Of the square, in m.
+        center: (y, x) of the square, in m.
+    """
     rows, columns = (
         np.diff(np.clip(axis.edges - middle, -side / 2, side / 2)) / axis.pitch
         for axis, middle in zip((y, x), center, strict=True)
@@ -60,7 +80,14 @@ def square_cover(y: Axis, x: Axis, side: float, center: tuple[float, float] = (0
 
 
 def disk_cover(y: Axis, x: Axis, diameter: float, center: tuple[float, float] = (0.0, 0.0)) -> Array:
-    """The share of each grid cell that lies inside a disk, exactly, even for a disk smaller than a cell."""
+    """The share of each grid cell that lies inside a disk, exactly, even for a disk smaller than a cell.
+
+    Args:
+        y: The grid's rows.
+        x: Its columns.
+        diameter: Of the disk, in m.
+        center: (y, x) of the disk, in m.
+    """
     radius = diameter / 2
     v, u = (y.edges[:, None] - center[0]) / radius, (x.edges[None, :] - center[1]) / radius
     height, width = np.minimum(np.abs(v), 1), np.minimum(np.abs(u), 1)

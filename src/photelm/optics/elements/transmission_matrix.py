@@ -49,12 +49,15 @@ class TransmissionMatrix(Element):
             raise PhotelmError(f"{self.file} has no array {self.background!r} with one value for each output.")
         return {"matrix": matrix, "background": (stored.read().ravel() / scale).astype(np.complex64)}
 
-    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
-        inputs, outputs = self._shapes(specimen["matrix"])
+    def names_read_from(self, file: Path, names: list[str]) -> set[str | None]:
+        return {chosen_name(self.key, names), self.background}
+
+    def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
+        inputs, outputs = self._shapes(arrays["matrix"])
         amplitude = math.sqrt(self.transmission)
-        background = specimen["background"] * amplitude if "background" in specimen else None
+        background = arrays["background"] * amplitude if "background" in arrays else None
         path = path.onto(*_pixels(inputs, self.input_pitch, path.source_size))
-        path = path.then(Dense(specimen["matrix"].T * amplitude, outputs, background))
+        path = path.then(Dense(arrays["matrix"].T * amplitude, outputs, background))
         return path.restarted(*_pixels(outputs, self.output_pitch, path.sensor_size))
 
     def _shapes(self, matrix: Array) -> tuple[Shape, Shape]:
@@ -79,10 +82,20 @@ def stored_matrix(file: Path, key: str | None) -> StoredArray:
         key: Which array to take, if it holds several.
     """
     arrays = open_arrays(file)
-    key = next(iter(arrays)) if key is None and len(arrays) == 1 else key
+    key = chosen_name(key, list(arrays))
     if key not in arrays:
         raise PhotelmError(f"{file} holds {', '.join(arrays) or 'nothing'}. Set `key` to one of its arrays.")
     return arrays[key]
+
+
+def chosen_name(key: str | None, names: list[str]) -> str | None:
+    """The array that is meant in a file: the one that the user named, or else the only one.
+
+    Args:
+        key: The user's choice, if any.
+        names: All the arrays in the file.
+    """
+    return names[0] if key is None and len(names) == 1 else key
 
 
 def passive(matrix: Array, file: Path) -> tuple[Array, float]:

@@ -16,7 +16,13 @@ _EIGHTH_TURN = np.exp(0.25j * np.pi)
 
 
 def chirp_integral(quadratic: float, linear: Array, half_width: float) -> Array:
-    """The integral of exp(i (quadratic t^2 + linear t)) over |t| <= half_width."""
+    """The integral of exp(i (quadratic t^2 + linear t)) over |t| <= half_width.
+
+    Args:
+        quadratic: In rad per unit of t squared.
+        linear: In rad per unit of t; the result has its shape.
+        half_width: Half the range of t.
+    """
     if abs(quadratic) * half_width**2 < 1e-9:
         return np.asarray(2 * half_width * np.sinc(linear * half_width / np.pi), complex)
     if quadratic < 0:
@@ -35,7 +41,16 @@ def chirp_integral(quadratic: float, linear: Array, half_width: float) -> Array:
 
 
 def pixel_response(points: Array, centers: Array, width: float, tilt: float, ray: Array, wavelength: float) -> Array:
-    """The field (points, centers), in m^-1/2, of unit-power slits with a phase ramp of `tilt` cycles/m."""
+    """The field (points, centers), in m^-1/2, of unit-power slits with a phase ramp of `tilt` cycles/m.
+
+    Args:
+        points: (points,) where the field is wanted, in m.
+        centers: (centers,) of the slits, in m.
+        width: Of a slit, in m.
+        tilt: The ramp, in cycles/m.
+        ray: (2, 2) the ray matrix from the slits to the points.
+        wavelength: In m.
+    """
     (a, b), (c, _) = ray
     out, source = points[:, None], centers[None, :]
     if abs(wavelength * b) < 1e-9 * abs(a) * width**2:
@@ -49,7 +64,15 @@ def pixel_response(points: Array, centers: Array, width: float, tilt: float, ray
 
 
 def sample_response(points: Array, centers: Array, pitch: float, ray: Array, wavelength: float) -> Array:
-    """The field (points, centers), in m^-1/2, of unit-power sinc functions spaced by `pitch`."""
+    """The field (points, centers), in m^-1/2, of unit-power sinc functions spaced by `pitch`.
+
+    Args:
+        points: (points,) where the field is wanted, in m.
+        centers: (centers,) of the sinc functions, in m.
+        pitch: Their spacing, in m.
+        ray: (2, 2) the ray matrix from the samples to the points.
+        wavelength: In m.
+    """
     (a, b), (c, _) = ray
     out, source = points[:, None], centers[None, :]
     band = 0.5 / pitch

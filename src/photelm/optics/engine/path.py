@@ -13,12 +13,18 @@ from photelm.optics.engine.spectrum import Spectrum, check_channels
 from photelm.optics.engine.steps import Branches, Jones, Screen, Separable, Step
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LightPath:
     """What an element receives and returns. Pairs are (y, x), and lengths are in m.
 
     Lenses and distances only update a ray matrix. The field is sampled where something cuts into it,
     on a grid that is chosen there.
+
+    Attributes:
+        sections: The light along y and along x.
+        spectrum: The frequencies that stand for the laser's line.
+        macropixels: The SLM's macropixels as bases, if nothing on it is finer than they are.
+        steps: What has happened to the sampled field since it left the SLM.
     """
 
     sections: tuple[Section, Section]
@@ -40,17 +46,31 @@ class LightPath:
 
     @property
     def wavelength(self) -> float:
+        """The laser's, in m."""
         return self.sections[0].wavelength
 
     @property
     def sampling(self) -> float:
+        """How many times more finely than usual the fields are sampled."""
         return self.sections[0].sampling
 
     def then(self, step: Step) -> Self:
+        """The light after one more step.
+
+        Args:
+            step: A linear map of the sampled field.
+        """
         return replace(self, steps=(*self.steps, step))
 
     def through(self, a: float, b: float, c: float, d: float) -> Self:
-        """Pass a paraxial system with the ray matrix [[a, b], [c, d]]."""
+        """Pass a paraxial system with the ray matrix [[a, b], [c, d]].
+
+        Args:
+            a: Position out per position in.
+            b: Position out per angle in, in m; a gap's length.
+            c: Angle out per position in, in 1/m; -1/f for a lens.
+            d: Angle out per angle in.
+        """
         ray = np.array([[a, b], [c, d]], float)
         y, x = self.sections
         return replace(self, sections=(y.through(ray), x.through(ray)), zero_order=ray @ self.zero_order)
@@ -62,10 +82,13 @@ class LightPath:
         center: tuple[float, float] = (0.0, 0.0),
         added_band: float | None = None,
     ) -> Self:
-        """Pass a thin screen that is opaque beyond `half_width` of `center`.
+        """Pass a thin screen.
 
-        `transmission(y, x)` gives its complex amplitude (y.count, x.count) on the grid chosen for it.
-        A smooth screen states the spatial frequencies that it adds, `added_band` in cycles/m.
+        Args:
+            transmission: Given the axes (y, x) of the grid, it returns the complex amplitude (y.count, x.count).
+            half_width: In m. The screen is opaque farther than this from its center.
+            center: (y, x) in m.
+            added_band: The spatial frequencies that a smooth screen adds, in cycles/m; None for hard edges.
         """
         y, rows = self.sections[0].sampled(center[0], half_width, added_band)
         x, columns = self.sections[1].sampled(center[1], half_width, added_band)
@@ -73,18 +96,30 @@ class LightPath:
         return sampled.then(Screen(transmission(y.axis, x.axis)))
 
     def onto(self, y: Axis, x: Axis) -> Self:
-        """Project the field onto the given bases; what they cannot hold is lost."""
+        """Project the field onto the given bases; what they cannot hold is lost.
+
+        Args:
+            y: The new basis down the rows.
+            x: The new basis along the columns.
+        """
         return self.then(Separable(self.sections[0].onto(y), self.sections[1].onto(x))).restarted(y, x)
 
     def restarted(self, y: Axis, x: Axis) -> Self:
-        """Declare that the last step left the field on these bases, with a flat wavefront."""
+        """Declare that the last step left the field on these bases, with a flat wavefront.
+
+        Args:
+            y: The basis down the rows.
+            x: The basis along the columns.
+        """
         down, across = (Section(axis, self.wavelength, self.sampling) for axis in (y, x))
         return replace(self, sections=(down, across), zero_order=np.zeros(2))
 
     def guided(self, passes: Callable[[float], list[Array]]) -> Self:
         """Pass mode amplitudes through a fiber.
 
-        `passes(detuning)` gives matrices `out = T @ in` over both polarizations, whose outputs add in intensity.
+        Args:
+            passes: For a detuning in rad/s, it gives matrices `out = T @ in` over both polarizations, whose outputs
+                add in intensity.
         """
         detunings, shares = self.spectrum.detunings, self.spectrum.shares
         matrices, sources, tones = [], [], []
@@ -101,5 +136,9 @@ class LightPath:
         return replace(self.then(Branches(np.array(matrices), tuple(sources))), jones=np.eye(2), tones=tuple(tones))
 
     def polarized(self, axis: Array) -> Self:
-        """Keep the polarization along the unit Jones vector `axis`."""
+        """Keep one polarization.
+
+        Args:
+            axis: (2,) its Jones vector, of length 1.
+        """
         return replace(self.then(Jones(axis.conj()[None, :] @ self.jones)), jones=axis[:, None])

@@ -20,8 +20,12 @@ _MIN_SAMPLES = 48  # across an opening, however small, so that its diffraction p
 class Axis:
     """An orthonormal basis along one direction, so that a squared coefficient is a power.
 
-    With a `fill` the basis functions are pixels, open over that share of the pitch. Without one they
-    are the sinc functions of a band-limited field. Lengths are in m; `tilt` is in cycles/m.
+    Attributes:
+        count: The number of basis functions.
+        pitch: Their spacing, in m.
+        center: The middle of the grid, in m from the optical axis.
+        fill: For pixels, the share of the pitch that is open. None for the sinc functions of a band-limited field.
+        tilt: A phase ramp across the grid, in cycles/m.
     """
 
     count: int
@@ -32,10 +36,12 @@ class Axis:
 
     @property
     def positions(self) -> Array:
+        """(count,) the center of each basis function, in m."""
         return self.center + self.pitch * (np.arange(self.count) - (self.count - 1) / 2)
 
     @property
     def edges(self) -> Array:
+        """(count + 1,) the borders between them, in m."""
         return self.center + self.pitch * (np.arange(self.count + 1) - self.count / 2)
 
     @property
@@ -44,9 +50,16 @@ class Axis:
         return abs(self.center) + self.count * self.pitch / 2
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Section:
-    """Light that was last sampled on `axis` and has since passed the lenses and distances in `ray`."""
+    """The light along one direction: sampled some way back, and propagated exactly from there.
+
+    Attributes:
+        axis: The basis on which it was last sampled.
+        wavelength: In m.
+        sampling: Makes every grid this many times finer.
+        ray: (2, 2) the ray matrix of the lenses and distances that it has passed since.
+    """
 
     axis: Axis
     wavelength: float
@@ -54,10 +67,19 @@ class Section:
     ray: Array = field(default_factory=lambda: np.eye(2))
 
     def through(self, ray: Array) -> Self:
+        """The light after more lenses or distances.
+
+        Args:
+            ray: (2, 2) their ray matrix.
+        """
         return replace(self, ray=ray @ self.ray)
 
     def at(self, points: Array) -> Array:
-        """The field of each basis function at `points`: (points, axis.count), in m^-1/2."""
+        """The field of each basis function at `points`: (points, axis.count), in m^-1/2.
+
+        Args:
+            points: (points,) positions in m.
+        """
         axis = self.axis
         if axis.fill is None:
             return sample_response(points, axis.positions, axis.pitch, self.ray, self.wavelength)
@@ -70,10 +92,18 @@ class Section:
         (a, b), _ = np.abs(self.ray)
         return float(a * self.axis.reach + b * self.wavelength * self._source_band)
 
-    def nodes(self, edges: Array, band: float | None = None) -> tuple[Array, Array]:
-        """Points (n,) and weights (intervals, n) that integrate between consecutive `edges`.
+    @property
+    def finest_detail(self) -> float:
+        """The spacing in m at which samples hold the field here, apart from its curvature (Nyquist's limit)."""
+        return float(0.5 / self._narrowest()[1])
 
-        The integrand is the intensity or, given a `band` in cycles/m, the field times a function of that band.
+    def nodes(self, edges: Array, band: float | None = None) -> tuple[Array, Array]:
+        """Points (n,) and weights (intervals, n) of a Gauss-Legendre rule for each interval.
+
+        Args:
+            edges: (intervals + 1,) the intervals' borders, in m.
+            band: None to integrate the intensity. Otherwise the integrand is the field times a function of this
+                band, in cycles/m.
         """
         curvature, own_band = self._narrowest(orders=3)
         breaks = edges
@@ -97,7 +127,11 @@ class Section:
         return points, weights
 
     def onto(self, axis: Axis) -> Array:
-        """The overlap (axis.count, self.axis.count) of the light with another basis in this plane."""
+        """The overlap (axis.count, self.axis.count) of the light with another basis in this plane.
+
+        Args:
+            axis: The other basis.
+        """
         if axis.fill is not None:
             width = axis.fill * axis.pitch
             if axis.fill == 1:
@@ -116,6 +150,11 @@ class Section:
 
         The grid leaves room for the spatial frequencies that the opening adds: `added_band` cycles/m,
         or by default those of a hard edge. The wavefront's curvature stays in `ray`, unsampled.
+
+        Args:
+            center: Of the opening, in m.
+            half_width: Of the opening, in m.
+            added_band: In cycles/m, or None for a hard edge.
         """
         curvature, band = self._narrowest()
         low, high = max(center - half_width, -self.reach), min(center + half_width, self.reach)

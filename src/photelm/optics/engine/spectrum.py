@@ -12,9 +12,15 @@ from photelm.common.types import Array
 MOST_CHANNELS = 32
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Spectrum:
-    """A Gaussian line. `width` is its standard deviation and `detunings` are its samples, both in rad/s."""
+    """A Gaussian line, as a few frequencies.
+
+    Attributes:
+        width: Its standard deviation, in rad/s.
+        detunings: (frequencies,) in rad/s from its center.
+        shares: (frequencies,) of the power; they add up to 1.
+    """
 
     width: float
     detunings: Array
@@ -22,7 +28,12 @@ class Spectrum:
 
     @classmethod
     def sampled(cls, linewidth: float, delay_spread: float) -> Self:
-        """Enough frequencies for paths whose delays differ by `delay_spread` in s. `linewidth` is the FWHM in Hz."""
+        """A line with enough frequencies for the rig, by Gauss-Hermite quadrature where a few will do.
+
+        Args:
+            linewidth: The full width at half maximum, in Hz.
+            delay_spread: By how much the paths' delays differ, in s.
+        """
         width = 2 * math.pi * linewidth / math.sqrt(8 * math.log(2))
         turn = width * delay_spread
         if turn < 2.5:
@@ -34,11 +45,20 @@ class Spectrum:
         return cls(width, width * points, shares / shares.sum())
 
     def coherence(self, delays: Array) -> Array:
-        """The correlation of the field with itself after `delays` in s."""
+        """The field's correlation with itself: the line's Fourier transform (the Wiener-Khinchin theorem).
+
+        Args:
+            delays: In s; the result has their shape.
+        """
         return np.exp(-((self.width * delays) ** 2) / 2)
 
 
 def check_channels(count: int) -> int:
+    """Return `count`, unless so many channels would be too slow to simulate.
+
+    Args:
+        count: The number of fields that add in intensity.
+    """
     if count > MOST_CHANNELS:
         raise PhotelmError(
             f"the light falls into {count:,} parts that add in intensity, and the limit is {MOST_CHANNELS}. "

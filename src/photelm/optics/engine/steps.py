@@ -22,9 +22,46 @@ FieldShape = tuple[int, int, int]
 _ROW_BLOCK = 64
 
 
-@dataclass(frozen=True, eq=False)
-class Separable:
-    """One matrix down the rows and one along the columns: free space, lenses, resampling."""
+class Sized(ABC):
+    """What the compiler must know of a step in order to plan."""
+
+    @abstractmethod
+    def shape(self, before: FieldShape) -> FieldShape:
+        """The shape of a field after this step.
+
+        Args:
+            before: (polarizations, rows, columns) of the field that it is given.
+        """
+
+    def cost(self, before: FieldShape) -> int:
+        """The work for one field, in complex multiplications.
+
+        Args:
+            before: (polarizations, rows, columns) of the field that it is given.
+        """
+        return 20 * math.prod(self.shape(before))  # limited by memory traffic, not arithmetic
+
+
+class Linear(Sized):
+    """A step that is the same for every pattern."""
+
+    @abstractmethod
+    def __call__(self, fields: Array) -> Array:
+        """The fields after this step.
+
+        Args:
+            fields: (batch, polarizations, rows, columns).
+        """
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Separable(Linear):
+    """One matrix down the rows and one along the columns: free space, lenses, resampling.
+
+    Attributes:
+        rows: (rows after, rows before).
+        columns: (columns after, columns before).
+    """
 
     rows: Array
     columns: Array
@@ -40,9 +77,14 @@ class Separable:
         return before[0] * before[1] * len(self.columns) * (before[2] + len(self.rows))
 
 
-@dataclass(frozen=True, eq=False)
-class Screen:
-    """A transmission (rows, columns) that multiplies the field, which may then gain a constant `offset`."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Screen(Linear):
+    """A thin screen, which multiplies the field point by point.
+
+    Attributes:
+        transmission: (rows, columns) complex amplitudes.
+        offset: (rows, columns) a constant field that is added afterwards.
+    """
 
     transmission: Array
     offset: Array | None = None
@@ -54,13 +96,14 @@ class Screen:
     def shape(self, before: FieldShape) -> FieldShape:
         return before
 
-    def cost(self, before: FieldShape) -> int:
-        return 20 * math.prod(before)  # limited by memory traffic, not arithmetic
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Jones(Linear):
+    """A change of polarization that is the same at every point.
 
-@dataclass(frozen=True, eq=False)
-class Jones:
-    """A matrix (polarizations after, polarizations before) that acts alike at every point."""
+    Attributes:
+        matrix: (polarizations after, polarizations before).
+    """
 
     matrix: Array
 
@@ -77,11 +120,17 @@ class Jones:
         return 20 * math.prod(before)
 
 
-@dataclass(frozen=True, eq=False)
-class Dense:
+@dataclass(frozen=True, eq=False, repr=False)
+class Dense(Linear):
     """A matrix (inputs, outputs) on the flattened field, with an optional constant `offset` (outputs,).
 
     It acts on each polarization by itself if it has only as many inputs as one of them has samples.
+
+    Attributes:
+        matrix: (inputs, outputs).
+        out_shape: (rows, columns) into which the outputs are folded.
+        offset: (outputs,) a constant field that is added.
+        row_block: A batch is padded to a multiple of this many fields.
     """
 
     matrix: Array
@@ -111,7 +160,7 @@ class Dense:
         return product
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ThreeProductDense(Dense):
     """The same map in NumPy by three real products where a complex one takes four, for 2.5 times the memory."""
 
@@ -129,9 +178,14 @@ class ThreeProductDense(Dense):
         return product
 
 
-@dataclass(frozen=True, eq=False)
-class Branches:
-    """Channel k of the output is channel `sources[k]` of the input times `matrices[k]` (inputs, 2 modes)."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Branches(Linear):
+    """Splits the light into channels that add in intensity, each with a matrix of its own.
+
+    Attributes:
+        matrices: (channels, inputs, 2 modes).
+        sources: For each channel, the input channel that feeds it.
+    """
 
     matrices: Array
     sources: tuple[int, ...]
@@ -150,41 +204,42 @@ class Branches:
         return int(math.prod(self.matrices.shape))
 
 
-class Operation(ABC):
+class Operation(Linear):
     """A linear step with a fast method of its own, which the compiler leaves as it is."""
 
-    @abstractmethod
-    def __call__(self, fields: Array) -> Array: ...
 
-    @abstractmethod
-    def shape(self, before: FieldShape) -> FieldShape: ...
-
-    def cost(self, before: FieldShape) -> int:
-        return 20 * math.prod(self.shape(before))
-
-
-class Driven(ABC):
+class Driven(Sized):
     """A step that the data controls, so that the optics as a whole is not one linear map."""
 
     @abstractmethod
     def drive(self, patterns: Array) -> Array:
-        """What the step needs to know of `patterns` (batch, *cells), in complex64."""
+        """What the step needs to know of the patterns, in complex64.
+
+        Args:
+            patterns: (batch, rows, columns) of cells.
+        """
 
     @abstractmethod
-    def __call__(self, fields: Array, driven: Array) -> Array: ...
+    def __call__(self, fields: Array, driven: Array) -> Array:
+        """The fields after this step.
 
-    @abstractmethod
-    def shape(self, before: FieldShape) -> FieldShape: ...
-
-    def cost(self, before: FieldShape) -> int:
-        return 20 * math.prod(self.shape(before))
+        Args:
+            fields: (batch, polarizations, rows, columns).
+            driven: From `drive`.
+        """
 
 
 Step = Separable | Screen | Jones | Dense | Branches | Operation | Driven
 
 
 def propagate(steps: Iterable[Step], fields: Array, patterns: Array | None = None) -> Array:
-    """The `fields` after all `steps`. Driven ones need the `patterns` that are being shown."""
+    """The fields after a chain of steps.
+
+    Args:
+        steps: In the order of the beam.
+        fields: (batch, polarizations, rows, columns).
+        patterns: (batch, *cells) what is being shown. Only driven steps need it.
+    """
     for step in steps:
         if not isinstance(step, Driven):
             fields = step(fields)

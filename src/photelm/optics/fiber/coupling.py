@@ -12,6 +12,12 @@ class Deformation:
     It adds the phase s (r / radius)^order cos(order (phi - direction)), spread along the fiber as a Gaussian
     whose standard deviation is `width` in m. So it changes l by `order`, and couples two modes only as far as
     its spectrum holds their difference in beta. `modes` has the arrays radii, profiles, azimuthal and beta.
+
+    Args:
+        modes: The fiber's arrays.
+        radius: Of the core, in m.
+        order: 1 for a bend, 2 for a squeeze.
+        width: In m.
     """
 
     def __init__(self, modes: Arrays, radius: float, order: int, width: float) -> None:
@@ -28,7 +34,13 @@ class Deformation:
         self._partner[np.lexsort((beta, self._orders))] = np.lexsort((beta, -self._orders))
 
     def __call__(self, amplitudes: Array, strength: float, direction: float = 0.0) -> Array:
-        """Mode `amplitudes` (modes, columns) in complex64 after the deformation, which is unitary."""
+        """Mode amplitudes after the deformation, which is unitary.
+
+        Args:
+            amplitudes: (modes, columns) in complex64.
+            strength: The phase s at the core's rim, in rad.
+            direction: The angle around the fiber's axis, in rad.
+        """
         if not strength:
             return amplitudes
         inside = _real_product(self._shapes.T, self._turned(amplitudes, -direction))
@@ -45,7 +57,12 @@ def _real_product(real: Array, amplitudes: Array) -> Array:
 
 
 def turn_polarizations(amplitudes: Array, rotations: Array) -> Array:
-    """`amplitudes` (2 modes, columns) after each mode turns on the Poincare sphere by its vector in `rotations`."""
+    """Amplitudes after each mode's polarization has turned on the Poincare sphere.
+
+    Args:
+        amplitudes: (2 modes, columns), horizontal first.
+        rotations: (3, modes) each mode's axis of rotation times its angle in rad.
+    """
     angle = np.linalg.norm(rotations, axis=0)
     x, y, z = rotations * np.sinc(angle / (2 * np.pi)) / 2
     keep, swap = (part.astype(np.complex64)[:, None] for part in (np.cos(angle / 2) + 1j * z, y + 1j * x))
@@ -54,12 +71,22 @@ def turn_polarizations(amplitudes: Array, rotations: Array) -> Array:
 
 
 def haar_unitary(size: int, rng: np.random.Generator) -> Array:
-    """A unitary matrix drawn uniformly from the group."""
+    """A unitary matrix drawn uniformly from the group, by QR with its phases fixed (Mezzadri's method).
+
+    Args:
+        size: Its number of rows.
+        rng: The source of random numbers.
+    """
     gaussian = rng.standard_normal((size, 2 * size), np.float32).view(np.complex64)
     unitary, triangle = qr(gaussian.T, overwrite_a=True, check_finite=False)
     return np.asarray(unitary * np.sign(np.diagonal(triangle)))
 
 
 def on_both_polarizations(matrix: Array, amplitudes: Array) -> Array:
-    """A `matrix` over the modes of one polarization, or of both, applied to `amplitudes` (2 modes, columns)."""
+    """A matrix times amplitudes, for each polarization in turn if it covers only one.
+
+    Args:
+        matrix: (modes, modes) or (2 modes, 2 modes).
+        amplitudes: (2 modes, columns).
+    """
     return np.asarray(matrix @ amplitudes.reshape(-1, len(matrix), amplitudes.shape[1])).reshape(amplitudes.shape)

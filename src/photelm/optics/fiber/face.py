@@ -12,7 +12,15 @@ from photelm.optics.fiber.modes import mode_fields
 
 
 class Face:
-    """`axis` holds the modes' tails, in position and in angle."""
+    """A fiber's modes on a square grid, `axis`, that holds their tails in position and in angle.
+
+    Args:
+        modes: The fiber's arrays.
+        core_diameter: In m.
+        na: The numerical aperture.
+        wavelength: In m.
+        sampling: Makes the grid this many times finer.
+    """
 
     def __init__(self, modes: Arrays, core_diameter: float, na: float, wavelength: float, sampling: float = 1) -> None:
         radii, self._wavelength, self._reach = modes["radii"], wavelength, core_diameter / 2 / na
@@ -32,7 +40,11 @@ class Face:
         return self._normalized(np.maximum(self._powers, 1))
 
     def arriving(self, gap: float) -> Array:
-        """(modes, samples) each mode's field after `gap` m of air."""
+        """(modes, samples) each mode's field after a stretch of air.
+
+        Args:
+            gap: Its length, in m.
+        """
         section = Section(self.axis, self._wavelength, ray=np.array([[1, gap], [0, 1]]))
         spread = (section.at(self.axis.positions) * math.sqrt(self.axis.pitch)).astype(np.complex64)
         return np.asarray(spread @ self.orthonormal.reshape(-1, *spread.shape) @ spread.T).reshape(
@@ -40,14 +52,23 @@ class Face:
         )
 
     def across(self, gap: float, phases: Array | None = None) -> Array:
-        """(modes, modes) what reaches each mode of a like fiber across the gap, through a mask of `phases`."""
+        """(modes, modes) what reaches each mode of a like fiber across a gap.
+
+        Args:
+            gap: In m.
+            phases: (rows, columns) a mask in front of the second fiber, in rad.
+        """
         if not gap and phases is None:
             return np.eye(len(self._powers), dtype=np.complex64)
         arrived = self.arriving(gap) * (1 if phases is None else self.masks(phases[None]))
         return np.asarray(self.orthonormal @ arrived.real.T.copy() + 1j * (self.orthonormal @ arrived.imag.T.copy()))
 
     def masks(self, phases: Array) -> Array:
-        """(batch, samples) the transmission of `phases` (batch, rows, columns), whose cells span the core."""
+        """(batch, samples) the transmission of phase masks whose cells span the core.
+
+        Args:
+            phases: (batch, rows, columns) in rad.
+        """
         edges = self.axis.edges[:, None] / self._core + 0.5
         down, across = (
             np.diff(np.clip(edges - np.arange(count) / count, 0, 1 / count), axis=0) * (self._core / self.axis.pitch)
@@ -57,7 +78,11 @@ class Face:
         return np.asarray(down @ np.exp(1j * phases) @ across.T + 1 - inside, np.complex64).reshape(len(phases), -1)
 
     def gap_for(self, decibels: float) -> float:
-        """The gap in m that takes so much from a fiber whose modes are equally lit."""
+        """The gap in m that has a given loss, for a fiber whose modes are equally lit.
+
+        Args:
+            decibels: The loss.
+        """
         from scipy.optimize import brentq
 
         def excess(log_gap: float) -> float:

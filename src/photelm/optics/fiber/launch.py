@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from photelm.common.units import Quantity
+from photelm.optics.drawing import Curve, Symbol
 from photelm.optics.element import Element, Offset
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.sampling import Axis
@@ -28,12 +29,25 @@ class Launched(Element):
     launch_tilt: tuple[Tilt, Tilt] = (0.0, 0.0)
     """Angle in air between the fiber and the optical axis, as [y, x]."""
 
+    def symbol(self) -> Symbol:
+        turn = np.linspace(0, 6 * np.pi, 200)
+        return [Curve(0.44 * turn / turn[-1] - 0.22 + 0.12 * np.sin(turn), 0.1 - 0.1 * np.cos(turn))]
+
     def objective(self, source_width: float) -> float | None:
-        """The launch's focal length in m, if it has a lens."""
+        """The launch's focal length in m, if it has a lens.
+
+        Args:
+            source_width: Of the SLM's active area, in m.
+        """
         return source_width / 2 / (self.launch_fill * self.na) if self.launch_fill else self.launch_focal_length
 
     def launch(self, path: LightPath, face: Axis) -> LightPath:
-        """The light on the grid `face`, as the fiber sees it."""
+        """The light on the grid `face`, as the fiber sees it.
+
+        Args:
+            path: The light in front of the objective.
+            face: The grid on the fiber's end, along both y and x.
+        """
         if (focal_length := self.objective(path.source_size[1])) is not None:
             path = path.through(0, focal_length, -1 / focal_length, 0)
         y, x = (

@@ -15,6 +15,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.stored_arrays import open_arrays
 from photelm.common.types import Array, Arrays
 from photelm.common.units import Quantity
+from photelm.optics.drawing import HOUSING, Box, Curve, Symbol
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.spectrum import Spectrum, check_channels
 from photelm.optics.engine.steps import Driven, FieldShape
@@ -25,6 +26,8 @@ from photelm.optics.fiber.span import Propagation
 from photelm.optics.parts.slm import PhaseDepth
 
 _LEADS = ("in", "out", "to-gap", "from-gap")
+_FAINTEST_ECHO = 0.02  # of the field; older inputs are forgotten
+_MOST_ECHOES = 64
 _NEGLIGIBLE = 1e-3  # share of the power in the round trips that are left out
 
 
@@ -51,18 +54,45 @@ class FiberLoop(Fiber):
             raise ValueError("`gap` and `attenuation` both set the attenuator. Set one of them to 'none'")
         return self
 
-    def delay_spread(self, specimen: Arrays) -> float:
-        return 3 * super().delay_spread(specimen)  # the leads, and the two round trips that most light makes at most
+    def symbol(self) -> Symbol:
+        turn = np.linspace(0, 2 * np.pi, 100)
+        return [Curve(0.2 * np.sin(turn), 0.11 - 0.11 * np.cos(turn)), Box(0.16, 0.06, HOUSING)]
 
-    def round_trip_time(self, specimen: Arrays) -> float:
-        """In s."""
-        return float(specimen["delay"].mean()) * self.length
+    def names_read_from(self, file: Path, names: list[str]) -> set[str | None]:
+        return set(names[:1])
 
-    def sections(self, specimen: Arrays, wavelength: float) -> Callable[[float], tuple[Array, Array, Array]]:
-        """Gives, for a detuning, the matrices of the lead in, of one round trip, and of the lead out."""
-        face = Face(specimen, self.core_diameter, self.na, wavelength)
-        across = face.across(self._gap(face), specimen["mask"] * self.mask_depth if "mask" in specimen else None)
-        propagation = Propagation(self, specimen, wavelength)
+    @property
+    def has_echoes(self) -> bool:
+        return self.mask != "data"
+
+    def echoes(self, arrays: Arrays, wavelength: float, launched: Array) -> list[Array]:
+        lead_in, trip, lead_out = self.sections(arrays, wavelength)(0.0)
+        through = math.sqrt(1 - self.split)
+        circling = lead_in[:, : len(trip) // 2] @ launched
+        echoes = [through * lead_out @ circling]
+        faintest = _FAINTEST_ECHO * np.linalg.norm(circling)
+        while len(echoes) < _MOST_ECHOES and np.linalg.norm(circling) > faintest:
+            circling = trip @ circling
+            echoes.append(-self.split * lead_out @ circling)
+            circling = through * circling
+        return echoes
+
+    def delay_spread(self, arrays: Arrays) -> float:
+        return 3 * super().delay_spread(arrays)  # the leads, and the two round trips that most light makes at most
+
+    def round_trip_time(self, arrays: Arrays) -> float:
+        return float(arrays["delay"].mean()) * self.length
+
+    def sections(self, arrays: Arrays, wavelength: float) -> Callable[[float], tuple[Array, Array, Array]]:
+        """Gives, for a detuning in rad/s, the matrices of the lead in, one round trip and the lead out.
+
+        Args:
+            arrays: From `realize`.
+            wavelength: In m.
+        """
+        face = Face(arrays, self.core_diameter, self.na, wavelength)
+        across = face.across(self._gap(face), arrays["mask"] * self.mask_depth if "mask" in arrays else None)
+        propagation = Propagation(self, arrays, wavelength)
 
         def at(detuning: float) -> tuple[Array, Array, Array]:
             lead_in, lead_out, to_gap, from_gap = self._leads(propagation, detuning)
@@ -84,15 +114,18 @@ class FiberLoop(Fiber):
 
     def _leads(self, propagation: Propagation, detuning: float) -> list[Array]:
         draws = ({key.removeprefix(f"{lead}."): array for key, array in propagation.modes.items()} for lead in _LEADS)
-        return [propagation.matrix(own, self.length / 2, detuning, self.bend * (n == 0)) for n, own in enumerate(draws)]
+        bends = (self.bend, 0.0, 0.0, 0.0)  # only the lead in is bent
+        return [
+            propagation.matrix(drawn, self.length / 2, detuning, bend) for drawn, bend in zip(draws, bends, strict=True)
+        ]
 
-    def _guide(self, path: LightPath, specimen: Arrays) -> LightPath:
+    def _guide(self, path: LightPath, arrays: Arrays) -> LightPath:
         if self.mask != "data":
-            return super()._guide(path, specimen)
+            return super()._guide(path, arrays)
         if path.spectrum.width or path.tones not in (None, (0,)):
             raise PhotelmError("a mask that shows the data is simulated for coherent light. Set laser.linewidth to 0.")
-        face = Face(specimen, self.core_diameter, self.na, path.wavelength)
-        lead_in, lead_out, to_gap, from_gap = self._leads(Propagation(self, specimen, path.wavelength), 0.0)
+        face = Face(arrays, self.core_diameter, self.na, path.wavelength)
+        lead_in, lead_out, to_gap, from_gap = self._leads(Propagation(self, arrays, path.wavelength), 0.0)
         arriving, leaving = face.arriving(self._gap(face)), face.orthonormal.T.astype(np.complex64)
         circling = RoundTrips(
             to_gap.T,
@@ -104,13 +137,13 @@ class FiberLoop(Fiber):
         )
         return path.guided(lambda detuning: [lead_in]).then(circling).guided(lambda detuning: [lead_out])
 
-    def _passes(self, specimen: Arrays, wavelength: float, spectrum: Spectrum) -> Callable[[float], list[Array]]:
-        sections, delay = self.sections(specimen, wavelength), self.round_trip_time(specimen)
+    def _passes(self, arrays: Arrays, wavelength: float, spectrum: Spectrum) -> Callable[[float], list[Array]]:
+        sections, delay = self.sections(arrays, wavelength), self.round_trip_time(arrays)
         through = math.sqrt(1 - self.split)  # the splitter is [[through, i across], [i across, through]]
 
         def coherent(detuning: float) -> list[Array]:
             lead_in, trip, lead_out = (matrix.astype(complex) for matrix in sections(detuning))
-            if not (self.gap or self.attenuation or self.mode_dependent_loss or "mask" in specimen):
+            if not (self.gap or self.attenuation or self.mode_dependent_loss or "mask" in arrays):
                 trip = trip @ (1.5 * np.eye(len(trip)) - trip.conj().T @ trip / 2)  # resonance magnifies rounding
             circling = solve(np.eye(len(trip)) - through * trip, trip @ lead_in, check_finite=False)
             return [(lead_out @ (through * lead_in - self.split * circling)).astype(np.complex64)]
@@ -131,9 +164,18 @@ class FiberLoop(Fiber):
         return coherent if spectrum.width * delay < 1e-3 else partly_coherent
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class RoundTrips(Driven):
-    """The splitter and its loop, trip by trip, until under 1% of the field is left out. Matrices act on rows."""
+    """The splitter and its loop, trip by trip, until under 1% of the field is left out. Matrices act on rows.
+
+    Attributes:
+        to_gap: (2 modes, 2 modes) from the splitter to the gap.
+        arriving: (modes, samples) across the gap, onto the mask.
+        leaving: (samples, modes) from the mask into the next fiber.
+        from_gap: (2 modes, 2 modes) back to the splitter.
+        split: The share of the power that enters the loop.
+        masks: Gives the mask's transmission (batch, samples) for a batch of patterns.
+    """
 
     to_gap: Array
     arriving: Array

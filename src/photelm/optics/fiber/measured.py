@@ -11,7 +11,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.types import Array, Arrays
 from photelm.optics.element import PITCH
-from photelm.optics.elements.transmission_matrix import passive, read_passive_matrix, stored_matrix
+from photelm.optics.elements.transmission_matrix import chosen_name, passive, read_passive_matrix, stored_matrix
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.sampling import Axis
 from photelm.optics.engine.steps import Dense
@@ -62,6 +62,12 @@ class MeasuredFiber(Launched):
         both[: matrix.shape[0], : matrix.shape[1]] = matrix
         return bases | {"matrix": both}
 
+    def names_read_from(self, file: Path, names: list[str]) -> set[str | None]:
+        used: set[str | None] = {"modes_in", "modes_out"} if file == self.modes_file else set()
+        if file == self.file:
+            used.add(chosen_name(self.key, names))
+        return used
+
     def _chosen(self, shapes: list[tuple[int, int]]) -> Array:
         """The one matrix that is meant, which must have one of `shapes`."""
         stored = stored_matrix(self.file, self.key)
@@ -90,9 +96,9 @@ class MeasuredFiber(Launched):
             )
         return np.asarray(stored.read(slice(index, index + 1), axis)[0])
 
-    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
-        entrance = Axis(math.isqrt(specimen["modes_in"].shape[1]), self.input_pitch)
-        end = Axis(math.isqrt(specimen["modes_out"].shape[1]), self.output_pitch)
-        path = self.launch(path, entrance).then(Dense(specimen["modes_in"].conj().T, (1, len(specimen["modes_in"]))))
-        path = path.guided(lambda detuning: [specimen["matrix"] * math.sqrt(self.transmission)])
-        return path.then(Dense(specimen["modes_out"], (end.count, end.count))).restarted(end, end)
+    def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
+        entrance = Axis(math.isqrt(arrays["modes_in"].shape[1]), self.input_pitch)
+        end = Axis(math.isqrt(arrays["modes_out"].shape[1]), self.output_pitch)
+        path = self.launch(path, entrance).then(Dense(arrays["modes_in"].conj().T, (1, len(arrays["modes_in"]))))
+        path = path.guided(lambda detuning: [arrays["matrix"] * math.sqrt(self.transmission)])
+        return path.then(Dense(arrays["modes_out"], (end.count, end.count))).restarted(end, end)

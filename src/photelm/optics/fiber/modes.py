@@ -19,7 +19,7 @@ _CUTOFF_MARGIN = 1.0  # rad/m; closer to cutoff, a mode's tail is wider than any
 _CELLS_PER_V = 24  # radial cells in the core, per unit of V
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class FiberModes:
     """The modes of one polarization, in order of falling propagation constant."""
 
@@ -36,18 +36,34 @@ class FiberModes:
     def __len__(self) -> int:
         return len(self.beta)
 
+    def __repr__(self) -> str:
+        return f"FiberModes({len(self):,} modes)"
+
     @cached_property
     def profiles(self) -> Array:
         """(modes, radii) radial fields R in 1/m, with the integral of R^2 2 pi r dr equal to 1."""
         return self._tabulate()
 
     def fields(self, y: Array, x: Array) -> Array:
-        """(modes, y, x) real fields of unit power, in 1/m, at the given coordinates in m."""
+        """(modes, y, x) real fields of unit power, in 1/m, at the given coordinates in m.
+
+        Args:
+            y: (y,) positions in m.
+            x: (x,) positions in m.
+        """
         return mode_fields(self.radii, self.profiles, self.azimuthal, y, x)
 
 
 def mode_fields(radii: Array, profiles: Array, azimuthal: Array, y: Array, x: Array) -> Array:
-    """(modes, y, x) fields from tabulated radial profiles and azimuthal orders."""
+    """(modes, y, x) fields from tabulated radial profiles and azimuthal orders.
+
+    Args:
+        radii: (radii,) in m.
+        profiles: (modes, radii) in 1/m.
+        azimuthal: (modes,) the orders l, negative for a sine.
+        y: (y,) positions in m.
+        x: (x,) positions in m.
+    """
     radius, angle = np.hypot(y[:, None], x), np.arctan2(y[:, None], x)
     fields = np.empty((len(profiles), *radius.shape), np.float32)
     for order in np.unique(azimuthal):
@@ -59,7 +75,15 @@ def mode_fields(radii: Array, profiles: Array, azimuthal: Array, y: Array, x: Ar
 
 @lru_cache(maxsize=8)
 def solve_modes(graded: bool, core_radius: float, na: float, n_core: float, wavelength: float) -> FiberModes:
-    """All guided modes of a step-index fiber, or of a parabolic one with a uniform cladding."""
+    """All guided modes of a step-index fiber, or of a parabolic one with a uniform cladding.
+
+    Args:
+        graded: Whether the index is parabolic.
+        core_radius: In m.
+        na: The numerical aperture.
+        n_core: The refractive index on the axis.
+        wavelength: In vacuum, in m.
+    """
     k = 2 * math.pi / wavelength
     v, cutoff = k * core_radius * na, k * math.sqrt(n_core**2 - na**2)
     least_w = core_radius * math.sqrt(_CUTOFF_MARGIN * (2 * cutoff + _CUTOFF_MARGIN))

@@ -11,6 +11,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.resources import require_memory
 from photelm.common.types import Array, Arrays
 from photelm.common.units import Quantity
+from photelm.optics.drawing import with_unit
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.spectrum import Spectrum
 from photelm.optics.engine.steps import Dense
@@ -66,13 +67,34 @@ class Fiber(Launched):
     def path_length(self) -> float:
         return self.length * self.n_core
 
+    def facts(self) -> list[str]:
+        facts = [f"{with_unit(self.core_diameter)} {self.profile}", f"NA {self.na:g}, {with_unit(self.length)}"]
+        if self.launch_fill:
+            facts.append(f"launch fill {self.launch_fill:g}")
+        elif self.launch_focal_length:
+            facts.append(f"launch f = {with_unit(self.launch_focal_length)}")
+        return facts
+
+    @property
+    def bench_length(self) -> float:
+        return self.length
+
     def normalized_frequency(self, wavelength: float) -> float:
+        """The fiber's V number, pi times the core's diameter times the NA over the wavelength.
+
+        Args:
+            wavelength: In vacuum, in m.
+        """
         if not 1e-7 <= wavelength <= 2e-5:
             raise PhotelmError(f"{wavelength:g} m is not an optical wavelength. Give it in m, such as 633e-9.")
         return math.pi * self.core_diameter * self.na / wavelength
 
     def modes(self, wavelength: float) -> FiberModes:
-        """The guided modes of one polarization at a vacuum `wavelength` in m."""
+        """The guided modes of one polarization.
+
+        Args:
+            wavelength: In vacuum, in m.
+        """
         v = self.normalized_frequency(wavelength)
         if v > _MAX_V[self.profile]:
             raise PhotelmError(
@@ -87,33 +109,39 @@ class Fiber(Launched):
         modes = self.modes(wavelength)
         if not len(modes):
             raise PhotelmError("the fiber guides no mode at this wavelength. Raise `core_diameter` or `na`.")
-        specimen = {"radii": modes.radii, "profiles": modes.profiles, "azimuthal": modes.azimuthal, "beta": modes.beta}
-        specimen["delay"] = self._group_delays(modes, wavelength)
-        return specimen | self._draw(Propagation(self, specimen, wavelength), rng)
+        arrays = {"radii": modes.radii, "profiles": modes.profiles, "azimuthal": modes.azimuthal, "beta": modes.beta}
+        arrays["delay"] = self._group_delays(modes, wavelength)
+        return arrays | self._draw(Propagation(self, arrays, wavelength), rng)
 
-    def delay_spread(self, specimen: Arrays) -> float:
-        return float(np.ptp(np.quantile(specimen["delay"], [0.02, 0.98]))) * self.length
+    def delay_spread(self, arrays: Arrays) -> float:
+        return float(np.ptp(np.quantile(arrays["delay"], [0.02, 0.98]))) * self.length
 
-    def transmission(self, specimen: Arrays, wavelength: float, detuning: float = 0.0) -> Array:
-        """The matrix `out = T @ in` between mode amplitudes: horizontal polarization first, then vertical."""
-        return self._passes(specimen, wavelength, Spectrum.sampled(0, 0))(detuning)[0]
+    def transmission(self, arrays: Arrays, wavelength: float, detuning: float = 0.0) -> Array:
+        """The matrix `out = T @ in` between mode amplitudes: horizontal polarization first, then vertical.
 
-    def trace(self, path: LightPath, specimen: Arrays) -> LightPath:
-        face = Face(specimen, self.core_diameter, self.na, path.wavelength, path.sampling)
+        Args:
+            arrays: From `realize`.
+            wavelength: In vacuum, in m.
+            detuning: From that wavelength, in rad/s.
+        """
+        return self._passes(arrays, wavelength, Spectrum.sampled(0, 0))(detuning)[0]
+
+    def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
+        face = Face(arrays, self.core_diameter, self.na, path.wavelength, path.sampling)
         basis, axis = face.basis, face.axis
         path = self.launch(path, axis).then(Dense(basis.T, (1, len(basis))))
-        return self._guide(path, specimen).then(Dense(basis, (axis.count, axis.count))).restarted(axis, axis)
+        return self._guide(path, arrays).then(Dense(basis, (axis.count, axis.count))).restarted(axis, axis)
 
-    def _guide(self, path: LightPath, specimen: Arrays) -> LightPath:
-        return path.guided(self._passes(specimen, path.wavelength, path.spectrum))
+    def _guide(self, path: LightPath, arrays: Arrays) -> LightPath:
+        return path.guided(self._passes(arrays, path.wavelength, path.spectrum))
 
     def _draw(self, propagation: Propagation, rng: np.random.Generator) -> Arrays:
         return propagation.draw(rng)
 
-    def _passes(self, specimen: Arrays, wavelength: float, spectrum: Spectrum) -> Callable[[float], list[Array]]:
+    def _passes(self, arrays: Arrays, wavelength: float, spectrum: Spectrum) -> Callable[[float], list[Array]]:
         """Gives, for a detuning, the matrices whose outputs add in intensity."""
-        propagation = Propagation(self, specimen, wavelength)
-        return lambda detuning: [propagation.matrix(specimen, self.length, detuning, self.bend)]
+        propagation = Propagation(self, arrays, wavelength)
+        return lambda detuning: [propagation.matrix(arrays, self.length, detuning, self.bend)]
 
     def _group_delays(self, modes: FiberModes, wavelength: float) -> Array:
         """In s per m: d beta / d omega = k <n^2> / (c beta), without the glass's own dispersion."""

@@ -20,16 +20,26 @@ _SQUEEZE_WIDTH = 10e-3  # m; so long a deformation couples only modes of one gro
 _WITHIN_GROUPS = 10  # assumed: how much stronger than bending the core's ellipticity and birefringence are
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Propagation:
-    """What all lengths of one fiber share. Matrices are `out = T @ in`, horizontal polarization first."""
+    """What all lengths of one fiber share. Matrices are `out = T @ in`, horizontal polarization first.
+
+    Attributes:
+        fiber: The description.
+        modes: Its arrays, with each mode's beta, delay and profile.
+        wavelength: In m.
+    """
 
     fiber: "Fiber"
     modes: Arrays
     wavelength: float
 
     def draw(self, rng: np.random.Generator) -> Arrays:
-        """What is random in one length. The same draws serve every strength, length and temperature."""
+        """What is random in one length. The same draws serve every strength, length and temperature.
+
+        Args:
+            rng: The source of random numbers.
+        """
         count, fiber = len(self.modes["beta"]), self.fiber
         if fiber.mixing == "full":
             scrambler = haar_unitary(count * (2 if fiber.polarization_mixing is None else 1), rng)
@@ -43,7 +53,14 @@ class Propagation:
         }
 
     def matrix(self, draws: Arrays, length: float, detuning: float = 0.0, bend: float = 0.0) -> Array:
-        """For light `detuning` rad/s off the line's center, with a kink of `bend` rad half-way."""
+        """(2 modes, 2 modes) the transmission matrix of one length.
+
+        Args:
+            draws: From `draw`.
+            length: In m.
+            detuning: From the line's center, in rad/s.
+            bend: The angle of a kink half-way along, in rad.
+        """
         fiber, count = self.fiber, len(self.modes["beta"])
         delays = self.modes["delay"]
         # Warming scales every optical path, just as a higher frequency does.

@@ -11,9 +11,9 @@ from scipy.special import ndtri
 
 from photelm.common.devices import Device, as_type, look_up
 from photelm.common.errors import PhotelmError
-from photelm.common.spec import Spec
 from photelm.common.types import Array, Shape
 from photelm.common.units import Quantity
+from photelm.optics.drawing import HOUSING, Box, Part, Symbol, with_unit
 from photelm.optics.element import PITCH, Offset
 from photelm.optics.engine.sampling import Axis
 from photelm.optics.parts import noise
@@ -24,7 +24,7 @@ _PLANCK_TIMES_C = 1.986_445_857e-25  # J m
 _RESOLVED_ELECTRONS = 10  # per count; a coarser step hides the difference between Poisson and Gaussian
 
 
-class Camera(Spec):
+class Camera(Part):
     """A monochrome sensor, and the way in which its pixels are summed into features."""
 
     adjustable = (
@@ -80,16 +80,25 @@ class Camera(Spec):
             )
         return self
 
+    def symbol(self) -> Symbol:
+        return [Box(0.34, 0.3, HOUSING)]
+
+    def facts(self) -> list[str]:
+        return ["{} by {} px".format(*self.pixels), with_unit(self.pixel_pitch), f"{self.bit_depth} bit"]
+
     @property
     def max_count(self) -> int:
+        """The count of a saturated pixel."""
         return int(2**self.bit_depth - 1)
 
     @property
     def n_features(self) -> int:
+        """How many features a frame gives."""
         return self.features or self._capacity
 
     @property
     def axes(self) -> tuple[Axis, Axis]:
+        """The sensor's pixels along y and along x."""
         y, x = (Axis(n, self.pixel_pitch, center) for n, center in zip(self.pixels, self.offset, strict=True))
         return y, x
 
@@ -101,6 +110,10 @@ class Camera(Spec):
         """The fields that make the same region give `n_features` features.
 
         Fewer features bin more pixels. More features than pixels need a sensor with smaller pixels.
+
+        Args:
+            n_features: The number that is wanted.
+            copies: (rows, columns) of the pattern's copies on the sensor.
         """
         if n_features == self.n_features:
             return {}
@@ -118,7 +131,12 @@ class Camera(Spec):
         return {"binning": binning, "features": n_features}
 
     def realize(self, rng: np.random.Generator, copies: Shape = (1, 1)) -> Array:
-        """(features, 2) the row and column of the first pixel of each feature's square."""
+        """(features, 2) the row and column of the first pixel of each feature's square.
+
+        Args:
+            rng: Moves the patches off their lattice.
+            copies: (rows, columns) of the pattern's copies on the sensor.
+        """
         if self.layout == "copies":
             return self._on_copies(copies)
         room = [count // self.binning for count in self.pixels]
@@ -155,15 +173,25 @@ class Camera(Spec):
             np.stack(np.meshgrid(lattice, lattice, indexing="ij"), -1).reshape(-1, 2)
             + (spans - lattice[-1] - self.binning) // 2
         )
-        return np.asarray(np.indices(copies).reshape(2, -1).T[:, None] * spans + within).reshape(-1, 2)[
-            : self.n_features
-        ]
+        origins = np.indices(copies).reshape(2, -1).T * spans
+        corners = np.asarray(origins[:, None] + within).reshape(-1, 2)
+        return corners[: self.n_features]
 
     def electrons_per_joule(self, wavelength: float) -> float:
+        """The quantum efficiency over the energy of one photon, h c / wavelength.
+
+        Args:
+            wavelength: In m.
+        """
         return self.quantum_efficiency * wavelength / _PLANCK_TIMES_C
 
     def detect(self, electrons: Array, keys: Array) -> Array:
-        """Counts for the mean `electrons` (frames, pixels) in float32; `keys` (frames,) fix the noise."""
+        """(frames, pixels) counts, by the linear camera model of EMVA 1288.
+
+        Args:
+            electrons: (frames, pixels) the mean number that the light frees, in float32.
+            keys: (frames,) in uint64. They fix the noise.
+        """
         frames = (self._detect_once(electrons, noise.subkeys(keys, frame)) for frame in range(self.frames))
         first = next(frames)
         return first if self.frames == 1 else sum(frames, first) / self.frames
@@ -177,13 +205,16 @@ class Camera(Spec):
         """(frames, features) for `electrons` (frames, features, pixels), with one random number per feature.
 
         Each pixel adds the mean and variance that `detect` gives it, saturation and rounding included.
+
+        Args:
+            electrons: The mean number that the light frees in each pixel of each feature.
+            keys: (frames,) in uint64. They fix the noise.
         """
         xp, (step, moments) = array_namespace(electrons), _count_moments(self)
         index = as_type((electrons * (1 / step) + 0.5).clip(0, len(moments) - 1), "int64")
         total = xp.sum(look_up(moments, index), axis=-1)
-        sums: Array = total.real + xp.sqrt(total.imag / self.frames) * noise.normal(
-            keys, total.shape[1], Device.of(total)
-        )
+        normal = noise.normal(keys, total.shape[1], Device.of(total))
+        sums: Array = total.real + xp.sqrt(total.imag / self.frames) * normal
         return sums
 
     def _detect_once(self, electrons: Array, keys: Array) -> Array:

@@ -28,7 +28,12 @@ class Embedding(Spec):
     """For 'fourier': the number of waves."""
 
     def realize(self, panel: Shape, rng: np.random.Generator) -> Array:
-        """Values in [0, 1], one per block, with a spare row and column so that the blocks can be aligned."""
+        """Values in [0, 1], one per block, with a spare row and column so that the blocks can be aligned.
+
+        Args:
+            panel: (rows, columns) of the SLM's pixels.
+            rng: The source of random numbers.
+        """
         rows, columns = (math.ceil(count / self.block) + 1 for count in panel)
         if self.kind == "none":
             return np.zeros((1, 1), np.float32)
@@ -49,7 +54,12 @@ class Embedding(Spec):
         return np.asarray((smooth - smooth.min()) / (np.ptp(smooth) or 1))
 
     def blocks(self, pixels: Array, active_start: int) -> Array:
-        """The block that each pixel row or column lies in. A block starts where the active area does."""
+        """The block that each pixel row or column lies in. A block starts where the active area does.
+
+        Args:
+            pixels: (pixels,) numbers of rows, or of columns.
+            active_start: The number of the active area's first.
+        """
         if self.kind == "none":
             return np.zeros_like(pixels)
         return np.asarray((pixels + (-active_start) % self.block) // self.block)

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from photelm.common.spec import Spec
 from photelm.common.types import Array
 from photelm.common.units import Quantity
+from photelm.optics.drawing import HOUSING, Box, Part, Symbol, with_unit
 from photelm.optics.element import APERTURE
 from photelm.optics.elements.stops import disk_cover
 from photelm.optics.engine.sampling import Axis
@@ -14,7 +14,7 @@ from photelm.optics.engine.sampling import Axis
 _GAUSSIAN_REACH = 1.5  # in 1/e^2 diameters; the field there is 1e-4 of its peak
 
 
-class Laser(Spec):
+class Laser(Part):
     """A collimated beam, polarized along the SLM's active axis."""
 
     wavelength: Annotated[float, Quantity("m", 1e-7, 2e-5, "532 nm")] = 532e-9
@@ -30,12 +30,28 @@ class Laser(Spec):
     field_stop: bool = True
     """Whether a rectangular stop confines the beam to the SLM's active area."""
 
+    def symbol(self) -> Symbol:
+        return [Box(0.44, 0.16, HOUSING)]
+
+    def facts(self) -> list[str]:
+        return [with_unit(self.wavelength), with_unit(self.power, "W"), self.profile]
+
     def reach(self, active_diagonal: float) -> float:
-        """The radius in m beyond which the beam is dark."""
+        """The radius in m beyond which the beam is dark.
+
+        Args:
+            active_diagonal: Of the SLM's active area, in m.
+        """
         return (self.diameter or active_diagonal) * (0.5 if self.profile == "flat" else _GAUSSIAN_REACH)
 
     def illumination(self, y: Axis, x: Axis, active_diagonal: float) -> Array:
-        """(y.count, x.count) real amplitudes whose squares are each pixel's share of the beam's power."""
+        """(y.count, x.count) real amplitudes whose squares are each pixel's share of the beam's power.
+
+        Args:
+            y: The SLM's rows.
+            x: Its columns.
+            active_diagonal: Of its active area, in m.
+        """
         diameter = self.diameter or active_diagonal
         share_at_center = y.pitch * x.pitch / (np.pi * diameter**2 / 4)
         if self.profile == "flat":

@@ -25,7 +25,12 @@ def _scramble(words: Any) -> Any:
 
 
 def subkeys(keys: Array, number: int) -> Array:
-    """Keys (frames,) of uint64 for a stream that is independent of those with another `number`."""
+    """Keys (frames,) of uint64 for a stream that is independent of those with another `number`.
+
+    Args:
+        keys: (frames,) whole numbers.
+        number: Of the stream.
+    """
     salt = _scramble(np.array([number % 2**64], np.uint64) + _GOLDEN)
     return np.asarray(_scramble(_scramble(keys.astype(np.uint64) + _GOLDEN) ^ salt))
 
@@ -44,7 +49,13 @@ def _normal_quantiles(device: Device) -> Array:
 
 
 def normal(keys: Array, count: int, device: Device = NUMPY) -> Array:
-    """(frames, count) standard normal values, from a table of 65,536 quantiles that ends at 4.3 sigma."""
+    """(frames, count) standard normal values, from a table of 65,536 quantiles that ends at 4.3 sigma.
+
+    Args:
+        keys: (frames,) from `subkeys`.
+        count: Values per frame.
+        device: Where they are made.
+    """
     words, table = _words(keys, -(-count // 4), device), _normal_quantiles(device)
     if device.is_numpy:
         return np.asarray(table.take(words.view("<u2")[:, :count]))
@@ -53,11 +64,16 @@ def normal(keys: Array, count: int, device: Device = NUMPY) -> Array:
 
 
 def poisson(keys: Array, means: Array, exact_below: float = 30.0) -> Array:
-    """Poisson counts for `means` (frames, count): exact for small means, a rounded Gaussian for the rest."""
+    """Poisson counts: exact for small means, and a rounded Gaussian for the rest.
+
+    Args:
+        keys: (frames,) from `subkeys`.
+        means: (frames, count); the result has their shape.
+        exact_below: The mean from which the Gaussian is used.
+    """
     xp, device = array_namespace(means), Device.of(means)
-    uniform = (as_type((_words(keys, means.shape[1], device) >> 12) & (2**52 - 1), "float64") + 0.5).reshape(
-        -1
-    ) / 2.0**52
+    bits = (_words(keys, means.shape[1], device) >> 12) & (2**52 - 1)
+    uniform = (as_type(bits, "float64") + 0.5).reshape(-1) / 2.0**52
     flat = as_type(means, "float64").reshape(-1)
     deviates = ndtri(uniform) if device.is_numpy else xp.special.ndtri(uniform)
     counts = xp.where(flat < exact_below, 0.0, xp.round(flat + xp.sqrt(flat) * deviates))

@@ -10,7 +10,7 @@ from photelm.common.devices import like
 from photelm.common.types import Array, Shape
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Pooling:
     """Each feature sums a square of pixels.
 

@@ -9,9 +9,9 @@ from array_api_compat import array_namespace
 from pydantic import Field, model_validator
 
 from photelm.common.devices import as_type, look_up
-from photelm.common.spec import Spec
 from photelm.common.types import Array
 from photelm.common.units import Quantity
+from photelm.optics.drawing import Box, Part, Symbol, with_unit
 from photelm.optics.element import PITCH
 
 _AMPLITUDE_STEPS = 4096
@@ -19,7 +19,7 @@ Pixels = Annotated[int, Field(ge=1, le=8192)]
 PhaseDepth = Annotated[float, Quantity("rad", 0, 8 * math.pi, "1 pi")]
 
 
-class SLM(Spec):
+class SLM(Part):
     """A reflective, phase-only liquid-crystal panel."""
 
     pixels: tuple[Pixels, Pixels] = (1200, 1920)
@@ -58,6 +58,12 @@ class SLM(Spec):
             )
         return self
 
+    def symbol(self) -> Symbol:
+        return [Box(0.12, 0.4, "#cccccc", hatch="++++")]
+
+    def facts(self) -> list[str]:
+        return ["{} by {} px".format(*self.active_area), with_unit(self.pixel_pitch), self.encoding]
+
     @property
     def most_cells(self) -> int | None:
         """Per side, if macropixels limit them."""
@@ -69,11 +75,19 @@ class SLM(Spec):
         return self.encoding == "phase" and self.carrier_depth == 1
 
     def gray(self, phase: Array) -> Array:
-        """The nearest gray levels to phases in rad, wrapped at 2 pi."""
+        """The nearest gray levels, wrapped at 2 pi.
+
+        Args:
+            phase: In rad; the result has its shape.
+        """
         return as_type((phase * (self.gray_levels / (2 * math.pi))).round(), "int32") % self.gray_levels
 
     def carrier(self, columns: Array) -> Array:
-        """The grating's gray levels at the given column numbers."""
+        """(columns,) the grating's gray levels.
+
+        Args:
+            columns: (columns,) numbers of the panel's columns.
+        """
         period = self.carrier_period or 1
         return self.gray(2 * math.pi * (columns % period) / period)
 
@@ -81,12 +95,16 @@ class SLM(Spec):
         """The gray levels that show `values` in [0, 1] on top of the `background` levels (mask plus carrier).
 
         A complex value gives its own phase and amplitude, as far as the encoding shows them.
+
+        Args:
+            values: (batch, rows, columns) one for each pixel.
+            background: (rows, columns) gray levels.
         """
         xp = array_namespace(values)
-        is_complex = xp.isdtype(values.dtype, "complex floating")
-        phase, values = (
-            (xp.atan2(values.imag, values.real), abs(values)) if is_complex else (values * self.phase_depth, values)
-        )
+        if xp.isdtype(values.dtype, "complex floating"):
+            phase, values = xp.atan2(values.imag, values.real), abs(values)
+        else:
+            phase = values * self.phase_depth
         levels = background if self.encoding == "amplitude" else background + self.gray(phase)
         levels = as_type(xp.broadcast_to(levels % self.gray_levels, values.shape), "int32")
         if self.adds_gray_levels:

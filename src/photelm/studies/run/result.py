@@ -122,7 +122,8 @@ class RunResult(Result):
     def write_extras(self, folder: Path) -> None:
         if self.rig is not None:
             self.rig.save(folder / "rig.toml")
-            _save_pupil(self.model.feature_map, folder / "pupil.npz")
+            for name, contents in self.model.feature_map.rig.exports().items():
+                np.savez(folder / name, **contents)
         elif self.described_rig is not None:  # a recording names the rig's files, and does not have them
             write_text(folder / "rig.toml", self.described_rig.to_toml())
 
@@ -153,18 +154,6 @@ class RunResult(Result):
             "mean": {metric: float(np.mean(numbers)) for metric, numbers in values.items()},
             "std": {metric: float(np.std(numbers, ddof=1)) for metric, numbers in values.items()},
         }
-
-
-def _save_pupil(optics: FeatureMap, path: Path) -> None:
-    from photelm.optics import FanOut
-
-    rig = optics.rig
-    for element in rig.elements:
-        if isinstance(element, FanOut) and rig.slm.macropixel:
-            specimen, group = rig.arrays_of(element.name), rig.slm.macropixel
-            mask = element.pupil(specimen, (rig.slm.active_area[0] // group, rig.slm.active_area[1] // group), 2)
-            period = rig.laser.wavelength * element.focal_length / (group * rig.slm.pixel_pitch)
-            np.savez(path, format=1, transmission=mask.astype(np.complex64), period=period, kernels=specimen["kernels"])
 
 
 def named_columns(name: str, values: Array) -> Columns:

@@ -1,0 +1,209 @@
+"""The light at each plane of a rig, for one image."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from photelm.common.errors import PhotelmError, suggest
+from photelm.common.types import Array
+from photelm.optics import SLM, LightPath
+from photelm.optics.drawing import with_unit
+from photelm.optics.engine.sampling import Section
+from photelm.optics.engine.steps import propagate
+from photelm.rig import Rig
+from photelm.simulation.reference import Reference
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LEFT_OUT = 0.002  # share of the light that may lie beyond each edge of a plane's grid
+_FEWEST_POINTS, _MOST_POINTS = 129, 1025
+_MOST_LISTED = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plane:
+    """The light in one plane across the beam.
+
+    Attributes:
+        name: "slm", "camera", or the name of the element that the light has just left.
+        distance: From the SLM along the bench, in m.
+        y: (rows,) evenly spaced positions from the optical axis, in m.
+        x: (columns,) likewise.
+        components: (components, rows, columns) complex fields in sqrt(W)/m that add in intensity. There is
+            one, except behind a fiber, where each polarization and each frequency of the laser has its own.
+        intensity: (rows, columns) in W/m^2. On the camera, it is the mean over each pixel.
+        share: Of the laser's power, what passes this plane or, on the camera, falls on its pixels.
+    """
+
+    name: str
+    distance: float
+    y: Array
+    x: Array
+    components: Array
+    intensity: Array
+    share: float
+
+    @property
+    def field(self) -> Array:
+        """(rows, columns) the complex field in sqrt(W)/m; the first of `components` if there are several."""
+        return np.asarray(self.components[0])
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.name} at {with_unit(self.distance)}: {100 * self.share:.3g}% of the power, "
+            f"{len(self.y)} x {len(self.x)} points"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Planes(Sequence[Plane]):
+    """The planes in the order of the beam. Take one by its number or its name, as in `planes["iris"]`.
+
+    Attributes:
+        planes: The SLM, the plane behind each element, and the camera.
+    """
+
+    planes: tuple[Plane, ...]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The planes' names, in order."""
+        return [plane.name for plane in self.planes]
+
+    def __len__(self) -> int:
+        return len(self.planes)
+
+    @overload
+    def __getitem__(self, key: int | str) -> Plane: ...
+    @overload
+    def __getitem__(self, key: slice) -> "Planes": ...
+    def __getitem__(self, key: int | str | slice) -> "Plane | Planes":
+        if isinstance(key, slice):
+            return Planes(self.planes[key])
+        if not isinstance(key, str):
+            return self.planes[key]
+        if key not in self.names:
+            raise PhotelmError(f"there is no plane {key!r}. {suggest(key, self.names)}")
+        return self.planes[self.names.index(key)]
+
+    def __contains__(self, item: object) -> bool:
+        return item in self.names or item in self.planes
+
+    def figure(self) -> "Figure":
+        """A Matplotlib figure of the intensity in every plane, and of the phase on the SLM."""
+        from photelm.report.notebook import draw_planes
+
+        return draw_planes(self)
+
+    def __repr__(self) -> str:
+        lines = [f"{len(self)} planes", *(f"  {plane}" for plane in self.planes[:_MOST_LISTED])]
+        if len(self) > _MOST_LISTED:
+            lines.append("  ...")
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        from photelm.report.notebook import figure_html
+
+        return figure_html(self.figure(), "The light at each plane")
+
+
+def trace(rig: Rig, image: ArrayLike, seed: int = 0) -> Planes:
+    """Follow one image through a rig. `Rig.trace` explains the details.
+
+    Args:
+        rig: The description, with any arrays that it carries.
+        image: (rows, columns), or (rows, columns, colors).
+        seed: Draws what the rig leaves to chance.
+    """
+    patterns = _as_pattern(image, rig.slm)[None]
+    reference = Reference(rig.built(seed), patterns.shape[1:])
+    lengths = {element.name: element.bench_length for element in rig.elements}
+    watts = rig.laser.power
+    fields = reference.panel.field(reference.panel.hologram(patterns))
+    planes, distance, steps_done = [], 0.0, 0
+    for name, path in reference.path_after.items():
+        fields = propagate(path.steps[steps_done:], fields, patterns)
+        steps_done = len(path.steps)
+        distance += lengths.get(name, 0.0)
+        light = fields[0]
+        if not np.iscomplexobj(light):  # a step may hand on the real and imaginary parts as two channels
+            light = light[:1] + 1j * light[1:]
+        planes.append(_plane(name, distance, path, light, watts))
+
+    y, x = (axis.positions for axis in rig.camera.axes)
+    if reference.lands_on_pixels:
+        components = planes[-1].components
+    else:
+        down, across = reference.path.sections
+        components = down.at(y) @ light @ across.at(x).T * math.sqrt(watts)
+    shares = reference.power(patterns)[0]
+    intensity = shares * watts / rig.camera.pixel_pitch**2
+    return Planes((*planes, Plane("camera", distance, y, x, components, intensity, float(shares.sum()))))
+
+
+def _as_pattern(image: ArrayLike, slm: SLM) -> Array:
+    """(rows, columns) values of size at most 1, on no more cells than the SLM can show."""
+    values = np.asarray(image)
+    is_color = values.ndim == 3 and values.shape[2] in (1, 3, 4)
+    if values.dtype.kind not in "biufc" or not values.size or not (values.ndim == 2 or is_color):
+        raise PhotelmError(
+            f"an image is numbers of shape (rows, columns) or (rows, columns, 3), not {values.dtype} of shape "
+            f"{values.shape}. Give one image, and reshape a flattened one, as in image.reshape(28, 28)."
+        )
+    if not np.isfinite(values).all():
+        raise PhotelmError("the image holds NaN or infinity. Replace those values with numbers.")
+    if is_color:
+        values = values[..., :3]
+    if np.iscomplexobj(values):
+        pattern = values / max(np.abs(values).max(), 1)
+    else:
+        low, high = min(float(values.min()), 0), max(float(values.max()), 1)
+        if values.dtype == np.uint8 and high > 1:
+            high = 255
+        pattern = (values.astype(float) - low) / (high - low)
+    if is_color:
+        pattern = pattern.mean(axis=2)
+    for active in slm.active_area:  # rows first; the transposes bring the columns up, and then back
+        count = min(len(pattern), active // (slm.macropixel or 1))
+        edges = np.arange(count + 1) * len(pattern) // count
+        pattern = np.add.reduceat(pattern, edges[:-1]).T / np.diff(edges)
+    return pattern.astype(complex) if slm.encoding == "field" else pattern
+
+
+def _plane(name: str, distance: float, path: LightPath, light: Array, watts: float) -> Plane:
+    """The plane at the end of `path`, where `light` (components, rows, columns) is given on the path's bases."""
+    y, down = _grid(path.sections[0], np.hstack(list(light)))
+    x, across = _grid(path.sections[1], np.vstack(list(light)).T)
+    components = down @ light @ across.T * math.sqrt(watts)
+    intensity = np.sum(np.abs(components) ** 2, axis=0)
+    # Lenses and distances lose nothing, so the power is that of the last sampled field.
+    return Plane(name, distance, y, x, components, intensity, float(np.sum(np.abs(light) ** 2)))
+
+
+def _grid(section: Section, light: Array) -> tuple[Array, Array]:
+    """Positions (points,) that show `light` (basis, anything), and each basis function's field (points, basis)."""
+    axis, wavelength = section.axis, section.wavelength
+    (a, b), (c, _) = section.ray
+    if abs(wavelength * b) < 1e-9 * abs(a) * axis.pitch**2:
+        # An image of the sampled plane, magnified by A and curved by C/A (Collins's integral as B goes to 0).
+        points = a * axis.positions
+        phase = np.pi * c * points**2 / (wavelength * a) + 2 * np.pi * axis.tilt * axis.positions
+        order = np.argsort(points)
+        return points[order], np.diag(np.exp(1j * phase) / np.sqrt(complex(a * axis.pitch)))[order]
+
+    # Survey all the way that the light can reach, and then look closely at where it is.
+    detail = section.finest_detail
+    steps = math.ceil(section.reach / detail)
+    survey = detail * np.arange(-steps, steps + 1)
+    passed = np.cumsum(np.sum(np.abs(section.at(survey) @ light) ** 2, axis=1))
+    low, high = survey[np.searchsorted(passed, np.array([_LEFT_OUT, 1 - _LEFT_OUT]) * passed[-1])]
+    margin = 0.05 * (high - low) + 2 * detail
+    count = np.clip(math.ceil((high - low + 2 * margin) / detail) + 1, _FEWEST_POINTS, _MOST_POINTS)
+    points = np.linspace(low - margin, high + margin, count | 1)  # odd, so that a centered focus is hit
+    return points, section.at(points)
