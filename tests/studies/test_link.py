@@ -70,7 +70,7 @@ def test_a_field_rig_compiles_exactly():
     rig = Rig.load("link").with_settings({"fiber.core_diameter": "20 um"})
     fields = np.exp(1j * np.cumsum(np.random.default_rng(0).normal(0, 0.2, (3, 64, 64)), axis=1))
     bench = simulator(rig, (64, 64))
-    assert relative_error(bench.optics(fields), bench.optics.reference.optics(fields)) < 3e-3
+    assert relative_error(bench.optics(fields), bench.optics.reference.power(fields)) < 3e-3
 
 
 def test_no_screen_is_on_both_sides_and_none_repeats():

@@ -1,9 +1,8 @@
 """A message through the link, protected by the 5G LDPC code."""
 
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from photelm.evaluation import evaluate, sources
 from photelm.readout import soft
 from photelm.simulation import Detector, Simulator
 from photelm.studies.link.frames import Frames
-from photelm.studies.link.methods import Comparison
+from photelm.studies.link.methods import Level
 from photelm.studies.link.transmissions import Transmissions
 
 CODEWORD = 2016  # bits; whole symbols for alphabets of 2 to 16 modes
@@ -123,10 +122,6 @@ class Decoding:
     photon_strehl: float
     by_photons: dict[float, dict[str, ErrorRates]]
 
-    def findings(self) -> dict[str, Any]:
-        """Its part of result.json."""
-        return asdict(self) | {"interleaving": INTERLEAVING}
-
 
 def message_bytes(message: str | Path | bytes | None) -> bytes:
     """What is to be sent.
@@ -144,15 +139,13 @@ def message_bytes(message: str | Path | bytes | None) -> bytes:
         return file.read(LONGEST_MESSAGE + 1)
 
 
-def decode_link(
-    sent: Transmissions, frames: Frames, comparison: Comparison, code: Code, progress: Progress
-) -> Decoding:
+def decode_link(sent: Transmissions, frames: Frames, levels: list[Level], code: Code, progress: Progress) -> Decoding:
     """Send the message at each strength, and then with each of `PHOTONS` at the Strehl ratio nearest 0.5.
 
     Args:
         sent: The experiment.
         frames: What the detectors saw.
-        comparison: Holds the trained methods' probabilities.
+        levels: They hold the trained methods' probabilities.
         code: The encoded message.
         progress: Told of each sending.
     """
@@ -162,7 +155,7 @@ def decode_link(
     for level, strehl in enumerate(sent.strehls):
         progress("Decoding", level, total)
         by_strehl[strehl] = {
-            side: code.error_rates(*sent.bit_llrs(comparison.probabilities[method][level]), rng)
+            side: code.error_rates(*sent.bit_llrs(levels[level].probabilities[method]), rng)
             for side, method in (("receiver", "receiver_pooled"), ("sorter", "sorter_trained"))
         }
 

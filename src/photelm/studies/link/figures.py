@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from photelm.common.types import Array
 from photelm.report.page import BLUE, GRAY, ORANGE, Chart
 from photelm.studies.link.coding import INTERLEAVING, Decoding
-from photelm.studies.link.masks import PHOTONS, Masks
+from photelm.studies.link.masks import PHOTONS
 from photelm.studies.link.methods import METHODS
 from photelm.studies.link.result import LinkResult
 
@@ -20,14 +20,14 @@ def _mode_names(result: LinkResult) -> list[str]:
     return [f"{azimuthal},{radial}" if radial else f"{azimuthal}" for azimuthal, radial in result.sent.channel.modes]
 
 
-def _image_rows(images: dict[str, Array]) -> tuple[list[str], list[list[object]]]:
+def _image_chart(title: str, caption: str, figure: Figure, images: dict[str, Array]) -> Chart:
     width = max(image.shape[1] for image in images.values())
     rows = [
         [name, row, *line, *[""] * (width - len(line))]
         for name, image in images.items()
         for row, line in enumerate(image.astype(float).round(4).tolist())
     ]
-    return ["image", "row", *map(str, range(width))], rows
+    return Chart(title, caption, figure, ["image", "row", *map(str, range(width))], rows)
 
 
 def draw_scores(result: LinkResult) -> Chart:
@@ -69,9 +69,8 @@ def draw_beams(result: LinkResult) -> Chart:
         column[0].imshow(intensity, cmap="inferno")
         column[1].imshow(np.where(intensity > 0.02, np.angle(field), np.nan), cmap="twilight", vmin=-np.pi, vmax=np.pi)
         column[0].set_title(name)
-    return Chart(
-        "The beams", "Intensity and phase at the receiver without turbulence, by l.", figure, *_image_rows(images)
-    )
+    caption = "Intensity and phase at the receiver without turbulence, by l."
+    return _image_chart("The beams", caption, figure, images)
 
 
 def draw_speckle(result: LinkResult) -> Chart:
@@ -99,7 +98,7 @@ def draw_speckle(result: LinkResult) -> Chart:
             axes.set_ylabel(name if level == shown[0] else "")
             images[f"{name}, {strehl:.3g}"] = image
         column[0].set_title(f"Strehl {strehl:.3g}")
-    return Chart("From screen to speckle", f"The mode l = {_mode_names(result)[-1]}.", figure, *_image_rows(images))
+    return _image_chart("From screen to speckle", f"The mode l = {_mode_names(result)[-1]}.", figure, images)
 
 
 def draw_crosstalk(result: LinkResult) -> Chart:
@@ -123,9 +122,8 @@ def draw_crosstalk(result: LinkResult) -> Chart:
             axes.set_yticks(range(0, len(names), every), names[::every])
             axes.label_outer()
     figure.colorbar(image, ax=grid, label="%", shrink=0.7)
-    return Chart(
-        "Crosstalk", "The sorter's shares of power, and the decisions of the one readout.", figure, *_image_rows(images)
-    )
+    caption = "The sorter's shares of power, and the decisions of the one readout."
+    return _image_chart("Crosstalk", caption, figure, images)
 
 
 def draw_soft(result: LinkResult) -> Chart:
@@ -138,7 +136,7 @@ def draw_soft(result: LinkResult) -> Chart:
     left, right = figure.subplots(1, 2)
     left.axline((0, 0), slope=1, color=GRAY, lw=0.8)
     for method, name in (("receiver", "per strength"), ("receiver_pooled", "one readout")):
-        table, error = result.reliability[method].curve, result.reliability[method].error
+        table, error = result.reliability(method)
         left.plot(table[:, 0], table[:, 1], "o-", markersize=3, label=f"{name}: error {error:.3f}")
         rows += [[f"reliability, {method}", *row] for row in table[:, :2].tolist()]
     levels = sorted(result.levels, key=lambda level: level.strehl)
@@ -155,24 +153,26 @@ def draw_soft(result: LinkResult) -> Chart:
     return Chart("Reliability and achievable rate", caption, figure, ["curve", "x", "y"], rows)
 
 
-def draw_masks(masks: Masks) -> Chart:
+def draw_masks(result: LinkResult) -> Chart:
     """One mask, and the score of all against the light.
 
     Args:
-        masks: The all-optical readout.
+        result: The link.
     """
     figure = Figure(figsize=(7.4, 3))
     left, right = figure.subplots(1, 2, width_ratios=[1, 1.7])
-    left.imshow(masks.levels[-1], cmap="gray", vmin=0, vmax=255)
+    left.imshow(result.masks.levels[-1], cmap="gray", vmin=0, vmax=255)
     left.set(title="One of the masks", **_BARE)
-    for bits, accuracies in masks.accuracies.items():
+    for bits, accuracies in result.masks.accuracies.items():
         right.semilogx(PHOTONS, 100 * np.array(accuracies), ".-", label=f"{bits}-bit masks")
-    right.axhline(100 * masks.digital_accuracy, color=GRAY, lw=0.8, label="camera and computer")
+    right.axhline(100 * result.accuracy("receiver_pooled"), color=GRAY, lw=0.8, label="camera and computer")
     right.set(xlabel="Photons per symbol", ylabel="Right, over all strengths (%)")
     right.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    rows = np.column_stack([PHOTONS, *masks.accuracies.values()]).tolist()
+    rows = np.column_stack([PHOTONS, *result.masks.accuracies.values()]).tolist()
     caption = "Non-negative masks in the camera's plane, each with a photodiode. They are in masks.npz."
-    return Chart("All-optical inference", caption, figure, ["photons", *(f"{b} bits" for b in masks.accuracies)], rows)
+    return Chart(
+        "All-optical inference", caption, figure, ["photons", *(f"{b} bits" for b in result.masks.accuracies)], rows
+    )
 
 
 def draw_decoding(decoding: Decoding) -> Chart:

@@ -123,12 +123,9 @@ def record_frames(sent: Transmissions, rig: Rig, progress: Progress) -> Frames:
 
     assert optics.exposure is not None
     photon_energy = camera.quantum_efficiency / camera.electrons_per_joule(rig.laser.wavelength)
-    light = Light(
-        photons_per_symbol=rig.laser.power * sent_share * optics.exposure / photon_energy,
-        photon_energy=photon_energy,
-        on_camera=float(test_light.sum(axis=(1, 2)).mean()),
-        passed={"aperture": float(arrived.mean())} | passed_shares(optics, trial),
-    )
+    photons = rig.laser.power * sent_share * optics.exposure / photon_energy
+    passed = {"aperture": float(arrived.mean())} | passed_shares(optics, trial)
+    light = Light(photons, photon_energy, float(test_light.sum(axis=(1, 2)).mean()), passed)
     return Frames(optics, features, plain_features, ports, spectra, centroids, test_light, light, examples)
 
 

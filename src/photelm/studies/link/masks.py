@@ -1,7 +1,6 @@
 """All-optical inference: the readout as one mask and one photodiode per mode."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -31,7 +30,6 @@ class Masks:
     Attributes:
         levels: (modes, rows, columns) transmission in 8 bits.
         biases: (modes,) to add to the signals, as shares of the sent power.
-        digital_accuracy: Of the camera and its one readout, over all strengths.
         linear_accuracy: Of the masks' weights behind the camera: what is lost by taking no square root.
         accuracies: By the masks' bit depth, at each of `PHOTONS` per symbol, over all strengths.
         photons: The fewest of `PHOTONS` at which 8-bit masks come within a point of their best.
@@ -41,26 +39,19 @@ class Masks:
 
     levels: Array
     biases: Array
-    digital_accuracy: float
     linear_accuracy: float
     accuracies: dict[int, list[float]]
     photons: float
     latency: float
     energy: float
 
-    def findings(self) -> dict[str, Any]:
-        """Their part of result.json."""
-        facts = {key: value for key, value in vars(self).items() if key not in ("levels", "biases")}
-        return facts | {"photons_tried": PHOTONS.tolist(), "assumed": ASSUMED}
 
-
-def optical_masks(sent: Transmissions, frames: Frames, digital_accuracy: float) -> Masks:
+def optical_masks(sent: Transmissions, frames: Frames) -> Masks:
     """Train a readout that is linear in the light, turn it into masks, and test them with noisy photodiodes.
 
     Args:
         sent: The experiment.
         frames: What the detectors saw.
-        digital_accuracy: The score to compare with, from 0 to 1.
     """
     rig, modes, count = frames.optics.rig, sent.test_labels.mode, len(sent.channel.modes)
     camera, feature_pixels = rig.camera, rig.pooling.feature_pixels
@@ -97,17 +88,10 @@ def optical_masks(sent: Transmissions, frames: Frames, digital_accuracy: float) 
 
     path = sum(element.path_length for element in rig.elements) + ASSUMED["fan_out_path_m"]
     latency = path / LIGHT_SPEED + 1 / ASSUMED["photodiode_bandwidth_hz"] + ASSUMED["comparator_seconds"]
-    laser_energy = photons * frames.light.photon_energy / ASSUMED["laser_wall_plug_efficiency"]
-    return Masks(
-        levels=levels.T.reshape(count, *camera.pixels).astype(np.uint8),
-        biases=offsets,
-        digital_accuracy=digital_accuracy,
-        linear_accuracy=float(np.mean(linear.predicted == modes)),
-        accuracies=accuracies,
-        photons=photons,
-        latency=latency,
-        energy=laser_energy + count * ASSUMED["electronics_joules_per_photodiode"],
-    )
+    energy = photons * frames.light.photon_energy / ASSUMED["laser_wall_plug_efficiency"]
+    energy += count * ASSUMED["electronics_joules_per_photodiode"]
+    masks = levels.T.reshape(count, *camera.pixels).astype(np.uint8)
+    return Masks(masks, offsets, float(np.mean(linear.predicted == modes)), accuracies, photons, latency, energy)
 
 
 def _quantized(values: Array, rng: np.random.Generator) -> Array:

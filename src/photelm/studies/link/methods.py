@@ -70,6 +70,7 @@ class Level:
         crosstalk: (sent, found) the share of each mode's test frames that a method gives to each mode.
         best_baseline: The baseline that did best on the training screens.
         bits_per_symbol: Of the receiver with one readout, and of the trained sorter.
+        probabilities: (test frames, modes) from each trained method.
         example: One frame on its way.
     """
 
@@ -80,31 +81,20 @@ class Level:
     crosstalk: dict[str, Array]
     best_baseline: str
     bits_per_symbol: dict[str, Rates]
+    probabilities: dict[str, Array]
     example: Example
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """All methods at all strengths.
-
-    Attributes:
-        levels: One for each strength.
-        readout: The receiver's one readout for all strengths.
-        probabilities: (strengths, test frames, modes) from each trained method.
-    """
-
-    levels: list[Level]
-    readout: Readout
-    probabilities: dict[str, Array]
-
-
-def compare_methods(sent: Transmissions, frames: Frames, progress: Progress) -> Comparison:
+def compare_methods(sent: Transmissions, frames: Frames, progress: Progress) -> tuple[list[Level], Readout]:
     """Train and score every method. No screen is seen in both training and test.
 
     Args:
         sent: The experiment.
         frames: What the detectors saw.
         progress: Told of each strength.
+
+    Returns:
+        The scores at each strength, and the receiver's one readout for all strengths.
     """
     one_hot, modes = np.eye(len(sent.channel.modes), dtype=np.float32), sent.labels.mode
     # (frames, modes) how each untrained method attributes a frame to the modes.
@@ -123,7 +113,7 @@ def compare_methods(sent: Transmissions, frames: Frames, progress: Progress) -> 
     pooled = evaluate(sent.problem(), sources.in_memory(frames.features, "sqrt"), progress, "One readout")
     pooled_probabilities = np.split(pooled.readout.probabilities(pooled.outputs), len(sent.r0s))
 
-    levels, by_level = [], []
+    levels = []
     for level, (strehl, r0) in enumerate(zip(sent.strehls, sent.r0s, strict=True)):
         progress("Readouts", level, len(sent.r0s))
         problem = sent.problem(level)
@@ -150,11 +140,9 @@ def compare_methods(sent: Transmissions, frames: Frames, progress: Progress) -> 
         right = {method: shares.trace(axis1=1, axis2=2) for method, shares in by_screen.items()}
         crosstalk = {method: shares.mean(axis=0) for method, shares in by_screen.items()}
         rates = {method: _rates(sent, probabilities[method]) for method in ("receiver_pooled", "sorter_trained")}
-        levels.append(Level(strehl, r0, scores, right, crosstalk, best, rates, frames.examples[level]))
-        by_level.append(probabilities)
+        levels.append(Level(strehl, r0, scores, right, crosstalk, best, rates, probabilities, frames.examples[level]))
     progress("Readouts", 1, 1)
-    stacked = {method: np.stack([probabilities[method] for probabilities in by_level]) for method in by_level[0]}
-    return Comparison(levels, pooled.readout, stacked)
+    return levels, pooled.readout
 
 
 def lead(levels: Sequence[Level], method: str, baseline: str) -> Estimate | None:

@@ -12,7 +12,7 @@ from photelm.studies.link import figures
 from photelm.studies.link.coding import Decoding
 from photelm.studies.link.light import Light
 from photelm.studies.link.masks import ASSUMED
-from photelm.studies.link.methods import BASELINES, METHODS
+from photelm.studies.link.methods import BASELINES, METHODS, RECEIVERS
 from photelm.studies.link.result import LinkResult
 
 
@@ -32,7 +32,7 @@ def link_page(result: LinkResult) -> Page:
         "crosstalk": partial(figures.draw_crosstalk, result),
         "weights": partial(draw_weights, result.model, mode_names),
         "soft": partial(figures.draw_soft, result),
-        "masks": partial(figures.draw_masks, result.masks),
+        "masks": partial(figures.draw_masks, result),
     }
     if result.decoding is not None:
         tables.append(_error_table(result.decoding))
@@ -69,11 +69,11 @@ def _receiver_table(result: LinkResult) -> Table:
     for baseline in BASELINES:
         if margin := result.margin("receiver", baseline):
             facts[f"Lead over {baseline}, Strehl 0.5 to 0.1"] = f"{margin.in_points()} points"
-    separate, pooled = result.reliability["receiver"], result.reliability["receiver_pooled"]
-    facts["Calibration error"] = f"{separate.error:.3f}; {pooled.error:.3f} with one readout"
+    separate, pooled = (result.reliability(method)[1] for method in RECEIVERS)
+    facts["Calibration error"] = f"{separate:.3f}; {pooled:.3f} with one readout"
     facts["Light"] = f"{light.photons_per_symbol:.2g} photons per symbol, {light.on_camera:.1%} of them on the camera"
-    best = max(masks.accuracies[8])
-    facts["With masks and photodiodes"] = f"{best:.1%} right over all strengths, against {masks.digital_accuracy:.1%}"
+    best, digital = max(masks.accuracies[8]), result.accuracy("receiver_pooled")
+    facts["With masks and photodiodes"] = f"{best:.1%} right over all strengths, against {digital:.1%}"
     nanojoules, nanoseconds = 1e9 * masks.energy, 1e9 * masks.latency
     facts["Per decision, estimated"] = f"{masks.photons:.0e} photons, {nanojoules:.2g} nJ, {nanoseconds:.2g} ns"
     return Table("The receiver", list(facts.items()))

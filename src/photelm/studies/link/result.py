@@ -11,28 +11,15 @@ from photelm.common.types import Array, Columns
 from photelm.model import Model
 from photelm.readout import soft
 from photelm.rig import Rig
-from photelm.studies.link.coding import Decoding
+from photelm.studies.link.coding import INTERLEAVING, Decoding
 from photelm.studies.link.light import Light
-from photelm.studies.link.masks import Masks
+from photelm.studies.link.masks import ASSUMED, PHOTONS, Masks
 from photelm.studies.link.methods import BASELINES, METHODS, RECEIVERS, Estimate, Level, lead
 from photelm.studies.link.transmissions import Transmissions
 from photelm.studies.results import Result
 
 if TYPE_CHECKING:
     from photelm.report.page import Page
-
-
-@dataclass(frozen=True, eq=False)
-class Reliability:
-    """Whether a readout's probabilities can be believed.
-
-    Attributes:
-        curve: (bins, columns) with the stated probability first, and then the share that was right.
-        error: The expected calibration error.
-    """
-
-    curve: Array
-    error: float
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -44,8 +31,6 @@ class LinkResult(Result):
         rig: The receiver, with the objective that was used.
         model: The built receiver with its one readout for all strengths.
         levels: The scores of all methods, for each strength.
-        probabilities: (test frames, modes) from the model.
-        reliability: Of both kinds of receiver.
         light: How much is sent, and where it goes.
         masks: The readout as masks and photodiodes.
         decoding: The bit error rates, if a message was sent.
@@ -56,8 +41,6 @@ class LinkResult(Result):
     rig: Rig
     model: Model
     levels: list[Level]
-    probabilities: Array
-    reliability: dict[str, Reliability]
     light: Light
     masks: Masks
     decoding: Decoding | None
@@ -69,6 +52,22 @@ class LinkResult(Result):
             method: Such as "receiver" or "best_baseline".
         """
         return float(np.mean([level.right[method] for level in self.levels])) / len(self.sent.channel.modes)
+
+    def probabilities(self, method: str) -> Array:
+        """(test frames, modes) from a trained method, over all strengths.
+
+        Args:
+            method: Such as "receiver_pooled", which is the model.
+        """
+        return np.concatenate([level.probabilities[method] for level in self.levels])
+
+    def reliability(self, method: str) -> tuple[Array, float]:
+        """A trained method's reliability curve and its calibration error, as `soft.reliability` gives them.
+
+        Args:
+            method: Such as "receiver".
+        """
+        return soft.reliability(self.probabilities(method), self.sent.test_labels.mode)
 
     def margin(self, method: str, baseline: str) -> Estimate | None:
         """The lead over the Strehl ratios from 0.5 to 0.1, as the paper takes it; None if none was run.
@@ -106,20 +105,22 @@ class LinkResult(Result):
             for baseline in BASELINES:
                 margin = self.margin(method, baseline)
                 margins[method][baseline] = margin and asdict(margin)
+        optical = {key: value for key, value in vars(self.masks).items() if key not in ("levels", "biases")}
+        optical["digital_accuracy"] = self.accuracy("receiver_pooled")
         return {
             "simulated": True,
             "headline": self.headline,
             "metrics": {method: self.accuracy(method) for method in METHODS},
             "levels": [_level_findings(level) for level in self.levels],
             "margins": margins,
-            "calibration_error": {method: found.error for method, found in self.reliability.items()},
+            "calibration_error": {method: self.reliability(method)[1] for method in RECEIVERS},
             "alphabet": [self.sent.channel.modes[mode] for mode in self.sent.bit_modes],
             "screens": self.sent.screens,
             "photons_per_symbol": self.light.photons_per_symbol,
             "light_on_camera": self.light.on_camera,
             "light_passed": self.light.passed,
-            "all_optical": self.masks.findings(),
-            "decoding": self.decoding and self.decoding.findings(),
+            "all_optical": optical | {"photons_tried": PHOTONS.tolist(), "assumed": ASSUMED},
+            "decoding": self.decoding and asdict(self.decoding) | {"interleaving": INTERLEAVING},
             "channel": self.sent.channel.model_dump(),
             "rig": self.rig.to_dict(),
             "seed": self.sent.seed,
@@ -132,9 +133,10 @@ class LinkResult(Result):
 
         levels, screens, modes = self.sent.test_labels
         names = np.array([f"l{azimuthal} p{radial}" for azimuthal, radial in self.sent.channel.modes])
-        llrs = soft.bit_llrs(self.probabilities[:, self.sent.bit_modes])
+        chances = self.probabilities("receiver_pooled")
+        llrs = soft.bit_llrs(chances[:, self.sent.bit_modes])
         likelihoods: Columns = {"strehl": np.array(self.sent.strehls)[levels], "screen": screens, "sent": names[modes]}
-        likelihoods |= {f"p({name})": column for name, column in zip(names, self.probabilities.round(6).T, strict=True)}
+        likelihoods |= {f"p({name})": column for name, column in zip(names, chances.round(6).T, strict=True)}
         likelihoods |= {f"llr{bit}": column for bit, column in enumerate(llrs.round(3).T, 1)}
         return {"scores": scores, "likelihoods": likelihoods}
 

@@ -12,14 +12,13 @@ from photelm.common.types import Progress
 from photelm.evaluation.scoring import check_training
 from photelm.model import Model
 from photelm.optics import Channel
-from photelm.readout import soft
 from photelm.studies.arguments import RigSource, Settings, rig_of, settings_of
 from photelm.studies.link.coding import Code, decode_link, message_bytes
 from photelm.studies.link.frames import record_frames, trial_fields
 from photelm.studies.link.light import default_waist, with_sized_launch
 from photelm.studies.link.masks import optical_masks
-from photelm.studies.link.methods import RECEIVERS, compare_methods
-from photelm.studies.link.result import LinkResult, Reliability
+from photelm.studies.link.methods import compare_methods
+from photelm.studies.link.result import LinkResult
 from photelm.studies.link.strengths import Numbers, fried_parameters
 from photelm.studies.link.transmissions import Transmissions
 
@@ -91,19 +90,11 @@ def link(
         receiver = with_sized_launch(receiver, trial_fields(sent))
 
     frames = record_frames(sent, receiver, progress)
-    comparison = compare_methods(sent, frames, progress)
-    probabilities = {method: np.concatenate(comparison.probabilities[method]) for method in RECEIVERS}
-    pooled, truth = probabilities["receiver_pooled"], sent.test_labels.mode
+    levels, readout = compare_methods(sent, frames, progress)
+    model, masks = Model(frames.optics, readout), optical_masks(sent, frames)
+    decoding = decode_link(sent, frames, levels, code, progress) if code else None
     return LinkResult(
-        sent=sent,
-        rig=receiver,
-        model=Model(frames.optics, comparison.readout),
-        levels=comparison.levels,
-        probabilities=pooled,
-        reliability={method: Reliability(*soft.reliability(probabilities[method], truth)) for method in RECEIVERS},
-        light=frames.light,
-        masks=optical_masks(sent, frames, float(np.mean(pooled.argmax(axis=1) == truth))),
-        decoding=decode_link(sent, frames, comparison, code, progress) if code else None,
+        sent=sent, rig=receiver, model=model, levels=levels, light=frames.light, masks=masks, decoding=decoding
     )
 
 

@@ -184,9 +184,9 @@ def vary_assumptions(result: LinkResult, progress: Progress = no_progress) -> li
     variations: list[Variation] = []
     for change, (changed, receiver) in runs.items():
         progress("Changing assumptions", len(variations), len(runs))
-        found = compare_methods(changed, record_frames(changed, receiver, no_progress), no_progress)
+        found, _ = compare_methods(changed, record_frames(changed, receiver, no_progress), no_progress)
         # Under another convention, the strengths go by the Strehl ratios that it gives them.
-        levels = [replace(level, strehl=strehl) for level, strehl in zip(found.levels, strehls, strict=True)]
+        levels = [replace(level, strehl=strehl) for level, strehl in zip(found, strehls, strict=True)]
         leads, verdicts = zip(*(_judged(levels, claim, "sorter_share") for claim in CLAIMS), strict=True)
         over_centroid, _ = _judged(levels, CLAIMS[0], "sorter_centroid")
         variations.append(Variation(change, list(leads), list(verdicts), over_centroid))
