@@ -26,7 +26,7 @@ def test_a_search_keeps_its_limits_resumes_and_never_sees_the_test_set(photelm, 
     command += ("--vary", "iris.diameter=2 mm,2.7 mm", "--vary", "to-camera.distance=51 mm:56 mm")
     photelm(*command, "--minutes", 0.05)
     before = result_in("d")["design"]["trials"]
-    photelm(*command, "--minutes", 0.4)
+    photelm(*command, "--minutes", 0.25)
     found = result_in("d")["design"]
     assert [trial["settings"] for trial in found["trials"][: len(before)]] == [trial["settings"] for trial in before]
     assert len(found["trials"]) > len(before) and found["loss"] < found["trials"][0]["loss"]
@@ -40,8 +40,9 @@ def test_a_search_keeps_its_limits_resumes_and_never_sees_the_test_set(photelm, 
     loaded = Result.load("d")
     assert loaded.metrics == result_in("d")["metrics"] and loaded.rig == rig and len(repr(loaded)) < 1500
     assert len(loaded.tables["trials"]) == len(found["trials"]) and "search" in loaded.figures
+    expected = loaded.model.predict(0.9 * x[:50]).tolist()
     photelm("predict", "d", "test.npz", "--out", "p.csv")
-    assert [float(row["prediction"]) for row in csv_rows("p.csv")] == pytest.approx(loaded.predicted, abs=0.2)
+    assert [float(row["prediction"]) for row in csv_rows("p.csv")] == pytest.approx(expected)
 
     run("digits", n_features=4).save("d", overwrite=True)
     assert "--overwrite" in photelm(*command, fails=True).err

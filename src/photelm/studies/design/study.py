@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +76,7 @@ def design(
     progress = progress or ProgressBar()
     if not 0 < minutes < math.inf or (photons is not None and not 1 <= photons < math.inf):
         raise PhotelmError("a search needs a time above 0, and at least one photon per frame.")
-    given = list(rig) if isinstance(rig, list | tuple) else [rig]
+    given: list[Any] = list(rig) if isinstance(rig, list | tuple) else [rig]
     rigs = families(given or DEFAULT_FAMILIES, vary, settings_of(settings), n_features)
     dataset, source = dataset_of(data, target, test, task, group, ignore)
     # The same command must find the same folder in every release, so this list stays as it is.
@@ -103,7 +104,7 @@ def design(
     is_unchanged = best.number == 0 and chosen == first
     default = tested if is_unchanged else run(dataset, judge.within_limits(first, seed), seed, **options)
     return DesignResult(
-        **vars(tested) | {"source": source},
+        **vars(replace(tested, source=source)),
         name=name,
         family=best.family,
         settings=best.settings,

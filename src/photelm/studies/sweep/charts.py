@@ -76,7 +76,7 @@ def plot_scores(
     bars = [[factor * abs(row[end] - row[1]) for row in rows] for end in (2, 3)]
     places = [number + shift for number in range(len(rows))]
     axes.errorbar(places, [factor * row[1] for row in rows], bars, markersize=4, capsize=2, lw=1, fmt=fmt, **style)
-    slant = {"rotation": 25, "ha": "right"} if sum(map(len, groups)) > 26 else {}
+    slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if sum(map(len, groups)) > 26 else {}
     axes.set_xticks(range(len(rows)), map(plain, groups), **slant)
     axes.set(ylabel=label, xlim=(-0.5, len(rows) - 0.5))
     return rows

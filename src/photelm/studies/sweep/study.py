@@ -79,12 +79,12 @@ def sweep(
         raise PhotelmError("a sweep needs a field and its values, such as --vary camera.bit_depth=4,8.")
     if "rig" in grid and settings:
         raise PhotelmError("--set changes one rig, and this sweep varies the rig. Write it as --vary KEY=VALUE.")
-    several = data if _are_data_sets(data, target) else [data]
+    several: Any = data if _are_data_sets(data, target) else [data]
     count = math.prod(map(len, grid.values())) * len(several) * repeats
     if not 0 < count <= _MOST_POINTS:
         raise PhotelmError(f"the sweep has {count:,} points. Give it from 1 to {_MOST_POINTS:,}.")
     labels = {key: _labels(key, values) for key, values in grid.items()}
-    fixed = {"rig": arguments.rig_of(rig, None, settings), "features": n_features}
+    fixed: dict[str, Any] = {"rig": arguments.rig_of(rig, None, settings), "features": n_features}
     fixed |= {"penalty": penalty, "scaling": scaling}
     variants = [
         _variant(fixed | values, names) for values, names in zip(combinations(grid), combinations(labels), strict=True)
