@@ -12,7 +12,7 @@ from photelm.optics.parts.camera import EXPOSURE
 from photelm.rig import Rig
 from photelm.simulation import Reference
 from photelm.simulation.compiler import compile_pixels
-from photelm.simulation.panel import Panel
+from photelm.simulation.panel import LitPixels
 
 _FRAME_TIME, _DRIFT_PERIOD = 5e-3, 120.0  # s
 
@@ -40,7 +40,7 @@ class VirtualDisplay(Display):
         clock: The bench's.
     """
 
-    def __init__(self, rig: Rig, panel: Panel, faults: Faults, clock: Clock) -> None:
+    def __init__(self, rig: Rig, panel: LitPixels, faults: Faults, clock: Clock) -> None:
         self.shape, self.bit_depth = rig.slm.pixels, 8 if rig.slm.gray_levels <= 256 else 16
         self._panel, self._faults, self._clock = panel, faults, clock
         self._rng = np.random.default_rng([faults.seed, 1])
@@ -150,6 +150,6 @@ def virtual_bench(rig: Rig, faults: Faults) -> tuple[VirtualDisplay, VirtualSens
         faults: How they fall short, and the seed of what the rig leaves to chance.
     """
     reference, clock = Reference(rig.built(faults.seed), (1, 1)), VirtualClock()
-    assert isinstance(reference.panel, Panel)
+    assert isinstance(reference.panel, LitPixels)
     display = VirtualDisplay(rig, reference.panel, faults, clock)
     return display, VirtualSensor(rig, reference, display, faults, clock), clock

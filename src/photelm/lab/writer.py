@@ -10,7 +10,7 @@ from photelm.data.media import read_image
 from photelm.lab.bench_file import BenchFile
 from photelm.lab.devices import Display
 from photelm.rig import Realization
-from photelm.simulation.panel import Panel
+from photelm.simulation.panel import LitPixels
 
 
 class Writer:
@@ -68,7 +68,7 @@ class Writer:
         self._flatness, self._sent = flatness[self._active] % count, self.table[(blank + flatness) % count]
         self.levels = self.blank = blank[self._active]
         self._stopped = rig.with_settings({"laser.field_stop": True})
-        self._panels: dict[Shape, Panel] = {}
+        self._panels: dict[Shape, LitPixels] = {}
 
     def hologram(self, pattern: Array) -> Array:
         """(rows, columns) the active area's levels for one pattern.
@@ -78,7 +78,7 @@ class Writer:
         """
         cells = pattern.shape[0], pattern.shape[1]
         if cells not in self._panels:
-            self._panels[cells] = Panel(self._stopped, cells)
+            self._panels[cells] = LitPixels(self._stopped, cells)
         return np.asarray(self._panels[cells].hologram(pattern[None])[0])
 
     def values(self, levels: Array) -> Array:

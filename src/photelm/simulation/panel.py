@@ -152,6 +152,3 @@ class Window:
             patterns: (batch, *cells) samples of the field.
         """
         return as_type(self.field(self.hologram(patterns)), "complex64")
-
-
-Panel = LitPixels
