@@ -40,7 +40,7 @@ def test_noise_is_independent_between_frames_and_pixels():
 
 def test_binning_sums_squares_of_pixels():
     frames = np.random.default_rng(0).integers(0, 256, (3, 8, 8)).astype(np.float32)
-    features = Rig(camera=Camera(pixels=(8, 8), binning=4)).built(0).features(frames)
+    features = Rig(camera=Camera(pixels=(8, 8), binning=4)).built(0).pooling(frames)
     assert np.array_equal(features, frames.reshape(3, 2, 4, 2, 4).sum(axis=(2, 4)).reshape(3, 4))
 
 

@@ -36,7 +36,9 @@ def test_a_lens_focuses_a_gaussian_beam_to_its_waist():
 
 
 def test_an_iris_passes_the_encircled_power_of_a_gaussian():
-    budget = simulator(gaussian_rig([gap(1), {"kind": "iris", "diameter": 2e-3}], 50e-6), (1, 1)).light_budget(BLANK)
+    budget = simulator(gaussian_rig([gap(1), {"kind": "iris", "diameter": 2e-3}], 50e-6), (1, 1)).optics.light_budget(
+        BLANK
+    )
     radius = 1e-3 * np.hypot(1, 500e-9 / (np.pi * 1e-6))
     assert budget["iris"] == pytest.approx(1 - np.exp(-2 * (1e-3 / radius) ** 2), abs=0.01)
 
@@ -91,7 +93,7 @@ def test_a_polarizer_follows_malus(degrees):
 
 def test_a_zero_order_block_removes_the_focus_of_a_blank_pattern():
     block = {"kind": "zero-order-block", "diameter": 64e-6, "clear_aperture": 1e-3}
-    budget = simulator(gaussian_rig([*fourier_lens(0.2), block, gap(0.01)], 10e-6), (1, 1)).light_budget(BLANK)
+    budget = simulator(gaussian_rig([*fourier_lens(0.2), block, gap(0.01)], 10e-6), (1, 1)).optics.light_budget(BLANK)
     waist = 500e-9 * 0.2 / (np.pi * 1e-3)
     assert budget["zero-order-block"] == pytest.approx(np.exp(-2 * (32e-6 / waist) ** 2), abs=0.02)
 

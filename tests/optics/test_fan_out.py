@@ -27,8 +27,8 @@ def built(cells=(6, 6), rig=RIG):
 
 @pytest.mark.parametrize("cells", [(6, 6), (4, 5)])
 def test_the_fast_path_equals_propagation_through_the_exported_mask(cells):
-    (bench, specimen), shown = built(cells), patterns(2, cells, seed=1)
-    panel, mask = bench.optics.reference.panel, RIG.elements[0].pupil(specimen, (6, 6))
+    (bench, arrays), shown = built(cells), patterns(2, cells, seed=1)
+    panel, mask = bench.optics.reference.panel, RIG.elements[0].pupil(arrays, (6, 6))
     fields = np.zeros((2, 64, 96), complex)  # SLM pixels, over the whole image of the sensor
     fields[:, :24, :24] = panel.field(panel.hologram(shown))[:, 0]
     image = np.fft.ifft2(np.fft.fft2(fields) * np.tile(mask, (4, 4)))

@@ -20,8 +20,8 @@ def built(kind=Fiber, seed=0, **fields):
 
 
 def matrix(kind=Fiber, **fields):
-    fiber, specimen = built(kind, **fields)
-    return fiber.transmission(specimen, WAVELENGTH)
+    fiber, arrays = built(kind, **fields)
+    return fiber.transmission(arrays, WAVELENGTH)
 
 
 def groups():
@@ -63,9 +63,9 @@ def test_modes_of_one_group_mix_before_groups_do():
 
 
 def test_a_sharp_bend_puts_the_fundamental_mode_in_a_coherent_state():
-    fiber, specimen = built(mixing="none")
+    fiber, arrays = built(mixing="none")
     fundamental = np.eye(len(groups()), 1, dtype=np.complex64)
-    power = np.abs(Deformation(specimen, 31.25e-6, 1, 0)(fundamental, 8.0, 0.7)[:, 0]) ** 2
+    power = np.abs(Deformation(arrays, 31.25e-6, 1, 0)(fundamental, 8.0, 0.7)[:, 0]) ** 2
     mean = 8.0**2 / (2 * fiber.normalized_frequency(WAVELENGTH))
     assert np.bincount(groups(), power)[1:5] == pytest.approx(
         np.exp(-mean) * mean ** np.arange(4) / [1, 1, 2, 6], abs=2e-3
@@ -86,9 +86,9 @@ def test_mode_dependent_loss_is_in_decibels_per_meter_at_cutoff():
 
 @pytest.mark.parametrize("fields", [{}, STEP])
 def test_group_delays_are_the_slope_of_beta(fields):
-    fiber, specimen = built(mixing="none", **fields)
+    fiber, arrays = built(mixing="none", **fields)
     low, high = (fiber.modes(WAVELENGTH / (1 + step)).beta[:40] for step in (-1e-4, 1e-4))
-    assert specimen["delay"][:40] == pytest.approx((high - low) / (2e-4 * 2 * np.pi * 299792458 / WAVELENGTH), rel=2e-6)
+    assert arrays["delay"][:40] == pytest.approx((high - low) / (2e-4 * 2 * np.pi * 299792458 / WAVELENGTH), rel=2e-6)
 
 
 def test_a_step_fiber_drifts_with_temperature_far_sooner_than_a_graded_one():
@@ -103,8 +103,8 @@ def test_a_step_fiber_drifts_with_temperature_far_sooner_than_a_graded_one():
 
 @pytest.mark.parametrize(("u", "passed"), [(1, 0.55), (2, 0.29)])
 def test_the_gap_follows_the_ray_limit_and_takes_most_from_high_modes(u, passed):
-    specimen = Fiber(mixing="none").realize(850e-9, np.random.default_rng(0))
-    per_mode = np.sum(np.abs(Face(specimen, 62.5e-6, 0.275, 850e-9).across(u * 31.25e-6 / 0.275)) ** 2, axis=0)
+    arrays = Fiber(mixing="none").realize(850e-9, np.random.default_rng(0))
+    per_mode = np.sum(np.abs(Face(arrays, 62.5e-6, 0.275, 850e-9).across(u * 31.25e-6 / 0.275)) ** 2, axis=0)
     assert per_mode.mean() == pytest.approx(passed, abs=0.02)
     assert per_mode[:20].mean() > 2 * per_mode[-100:].mean()
 
@@ -115,18 +115,18 @@ def test_decibels_set_the_gap():
 
 
 def test_the_loop_is_the_sum_of_its_round_trips():
-    loop, specimen = built(FiberLoop, mixing=0.2, attenuation=2, split=0.3)
-    lead_in, trip, lead_out = loop.sections(specimen, WAVELENGTH)(0)
+    loop, arrays = built(FiberLoop, mixing=0.2, attenuation=2, split=0.3)
+    lead_in, trip, lead_out = loop.sections(arrays, WAVELENGTH)(0)
     splitter = np.array([[0.7**0.5, 1j * 0.3**0.5], [1j * 0.3**0.5, 0.7**0.5]])
     total, circling = splitter[0, 0] * lead_in, splitter[1, 0] * lead_in
     for _ in range(80):
         total, circling = total + splitter[0, 1] * trip @ circling, splitter[1, 1] * trip @ circling
-    assert relative_error(loop.transmission(specimen, WAVELENGTH), lead_out @ total) < 1e-5
+    assert relative_error(loop.transmission(arrays, WAVELENGTH), lead_out @ total) < 1e-5
 
 
 def test_an_incoherent_loop_passes_the_power_of_its_geometric_series():
-    loop, specimen = built(FiberLoop, attenuation=3)
-    passes = loop._passes(specimen, WAVELENGTH, Spectrum.sampled(1e9, 0))(0)
+    loop, arrays = built(FiberLoop, attenuation=3)
+    passes = loop._passes(arrays, WAVELENGTH, Spectrum.sampled(1e9, 0))(0)
     g = 10**-0.3
     assert np.sum(np.abs(passes) ** 2) / len(passes[0]) == pytest.approx(0.5 + g / 4 / (1 - g / 2), abs=5e-3)
 
@@ -174,7 +174,7 @@ def test_every_knob_reaches_the_camera_and_compiles_exactly(key, value):
     rig = small_bench("fiber-loop", fiber__core_diameter="25 um", fiber__mixing=0.2)
     turned, shown = simulator(rig.with_settings({key: value}), (7, 7)), patterns(4, (7, 7))
     assert relative_error(turned.optics(shown), frames(rig)) > 0.05
-    assert relative_error(turned.optics(shown), turned.optics.reference.optics(shown)) < 3e-3
+    assert relative_error(turned.optics(shown), turned.optics.reference.power(shown)) < 3e-3
 
 
 def waist(core, na):

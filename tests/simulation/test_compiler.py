@@ -32,14 +32,14 @@ def test_compiled_optics_equals_plain_propagation(preset, settings, form):
     bench = simulator(Rig.load(preset).with_settings(SMALL | settings), (7, 6), form=form)
     shown = patterns(3, (7, 6))
     assert form in (None, bench.optics.operator.form)
-    assert relative_error(bench.optics(shown), bench.optics.reference.optics(shown)) < 3e-3
+    assert relative_error(bench.optics(shown), bench.optics.reference.power(shown)) < 3e-3
 
 
 @pytest.mark.parametrize("preset", ["free-space", "fiber", "scattering"])
 def test_finer_sampling_leaves_a_presets_features_unchanged(preset):
     rig, shown = Rig.load(preset), patterns(2, (28, 28))
     compiled = simulator(rig, (28, 28)).optics(shown)
-    finer = Reference(rig.with_settings({"sampling": 2}).built(0), (28, 28)).optics(shown)
+    finer = Reference(rig.with_settings({"sampling": 2}).built(0), (28, 28)).power(shown)
     assert relative_error(compiled, finer) < 5e-3  # the shot noise of a full well is 6e-3
 
 

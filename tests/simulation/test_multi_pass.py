@@ -39,7 +39,7 @@ def test_only_data_that_acts_again_makes_the_field_nonlinear():
 @pytest.mark.parametrize("rig", [TWICE, LOOP], ids=["slm", "loop"])
 def test_driven_rigs_compile_exactly_and_stay_passive(rig):
     bench, shown = simulator(rig), patterns(3)
-    assert relative_error(bench.optics(shown), bench.optics.reference.optics(shown)) < 3e-3
+    assert relative_error(bench.optics(shown), bench.optics.reference.power(shown)) < 3e-3
     assert np.diff([1, *bench.optics.light_budget(shown).values()]).max() < 2e-3
 
 

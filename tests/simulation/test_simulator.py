@@ -84,4 +84,4 @@ def test_a_useless_exposure_is_an_error(exposure, message):
 
 def test_a_camera_beside_the_beam_is_an_error():
     with pytest.raises(PhotelmError, match="camera catches only"):
-        bench(camera__offset=["30 mm", "30 mm"]).light_budget(SHOWN)
+        bench(camera__offset=["30 mm", "30 mm"]).optics.light_budget(SHOWN)
