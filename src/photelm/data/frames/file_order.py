@@ -144,7 +144,7 @@ def _rankings(form: str, fields: list[_Key]) -> list[tuple[int, ...]]:
     if len(varying) > 1 and any({1, 12} <= set(field) <= {1, 2, 3, 10, 11, 12} for field in fields):
         return []  # months around a new year, without the year
     distinct = [number for number in varying if len(set(fields[number])) == len(fields[number])]
-    counters = [
+    counters: list[tuple[int, ...]] = [
         (number,)
         for number in distinct
         if all(after - earlier == 1 for earlier, after in pairwise(sorted(fields[number])))

@@ -101,7 +101,7 @@ def _geometry(inputs: Array, features: Array, kernel: Array, phase_depth: float)
 def _separation(kernel: Array, labels: Array) -> Separation:
     same, values = pairs(labels[:, None] == labels), pairs(kernel)
     edges = np.histogram_bin_edges(values, 60)
-    within, between = (np.histogram(values[own], edges, density=own.any())[0] for own in (same, ~same))
+    within, between = (np.histogram(values[own], edges, density=bool(own.any()))[0] for own in (same, ~same))
     return Separation(*diagnostics.class_separation(kernel, labels), edges, within, between)
 
 
