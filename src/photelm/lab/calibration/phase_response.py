@@ -26,7 +26,7 @@ def measure_phases(station: Station, values: Array, progress: Progress = no_prog
     if slm.carrier_period:  # stripes at the carrier's period reach the first order
         chosen &= columns % slm.carrier_period < slm.carrier_period / 2
     # Forth and back, so that a steady drift cancels.
-    probes = []
+    probes: list[Array] = []
     for value in [*values, *values[::-1]]:
         progress("Measuring", len(probes), 2 * len(values))
         probes.append(station.probe(station.capture(np.where(chosen, value, background))))

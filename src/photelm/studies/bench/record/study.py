@@ -138,8 +138,9 @@ def _samples_for(encoding: Encoding, data: Data) -> tuple[Samples, list[str]]:
         return load_samples(str(data), encoding.schema() if isinstance(encoding, TableEncoding) else None, shape)
     if isinstance(data, Dataset):
         return part_of(data, is_test=True).samples, []
-    is_single = isinstance(data, np.ndarray) and data.shape == shape
-    return as_samples(data[None] if is_single else data), []
+    if isinstance(data, np.ndarray) and data.shape == shape:
+        return data[None], []  # a single sample
+    return as_samples(data), []
 
 
 def _with_features_of(twin: Rig, rig: Rig) -> Rig:
