@@ -44,7 +44,12 @@ class ScatteringMedium(Element):
         return self.thickness if self.layers > 1 else 0.0
 
     def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
-        """Each surface as Fourier coefficients, so that it is the same surface on any grid."""
+        """Each surface as Fourier coefficients, so that it is the same surface on any grid.
+
+        Args:
+            wavelength: The laser's, in m.
+            rng: Draws the surfaces.
+        """
         # A ray is bent by the phase gradient, whose rms is the roughness times 2 pi times the rms frequency.
         rms_frequency = self._layer_band(wavelength) / _ROUGHNESS
         harmonics = math.ceil(4 * rms_frequency * self.diameter)
