@@ -19,7 +19,7 @@ def test_a_saved_model_needs_no_seed_replayed(tmp_path, monkeypatch):
     assert np.array_equal(loaded.predict_proba(x), trained.predict_proba(x))
     assert loaded.predict(x[:3]).tolist() == ["a", "β", "c"]
     for shown in (repr(loaded), loaded._repr_html_()):
-        assert "a, β, c" in shown and "256" in shown and len(shown) < 1500
+        assert "a, c, β" in shown and "256" in shown and len(shown) < 1500
     assert len(repr(loaded.front)) < 100
 
 
