@@ -53,7 +53,7 @@ def gaps_in_class(cls):
     gaps = [f"{cls.__name__}: {name}" for name in needed if name not in described and not name.startswith("_")]
     if not ast.get_docstring(ast.parse(textwrap.dedent(inspect.getsource(cls))).body[0]):
         gaps.append(f"{cls.__name__}: no docstring")
-    for name, member in vars(cls).items():
+    for name, member in list(vars(cls).items()):
         function = getattr(member, "__func__", None) or getattr(member, "fget", None) or getattr(member, "func", member)
         is_ours = inspect.isfunction(function) and function.__module__.startswith("photelm")
         if is_ours and (name == "__call__" or not name.startswith("_")):

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from photelm import Model, PhotelmError, Rig
+from photelm import Model, PhotelmError, Rig, fit
 from photelm.data.recording import Recording
-from photelm.studies.run.recorded import fit_recording, recording_scores
+from photelm.studies.bench.matching import recording_scores
 
 ROWS = np.arange(60)
 TABLE = pd.DataFrame({"size": ROWS % 20, "color": np.array(["red", "blue", "gray"])[ROWS // 20]})
@@ -33,7 +33,7 @@ def test_files_of_format_1_are_checked_as_far_as_they_allow():
     assert "not certain" in notes[0]
     with pytest.raises(PhotelmError, match="other camera features"):
         recording_scores(replace(fitted, front=replace(fitted.front, binning=2)), recording)
-    fitted = fit_recording(recording.path).model
+    fitted = fit(recording.path).model
     assert np.mean(fitted.readout.decide(recording_scores(fitted, recording)) == LABELS) > 0.9
     shifted = replace(fitted.recorded_with, reference=np.roll(fitted.recorded_with.reference, 20))
     with pytest.raises(PhotelmError, match="optics has changed"):

@@ -15,7 +15,7 @@ from photelm import Model, PhotelmError, Rig
 from photelm.common.archive import save_archive
 from photelm.common.files import checksum, write_csv
 from photelm.studies.results.folder import check_folder, result_folder, unused_folder
-from photelm.studies.results.written_files import RECORD, Written, is_single_output
+from photelm.studies.results.written_files import RECORD, Written
 
 from support import blobs
 
@@ -31,7 +31,7 @@ def put(folder, files):
 
 
 def write(folder, files, overwrite=True, **options):
-    with result_folder(folder, (), overwrite, **options) as scratch:
+    with result_folder(folder, overwrite, **options) as scratch:
         put(scratch, files)
 
 
@@ -120,7 +120,7 @@ def test_a_failure_at_any_move_leaves_the_earlier_result_whole(tmp_path, monkeyp
 @pytest.mark.skipif(os.name == "nt", reason="POSIX modes")
 def test_results_get_the_usual_permissions(tmp_path):
     put(tmp_path, {"plain/file": ""})
-    with result_folder(tmp_path / "r", (), False) as scratch:
+    with result_folder(tmp_path / "r", False) as scratch:
         write_csv(scratch / "figures/a.csv", ["a"], [])
         modes = {stat.S_IMODE(path.stat().st_mode) for path in (scratch, scratch.parent)}
     assert modes == {stat.S_IMODE((tmp_path / "plain").stat().st_mode)}
@@ -185,7 +185,7 @@ def test_nothing_unfinished_stays_after_sigterm_or_a_kill(tmp_path, monkeypatch)
 
 
 def test_a_run_at_work_is_left_alone_and_keeps_its_result(tmp_path):
-    with pytest.raises(PhotelmError, match="meanwhile"), result_folder(tmp_path, (), False) as scratch:
+    with pytest.raises(PhotelmError, match="meanwhile"), result_folder(tmp_path, False) as scratch:
         put(scratch, NEW)
         write(tmp_path, OLD, overwrite=False)
     assert content(next(tmp_path.glob("new-result-*"))) == NEW
@@ -255,7 +255,7 @@ def test_predict_writes_what_the_name_says_and_replaces_only_predictions(photelm
 def test_export_replaces_only_an_export(photelm, name):
     command = ("export", STORED / "recording", "--overwrite", "--out", name)
     photelm(*command)
-    assert is_single_output(Path(name))
+    photelm(*command)
     np.savez("d.npz", **dict(zip("Xy", blobs(), strict=True)))
     Path("d.npz").replace(name)
     assert "did not write" in photelm(*command, fails=True).err

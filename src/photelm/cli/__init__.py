@@ -1,7 +1,6 @@
 """The `photelm` command. Heavy imports wait until a command runs, so that --help is quick."""
 
 import atexit
-import functools
 import gc
 import io
 import signal
@@ -14,22 +13,7 @@ from typing import Any
 import typer
 
 import photelm
-from photelm.cli import (
-    calibrate,
-    check,
-    design,
-    diagnose,
-    drift,
-    fit,
-    forecast,
-    link,
-    predict,
-    record,
-    reproduce,
-    sweep,
-)
 from photelm.cli.commands import command_for, study_summaries
-from photelm.cli.guard import check_out
 from photelm.cli.rig import rig
 from photelm.common.errors import PhotelmError
 
@@ -37,34 +21,6 @@ _GROUPS = {
     "calibrate": "Measure an SLM's phase response, or a whole bench's twin.",
     "reproduce": "Simulate a paper's experiments, beside its figures.",
 }
-# Commands that are not made from their study's function yet. Each goes once its study is in __init__.pyi.
-_BY_HAND = {
-    "predict": predict.predict,
-    "diagnose": diagnose.diagnose,
-    "fit": fit.fit,
-    "sweep": sweep.sweep,
-    "drift": drift.drift,
-    "design": design.design,
-    "reproduce_multimodal": reproduce.multimodal,
-    "reproduce_fiber": reproduce.fiber,
-    "reproduce_oam": reproduce.oam,
-    "forecast": forecast.forecast,
-    "link": link.link,
-    "check": check.check,
-    "record": record.record,
-    "export": record.export,
-    "calibrate_phase": calibrate.phase,
-    "calibrate_twin": calibrate.twin,
-}
-
-
-def _guarded(command: Any) -> Any:
-    @functools.wraps(command)
-    def guarded(**given: Any) -> None:
-        check_out(given)
-        command(**given)
-
-    return guarded
 
 
 def _app(arguments: list[str]) -> typer.Typer:
@@ -81,9 +37,6 @@ def _app(arguments: list[str]) -> typer.Typer:
             register(words[-1])(command_for(getattr(photelm, name), carry_out))
         else:
             register(words[-1], help=summary)(lambda: None)
-    for name in _BY_HAND.keys() - study_summaries().keys():
-        words = name.split("_")
-        (groups[words[0]] if len(words) > 1 else app).command(words[-1])(_guarded(_BY_HAND[name]))
     app.command()(rig)
     for name, group in groups.items():
         app.add_typer(group, name=name)

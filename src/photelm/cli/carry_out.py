@@ -26,6 +26,8 @@ def carry_out(study: Callable[..., Any], **given: Any) -> None:
     """
     check_out(given)
     takes, out = inspect.signature(study).parameters, given.get("out")
+    if study.__name__ == "predict" and out is None:
+        raise PhotelmError("give the file for the predictions with --out FILE.csv.")
     arguments = {name: value for name, value in given.items() if name in takes}
     if "checkpoint" in takes:
         arguments["checkpoint"] = out or NAMED_BY_STUDY

@@ -53,12 +53,11 @@ def command_for(function: Callable[..., Any], carry_out: Callable[..., None]) ->
         for name, own in signature.parameters.items()
         if name not in _PYTHON_ONLY
     ]
-    for name, kind, default, option in _SAVING:
-        if name not in signature.parameters:
-            annotation = Annotated[kind, option]  # type: ignore[valid-type]
-            parameters.append(
-                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-            )
+    for name, kind, default, option in () if "out" in signature.parameters else _SAVING:
+        annotation = Annotated[kind, option]  # type: ignore[valid-type]
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        )
 
     def command(**given: Any) -> None:
         carry_out(function, **{name: value for name, value in given.items() if value is not None})

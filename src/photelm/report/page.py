@@ -177,21 +177,3 @@ def plain(label: object, most: int = 24) -> str:
     """
     text = "".join(letter if letter.isprintable() else " " for letter in str(label))
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
-
-
-def chart_files(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(f"figures/{name}.{kind}" for name in names for kind in ("svg", "csv"))
-
-
-def write_page(
-    path: Path,
-    title: str,
-    lead: Sequence[str],
-    tables: Sequence[Table],
-    charts: Any,
-    progress: Progress = no_progress,
-    appendix: Sequence[Table] = (),
-    listing: str = "",
-    mark: str = "Simulated",
-) -> None:
-    Page(title, "", tables, charts, (), lead, appendix, listing, mark).write(path.parent, progress)

@@ -196,7 +196,9 @@ def _problems(
     blocks = None
     if not is_divided and not is_mixed:
         blocks = blocks_in_time(dataset.targets, dataset.resolve_task()[0] == "classification", read, folds)
-    return pose_problems(dataset, seed, folds, class_weights=class_weights, checksums=checksums, blocks=blocks)
+    return pose_problems(
+        dataset, seed, folds, class_weights=class_weights, checksums=checksums, blocks=blocks, read=read
+    )
 
 
 def _baselines(measured: Measured, problem: Problem) -> dict[str, FeatureSource]:

@@ -41,8 +41,8 @@ def check_folder(folder: Path, overwrite: bool, study: str | None = None, files:
     if not os.access(nearest, os.W_OK):
         raise PhotelmError(f"you may not write in {nearest}. Choose another --out.")
     _clear_after_kills(folder)
-    usual = dict.fromkeys((*_USUAL_FILES, *files), "")
-    _replaceable(folder, Written(study, usual), overwrite, study is not None, early=True)
+    resumes = study is not None and Written.read(folder).study == study
+    _replaceable(folder, (*_USUAL_FILES, *files), overwrite or resumes, early=True)
 
 
 @contextmanager
@@ -71,25 +71,20 @@ def unused_folder(stem: str) -> Iterator[Path]:
 
 
 @contextmanager
-def result_folder(
-    folder: Path, outputs: Iterable[str], overwrite: bool, study: str = "", resumes: bool = False
-) -> Iterator[Path]:
+def result_folder(folder: Path, overwrite: bool, study: str = "") -> Iterator[Path]:
     """Yields a scratch folder. Whatever is written in it then takes the place of the result in `folder`.
 
     No file is deleted or replaced unless photelm wrote it and it has not been changed since.
 
     Args:
         folder: Where the result goes.
-        outputs: Files that will be written, as far as they are known. They serve only to refuse early.
         overwrite: Whether any earlier result may be replaced.
         study: What the folder's record will name as the result's author.
-        resumes: Whether an earlier result of this same `study` may be replaced.
     """
     if folder.exists() and not folder.is_dir():
         raise PhotelmError(f"{folder} is a file. Give --out a folder.")
     _clear_after_kills(folder)
-    expected = {name: "" for name in outputs if name != RIG}
-    _replaceable(folder, Written(study, expected), overwrite, resumes, early=True)
+    _replaceable(folder, (), overwrite, early=True)
     existed = folder.exists()
     # Made like any folder: one from mkdtemp is private, and on Windows its files stay so when they move.
     scratch = folder / f"unfinished-{uuid4().hex[:8]}"
@@ -98,7 +93,7 @@ def result_folder(
         with FileLock(scratch / _LOCK):
             (scratch / "new").mkdir()
             yield scratch / "new"
-            _put_in_place(scratch, study, overwrite, resumes)
+            _put_in_place(scratch, study, overwrite)
     finally:
         _discard(scratch)
         if not existed:
@@ -114,24 +109,23 @@ def rig_file_in(folder: Path) -> Path:
     return folder / (SPARE_RIG if SPARE_RIG in Written.read(folder).files else RIG)
 
 
-def _replaceable(folder: Path, new: Written, overwrite: bool, resumes: bool, early: bool = False) -> list[str]:
+def _replaceable(folder: Path, arriving: Iterable[str], overwrite: bool, early: bool = False) -> list[str]:
     """The files of the earlier result. Raises if they must stay, or if a user's file is in the way."""
-    earlier = Written.read(folder)
-    ours = earlier.unchanged(folder)
-    for name in new.files:
+    ours = Written.read(folder).unchanged(folder)
+    for name in arriving:
         if os.path.lexists(folder / name) and name not in ours:
             raise PhotelmError(
                 f"{folder / name} is in the way. photelm did not write it, or it was edited since, "
                 "so even --overwrite leaves it alone. Move it, or choose another --out."
             )
-    if ours and not overwrite and not (resumes and earlier.study == new.study):
+    if ours and not overwrite:
         if early:
             raise PhotelmError(f"{folder} already holds a result. Choose another --out, or pass --overwrite.")
         raise PhotelmError(f"another run wrote to {folder} meanwhile.")
     return ours
 
 
-def _put_in_place(scratch: Path, study: str, overwrite: bool, resumes: bool) -> None:
+def _put_in_place(scratch: Path, study: str, overwrite: bool) -> None:
     folder, new = scratch.parent, scratch / "new"
     try:
         recorded = Written.read(folder).unchanged(folder)
@@ -142,7 +136,7 @@ def _put_in_place(scratch: Path, study: str, overwrite: bool, resumes: bool) -> 
             if has_content(folder / name, arriving[name]):  # the user has the very same file, which stays theirs
                 del arriving[name]
         Written(study, arriving).save(new)
-        ours = _replaceable(folder, Written(study, arriving), overwrite, resumes)
+        ours = _replaceable(folder, arriving, overwrite)
         # result.json leaves first and arrives last, so that whoever finds it finds a whole result.
         for name in sorted(ours, key=lambda name: name != "result.json"):
             _move(folder / name, scratch / "old" / name)

@@ -132,7 +132,7 @@ class Result(ABC):
         """
         with (
             unused_folder(self.folder_name) if folder is None else nullcontext(Path(folder).expanduser()) as chosen,
-            result_folder(chosen, (), overwrite or self.continues(chosen), self.folder_name) as scratch,
+            result_folder(chosen, overwrite or self.continues(chosen), self.folder_name) as scratch,
         ):
             self.placed_in(chosen)._write(scratch, progress)
         return chosen

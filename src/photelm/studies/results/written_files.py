@@ -1,16 +1,13 @@
 """Which files photelm wrote, and may therefore replace. Every other file is the user's."""
 
 import base64
-import csv
 import json
-import re
-import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from photelm.common.errors import PhotelmError
-from photelm.common.files import DELIMITERS, check_format, checksum, write_json
+from photelm.common.files import check_format, checksum, write_json
 from photelm.rig import Rig, rig_file
 
 FORMAT = 1
@@ -29,8 +26,6 @@ _UNRECORDED_FILES = {
     "findings": (),
 }
 _CLOCK_SLACK = 2  # s; the coarsest time stamps, those of FAT, have this step
-_PREDICTION_COLUMN = re.compile(r"prediction(_\d+)?|sample|file|p\(.*\)", re.DOTALL)
-_EXPORTED_ARRAY = re.compile(r"mask|rig|(H|y|times)(_train|_test)?")
 
 
 @dataclass(frozen=True)
@@ -96,30 +91,6 @@ def unrecorded_summary(folder: Path) -> dict[str, Any]:
     summary = _json_table(folder / "result.json")
     is_ours = summary.get("format") == 1 and "simulated" in summary and summary.keys() & _UNRECORDED_FILES.keys()
     return summary if is_ours and not (folder / RECORD).exists() else {}
-
-
-def is_single_output(path: Path) -> bool:
-    """Whether a file has just the columns that `predict` writes, or just the arrays that `export` does.
-
-    Args:
-        path: A file that exists.
-    """
-    from scipy.io.matlab import MatReadError, whosmat
-
-    suffix = path.suffix.lower()
-    try:
-        if suffix in DELIMITERS:
-            with path.open(encoding="utf-8", newline="") as file:
-                columns = next(csv.reader(file, delimiter=DELIMITERS[suffix]), [])
-            return columns[:1] == ["prediction"] and all(map(_PREDICTION_COLUMN.fullmatch, columns))
-        if suffix == ".mat":
-            arrays = [name for name, _, _ in whosmat(str(path))]
-        else:
-            with zipfile.ZipFile(path) as archive:
-                arrays = [name.removesuffix(".npy") for name in archive.namelist()]
-    except (ValueError, IndexError, NotImplementedError, csv.Error, MatReadError, zipfile.BadZipFile):
-        return False
-    return {"mask", "rig"} <= set(arrays) and all(map(_EXPORTED_ARRAY.fullmatch, arrays))
 
 
 def _is_plain_file(path: Path) -> bool:

@@ -72,7 +72,7 @@ class RunResult(Result):
     def described_rig(self) -> Rig | None:
         """The rig that was simulated or recorded on; None for plain frames."""
         recorded = self.model.recorded_with
-        return self.rig or (recorded.rig if recorded else None)
+        return self.rig or (recorded.described_rig if recorded else None)
 
     @property
     def folder_name(self) -> str:
@@ -125,6 +125,8 @@ class RunResult(Result):
             for name, contents in self.model.feature_map.rig.exports().items():
                 np.savez(folder / name, **contents)
         elif self.described_rig is not None:  # a recording names the rig's files, and does not have them
+            if self.described_rig.arrays:
+                self.described_rig.arrays.save(folder)
             write_text(folder / "rig.toml", self.described_rig.to_toml())
 
     def placed_in(self, folder: Path) -> Self:
