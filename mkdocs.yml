@@ -1,0 +1,57 @@
+site_name: photelm
+site_description: Simulate, train and measure photonic extreme learning machines
+strict: true
+use_directory_urls: false # so that the built pages also open from a plain folder
+
+theme:
+  name: readthedocs
+  highlightjs: false # the build colors the code, so the pages load nothing from elsewhere
+  navigation_depth: 2
+extra_css: [style.css]
+
+hooks: [docs/hooks.py]
+exclude_docs: |
+  hooks.py
+  __pycache__/
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
+
+markdown_extensions:
+  - pymdownx.highlight: { noclasses: true }
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            separate_signature: true
+            members_order: source
+            merge_init_into_class: true
+            inherited_members: true
+            filters: ["!^_"]
+            docstring_section_style: list
+            docstring_options: { ignore_init_summary: true }
+
+nav:
+  - Start here: index.md
+  - Tutorials:
+      - tutorials/first_rig.md
+      - tutorials/own_data.md
+      - tutorials/own_element.md
+      - tutorials/to_the_bench.md
+  - Train and test: [data.md, tables.md, frames.md, scores.md, python.md]
+  - Optics: [rigs.md, fibers.md, design.md, link.md, forecast.md]
+  - In the lab: [bench.md, recordings.md]
+  - What was measured: [results.md, papers.md, speed.md]
+  - Reference: [reference/functions.md, reference/classes.md, reference/rig.md, reference/modules.md, formats.md]
+  - The code: [architecture.md, contributing.md]
