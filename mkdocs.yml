@@ -38,7 +38,8 @@ plugins:
             members_order: source
             merge_init_into_class: true
             inherited_members: true
-            filters: ["!^_"]
+            filters: ["!^_", "!^model_config$"]
+            show_labels: false
             docstring_section_style: list
             docstring_options: { ignore_init_summary: true }
 

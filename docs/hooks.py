@@ -11,6 +11,8 @@ from mkdocs.structure.files import File
 import photelm
 from photelm import optics
 
+_DOCSTRING_ONLY = ("members: false", "inherited_members: false", "merge_init_into_class: false")
+
 
 def on_files(files, config):
     """Add a page for each tutorial, beside the script itself."""
@@ -44,7 +46,7 @@ def _entries(what):
         kinds = [inspect.signature(item).return_annotation for item in _public(photelm) if inspect.isfunction(item)]
         kinds = [getattr(kind, "__args__", [kind])[0] for kind in kinds]  # `check` may also return None
         results = [kind for kind in kinds if inspect.isclass(kind) and issubclass(kind, photelm.Result)]
-        return [_entry(kind, "members: false") for kind in dict.fromkeys(results)]
+        return [_entry(kind, *_DOCSTRING_ONLY) for kind in dict.fromkeys(results)]
     if what == "parts":
         return [_fields(part) for part in (optics.Laser, optics.SLM, optics.Embedding, optics.Camera)]
     if what == "elements":
@@ -72,7 +74,7 @@ def _entry(item, *options):
 
 def _fields(part):
     """A part of a rig, as a table of the fields that a rig file gives it."""
-    lines = [_entry(part, "members: false", "merge_init_into_class: false"), ""]
+    lines = [_entry(part, *_DOCSTRING_ONLY), ""]
     lines += ["| Field | Default | Meaning |", "| --- | --- | --- |"]
     for name, field in part.model_fields.items():
         default = "required" if field.is_required() else f"`{field.get_default(call_default_factory=True)!r}`"
