@@ -30,10 +30,10 @@ def test_a_pixel_shows_the_cell_that_holds_its_center_and_nothing_outside():
 
 
 @pytest.mark.parametrize("form", [None, "staged", "dense"])
-@pytest.mark.parametrize("block", [1, 4])
-def test_compiled_optics_equals_the_plain_sum_over_pixels(form, block):
+@pytest.mark.parametrize(("block", "encoding"), [(1, "phase"), (4, "phase"), (4, "amplitude")])
+def test_compiled_optics_equals_the_plain_sum_over_pixels(form, block, encoding):
     elements = [gap(2e-3), {"kind": "iris", "diameter": 6e-5}, gap(1e-3)]
-    slm = {"unmodulated": 0.1, "carrier_period": 4}
+    slm = {"unmodulated": 0.1, "carrier_period": 4, "encoding": encoding}
     rig = tiny(elements, slm=slm, embedding={"kind": "noise", "block": block}).built()
     optics = Simulator.of(rig, (2, 2), form=form).optics
     assert relative_error(optics(SHOWN), optics.reference.power(SHOWN)) < 5e-3

@@ -173,7 +173,7 @@ def _as_pattern(image: ArrayLike, slm: SLM) -> Array:
         count = min(len(pattern), active // (slm.macropixel or 1))
         edges = np.arange(count + 1) * len(pattern) // count
         pattern = np.add.reduceat(pattern, edges[:-1]).T / np.diff(edges)
-    return pattern.astype(complex) if slm.encoding == "field" else pattern
+    return np.asarray(pattern, complex if slm.encoding == "field" else None)
 
 
 def _plane(name: str, distance: float, path: LightPath, light: Array, watts: float) -> Plane:
