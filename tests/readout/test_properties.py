@@ -87,6 +87,15 @@ def test_a_long_stream_is_validated_on_its_first_fold_and_trained_on_all(scaling
     assert trainer.finish().validation.n_rows == 50
 
 
+@pytest.mark.parametrize(("enough", "cheap", "n_rows"), [(20, 99, 60), (99, 2, 60), (20, 2, 24)])
+def test_only_a_costly_system_stops_validating_once_it_has_enough_rows(enough, cheap, n_rows, monkeypatch):
+    monkeypatch.setattr(trainer_module, "_ENOUGH_HELD_OUT", enough)
+    monkeypatch.setattr(trainer_module, "_CHEAP_SIZE", cheap)
+    trainer = ReadoutTrainer()
+    trainer.add(*regression(60, 6), np.arange(60) % 5)
+    assert trainer.validation().n_rows == n_rows
+
+
 def test_a_reused_buffer_and_a_second_fit_leave_no_trace():
     x, y = regression(40, 5)
     ours, buffer = RidgeReadout(2.0).fit(-x, y).fit(x[:20], y[:20]), x[20:30].copy()
@@ -115,7 +124,7 @@ def test_no_penalty_gives_the_shortest_least_squares_solution():
     x, y = regression(40, 5)
     x = np.column_stack([x, x[:, 0] + x[:, 1], np.ones(40)])
     expected = np.linalg.pinv(x - x.mean(axis=0), rcond=1e-10) @ y
-    assert RidgeReadout(0).fit(x, y).coef_.T == pytest.approx(expected, abs=1e-6)
+    assert RidgeReadout(0).fit(x, y).coef_ == pytest.approx(expected.T, abs=1e-6)
     assert RidgeReadout(1, "feature").fit(x, y).predict(x) == pytest.approx(peer(1, "feature").fit(x, y).predict(x))
 
 
@@ -142,7 +151,7 @@ def test_row_scalings():
     assert scale_rows(rows, "sample") == pytest.approx(np.array([[5, -8, 1, 2], [0, 0, 0, 0]]) / np.sqrt(94))
 
 
-@pytest.mark.parametrize("sizes", [(40, 40, 40), (150, 40, 15)], ids=["even", "uneven"])
+@pytest.mark.parametrize("sizes", [(40, 40, 40), (150, 40, 15), (200, 12, 12)], ids=str)
 def test_a_classifier_equals_one_built_by_brute_force(sizes):
     x, labels, one_hot = classification(sizes)
     trainer = ReadoutTrainer(classes=np.arange(3))
@@ -165,6 +174,7 @@ def test_a_classifier_equals_one_built_by_brute_force(sizes):
         assert readout.class_weights is None
     expected = Ridge(readout.penalty).fit(x, one_hot).predict(x) * factors
     sharpness = best_calibration(scores * factors, truth, truth @ factors)[0]
+    assert readout.sharpness == pytest.approx(sharpness, rel=1.5e-3)
     assert readout.scores(x) == pytest.approx(expected)
     assert np.array_equal(readout.decide(expected), expected.argmax(axis=1))
     assert readout.probabilities(expected) == pytest.approx(softmax(sharpness * expected, axis=1), abs=2e-3)

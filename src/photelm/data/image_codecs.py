@@ -85,9 +85,9 @@ def read_deep_png(path: Path, layout: str) -> Array:
 
     if layout == "LA;16B":  # its four bytes pass for one 8-bit color with opacity
         pairs = unpacked("RGBA")
-        return pairs[..., ::2] << 8 | pairs[..., 1::2]
+        return np.asarray(pairs[..., ::2] << 8 | pairs[..., 1::2])
     # Pillow keeps each value's high byte. Told the opposite byte order, it keeps the low one.
-    counts = unpacked(layout) << 8 | unpacked(layout.replace("16B", "16L"))
+    counts: Array = unpacked(layout) << 8 | unpacked(layout.replace("16B", "16L"))
     with Image.open(path) as image:
         if "transparency" in image.info:  # one color stands for transparent, which is shown as white
             counts[(counts == image.info["transparency"]).all(axis=2)] = 2**16 - 1
