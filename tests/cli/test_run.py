@@ -46,7 +46,7 @@ def test_test_samples_teach_the_model_nothing(photelm):
     x, y = blobs()
     np.savez("train.npz", X=x, y=y)
     for name, scale in (("a", 1), ("b", 50)):
-        np.savez("test.npz", X=scale * x[:20] + 0.01, y=(scale * y[:20]) % 3)
+        np.savez("test.npz", X=scale * (x[:20] + x[20:40]) / 2, y=(scale * y[:20]) % 3)
         photelm("run", "train.npz", "--test", "test.npz", "--out", name, *QUICK)
     first, second = np.load("a/model.npz"), np.load("b/model.npz")
     assert all(np.array_equal(first[key], second[key]) for key in first)

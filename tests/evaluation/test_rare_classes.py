@@ -33,4 +33,4 @@ def test_rare_classes_are_found_about_as_well_as_by_a_weighted_logistic_regressi
 def test_without_weights_the_rare_class_is_missed_and_the_summary_shows_it():
     result = studies.run(rare([2.2], 0), RIG, class_weights=False)
     assert result.summary()["recall"]["1"] < 0.2 and result.score.values["accuracy"] > 0.97
-    assert "Recall per class" in dict(result.score_lines())
+    assert "Recall per class" in str(result.page())

@@ -54,6 +54,8 @@ def command_for(function: Callable[..., Any], carry_out: Callable[..., None]) ->
         if name not in _PYTHON_ONLY
     ]
     for name, kind, default, option in () if "out" in signature.parameters else _SAVING:
+        if name in signature.parameters:
+            continue
         annotation = Annotated[kind, option]  # type: ignore[valid-type]
         parameters.append(
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -5,12 +5,16 @@ import logging
 import os
 import tarfile
 import tempfile
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import pooch
-
 from photelm.common.errors import PhotelmError
+
+with warnings.catch_warnings():
+    # pooch imports tqdm's notebook bar, which we never show, and which warns in a notebook without ipywidgets.
+    warnings.filterwarnings("ignore", "IProgress not found")
+    import pooch
 
 
 def data_folders(name: str) -> list[Path]:

@@ -61,9 +61,7 @@ class PhotonicMachine(OpticalEstimator):
 
     def _fit(self, samples: Samples, targets: Array, task: Task, folds: Any) -> Self:
         if folds is not None and np.shape(folds) != (len(targets),):
-            raise PhotelmError(
-                f"there are {np.size(folds)} fold numbers for {len(targets)} samples. Give one each."
-            )
+            raise PhotelmError(f"there are {np.size(folds)} fold numbers for {len(targets)} samples. Give one each.")
         rig, seed = self._rig(), seed_of(self.random_state)
         split = Split(np.arange(len(targets)), np.arange(0), "", folds=None if folds is None else np.asarray(folds))
         problem = Problem(Dataset("X", samples, targets, task), split, self.class_weights)

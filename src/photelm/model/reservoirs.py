@@ -12,7 +12,6 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Arrays
 from photelm.encoding.base import GRID
-from photelm.optics import FiberLoop
 from photelm.rig import Realization, Rig
 from photelm.simulation import Detector, Optics, Simulator, choose_exposure
 from photelm.simulation.fast_loop import fast_loop
@@ -164,7 +163,7 @@ class LoopReservoir(Reservoir):
         }
         wiring["rank"] = np.arange(count - 1) // channels
         built = cls(rig.built(seed), wiring, seed)
-        loop = next(element for element in rig.elements if isinstance(element, FiberLoop))
+        loop = next(element for element in rig.elements if element.has_echoes)
         built.exposure = loop.round_trip_time(built.rig.arrays_of(loop.name))
         trial = np.exp(1j * rng.normal(0, 1, (64, *built.optics.cells)))
         electrons = rig.laser.power * built.exposure * rig.camera.electrons_per_joule(rig.laser.wavelength)

@@ -226,7 +226,7 @@ class Rig(Spec):
             if keys and name != "camera":
                 raise PhotelmError(
                     f"{keys[0]}: this rig carries arrays that were made for its present {name}. "
-                    "Change that setting in the rig that it was made from, and train or calibrate that again."
+                    "Change that setting in the rig that it was made from, and build, train or calibrate that again."
                 )
             if keys:
                 del kept["camera/corners"]

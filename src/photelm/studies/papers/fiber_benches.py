@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from photelm.optics import Fiber
 from photelm.rig import Rig
 
 _PRESET_WAVELENGTH = 633e-9
@@ -86,7 +85,7 @@ class Assumptions:
 
     def _rig(self, preset: str, own: dict[str, Any]) -> Rig:
         rig = Rig.load(preset)
-        radius = next(element.core_diameter / 2 for element in rig.elements if isinstance(element, Fiber))
+        radius = next(dict(element)["core_diameter"] / 2 for element in rig.elements if element.name == "fiber")
         common = {
             "fiber.launch_offset": [0, self.offset * radius],
             "fiber.mixing": self.mixing,

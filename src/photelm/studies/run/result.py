@@ -27,6 +27,7 @@ class RunResult(Result):
     Attributes:
         model: The encoding, the built rig and the readout.
         rig: The rig as it was given, if the features were simulated. With `seed` it gives the model's.
+        rig_file: The stem of the file that the rig came from, if it did.
         data: What is known about the data.
         seed: It fixed the split, the rig's random parts and the noise.
         n_train: The number of samples that the model was trained on.
@@ -47,6 +48,7 @@ class RunResult(Result):
     study = "run"
     model: Model
     rig: Rig | None = None
+    rig_file: str = ""
     data: DataFacts
     seed: int
     n_train: int
@@ -77,7 +79,7 @@ class RunResult(Result):
     @property
     def folder_name(self) -> str:
         stem = Path(self.data.name).stem
-        return f"{stem}-{Path(self.rig.name).name}" if self.rig else f"fit-{stem}"
+        return f"{stem}-{self.rig_file or Path(self.rig.name).name}" if self.rig else f"fit-{stem}"
 
     def page(self) -> "Page":
         from photelm.studies.run.page import run_page

@@ -1,6 +1,7 @@
 """Train a simulated rig's readout on a data set, and test it."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from photelm.common.devices import Device
@@ -12,6 +13,7 @@ from photelm.evaluation import FeatureSource, Inputs, Problem, pose_problems, so
 from photelm.evaluation.scoring import check_training
 from photelm.model import FeatureMap
 from photelm.readout import Scaling
+from photelm.rig import Rig
 from photelm.studies.arguments import Data, Names, RigSource, Settings, Targets, dataset_of, names_of, rig_of
 from photelm.studies.run.comparison import Contenders, compare
 from photelm.studies.run.result import RunResult
@@ -93,4 +95,4 @@ def run(
         return Contenders(optical, baselines, lambda rows: (inputs.values(rows), None))
 
     result = compare(problems, contenders_for, range(seed, seed + repeats), keep_samples, progress)
-    return replace(result, rig=bench, source=source)
+    return replace(result, rig=bench, rig_file="" if isinstance(rig, Rig) else Path(rig).stem, source=source)
