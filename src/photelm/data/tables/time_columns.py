@@ -46,6 +46,13 @@ _MONTHS = "january february march april may june july august september october n
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _DAYTIME = r"(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?([ap]m)?"
 _DATES = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%Y %m", "%m %Y", "%d %b %Y", "%b %d %Y", "%b %Y", "%Y %b", "%Ym%m")
+_PACKED_DATES = {  # by their number of digits
+    6: ("%Y%m", "%y%m%d"),
+    8: ("%Y%m%d",),
+    10: ("%Y%m%d%H",),
+    12: ("%Y%m%d%H%M",),
+    14: ("%Y%m%d%H%M%S",),
+}
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p")
 
 
@@ -150,6 +157,23 @@ def looks_like_dates(values: Array) -> bool:
     """
     ranges = ((1500, 2200), (15e4, 22e4), (15e6, 22e6), (1e8, np.inf))
     return any(low < values.min() and values.max() < high for low, high in ranges)
+
+
+def as_packed_dates(values: Array) -> list[Array]:
+    """Each way to read whole numbers as the digits of a date, such as 202010 or 20201026, in seconds.
+
+    Args:
+        values: (rows,) numbers.
+    """
+    if (values % 1).any():
+        return []
+    text = pd.Series([f"{value:.0f}" for value in values])
+    readings = []
+    for form in _PACKED_DATES.get(len(text[0]), ()):
+        dates = pd.to_datetime(text, format=form, errors="coerce")
+        if dates.notna().all():
+            readings.append(_seconds(dates))
+    return readings
 
 
 def _from_numbers(name: str, values: Array, is_named: bool) -> TimeColumn | None:

@@ -13,6 +13,7 @@ from photelm.data.tables.table import Table
 from photelm.data.tables.time_columns import (
     UNITS,
     TimeColumn,
+    as_packed_dates,
     has_time_word,
     is_even,
     looks_like_dates,
@@ -161,7 +162,8 @@ def _unwrapped(values: Array, period: float) -> Array:
 def _describe(clock: list[TimeColumn], rows: Array) -> str:
     note = f"The rows are taken oldest first, by {listed(column.name for column in clock)}."
     if len(clock) == 1 and not clock[0].period and len(rows) > 1:
-        steps = [np.abs(np.diff(reading[rows])) for reading in clock[0].readings]
+        readings = [*clock[0].readings, *as_packed_dates(clock[0].readings[0])]
+        steps = [np.abs(np.diff(reading[rows])) for reading in readings]
         if all(own.max() > 1.5 * own.min() for own in steps):
             note += " The steps are uneven, and count as equal."
     return note

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from photelm.common.errors import PhotelmError
+from photelm.common.errors import PhotelmError, suggest
 from photelm.common.files import check_format, write_columns, write_json
 from photelm.common.types import Columns, Progress, no_progress
 from photelm.common.versions import versions
@@ -150,9 +150,11 @@ class Result(ABC):
         """Open the result of any study, from this release or an earlier one.
 
         Args:
-            folder: The folder that `save` or a command wrote.
+            folder: The folder that `save` or a command wrote, or the result.json in it.
         """
         folder = Path(folder).expanduser()
+        if folder.name == "result.json" and folder.is_file():
+            folder = folder.parent
         try:
             summary = json.loads((folder / "result.json").read_bytes())
             found_format, study = summary["format"], summary.get("study")
@@ -184,9 +186,14 @@ class _Figures(Mapping[str, "Figure"]):
         self._drawn: dict[str, Figure] = {}
 
     def __getitem__(self, name: str) -> "Figure":
+        if name not in self:
+            raise KeyError(f"there is no figure {name!r}. {suggest(str(name), list(self))}")
         if name not in self._drawn:
             self._drawn[name] = self._page.chart(name).figure
         return self._drawn[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._page.charts  # without drawing it
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._page.charts)

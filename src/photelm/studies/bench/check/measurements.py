@@ -141,7 +141,8 @@ def _timing(found: _Checkup) -> None:
     flush, settle = station.bench.camera.flush, station.bench.slm.settle
     short = flush is not None and flush < timing.lag
     remedy = f"Set camera.flush to {timing.lag + 1} or leave it out; a triggered camera needs less."
-    found.add("Frame lag", timing.lag, f"{timing.lag} frames", timing.lag > 2, remedy, short)
+    lag = "1 frame" if timing.lag == 1 else f"{timing.lag} frames"
+    found.add("Frame lag", timing.lag, lag, timing.lag > 2, remedy, short)
     hasty = settle is not None and settle < timing.settling / 1.5
     remedy = f"Set slm.settle to at least {1e3 * timing.settling:.3g} ms or leave it out; a warmer panel is quicker."
     found.add("Settling", timing.settling, f"{1e3 * timing.settling:.3g} ms", timing.settling > 0.2, remedy, hasty)
