@@ -5,6 +5,14 @@ import pytest
 from photelm.cli import main
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_training_cache(tmp_path_factory):
+    """Trainings keep their state in the user's cache, which tests must leave alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PHOTELM_CHECKPOINTS", str(tmp_path_factory.mktemp("checkpoints")))
+        yield
+
+
 @pytest.fixture
 def photelm(tmp_path, monkeypatch, capsys):
     """Runs the command in an empty folder, and checks whether it succeeded."""

@@ -138,3 +138,39 @@ def as_type(array: Array, name: str) -> Array:
     xp = array_namespace(array)
     converted: Array = xp.astype(array, getattr(xp, name), copy=False)
     return converted
+
+
+def has_gradient(array: Any) -> bool:
+    """Whether PyTorch follows what is done with an array, in order to differentiate it.
+
+    Args:
+        array: On any device.
+    """
+    return bool(getattr(array, "requires_grad", False))
+
+
+def whole(array: Array) -> Array:
+    """The nearest whole numbers, in int32. With a gradient they stay real, and pass it on as if nothing was rounded.
+
+    Args:
+        array: On any device.
+    """
+    if not has_gradient(array):
+        return as_type(array.round(), "int32")
+    rounded: Array = array + (array.round() - array).detach()  # type: ignore[attr-defined]
+    return rounded
+
+
+def phasor(phase: Array) -> Array:
+    """exp(i phase), in the precision of the phase. A cosine and a sine are far quicker than a complex exponential.
+
+    Args:
+        phase: In rad, on any device.
+    """
+    if isinstance(phase, np.ndarray):
+        result = np.empty(phase.shape, np.result_type(phase, np.complex64))
+        result.real, result.imag = np.cos(phase), np.sin(phase)
+        return result
+    import torch
+
+    return torch.complex(torch.cos(phase), torch.sin(phase))

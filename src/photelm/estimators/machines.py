@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
+from photelm.common.progress import ProgressBar
 from photelm.common.samples import Samples
 from photelm.common.types import Array
 from photelm.data import Dataset
@@ -37,9 +38,12 @@ class PhotonicMachine(OpticalEstimator):
         random_state: Fixes the rig's random parts and the camera's noise.
         device: 'cpu', or 'cuda' for a GPU through PyTorch.
         class_weights: Whether classes of uneven size get weights, as far as validation favors them.
+        train_optics: Whether the rig's masks, plates and kernels are trained before the readout. It needs PyTorch.
+        epochs: The most passes over the samples in that training; by default, as many as take a few minutes.
 
     Attributes:
         model_: The trained `Model`, which can be saved.
+        rig_: The rig of that model, with its arrays, trained or not.
         penalty_: The penalty in use.
     """
 
@@ -53,11 +57,15 @@ class PhotonicMachine(OpticalEstimator):
         random_state: Any = 0,
         device: str = "cpu",
         class_weights: bool = True,
+        train_optics: bool = False,
+        epochs: int | None = None,
     ) -> None:
         super().__init__(rig, n_features, settings, random_state, device)
         self.class_weights = class_weights
         self.penalty = penalty
         self.scaling = scaling
+        self.train_optics = train_optics
+        self.epochs = epochs
 
     def _fit(self, samples: Samples, targets: Array, task: Task, folds: Any) -> Self:
         if folds is not None and np.shape(folds) != (len(targets),):
@@ -67,6 +75,9 @@ class PhotonicMachine(OpticalEstimator):
         problem = Problem(Dataset("X", samples, targets, task), split, self.class_weights)
         check_training(problem, rig.camera.n_features, self.scaling, self.penalty)
         inputs = Inputs.fit(problem, seed, rig.slm.most_cells, Device.named(self.device))
+        unseen = None
+        if self.train_optics:
+            rig, unseen = self._trained(rig, problem, inputs, seed)
         optics = inputs.optics(rig, seed)
 
         def stream(rows: Array) -> Iterator[Array]:
@@ -74,11 +85,21 @@ class PhotonicMachine(OpticalEstimator):
             for values in inputs.blocks(rows):
                 yield from optics.stream(Encoded(values))
 
-        readout = evaluate(problem, FeatureSource(stream, rig.camera.n_features, self.scaling, self.penalty)).readout
+        source = FeatureSource(stream, rig.camera.n_features, self.scaling, self.penalty, unseen=unseen)
+        readout = evaluate(problem, source).readout
         if task == "classification":
             readout = replace(readout, classes=self.classes_)
-        self.model_, self.penalty_ = Model(optics, readout), readout.penalty
+        self.model_, self.rig_, self.penalty_ = Model(optics, readout), optics.rig, readout.penalty
         return self
+
+    def _trained(self, rig: Rig, problem: Problem, inputs: Inputs, seed: int) -> tuple[Rig, Array]:
+        """The trained rig, and the rows that its training did not use."""
+        from photelm.training.optics import forget, train_optics
+
+        checkpoints: list[Path] = []
+        trained = train_optics(rig, problem, inputs, seed, self.epochs, checkpoints, ProgressBar())
+        forget(checkpoints)
+        return trained.rig, trained.descent.held_out
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self)

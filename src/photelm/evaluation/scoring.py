@@ -114,6 +114,8 @@ def check_training(problem: Problem, n_features: int, scaling: Scaling = "none",
 def _fed_trainer(problem: Problem, source: FeatureSource, progress: Progress, stage: str) -> ReadoutTrainer:
     check_training(problem, source.n_features)
     folds = problem.split.validation_folds()
+    if source.unseen is not None:
+        folds = np.where(np.isin(problem.split.train, source.unseen), 0, -1)
     order = np.argsort(folds, kind="stable")  # a block from one fold goes into its sums in one product
     rows, folds = problem.split.train[order], folds[order]
     # Without features, weights could only make the readout answer with a rarer class.

@@ -19,6 +19,8 @@ BASELINE_TITLES = {
     "linear": "Linear baseline",
     "cos_sin": "Ridge on cos and sin",
     "random_features": "Digital random features",
+    "untrained": "The optics before training",
+    "digital_network": "Digital network, as wide",
 }
 
 
@@ -32,6 +34,7 @@ class FeatureSource:
         scaling: Of the features, before the ridge regression.
         penalty: The ridge penalty; None to choose it on validation samples.
         least_penalty: The least that validation tries, relative to the features' mean power.
+        unseen: If the features were trained, the training rows that were kept out of that. Only those validate.
     """
 
     stream: Callable[[Array], Iterator[Array]]
@@ -39,6 +42,7 @@ class FeatureSource:
     scaling: Scaling = "none"
     penalty: float | None = None
     least_penalty: float = LEAST_PENALTY
+    unseen: Array | None = None
 
     @classmethod
     def reading(

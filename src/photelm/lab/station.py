@@ -46,15 +46,16 @@ class Station:
     def __init__(self, rig: Realization, bench: BenchFile, display: Display, sensor: Sensor, clock: Clock) -> None:
         self.rig, self.bench, self.sensor, self.clock = rig, bench, sensor, clock
         self.writer = Writer(display, rig, bench)
-        wanted, whole = rig.camera.pixels, tuple(sensor.shape)
+        wanted, whole = rig.camera.extent, tuple(sensor.shape)
         self.corner = bench.camera.corner or ((whole[0] - wanted[0]) // 2, (whole[1] - wanted[1]) // 2)
         if min(self.corner) < 0 or np.any(np.add(self.corner, wanted) > whole):
             raise PhotelmError(
                 f"a region of {list(wanted)} at {list(self.corner)} does not fit the camera's {list(whole)} pixels. "
                 "Change the rig's camera.pixels, or the bench's camera.corner."
             )
-        self.region = tuple(slice(start, start + size) for start, size in zip(self.corner, wanted, strict=True))
-        self._stride = max(1, round(math.sqrt(wanted[0] * wanted[1] / _PROBES)))
+        rows, columns = rig.camera.sensor_lines
+        self.region = np.ix_(self.corner[0] + rows, self.corner[1] + columns)
+        self._stride = max(1, round(math.sqrt(len(rows) * len(columns) / _PROBES)))
         self.wait, self.flush = LONG_WAIT, LONGEST_LAG
         self.noise: float | None = None
         self.retries: Counter[str] = Counter()

@@ -5,6 +5,7 @@ from collections import deque
 
 import numpy as np
 
+from photelm.common.devices import phasor
 from photelm.common.types import Array
 from photelm.lab.bench_file import Faults
 from photelm.lab.devices import Clock, Display, Sensor
@@ -45,7 +46,7 @@ class VirtualDisplay(Display):
         self._panel, self._faults, self._clock = panel, faults, clock
         self._rng = np.random.default_rng([faults.seed, 1])
         turns = (np.arange(2**self.bit_depth) / rig.slm.gray_levels) ** faults.gamma
-        self._response = (2 * np.pi * turns).astype(np.float32)
+        self._response = (2 * np.pi * rig.slm.phase_scale * turns).astype(np.float32)
         starts = (
             (whole - active) // 2 - (axis.count - active) // 2
             for whole, active, axis in zip(self.shape, rig.slm.active_area, panel.axes, strict=True)
@@ -70,8 +71,8 @@ class VirtualDisplay(Display):
         """The reflected light now. While nothing changes, it is the very same array."""
         phases = self._phases() + self._rates * self._clock.now() if self._faults.decorrelation else self._phases()
         if self._last is None or self._last[0] is not phases:
-            glass = math.sqrt(self._panel.slm.unmodulated)
-            reflected = glass + (1 - glass) * (np.cos(phases) + 1j * np.sin(phases))
+            slm = self._panel.slm
+            reflected = slm.cover_glass + (1 - slm.cover_glass) * phasor(slm.blurred(phases))
             self._last = phases, reflected * self._panel.illumination.astype(np.float32)
         return self._last[1]
 
@@ -95,7 +96,7 @@ class VirtualSensor(Sensor):
     def __init__(self, rig: Rig, reference: Reference, display: VirtualDisplay, faults: Faults, clock: Clock) -> None:
         changes = {"camera.frames": 1, "camera.bit_depth": faults.bits_in_16, "camera.black_level": faults.black_level}
         self._camera = rig.with_settings({key: value for key, value in changes.items() if value is not None}).camera
-        self.shape = rig.camera.pixels
+        self.shape, self._read = rig.camera.extent, np.ix_(*rig.camera.sensor_lines)
         self.bit_depth = 16 if faults.bits_in_16 else rig.camera.bit_depth
         self._shift = self.bit_depth - self._camera.bit_depth if faults.alignment == "left" else 0
         self._operator = compile_pixels(reference)
@@ -139,7 +140,9 @@ class VirtualSensor(Sensor):
         power = max(0, 1 + swing + self._faults.flicker * self._rng.standard_normal())
         electrons = self._light[1] * np.float32(power * self._electrons_per_second * self._exposure)
         counts = self._camera.detect(electrons, self._rng.integers(2**63, size=1))
-        return np.asarray(counts.reshape(self.shape).astype(self._delivered.dtype) << self._shift)
+        frame = np.zeros_like(self._delivered)  # between a rig's regions, no light is simulated
+        frame[self._read] = counts.reshape(self._camera.pixels).astype(frame.dtype) << self._shift
+        return frame
 
 
 def virtual_bench(rig: Rig, faults: Faults) -> tuple[VirtualDisplay, VirtualSensor, VirtualClock]:

@@ -60,11 +60,7 @@ class Writer:
         self._active = tuple(
             slice(start, start + size) for start, size in zip(starts, rig.slm.active_area, strict=True)
         )
-        blocks = [
-            rig.embedding.blocks(np.arange(whole), start) for whole, start in zip(rig.slm.pixels, starts, strict=True)
-        ]
-        mask = rig.slm.gray(rig.arrays["embedding/mask"] * rig.embedding.depth)[np.ix_(*blocks)]
-        blank = rig.slm.hologram(np.zeros(rig.slm.pixels), mask + rig.slm.carrier(np.arange(rig.slm.pixels[1])))
+        blank = rig.blank_hologram()
         self._flatness, self._sent = flatness[self._active] % count, self.table[(blank + flatness) % count]
         self.levels = self.blank = blank[self._active]
         self._stopped = rig.with_settings({"laser.field_stop": True})

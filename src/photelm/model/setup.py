@@ -14,7 +14,7 @@ from photelm.rig.arrays import random_stream
 
 # These change the brightness, the noise or only the simulation, but not what a feature means.
 _HARMLESS = ("name", "description", "sampling", "laser.power")
-_CAMERA_GEOMETRY = ("pixels", "pixel_pitch", "offset", "binning")
+_CAMERA_GEOMETRY = ("defocus", "regions", "region_step", "pixels", "pixel_pitch", "offset", "binning")
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,6 +149,7 @@ def _settings(rig: Rig) -> dict[str, Any]:
     """The rig's fields that decide what a feature means, named as `--set` names them."""
     parts = rig.without_arrays().to_dict()
     parts["camera"] = {key: parts["camera"][key] for key in _CAMERA_GEOMETRY}
+    del parts["tolerances"]
     elements = parts.pop("elements")
     parts["the list of elements"] = [element["name"] for element in elements]
     parts |= {element["name"]: element for element in elements}

@@ -12,6 +12,7 @@ from photelm.optics.element import Element as Element
 from photelm.optics.elements.fan_out import FanOut as FanOut
 from photelm.optics.elements.free_space import FreeSpace as FreeSpace
 from photelm.optics.elements.lens import Lens as Lens
+from photelm.optics.elements.phase_plate import PhasePlate as PhasePlate
 from photelm.optics.elements.polarizer import Polarizer as Polarizer
 from photelm.optics.elements.scattering import ScatteringMedium as ScatteringMedium
 from photelm.optics.elements.second_pass import SlmPass as SlmPass
@@ -19,6 +20,7 @@ from photelm.optics.elements.stops import Iris as Iris
 from photelm.optics.elements.stops import ZeroOrderBlock as ZeroOrderBlock
 from photelm.optics.elements.transmission_matrix import TransmissionMatrix as TransmissionMatrix
 from photelm.optics.engine.path import LightPath as LightPath
+from photelm.optics.engine.trainable import Trainable as Trainable
 from photelm.optics.fiber.loop import FiberLoop as FiberLoop
 from photelm.optics.fiber.measured import MeasuredFiber as MeasuredFiber
 from photelm.optics.fiber.modes import FiberModes as FiberModes
@@ -27,3 +29,4 @@ from photelm.optics.parts.camera import Camera as Camera
 from photelm.optics.parts.embedding import Embedding as Embedding
 from photelm.optics.parts.laser import Laser as Laser
 from photelm.optics.parts.slm import SLM as SLM
+from photelm.optics.parts.tolerances import Tolerances as Tolerances

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 
@@ -81,6 +81,15 @@ class Element(Part):
             arrays: From `realize`.
         """
 
+    def shifted(self, y: float, x: float) -> Self:
+        """The element a little off its place, if trained optics must tolerate that. Most stay as they are.
+
+        Args:
+            y: In m.
+            x: In m.
+        """
+        return self
+
     def check_end(self, path: LightPath, lands_on_pixels: bool) -> None:
         """Refuse a rig in which this element cannot be simulated because of what follows it.
 
@@ -124,8 +133,17 @@ class Element(Part):
         """
         return set(names)
 
-    def exports(self, arrays: Arrays, wavelength: float, slm: "SLM") -> dict[str, dict[str, Any]]:
-        """What a workshop needs to make the part: the contents of .npz files, by the files' names.
+    def pictures(self, arrays: Arrays) -> dict[str, Array]:
+        """What a page shows of the trained part: real arrays (rows, columns), by their titles.
+
+        Args:
+            arrays: After the training.
+        """
+        flat = {name: array for name, array in arrays.items() if array.ndim == 2 and not np.iscomplexobj(array)}
+        return {f"{self.name}: {name}": array for name, array in flat.items()}
+
+    def exports(self, arrays: Arrays, wavelength: float, slm: "SLM") -> dict[str, Any]:
+        """What a workshop needs to make the part, by file name: arrays by name for .npz, gray levels for .png.
 
         Args:
             arrays: From `realize` and `adapted`.

@@ -15,7 +15,7 @@ from photelm.common.errors import PhotelmError, blamed_on, suggest
 from photelm.common.files import write_text
 from photelm.common.spec import FileName, Spec, as_typed, explained, map_leaves
 from photelm.common.types import Array, Arrays
-from photelm.optics import SLM, Camera, Element, Embedding, Laser
+from photelm.optics import SLM, Camera, Element, Embedding, Laser, Tolerances
 from photelm.optics.parts.pooling import Pooling
 from photelm.rig import array_files, rig_file
 from photelm.rig.arrays import ArraysName, RigArrays, random_stream
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from photelm.simulation.planes import Planes
 
 _LONGEST_REPR = 1400
-_PARTS = ("laser", "slm", "embedding", "camera")
+_CAMERA_PLACE = ("pixels", "pixel_pitch", "offset", "defocus", "regions", "region_step")
+_PARTS = ("laser", "slm", "embedding", "camera", "tolerances")
 
 
 class Rig(Spec):
@@ -47,6 +48,8 @@ class Rig(Spec):
     """What stands between the SLM and the camera, in the order of the beam."""
     camera: Camera = Field(default_factory=Camera)
     """The sensor, and how its pixels become features."""
+    tolerances: Tolerances = Field(default_factory=Tolerances)
+    """The errors that trained optics must survive."""
     arrays: InstanceOf[RigArrays] = Field(default_factory=RigArrays, exclude=True)
     """What has been drawn, trained or fitted for this very rig. A part that has arrays is not drawn again."""
 
@@ -221,6 +224,10 @@ class Rig(Spec):
             keys = [f"{name}.{key}" for key, value in part if value != others.get(key) and key not in part.adjustable]
             if name == "embedding" and self.embedding.kind != "none" and self.slm.pixels != changed.slm.pixels:
                 keys.append("slm.pixels")
+            if name == "embedding" and self.embedding.kind == "trained":
+                keys += [
+                    f"slm.{key}" for key in ("active_area", "tiles") if dict(self.slm)[key] != dict(changed.slm)[key]
+                ]
             if isinstance(part, Element) and self.laser.wavelength != changed.laser.wavelength:
                 keys.append("laser.wavelength")
             if keys and name != "camera":
@@ -259,7 +266,7 @@ class Rig(Spec):
         return self.with_arrays(arrays)
 
     def _on_macropixels(self, patterns: Array) -> Array:
-        for axis, active in enumerate(self.slm.active_area, start=1):
+        for axis, active in enumerate(self.slm.tile_size, start=1):
             count = active // self.slm.macropixel if self.slm.macropixel else patterns.shape[axis]
             patterns = patterns.take((2 * np.arange(count) + 1) * patterns.shape[axis] // (2 * count), axis)
         return patterns
@@ -306,8 +313,8 @@ class Rig(Spec):
 
     def optics_key(self) -> str:
         """Equal for two rigs that put the same share of the light on each sensor pixel."""
-        fields: dict[str, Any] = self.model_dump(mode="json") | {"name": "", "description": ""}
-        fields["camera"] = [fields["camera"][key] for key in ("pixels", "pixel_pitch", "offset")]
+        fields: dict[str, Any] = self.model_dump(mode="json") | {"name": "", "description": "", "tolerances": ""}
+        fields["camera"] = [fields["camera"][key] for key in _CAMERA_PLACE]
         del fields["laser"]["power"]
         return json.dumps([fields, self.without_arrays("camera").arrays.digest])
 
@@ -326,9 +333,23 @@ class Rig(Spec):
         changes = self.camera.settings_for(int(n_features), self.copies)
         return self.with_settings({f"camera.{key}": value for key, value in changes.items()})
 
-    def exports(self) -> dict[str, dict[str, Any]]:
-        """What a workshop needs to make a built rig's elements: the contents of .npz files, by the files' names."""
-        files: dict[str, dict[str, Any]] = {}
+    def blank_hologram(self) -> Array:
+        """(rows, columns) the gray levels of the whole SLM without any data, once the rig is built."""
+        slm = self.slm
+        blocks = [
+            self.embedding.blocks(np.arange(count), (count - active) // 2)
+            for count, active in zip(slm.pixels, slm.active_area, strict=True)
+        ]
+        mask = slm.gray(self.arrays["embedding/mask"] * self.embedding.depth)[np.ix_(*blocks)]
+        return slm.hologram(np.zeros(slm.pixels), mask + slm.carrier(np.arange(slm.pixels[1])))
+
+    def exports(self) -> dict[str, Any]:
+        """What a lab needs to make a built rig, by file name: arrays by name for .npz, gray levels for images."""
+        files: dict[str, Any] = {}
+        if self.embedding.kind == "trained":
+            files["masks/slm.png"] = self.blank_hologram().astype(np.min_scalar_type(self.slm.gray_levels - 1))
+            if self.slm.gray_levels <= 256:  # many SLMs' own programs read nothing else
+                files["masks/slm.bmp"] = files["masks/slm.png"]
         for element in self.elements:
             files |= element.exports(self.arrays_of(element.name), self.laser.wavelength, self.slm)
         return files

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from photelm.common.devices import NUMPY, Device
+from photelm.common.devices import NUMPY, Device, as_type
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import require_memory
 from photelm.common.types import Array
@@ -83,17 +83,19 @@ def _compile(
     tolerance = TOLERANCE / reference.path.sampling**2
     if any(isinstance(step, Operation) for step in reference.path.steps) and reference.lands_on_pixels:
         source = min(sources, key=lambda source: math.prod(source.shape))
-        steps = [device.holding(_single_precision(step)) for step in _merged([*source.steps, *reference.path.steps])]
+        steps = [
+            device.holding(single_precision(step)) for step in merged_steps([*source.steps, *reference.path.steps])
+        ]
         return source, Operator(
             "staged", steps, PixelPlane(shapes_along(steps, (1, *source.shape))[-1][1:]), 4 * device.batch_factor
         )
     sides = reference.camera or [(np.eye(section.axis.count),) * 2 for section in reference.path.sections]
-    (down, to_rows), (across, to_columns) = (_factor(*side) for side in sides)
+    (down, to_rows), (across, to_columns) = (camera_modes(*side) for side in sides)
     optics = [*reference.path.steps, Separable(to_rows, to_columns)]
     plans = [
         plan
         for modulator in sources
-        for plan in _plans(modulator, _merged(_polarized_early([*modulator.steps, *optics], modulator)))
+        for plan in _plans(modulator, merged_steps(_polarized_early([*modulator.steps, *optics], modulator)))
         if allowed(plan)
     ]
     if not plans:
@@ -102,7 +104,7 @@ def _compile(
     widest = max(map(math.prod, plan.shapes))
     require_memory(200 * widest, "propagating one field through this rig", "Narrow the beam, or lower `sampling`.")
 
-    steps = [device.holding(_single_precision(step)) for step in plan.steps]
+    steps = [device.holding(single_precision(step)) for step in plan.steps]
     row_basis, column_basis = np.eye(down.shape[1]), np.eye(across.shape[1])
     if plan.form == "separable":
         (only,) = plan.steps
@@ -122,11 +124,17 @@ def _compile(
     return plan.modulator, Operator(plan.form, steps, sensor, batch_size * device.batch_factor)
 
 
-def _factor(at_nodes: Array, weights: Array) -> tuple[Array, Array]:
-    """Split the map to the camera's nodes into (nodes, rank) and (rank, samples): a camera sees few modes."""
+def camera_modes(at_nodes: Array, weights: Array, faintest: float = 1e-6) -> tuple[Array, Array]:
+    """Split the map to the camera's nodes into (nodes, rank) and (rank, samples): a camera sees few modes.
+
+    Args:
+        at_nodes: (nodes, samples) the field along one direction.
+        weights: (pixels, nodes) the rule that integrates it.
+        faintest: Modes that reach the camera with less than this share of the greatest amplitude are dropped.
+    """
     root = np.sqrt(weights.sum(axis=0))[:, None]
     left, strengths, right = np.linalg.svd(root * at_nodes, full_matrices=False)
-    rank = max(1, np.count_nonzero(strengths > 1e-6 * strengths[0]))
+    rank = max(1, np.count_nonzero(strengths > faintest * strengths[0]))
     return left[:, :rank] / root, strengths[:rank, None] * right[:rank]
 
 
@@ -150,8 +158,12 @@ def _treats_alike(step: Step, before: FieldShape) -> bool:
     return isinstance(step, Separable) or (isinstance(step, Screen) and step.offset is None)
 
 
-def _merged(steps: Sequence[Step]) -> list[Step]:
-    """The same map, with every run of separable steps multiplied together."""
+def merged_steps(steps: Sequence[Step]) -> list[Step]:
+    """The same map, with every run of separable steps multiplied together.
+
+    Args:
+        steps: In order.
+    """
     merged: list[Step] = []
     for step in steps:
         last = merged[-1] if merged else None
@@ -199,12 +211,15 @@ def _plans(modulator: Source, steps: list[Step]) -> Iterator[_Plan]:
             yield _Plan("thin", modulator, steps, lookup + 0.8 * leading + modes * outputs, waist, stepwise_start=True)
 
 
-def _single_precision(step: Step) -> Step:
+def single_precision(step: Step) -> Step:
+    """The step with its arrays in complex64.
+
+    Args:
+        step: One with a method of its own is left as it is.
+    """
     if isinstance(step, Driven | Operation):
         return step
-    parts = (
-        part.astype(np.complex64, copy=False) if isinstance(part, np.ndarray) else part for part in vars(step).values()
-    )
+    parts = (as_type(part, "complex64") if hasattr(part, "dtype") else part for part in vars(step).values())
     make: Callable[..., Step] = type(step)
     return make(*parts)
 

@@ -2,15 +2,17 @@
 
 A tile is a set of SLM pixels that always reflect in step with each other, so working per tile is
 exact, gray levels included. Mask and carrier are whole gray levels: where the SLM only adds levels,
-their phase is a fixed factor that can be moved out of the tiles and into the optics.
+their phase is a fixed factor that can be moved out of the tiles and into the optics. With crosstalk,
+the pixels at a tile's edges are tiles of their own.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from photelm.common.devices import like, look_up
+from photelm.common.devices import as_type, like, look_up, phasor
 from photelm.common.types import Array, Shape
+from photelm.optics import SLM
 from photelm.optics.engine.steps import Screen, Separable, Step
 from photelm.simulation.panel import LitPixels, Window, spread
 
@@ -36,18 +38,23 @@ class Modulator:
         mask = np.zeros_like(panel.mask) if fixed_mask else panel.mask
         rows, row_of = np.unique([panel.cell_of[0], blocks[0]], axis=1, return_inverse=True)
         columns, column_of = np.unique([panel.cell_of[1], blocks[1], carrier], axis=1, return_inverse=True)
-        self.shape: Shape = rows.shape[1], columns.shape[1]
         self._cells = rows[0], columns[0]
         self._background = mask[np.ix_(rows[1], columns[1])] + columns[2].astype(np.int32)
 
         fixed = (panel.mask - mask)[np.ix_(*panel.block_of)] + (panel.carrier - carrier)
-        cover_glass = np.sqrt(slm.unmodulated) if fixed.any() else 0.0
-        self._amplitudes = (slm.reflections() - cover_glass).astype(np.complex64)
+        moved_out = slm.cover_glass if fixed.any() else 0.0
+        self._glass = slm.cover_glass - moved_out
+        self._amplitudes = (slm.reflections() - moved_out).astype(np.complex64)
+        self._mixing: list[Array] = []
+        if slm.crosstalk:
+            (down, row_of), (across, column_of) = (_mixtures(slm, tile_of) for tile_of in (row_of, column_of))
+            self._mixing = [down, across.T.copy()]
+        self.shape: Shape = int(row_of.max()) + 1, int(column_of.max()) + 1
         self.steps: list[Step] = [
             Separable(np.eye(self.shape[0])[row_of], np.eye(self.shape[1])[column_of]),
             Screen(
-                panel.illumination * slm.phasors()[fixed % slm.gray_levels],
-                panel.illumination * cover_glass if cover_glass else None,
+                panel.illumination * phasor(slm.blurred(slm.phase(fixed % slm.gray_levels))),
+                panel.illumination * moved_out if moved_out else None,
             ),
         ]
 
@@ -58,7 +65,21 @@ class Modulator:
             patterns: (batch, *cells) from 0 to 1, or complex.
         """
         levels = self._slm.hologram(spread(patterns, *self._cells), like(patterns, self._background))
-        return look_up(self._amplitudes, levels)[:, None]
+        if not self._mixing:
+            return look_up(self._amplitudes, levels)[:, None]
+        down, across = (like(levels, matrix) for matrix in self._mixing)
+        amplitudes = phasor(down @ self._slm.phase(as_type(levels, "float32")) @ across)
+        amplitudes *= 1 - self._slm.cover_glass
+        if self._glass:
+            amplitudes += self._glass
+        return amplitudes[:, None]
+
+
+def _mixtures(slm: SLM, tile_of: Array) -> tuple[Array, Array]:
+    """The different mixtures (mixtures, tiles) that crosstalk makes of a line of tiles, and each pixel's."""
+    shares = slm.blurred(np.eye(tile_of.max() + 1)[tile_of], axes=(0,))
+    mixtures, mixture_of = np.unique(shares.round(9), axis=0, return_inverse=True)
+    return mixtures.astype(np.float32), mixture_of
 
 
 Source = Modulator | Window
@@ -73,7 +94,11 @@ def exact_modulators(panel: LitPixels | Window) -> Sequence[Source]:
     if isinstance(panel, Window):
         return [panel]
     choices = {(False, False)}
-    if panel.slm.adds_gray_levels:
+    slm = panel.slm
+    highest = panel.mask.max() + panel.carrier.max() + round(slm.phase_depth / (2 * np.pi) * slm.gray_levels)
+    # Where the levels wrap, only an ideal panel gives the same light as if they did not.
+    wraps_cleanly = (slm.phase_scale == 1 and not slm.crosstalk) or highest < slm.gray_levels
+    if slm.adds_gray_levels and wraps_cleanly:
         has_mask, has_carrier = bool(panel.mask.any()), bool(panel.carrier.any())
         choices |= {(False, has_carrier), (has_mask, has_carrier)}
     return [Modulator(panel, *choice) for choice in sorted(choices)]

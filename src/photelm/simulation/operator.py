@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from array_api_compat import array_namespace
 
-from photelm.common.devices import Device
+from photelm.common.devices import Device, has_gradient
 from photelm.common.types import Array, Shape
 from photelm.optics.engine.steps import Step, propagate
 
@@ -44,7 +44,7 @@ class SensorPlane:
         batch, polarizations, height, _ = fields.shape
         across = xp.concat([xp.real(fields), xp.imag(fields)], axis=-1) @ self._columns
         parts = self._rows @ xp.reshape(across, (batch, polarizations, 2 * height, -1))
-        parts *= parts
+        parts = xp.square(parts) if has_gradient(parts) else xp.square(parts, out=parts)
         parts = xp.reshape(parts, (batch, 2 * polarizations, *self.nodes))
         intensity = parts[:, 0, ...] + parts[:, 1, ...]
         for part in range(2, 2 * polarizations):

@@ -12,7 +12,10 @@ from photelm.common.types import Array, Shape
 from photelm.optics import SLM
 from photelm.optics.engine.sampling import Axis
 from photelm.optics.engine.steps import Step
+from photelm.optics.engine.trainable import Trainable
 from photelm.rig import Realization
+
+_MASK_STEP = 0.4  # rad
 
 
 class LitPixels:
@@ -26,7 +29,9 @@ class LitPixels:
         axes: The pixels as a basis.
         cell_of, block_of: Each pixel row's and column's cell (-1 outside the active area) and mask block.
         carrier: (columns,) gray levels.
-        mask: Gray levels per block.
+        lit_blocks: The slices of the rig's mask that the beam reaches. `block_of` counts from their start.
+        mask: Gray levels per lit block.
+        trainable_mask: The same blocks, from 0 to 1.
         illumination: (rows, columns) amplitude that a perfect mirror in each pixel would reflect.
     """
 
@@ -34,45 +39,63 @@ class LitPixels:
 
         self.slm = slm = rig.slm
         group = slm.macropixel or 1
-        if any(count * group > active for count, active in zip(cells, slm.active_area, strict=True)):
+        if any(count * group > size for count, size in zip(cells, slm.tile_size, strict=True)):
             raise PhotelmError(
                 f"the data needs {cells[0]} x {cells[1]} cells, and the SLM's active area has only "
-                f"{slm.active_area[0] // group} x {slm.active_area[1] // group} places for them. "
+                f"{slm.tile_size[0] // group} x {slm.tile_size[1] // group} places for them. "
                 "Enlarge slm.active_area, or reduce the data."
             )
         diagonal = math.hypot(*slm.active_area) * slm.pixel_pitch
         reach = 0 if rig.laser.field_stop else rig.laser.reach(diagonal) / slm.pixel_pitch
         axes, self.cell_of, self.block_of = [], [], []
-        for whole, active, count in zip(slm.pixels, slm.active_area, cells, strict=True):
+        for whole, active, tile, count in zip(slm.pixels, slm.active_area, slm.tile_size, cells, strict=True):
             start = (whole - active) // 2
             margin = min(max(math.ceil(reach - active / 2), 0), start)
             inner = np.arange(-margin, active + margin)
             axes.append(Axis(len(inner), slm.pixel_pitch, fill=math.sqrt(slm.fill_factor)))
-            middle = (2 * (inner // group) + 1) * group
-            self.cell_of.append(np.where((inner >= 0) & (inner < active), middle * count // (2 * active), -1))
+            middle = (2 * (inner % tile // group) + 1) * group
+            self.cell_of.append(np.where((inner >= 0) & (inner < active), middle * count // (2 * tile), -1))
             self.block_of.append(rig.embedding.blocks(inner + start, start))
         self.carrier = slm.carrier(inner + start)
         tilt = -1 / (slm.carrier_period * slm.pixel_pitch) if slm.carrier_period else 0.0
         self.axes = axes[0], replace(axes[1], tilt=tilt)
-        self.mask = slm.gray(rig.arrays["embedding/mask"] * rig.embedding.depth)
+        self.lit_blocks = tuple(slice(blocks[0], blocks[-1] + 1) for blocks in self.block_of)
+        self.block_of = [blocks - blocks[0] for blocks in self.block_of]
+        self._depth = depth = rig.embedding.depth
+        values = rig.arrays["embedding/mask"][self.lit_blocks]
+        self.mask = slm.gray(values * depth)
+        low, high = (-math.inf, math.inf) if math.isclose(depth, 2 * math.pi) else (0, 1)  # a whole turn has no ends
+        self.trainable_mask = Trainable(values, _MASK_STEP / max(depth, _MASK_STEP), low, high, "embedding/mask")
         self.illumination = rig.laser.illumination(*self.axes, diagonal) * math.sqrt(slm.fill_factor)
 
-    def hologram(self, patterns: Array) -> Array:
+    def background(self, mask: Array | None = None) -> Array:
+        """(rows, columns) the gray levels of mask and carrier.
+
+        Args:
+            mask: Values from 0 to 1 in place of those of `trainable_mask`, on any device.
+        """
+        levels = self.mask if mask is None else self.slm.gray(mask * self._depth)
+        levels = spread(levels[None], *self.block_of)[0]
+        return levels + like(levels, self.carrier) if self.carrier.any() else levels
+
+    def hologram(self, patterns: Array, mask: Array | None = None) -> Array:
         """(batch, rows, columns) the gray levels that show some patterns.
 
         Args:
             patterns: (batch, *cells) from 0 to 1, or complex.
+            mask: As for `background`. The result is on its device.
         """
-        background = self.mask[np.ix_(*self.block_of)] + self.carrier
-        return self.slm.hologram(spread(patterns, *self.cell_of), background)
+        background = self.background(mask)
+        return self.slm.hologram(spread(like(background, patterns), *self.cell_of), background)
 
-    def reflection(self, patterns: Array) -> Array:
+    def reflection(self, patterns: Array, mask: Array | None = None) -> Array:
         """(batch, rows, columns) in complex64. The gaps between pixels are left to the basis.
 
         Args:
             patterns: (batch, *cells) from 0 to 1, or complex.
+            mask: As for `background`.
         """
-        return np.asarray(self.slm.reflections().astype(np.complex64).take(self.hologram(patterns)))
+        return as_type(self.slm.reflect(self.hologram(patterns, mask)), "complex64")
 
     def field(self, hologram: Array) -> Array:
         """(batch, 1, rows, columns) the reflected light, as a share of the laser's power when squared.
@@ -80,7 +103,7 @@ class LitPixels:
         Args:
             hologram: (batch, rows, columns) gray levels.
         """
-        return np.asarray(self.illumination * self.slm.reflections()[hologram])[:, None]
+        return np.asarray(self.illumination * self.slm.reflect(hologram))[:, None]
 
 
 def spread(patterns: Array, row_cells: Array, column_cells: Array) -> Array:

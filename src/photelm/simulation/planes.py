@@ -122,7 +122,8 @@ def trace(rig: Rig, image: ArrayLike, seed: int = 0) -> Planes:
         seed: Draws what the rig leaves to chance.
     """
     patterns = _as_pattern(image, rig.slm)[None]
-    reference = Reference(rig.built(seed), patterns.shape[1:])
+    rig = rig.built(seed).model_copy(update={"camera": rig.camera.unbroken()})
+    reference = Reference(rig, patterns.shape[1:])
     lengths = {element.name: element.bench_length for element in rig.elements}
     watts = rig.laser.power
     fields = reference.panel.field(reference.panel.hologram(patterns))
@@ -169,7 +170,7 @@ def _as_pattern(image: ArrayLike, slm: SLM) -> Array:
         pattern = (values.astype(float) - low) / (high - low)
     if is_color:
         pattern = pattern.mean(axis=2)
-    for active in slm.active_area:  # rows first; the transposes bring the columns up, and then back
+    for active in slm.tile_size:  # rows first; the transposes bring the columns up, and then back
         count = min(len(pattern), active // (slm.macropixel or 1))
         edges = np.arange(count + 1) * len(pattern) // count
         pattern = np.add.reduceat(pattern, edges[:-1]).T / np.diff(edges)

@@ -3,13 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from photelm.common.errors import blamed_on
+from photelm.common.errors import PhotelmError, blamed_on
 from photelm.common.types import Array, Shape
-from photelm.optics import LightPath
+from photelm.optics import Element, LightPath
 from photelm.optics.engine.sampling import Axis, Section
 from photelm.optics.engine.spectrum import Spectrum
 from photelm.optics.engine.steps import propagate
+from photelm.optics.engine.trainable import Recipe
 from photelm.rig import Realization
 from photelm.simulation.panel import LitPixels, Window
 
@@ -41,11 +43,11 @@ class Reference:
             (y, x),
             spectrum=spectrum,
             source_size=(rig.slm.active_area[0] * rig.slm.pixel_pitch, rig.slm.active_area[1] * rig.slm.pixel_pitch),
-            sensor_size=(rig.camera.pixels[0] * rig.camera.pixel_pitch, rig.camera.pixels[1] * rig.camera.pixel_pitch),
+            sensor_size=(rig.camera.extent[0] * rig.camera.pixel_pitch, rig.camera.extent[1] * rig.camera.pixel_pitch),
             zero_order=np.array([0.0, x.axis.tilt * rig.laser.wavelength]),
         )
         if isinstance(self.panel, LitPixels):
-            path = replace(path, slm=(*self.panel.axes, self.panel.reflection))
+            path = replace(path, slm=(*self.panel.axes, self.panel.reflection, self.panel.trainable_mask))
             group = rig.slm.macropixel
             if group and rig.laser.field_stop and (rig.embedding.kind == "none" or rig.embedding.block % group == 0):
                 down, across = (Axis(axis.count // group, axis.pitch * group, fill=1.0) for axis in self.panel.axes)
@@ -54,19 +56,20 @@ class Reference:
         for element in rig.elements:
             with blamed_on(element.name):
                 path = element.trace(path, rig.arrays_of(element.name))
+                path = replace(path, recipes=tuple(_named(recipe, element, rig) for recipe in path.recipes))
             self.path_after[element.name] = path
-        self.path = path
+        self.path = path = path.through(1, rig.camera.defocus, 0, 1)
         self.camera = []
-        self.lands_on_pixels = all(
+        self.lands_on_pixels = rig.camera.extent == rig.camera.pixels and all(
             replace(section.axis, fill=None) == axis and section.axis.fill == 1 and (section.ray == np.eye(2)).all()
             for section, axis in zip(path.sections, rig.camera.axes, strict=True)
         )
         for element in rig.elements:
             element.check_end(path, self.lands_on_pixels)
-        for section, axis in zip(path.sections, () if self.lands_on_pixels else rig.camera.axes, strict=False):
+        if not self.lands_on_pixels:
             with blamed_on("camera"):
-                points, weights = section.nodes(axis.edges)
-            self.camera.append((section.at(points) * np.sqrt(axis.pitch), weights / axis.pitch))
+                sides = zip(path.sections, rig.camera.axes, rig.camera.sensor_lines, strict=True)
+                self.camera = [_at_nodes(*side) for side in sides]
 
     def power(self, patterns: Array) -> Array:
         """(batch, rows, columns) the share of the laser's power on each sensor pixel.
@@ -94,3 +97,23 @@ class Reference:
                 field = propagate(self.path.steps[done - 1 : done], field, some) if done else field
                 left[done] += np.vdot(field, field).real / len(patterns)
         return {part: float(left[len(path.steps)]) for part, path in self.path_after.items()}
+
+
+def _at_nodes(section: Section, axis: Axis, lines: Array) -> tuple[Array, Array]:
+    """The field (nodes, samples) and the weights (lines, nodes) that integrate it over some lines of pixels."""
+    regions = np.split(lines, np.flatnonzero(np.diff(lines) > 1) + 1)
+    points, weights = zip(*(section.nodes(axis.edges[own[0] : own[-1] + 2]) for own in regions), strict=True)
+    return section.at(np.concatenate(points)) * np.sqrt(axis.pitch), block_diag(*weights) / axis.pitch
+
+
+def _named(recipe: Recipe, element: Element, rig: Realization) -> Recipe:
+    """The recipe, with whatever has no name yet named as one of the element's arrays or fields."""
+    inputs = dict(recipe.inputs)
+    for key, own in inputs.items():
+        if own.name:
+            continue
+        is_array = key in rig.arrays_of(element.name)
+        if not is_array and key not in type(element).model_fields:
+            raise PhotelmError(f"it marks {key!r} as trainable, which is none of its arrays or fields.")
+        inputs[key] = replace(own, name=f"{element.name}{'/' if is_array else '.'}{key}")
+    return replace(recipe, inputs=inputs)

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 from scipy.fft import fft2
 
+from photelm.common.devices import as_type
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Arrays, Shape
 from photelm.common.units import Quantity
@@ -16,6 +17,7 @@ from photelm.optics.element import PITCH, Element
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.sampling import Axis
 from photelm.optics.engine.steps import FieldShape, Operation
+from photelm.optics.engine.trainable import Trainable
 from photelm.optics.parts.slm import SLM
 
 Count = Annotated[int, Field(ge=1, le=64)]
@@ -94,10 +96,14 @@ class FanOut(Element):
         y, x = path.macropixels
         # The mask only shifts and adds, so the gaps between pixels merely scale the light of each macropixel.
         gaps = 1 / ((path.sections[0].axis.fill or 1) * (path.sections[1].axis.fill or 1))
-        scale = np.linalg.norm(self.pupil(arrays, (y.count, x.count))) / np.linalg.norm(arrays["kernels"])
         rows, columns = self.copies[0] * (y.count + self.size - 1), self.copies[1] * (x.count + self.size - 1)
-        taps = arrays["kernels"] * (scale * np.sqrt(gaps / (rows * columns)))
-        path = path.onto(y, x).then(Convolutions(taps.astype(np.float32), self.copies, self.size))
+        length = float(np.linalg.norm(self.pupil(arrays, (y.count, x.count))) * np.sqrt(gaps / (rows * columns)))
+
+        def convolutions(kernels: Array) -> Convolutions:
+            taps = kernels * (length / (kernels * kernels).sum() ** 0.5)  # a passive mask cannot make more light
+            return Convolutions(as_type(taps, "float32"), self.copies, self.size)
+
+        path = path.onto(y, x).trainable(convolutions, kernels=Trainable(arrays["kernels"], step=0.05 / self.size))
         return path.restarted(Axis(rows, self.output_pitch, fill=1.0), Axis(columns, self.output_pitch, fill=1.0))
 
     def check_end(self, path: LightPath, lands_on_pixels: bool) -> None:
@@ -108,7 +114,11 @@ class FanOut(Element):
                 f"camera.pixels = {[y.count, x.count]}, camera.pixel_pitch = {y.pitch:g}."
             )
 
-    def exports(self, arrays: Arrays, wavelength: float, slm: SLM) -> dict[str, dict[str, Any]]:
+    def pictures(self, arrays: Arrays) -> dict[str, Array]:
+        kernels = arrays["kernels"].reshape(*self.copies, self.size, self.size).transpose(0, 2, 1, 3)
+        return {f"{self.name}'s kernels": kernels.reshape(self.copies[0] * self.size, -1)}
+
+    def exports(self, arrays: Arrays, wavelength: float, slm: SLM) -> dict[str, Any]:
         group = slm.macropixel or 1
         cells = slm.active_area[0] // group, slm.active_area[1] // group
         mask = self.pupil(arrays, cells, oversampling=2).astype(np.complex64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Arrays
@@ -25,8 +26,8 @@ class SlmPass(Element):
             raise PhotelmError(
                 "it needs an SLM without a carrier, and polarized light. Put a polarizer in front of it."
             )
-        y, x, reflection = path.slm
-        return path.onto(y, x).then(Reflection(reflection))
+        y, x, reflection, mask = path.slm
+        return path.onto(y, x).trainable(lambda mask: Reflection(partial(reflection, mask=mask)), mask=mask)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,11 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from array_api_compat import array_namespace
 
+from photelm.common.devices import like
 from photelm.common.types import Array
 from photelm.optics.engine.sampling import Axis, Section
 from photelm.optics.engine.spectrum import Spectrum, check_channels
 from photelm.optics.engine.steps import Branches, Jones, Screen, Separable, Step
+from photelm.optics.engine.trainable import Recipe, Trainable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,6 +28,7 @@ class LightPath:
         spectrum: The frequencies that stand for the laser's line.
         macropixels: The SLM's macropixels as bases, if nothing on it is finer than they are.
         steps: What has happened to the sampled field since it left the SLM.
+        recipes: How to make those steps again that hold something trainable.
     """
 
     sections: tuple[Section, Section]
@@ -36,13 +40,14 @@ class LightPath:
     """Position and angle, along x, of the light that the SLM's carrier does not deflect."""
     jones: Array = field(default_factory=lambda: np.array([[1.0], [0.0]]))
     """(2, polarizations): the horizontal and vertical parts of each polarization that the fields carry."""
-    slm: tuple[Axis, Axis, Callable[[Array], Array]] | None = None
-    """The SLM's lit pixels, and what they reflect for a batch of patterns."""
+    slm: tuple[Axis, Axis, Callable[..., Array], Trainable] | None = None
+    """The SLM's lit pixels; what they reflect for a batch of patterns and a `mask`; and that mask."""
     macropixels: tuple[Axis, Axis] | None = None
     spectrum: Spectrum = field(default_factory=lambda: Spectrum.sampled(0, 0))
     tones: tuple[int, ...] | None = None
     """Which of the spectrum's frequencies each channel carries, once the light has fallen into channels."""
     steps: tuple[Step, ...] = ()
+    recipes: tuple[Recipe, ...] = ()
 
     @property
     def wavelength(self) -> float:
@@ -62,6 +67,18 @@ class LightPath:
         """
         return replace(self, steps=(*self.steps, step))
 
+    def trainable(self, make: Callable[..., Step], **inputs: Trainable) -> Self:
+        """The light after one more step, which training may change.
+
+        Args:
+            make: Takes the values as keywords, and returns the step. It gets arrays of NumPy, or of PyTorch
+                during training, and must work with both.
+            **inputs: Each is named after one of the element's arrays or fields.
+        """
+        step = make(**{name: np.asarray(own.value) for name, own in inputs.items()})
+        recipes = (*self.recipes, Recipe(len(self.steps), make, inputs)) if inputs else self.recipes
+        return replace(self.then(step), recipes=recipes)
+
     def through(self, a: float, b: float, c: float, d: float) -> Self:
         """Pass a paraxial system with the ray matrix [[a, b], [c, d]].
 
@@ -77,10 +94,11 @@ class LightPath:
 
     def masked(
         self,
-        transmission: Callable[[Axis, Axis], Array],
+        transmission: Callable[..., Array],
         half_width: float = math.inf,
         center: tuple[float, float] = (0.0, 0.0),
         added_band: float | None = None,
+        **inputs: Trainable,
     ) -> Self:
         """Pass a thin screen.
 
@@ -89,11 +107,12 @@ class LightPath:
             half_width: In m. The screen is opaque farther than this from its center.
             center: (y, x) in m.
             added_band: The spatial frequencies that a smooth screen adds, in cycles/m; None for hard edges.
+            **inputs: What training may change, as for `trainable`. `transmission` gets their values as keywords.
         """
         y, rows = self.sections[0].sampled(center[0], half_width, added_band)
         x, columns = self.sections[1].sampled(center[1], half_width, added_band)
         sampled = replace(self, sections=(y, x)).then(Separable(rows, columns))
-        return sampled.then(Screen(transmission(y.axis, x.axis)))
+        return sampled.trainable(lambda **values: Screen(transmission(y.axis, x.axis, **values)), **inputs)
 
     def onto(self, y: Axis, x: Axis) -> Self:
         """Project the field onto the given bases; what they cannot hold is lost.
@@ -114,26 +133,34 @@ class LightPath:
         down, across = (Section(axis, self.wavelength, self.sampling) for axis in (y, x))
         return replace(self, sections=(down, across), zero_order=np.zeros(2))
 
-    def guided(self, passes: Callable[[float], list[Array]]) -> Self:
+    def guided(self, passes: Callable[..., list[Array]], **inputs: Trainable) -> Self:
         """Pass mode amplitudes through a fiber.
 
         Args:
             passes: For a detuning in rad/s, it gives matrices `out = T @ in` over both polarizations, whose outputs
                 add in intensity.
+            **inputs: What training may change, as for `trainable`. `passes` gets their values as keywords.
         """
-        detunings, shares = self.spectrum.detunings, self.spectrum.shares
-        matrices, sources, tones = [], [], []
-        for tone, detuning in enumerate(detunings):
-            for matrix in passes(detuning):
-                # Only the polarizations that arrive need inputs.
-                inputs = np.tensordot(self.jones.T.astype(np.complex64), matrix.T.reshape(2, -1, len(matrix)), 1)
-                weight = np.float32(np.sqrt(shares[tone]) if self.tones is None else 1)
-                for source in [0] if self.tones is None else np.flatnonzero(np.equal(self.tones, tone)).tolist():
-                    matrices.append(weight * inputs.reshape(-1, len(matrix)))
-                    sources.append(source)
-                    tones.append(tone)
-            check_channels(len(tones))
-        return replace(self.then(Branches(np.array(matrices), tuple(sources))), jones=np.eye(2), tones=tuple(tones))
+        tones: list[int] = []
+
+        def branches(**values: Array) -> Branches:
+            matrices, sources = [], []
+            tones.clear()
+            for tone, detuning in enumerate(self.spectrum.detunings):
+                weight = math.sqrt(self.spectrum.shares[tone]) if self.tones is None else 1
+                feeding = [0] if self.tones is None else np.flatnonzero(np.equal(self.tones, tone)).tolist()
+                for matrix in passes(detuning, **values):
+                    # Only the polarizations that arrive need inputs.
+                    arriving = like(matrix, (weight * self.jones.T).astype(np.complex64)) @ matrix.T.reshape(2, -1)
+                    for source in feeding:
+                        matrices.append(arriving.reshape(-1, len(matrix)))
+                        sources.append(source)
+                        tones.append(tone)
+                check_channels(len(tones))
+            return Branches(array_namespace(*matrices).stack(matrices), tuple(sources))
+
+        guided = self.trainable(branches, **inputs)
+        return replace(guided, jones=np.eye(2), tones=tuple(tones))
 
     def polarized(self, axis: Array) -> Self:
         """Keep one polarization.

@@ -89,4 +89,5 @@ def on_both_polarizations(matrix: Array, amplitudes: Array) -> Array:
         matrix: (modes, modes) or (2 modes, 2 modes).
         amplitudes: (2 modes, columns).
     """
-    return np.asarray(matrix @ amplitudes.reshape(-1, len(matrix), amplitudes.shape[1])).reshape(amplitudes.shape)
+    product: Array = matrix @ amplitudes.reshape(-1, len(matrix), amplitudes.shape[1])
+    return product.reshape(amplitudes.shape)

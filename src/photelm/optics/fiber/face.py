@@ -4,8 +4,10 @@ import math
 from functools import cached_property
 
 import numpy as np
+from array_api_compat import array_namespace
 from scipy.linalg import eigh
 
+from photelm.common.devices import as_type, like, phasor
 from photelm.common.types import Array, Arrays
 from photelm.optics.engine.sampling import Axis, Section
 from photelm.optics.fiber.modes import mode_fields
@@ -60,8 +62,14 @@ class Face:
         """
         if not gap and phases is None:
             return np.eye(len(self._powers), dtype=np.complex64)
-        arrived = self.arriving(gap) * (1 if phases is None else self.masks(phases[None]))
-        return np.asarray(self.orthonormal @ arrived.real.T.copy() + 1j * (self.orthonormal @ arrived.imag.T.copy()))
+        arrived = self.arriving(gap)
+        if phases is not None:
+            arrived = like(phases, arrived.astype(np.complex64)) * self.masks(phases[None])
+        modes = like(arrived, self.orthonormal.astype(np.float32))
+        parts = array_namespace(arrived).stack([arrived.real, arrived.imag])  # a real product is half the work
+        real, imaginary = modes @ as_type(parts, "float32").mT
+        coupled: Array = real + 1j * imaginary
+        return coupled
 
     def masks(self, phases: Array) -> Array:
         """(batch, samples) the transmission of phase masks whose cells span the core.
@@ -75,7 +83,9 @@ class Face:
             for count in phases.shape[1:]
         )
         inside = np.outer(down.sum(axis=1), across.sum(axis=1))
-        return np.asarray(down @ np.exp(1j * phases) @ across.T + 1 - inside, np.complex64).reshape(len(phases), -1)
+        down, across, outside = (like(phases, part.astype(np.complex64)) for part in (down, across.T, 1 - inside))
+        transmission: Array = down @ as_type(phasor(phases), "complex64") @ across + outside
+        return transmission.reshape(len(phases), -1)
 
     def gap_for(self, decibels: float) -> float:
         """The gap in m that has a given loss, for a fiber whose modes are equally lit.

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from array_api_compat import array_namespace
 from pydantic import Field, model_validator
-from scipy.linalg import solve
 
+from photelm.common.devices import as_type, like
 from photelm.common.errors import PhotelmError
 from photelm.common.stored_arrays import open_arrays
 from photelm.common.types import Array, Arrays
@@ -19,6 +20,7 @@ from photelm.optics.drawing import HOUSING, Box, Curve, Symbol
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.spectrum import Spectrum, check_channels
 from photelm.optics.engine.steps import Driven, FieldShape
+from photelm.optics.engine.trainable import Trainable
 from photelm.optics.fiber.coupling import on_both_polarizations
 from photelm.optics.fiber.face import Face
 from photelm.optics.fiber.multimode import Fiber
@@ -77,25 +79,32 @@ class FiberLoop(Fiber):
             circling = through * circling
         return echoes
 
+    def pictures(self, arrays: Arrays) -> dict[str, Array]:
+        return {f"{self.name}'s mask (rad)": arrays["mask"] * self.mask_depth}
+
     def delay_spread(self, arrays: Arrays) -> float:
         return 3 * super().delay_spread(arrays)  # the leads, and the two round trips that most light makes at most
 
     def round_trip_time(self, arrays: Arrays) -> float:
         return float(arrays["delay"].mean()) * self.length
 
-    def sections(self, arrays: Arrays, wavelength: float) -> Callable[[float], tuple[Array, Array, Array]]:
-        """Gives, for a detuning in rad/s, the matrices of the lead in, one round trip and the lead out.
+    def sections(self, arrays: Arrays, wavelength: float) -> Callable[..., tuple[Array, Array, Array]]:
+        """Gives, for a detuning in rad/s and perhaps another `mask`, the lead in, one round trip and the lead out.
 
         Args:
             arrays: From `realize`.
             wavelength: In m.
         """
         face = Face(arrays, self.core_diameter, self.na, wavelength)
-        across = face.across(self._gap(face), arrays["mask"] * self.mask_depth if "mask" in arrays else None)
-        propagation = Propagation(self, arrays, wavelength)
+        gap, propagation = self._gap(face), Propagation(self, arrays, wavelength)
+        unmasked = face.across(gap)
+        # Training asks again and again, and only the mask changes.
+        leads = lru_cache(None if "mask" in arrays else 0)(lambda detuning: self._leads(propagation, detuning))
 
-        def at(detuning: float) -> tuple[Array, Array, Array]:
-            lead_in, lead_out, to_gap, from_gap = self._leads(propagation, detuning)
+        def at(detuning: float, mask: Array | None = None) -> tuple[Array, Array, Array]:
+            mask = arrays.get("mask") if mask is None else mask
+            across = unmasked if mask is None else face.across(gap, mask * self.mask_depth)
+            lead_in, lead_out, to_gap, from_gap = (like(across, as_type(lead, "complex64")) for lead in leads(detuning))
             return lead_in, from_gap @ on_both_polarizations(across, to_gap), lead_out
 
         return at
@@ -121,7 +130,8 @@ class FiberLoop(Fiber):
 
     def _guide(self, path: LightPath, arrays: Arrays) -> LightPath:
         if self.mask != "data":
-            return super()._guide(path, arrays)
+            inputs = {"mask": Trainable(arrays["mask"], step=0.05, low=0, high=1)} if "mask" in arrays else {}
+            return path.guided(self._passes(arrays, path.wavelength, path.spectrum), **inputs)
         if path.spectrum.width or path.tones not in (None, (0,)):
             raise PhotelmError("a mask that shows the data is simulated for coherent light. Set laser.linewidth to 0.")
         face = Face(arrays, self.core_diameter, self.na, path.wavelength)
@@ -137,29 +147,31 @@ class FiberLoop(Fiber):
         )
         return path.guided(lambda detuning: [lead_in]).then(circling).guided(lambda detuning: [lead_out])
 
-    def _passes(self, arrays: Arrays, wavelength: float, spectrum: Spectrum) -> Callable[[float], list[Array]]:
+    def _passes(self, arrays: Arrays, wavelength: float, spectrum: Spectrum) -> Callable[..., list[Array]]:
         sections, delay = self.sections(arrays, wavelength), self.round_trip_time(arrays)
         through = math.sqrt(1 - self.split)  # the splitter is [[through, i across], [i across, through]]
 
-        def coherent(detuning: float) -> list[Array]:
-            lead_in, trip, lead_out = (matrix.astype(complex) for matrix in sections(detuning))
+        def coherent(detuning: float, **mask: Array) -> list[Array]:
+            lead_in, trip, lead_out = (as_type(matrix, "complex128") for matrix in sections(detuning, **mask))
+            xp, identity = array_namespace(trip), like(trip, np.eye(len(trip)))
             if not (self.gap or self.attenuation or self.mode_dependent_loss or "mask" in arrays):
-                trip = trip @ (1.5 * np.eye(len(trip)) - trip.conj().T @ trip / 2)  # resonance magnifies rounding
-            circling = solve(np.eye(len(trip)) - through * trip, trip @ lead_in, check_finite=False)
-            return [(lead_out @ (through * lead_in - self.split * circling)).astype(np.complex64)]
+                trip = trip @ (1.5 * identity - trip.conj().T @ trip / 2)  # resonance magnifies rounding
+            circling = xp.linalg.solve(identity - through * trip, trip @ lead_in)
+            return [as_type(lead_out @ (through * lead_in - self.split * circling), "complex64")]
 
-        def partly_coherent(detuning: float) -> list[Array]:
-            lead_in, trip, lead_out = sections(detuning)
+        def partly_coherent(detuning: float, **mask: Array) -> list[Array]:
+            lead_in, trip, lead_out = sections(detuning, **mask)
+            xp = array_namespace(trip)
             passes, circling = [through * lead_out @ lead_in], trip @ lead_in
-            while self.split * np.linalg.norm(circling) ** 2 > _NEGLIGIBLE * len(trip):
+            while self.split * xp.linalg.vector_norm(circling) ** 2 > _NEGLIGIBLE * len(trip):
                 check_channels(len(passes) + 1)
                 passes.append(-self.split * lead_out @ circling)
                 circling = through * trip @ circling
             # The eigenvectors of the passes' mutual coherence are the combinations that add in intensity.
             number = np.arange(len(passes))
             powers, combinations = np.linalg.eigh(spectrum.coherence(delay * (number[:, None] - number)))
-            weights = (combinations[:, powers > 1e-4] * np.sqrt(powers[powers > 1e-4])).astype(np.float32)
-            return list(np.tensordot(weights.T, np.array(passes), 1))
+            weights = (combinations[:, powers > 1e-4] * np.sqrt(powers[powers > 1e-4])).astype(np.complex64)
+            return list(xp.tensordot(like(trip, weights.T), xp.stack(passes), axes=1))
 
         return coherent if spectrum.width * delay < 1e-3 else partly_coherent
 

@@ -28,7 +28,8 @@ class Camera(Part):
     """A monochrome sensor, and the way in which its pixels are summed into features."""
 
     adjustable = (
-        *("pixel_pitch", "offset", "exposure", "saturation", "quantum_efficiency", "full_well", "shot_noise"),
+        *("pixel_pitch", "offset", "defocus", "region_step"),
+        *("exposure", "saturation", "quantum_efficiency", "full_well", "shot_noise"),
         *("read_noise", "bit_depth", "black_level", "frames"),
     )
 
@@ -38,6 +39,12 @@ class Camera(Part):
     """Size of a sensor pixel, which integrates the light over its whole area."""
     offset: tuple[Offset, Offset] = (0.0, 0.0)
     """Center of the region, as [y, x] from the optical axis."""
+    defocus: Annotated[float, Quantity("m", -1, 1, "0.2 mm")] = 0.0
+    """How far the sensor stands behind the end of the last element."""
+    regions: tuple[Pixels, Pixels] = (1, 1)
+    """[rows, columns] of separate, equal regions of the sensor. A frame of `pixels` holds them side by side."""
+    region_step: Annotated[int, Field(ge=0, le=8192)] = 0
+    """Sensor pixels from the start of one region to the start of the next."""
     exposure: Annotated[float | None, EXPOSURE] = None
     """Exposure time; unset, it is chosen on training samples to reach `saturation` and then frozen."""
     saturation: float = Field(0.01, ge=0, le=0.95)
@@ -71,6 +78,10 @@ class Camera(Part):
     def _check_consistency(self) -> Self:
         if self.black_level >= self.max_count:
             raise ValueError(f"`black_level` must be below the highest count, {self.max_count}")
+        if any(count % regions for count, regions in zip(self.pixels, self.regions, strict=True)):
+            raise ValueError("`pixels` must be a whole number of `regions`")
+        if any((np.diff(lines) < 1).any() for lines in self.sensor_lines):
+            raise ValueError("the regions overlap. Raise `region_step`, or use fewer regions")
         if self.layout == "copies" and self.features is None:
             raise ValueError("the layout 'copies' needs a number of `features`")
         if self.layout != "copies" and not 0 < self.n_features <= self._capacity:
@@ -97,10 +108,29 @@ class Camera(Part):
         return self.features or self._capacity
 
     @property
+    def sensor_lines(self) -> tuple[Array, Array]:
+        """The sensor's row for each row of a frame, counted from the first; and likewise for the columns."""
+        rows, columns = (
+            (self.region_step * np.arange(regions)[:, None] + np.arange(count // regions)).ravel()
+            for count, regions in zip(self.pixels, self.regions, strict=True)
+        )
+        return rows, columns
+
+    @property
+    def extent(self) -> Shape:
+        """(rows, columns) of the part of the sensor that holds all regions."""
+        rows, columns = self.sensor_lines
+        return int(rows[-1]) + 1, int(columns[-1]) + 1
+
+    @property
     def axes(self) -> tuple[Axis, Axis]:
-        """The sensor's pixels along y and along x."""
-        y, x = (Axis(n, self.pixel_pitch, center) for n, center in zip(self.pixels, self.offset, strict=True))
+        """The sensor's pixels along y and along x, with those between the regions."""
+        y, x = (Axis(n, self.pixel_pitch, center) for n, center in zip(self.extent, self.offset, strict=True))
         return y, x
+
+    def unbroken(self) -> Self:
+        """The camera that reads the whole `extent` as one region."""
+        return self.model_copy(update={"pixels": self.extent, "regions": (1, 1), "region_step": 0})
 
     @property
     def _capacity(self) -> int:
@@ -120,6 +150,13 @@ class Camera(Part):
         if self.layout == "copies":
             old, new = (math.ceil(math.sqrt(count / math.prod(copies))) - 1 for count in (self.n_features, n_features))
             return {"features": n_features, "stride": max(1, self.stride * old // max(new, 1))}
+        if self.region_step:  # one feature for each region, within the same part of the sensor
+            rows = math.isqrt(n_features)
+            lattice = [rows, math.ceil(n_features / rows)]
+            span = self.region_step * max(max(self.regions) - 1, 1)
+            step = min(self.region_step, span // max(lattice[1] - 1, 1))
+            pixels = [self.binning * count for count in lattice]
+            return {"features": n_features, "regions": lattice, "pixels": pixels, "region_step": step}
         rows, columns = self.pixels
         if n_features > rows * columns:
             refinement = math.sqrt(n_features / (rows * columns))

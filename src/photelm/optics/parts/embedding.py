@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from photelm.common.errors import PhotelmError
 from photelm.common.spec import Spec
 from photelm.common.types import Array, Shape
 from photelm.optics.parts.slm import PhaseDepth
@@ -16,8 +17,8 @@ class Embedding(Spec):
 
     adjustable = ("depth",)
 
-    kind: Literal["none", "noise", "fourier"] = "none"
-    """'none'; 'noise' for uniform random phases; 'fourier' for the phase of a sum of diagonal waves."""
+    kind: Literal["none", "noise", "fourier", "trained"] = "none"
+    """'none'; 'noise' for random phases; 'fourier' for that of a sum of waves; 'trained' is in the rig's arrays."""
     depth: PhaseDepth = math.pi
     """The mask runs from 0 to this phase."""
     block: int = Field(1, ge=1, le=8192)
@@ -37,6 +38,10 @@ class Embedding(Spec):
         rows, columns = (math.ceil(count / self.block) + 1 for count in panel)
         if self.kind == "none":
             return np.zeros((1, 1), np.float32)
+        if self.kind == "trained":
+            raise PhotelmError(
+                "embedding.kind is 'trained', but the rig has no arrays. Use the rig.toml that the training wrote."
+            )
         if self.kind == "fourier":
             harmonics = np.arange(1, self.waves + 1)
             down, across = (

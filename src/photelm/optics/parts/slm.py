@@ -8,13 +8,14 @@ import numpy as np
 from array_api_compat import array_namespace
 from pydantic import Field, model_validator
 
-from photelm.common.devices import as_type, look_up
+from photelm.common.devices import as_type, has_gradient, look_up, phasor, whole
 from photelm.common.types import Array
 from photelm.common.units import Quantity
 from photelm.optics.drawing import Box, Part, Symbol, with_unit
 from photelm.optics.element import PITCH
 
 _AMPLITUDE_STEPS = 4096
+_CROSSTALK_REACH = 3.72  # standard deviations; a pixel farther away would weigh under a thousandth
 Pixels = Annotated[int, Field(ge=1, le=8192)]
 PhaseDepth = Annotated[float, Quantity("rad", 0, 8 * math.pi, "1 pi")]
 
@@ -28,6 +29,8 @@ class SLM(Part):
     """Distance between pixel centers."""
     active_area: tuple[Pixels, Pixels] = (224, 224)
     """[rows, columns] of the central pixels that show the data."""
+    tiles: tuple[Pixels, Pixels] = (1, 1)
+    """[rows, columns] of copies of the data that share the active area, each under its own part of the mask."""
     macropixel: Annotated[int | None, Field(ge=1)] = None
     """Side of squares of pixels that always show one value; unset, the data's cells are the only grid."""
     encoding: Literal["phase", "amplitude", "complex", "field"] = "phase"
@@ -40,6 +43,10 @@ class SLM(Part):
     """Share of a pixel's area that reflects; the gaps absorb."""
     unmodulated: float = Field(0.0, ge=0, lt=1)
     """Share of power reflected by the cover glass, which the data does not reach."""
+    crosstalk: float = Field(0.0, ge=0, le=4)
+    """Standard deviation in pixels of the Gaussian by which neighboring pixels blur each other's phase."""
+    phase_scale: float = Field(1.0, ge=0.25, le=2)
+    """The phase that the panel gives, over the phase that it is asked for."""
     carrier_period: Annotated[int | None, Field(ge=2, le=1024)] = None
     """Period in pixels of a blazed grating along x. The optical axis then follows its first order."""
     carrier_depth: float = Field(1.0, gt=0, le=1)
@@ -47,9 +54,11 @@ class SLM(Part):
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
-        if any(active > whole for active, whole in zip(self.active_area, self.pixels, strict=True)):
+        if any(active > count for active, count in zip(self.active_area, self.pixels, strict=True)):
             raise ValueError(f"`active_area` must fit on the panel's {list(self.pixels)} pixels")
-        if any(active % (self.macropixel or 1) for active in self.active_area):
+        if any(active % tiles for active, tiles in zip(self.active_area, self.tiles, strict=True)):
+            raise ValueError("`active_area` must be a whole number of tiles")
+        if any(size % (self.macropixel or 1) for size in self.tile_size):
             raise ValueError("`active_area` must be a whole number of macropixels")
         if self.carrier_period is None and not self.adds_gray_levels and self.encoding != "field":
             raise ValueError(
@@ -65,9 +74,14 @@ class SLM(Part):
         return ["{} by {} px".format(*self.active_area), with_unit(self.pixel_pitch), self.encoding]
 
     @property
+    def tile_size(self) -> tuple[int, int]:
+        """(rows, columns) of the pixels that show one copy of the data."""
+        return self.active_area[0] // self.tiles[0], self.active_area[1] // self.tiles[1]
+
+    @property
     def most_cells(self) -> int | None:
         """Per side, if macropixels limit them."""
-        return min(self.active_area) // self.macropixel if self.macropixel else None
+        return min(self.tile_size) // self.macropixel if self.macropixel else None
 
     @property
     def adds_gray_levels(self) -> bool:
@@ -80,7 +94,7 @@ class SLM(Part):
         Args:
             phase: In rad; the result has its shape.
         """
-        return as_type((phase * (self.gray_levels / (2 * math.pi))).round(), "int32") % self.gray_levels
+        return whole(phase * (self.gray_levels / (2 * math.pi))) % self.gray_levels
 
     def carrier(self, columns: Array) -> Array:
         """(columns,) the grating's gray levels.
@@ -106,7 +120,8 @@ class SLM(Part):
         else:
             phase = values * self.phase_depth
         levels = background if self.encoding == "amplitude" else background + self.gray(phase)
-        levels = as_type(xp.broadcast_to(levels % self.gray_levels, values.shape), "int32")
+        levels = xp.broadcast_to(levels % self.gray_levels, values.shape)
+        levels = levels if has_gradient(levels) else as_type(levels, "int32")
         if self.adds_gray_levels:
             return levels
         depth: float | Array = self.carrier_depth
@@ -114,16 +129,61 @@ class SLM(Part):
             depth = depth * look_up(_depth_table(), as_type(values * _AMPLITUDE_STEPS + 0.5, "int64"))
         # Flattening the sawtooth about its middle leaves the first order's phase alone.
         middle = self.gray_levels / 2
-        return as_type((middle + depth * (levels - middle)).round(), "int32") % self.gray_levels
+        return whole(middle + depth * (levels - middle)) % self.gray_levels
 
-    def phasors(self) -> Array:
-        """(gray_levels,) the unit phasor of each gray level."""
-        return np.exp(2j * math.pi * np.arange(self.gray_levels) / self.gray_levels)
+    def phase(self, levels: Array) -> Array:
+        """The phase in rad that gray levels give, before any crosstalk.
+
+        Args:
+            levels: In any shape.
+        """
+        return levels * (2 * math.pi * self.phase_scale / self.gray_levels)
+
+    def blurred(self, phase: Array, axes: tuple[int, ...] = (-2, -1)) -> Array:
+        """The phase after crosstalk. Beyond the edge, the last pixel is taken to repeat.
+
+        Args:
+            phase: (..., rows, columns) one value for each pixel.
+            axes: Those along which it is blurred.
+        """
+        reach = int(_CROSSTALK_REACH * self.crosstalk)
+        if not reach:
+            return phase
+        weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / self.crosstalk) ** 2)
+        weights = (weights / weights.sum()).tolist()
+        xp = array_namespace(phase)
+        for axis in axes:
+            count = phase.shape[axis]
+            first, last = _lines(phase, axis, 0, 1), _lines(phase, axis, count - 1, 1)
+            padded = xp.concat([*[first] * reach, phase, *[last] * reach], axis=axis)
+            phase = weights[reach] * phase
+            for away in range(1, reach + 1):
+                pair = _lines(padded, axis, reach - away, count) + _lines(padded, axis, reach + away, count)
+                phase = phase + weights[reach + away] * pair
+        return phase
+
+    @property
+    def cover_glass(self) -> float:
+        """The amplitude that is reflected before the light reaches the liquid crystal."""
+        return math.sqrt(self.unmodulated)
 
     def reflections(self) -> Array:
         """(gray_levels,) the amplitude that a pixel reflects at each gray level, never above 1."""
-        cover_glass = math.sqrt(self.unmodulated)
-        return cover_glass + (1 - cover_glass) * self.phasors()
+        return self.cover_glass + (1 - self.cover_glass) * phasor(self.phase(np.arange(self.gray_levels)))
+
+    def reflect(self, levels: Array) -> Array:
+        """The amplitude that each pixel reflects.
+
+        Args:
+            levels: (..., rows, columns) the gray levels of neighboring pixels.
+        """
+        if self.crosstalk or not isinstance(levels, np.ndarray):
+            return self.cover_glass + (1 - self.cover_glass) * phasor(self.blurred(self.phase(levels)))
+        return look_up(self.reflections(), levels)
+
+
+def _lines(array: Array, axis: int, start: int, count: int) -> Array:
+    return array[(*[slice(None)] * (axis % array.ndim), slice(start, start + count))]
 
 
 @cache

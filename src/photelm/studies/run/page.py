@@ -14,6 +14,7 @@ from photelm.report.page import Chart, Page, Table
 from photelm.report.readout_charts import draw_confusion, draw_frames, draw_penalties, draw_residuals, draw_weights
 from photelm.report.rig_drawing import draw_rig
 from photelm.studies.run.result import RunResult
+from photelm.studies.run.training_charts import training_charts
 
 
 def run_page(result: RunResult) -> Page:
@@ -69,6 +70,11 @@ def score_lines(result: RunResult) -> list[tuple[str, str]]:
         lines.append(("Plain accuracy", f"{score.describe('accuracy')}; the constant guess has {constant}"))
         worst_first = sorted(recalls(result.truth, result.predicted).items(), key=lambda pair: pair[1])
         lines.append(("Recall per class", listed(f"{label} {share:.1%}" for label, share in worst_first)))
+    if training := result.training:
+        scores = dict(training.misalignment["all at once"])
+        askew = " and ".join(show(metric, scores[sign]) for sign in (-1, 1))
+        aligned = f"{show(metric, scores[0])} aligned, on {training.n_tested:,} samples"
+        lines.append(("Misaligned, either way", f"{askew}, against {aligned}"))
     if light := _light(result):
         lines.append(("Light", light))
     return lines
@@ -107,6 +113,8 @@ def _charts(result: RunResult) -> dict[str, Callable[[], Chart]]:
         charts["examples"] = partial(draw_examples, front, excerpt)
     elif excerpt is not None:
         charts["frames"] = partial(draw_frames, front, excerpt)
+    if result.training is not None:
+        charts |= training_charts(result.training, result.score.metric)
     if result.task == "classification":
         charts["confusion"] = partial(draw_confusion, result.truth, result.predicted)
     else:

@@ -15,6 +15,7 @@ from photelm.model import FeatureMap, Model
 from photelm.model.excerpt import Excerpt
 from photelm.rig import Rig
 from photelm.studies.results import Result
+from photelm.studies.run.trained import Training
 
 if TYPE_CHECKING:
     from photelm.report.page import Page
@@ -26,7 +27,7 @@ class RunResult(Result):
 
     Attributes:
         model: The encoding, the built rig and the readout.
-        rig: The rig as it was given, if the features were simulated. With `seed` it gives the model's.
+        rig: If the features were simulated, the rig as it was given or trained. With `seed` it gives the model's.
         rig_file: The stem of the file that the rig came from, if it did.
         data: What is known about the data.
         seed: It fixed the split, the rig's random parts and the noise.
@@ -42,6 +43,7 @@ class RunResult(Result):
         excerpt_rows: The row numbers of the samples that `diagnose` looks at, and which of them were tested.
         source: Where the data lies, if it came from files.
         saturated: The share of saturated pixels in a recording.
+        training: What is known about the trained optics, if it was trained.
         seconds: How long the study took.
     """
 
@@ -63,6 +65,7 @@ class RunResult(Result):
     excerpt_rows: tuple[Array, Array]
     source: Source | None = None
     saturated: float | None = None
+    training: Training | None = None
     seconds: float
 
     @property
@@ -106,6 +109,7 @@ class RunResult(Result):
             "folds": [fold.values for fold in self.folds] or None,
             "readout": {"penalty": readout.penalty, "scaling": readout.scaling, "class_weights": readout.class_weights},
             **self._light(),
+            **self._trained(),
             "rig": self.described_rig.to_dict() if self.described_rig else None,
             "seed": self.seed,
             "seconds": round(self.seconds, 2),
@@ -125,7 +129,7 @@ class RunResult(Result):
         if self.rig is not None:
             self.rig.save(folder / "rig.toml")
             for name, contents in self.model.feature_map.rig.exports().items():
-                np.savez(folder / name, **contents)
+                _export(folder / name, contents)
         elif self.described_rig is not None:  # a recording names the rig's files, and does not have them
             if self.described_rig.arrays:
                 self.described_rig.arrays.save(folder)
@@ -150,6 +154,12 @@ class RunResult(Result):
             "light_budget": front.lighting.budget,
         }
 
+    def _trained(self) -> dict[str, Any]:
+        if self.training is None:
+            return {}
+        numbers = {key: value for key, value in asdict(self.training).items() if key not in ("masks", "group_light")}
+        return {"training": numbers | {"misalignment_loss": self.training.misalignment_loss}}
+
     def _over_seeds(self) -> dict[str, Any]:
         values = {metric: [score.values[metric] for score in self.repeats.values()] for metric in self.score.values}
         return {
@@ -158,6 +168,16 @@ class RunResult(Result):
             "mean": {metric: float(np.mean(numbers)) for metric, numbers in values.items()},
             "std": {metric: float(np.std(numbers, ddof=1)) for metric, numbers in values.items()},
         }
+
+
+def _export(path: Path, contents: Any) -> None:
+    path.parent.mkdir(exist_ok=True)
+    if path.suffix == ".npz":
+        np.savez(path, **contents)
+    else:
+        from PIL import Image
+
+        Image.fromarray(contents).save(path)
 
 
 def named_columns(name: str, values: Array) -> Columns:

@@ -33,6 +33,8 @@ def run(
     folds: int | None = None,
     n_features: int | None = None,
     settings: Settings = (),
+    train_optics: bool = False,
+    epochs: int | None = None,
     cells: int | None = None,
     penalty: float | None = None,
     scaling: Scaling = "sqrt",
@@ -59,6 +61,8 @@ def run(
         folds: Cross-validate in this many folds, and then train on all samples.
         n_features: The number of camera features; by default the rig's.
         settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
+        train_optics: Train the rig's masks, plates and kernels before the readout. It needs PyTorch.
+        epochs: The most passes over the samples in that training; by default, as many as take a few minutes.
         cells: The number of SLM cells per side; by default about 28.
         penalty: The ridge penalty; by default it is chosen on validation samples.
         scaling: What is done to the camera's counts before the ridge regression.
@@ -77,6 +81,10 @@ def run(
         raise PhotelmError(f"the number of repeats must be at least 1, not {repeats}.")
     if test is not None and folds is not None:
         raise PhotelmError("--test and --folds are two ways to choose the test samples. Give one of them.")
+    if epochs is not None and not train_optics:
+        raise PhotelmError("--epochs is the length of the optics' training. Give --train-optics too, or leave it out.")
+    if train_optics:
+        from photelm.studies.run.trained_run import TrainedRun
     bench = rig_of(rig, n_features, settings)
     dataset, source = dataset_of(data, target, test, task, group, ignore)
     problems = pose_problems(dataset, seed, folds, use=names_of(use), class_weights=class_weights)
@@ -88,11 +96,14 @@ def run(
         if random_features:
             baselines["random_features"] = sources.random_features(inputs, bench.camera.n_features, seed)
 
-        def optical(own_seed: int) -> tuple[FeatureMap, FeatureSource]:
-            optics = inputs.optics(bench, own_seed)
+        def optical(own_seed: int, own_rig: Rig = bench) -> tuple[FeatureMap, FeatureSource]:
+            optics = inputs.optics(own_rig, own_seed)
             return optics, sources.simulated(inputs, optics, scaling, penalty)
 
-        return Contenders(optical, baselines, lambda rows: (inputs.values(rows), None))
+        fixed = Contenders(optical, baselines, lambda rows: (inputs.values(rows), None))
+        return trained.contenders(fixed, optical, problem, inputs) if trained else fixed
 
+    trained = TrainedRun(bench, seed, epochs, progress) if train_optics else None
     result = compare(problems, contenders_for, range(seed, seed + repeats), keep_samples, progress)
-    return replace(result, rig=bench, rig_file="" if isinstance(rig, Rig) else Path(rig).stem, source=source)
+    result = trained.finished(result) if trained else replace(result, rig=bench)
+    return replace(result, rig_file="" if isinstance(rig, Rig) else Path(rig).stem, source=source)

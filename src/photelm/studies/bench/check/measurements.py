@@ -75,7 +75,7 @@ def measure_bench(station: Station, seconds: float, progress: Progress) -> Check
         checks=found.findings,
         sensor_frame=found.sensor_frame,
         max_count=station.camera.max_count,
-        region=(*station.corner, *station.camera.pixels),
+        region=(*station.corner, *station.camera.extent),
         settling=np.array(list(found.timing.remainders.items())).reshape(-1, 2),
         transfer=found.transfer,
         history=found.history,
@@ -100,9 +100,9 @@ def _beam(found: _Checkup) -> None:
     moving = np.std(wholes, axis=0)
     moving = np.where(moving > 0.25 * np.quantile(moving, 0.999), moving, 0)
     center = np.array(center_of_mass(moving))
-    best = np.rint(center - (np.array(camera.pixels) - 1) / 2)
-    best = np.clip(best, 0, np.subtract(moving.shape, camera.pixels)).astype(int)
-    off = np.abs((center - station.corner + 0.5) / camera.pixels - 0.5).max()
+    best = np.rint(center - (np.array(camera.extent) - 1) / 2)
+    best = np.clip(best, 0, np.subtract(moving.shape, camera.extent)).astype(int)
+    off = np.abs((center - station.corner + 0.5) / camera.extent - 0.5).max()
     where = f"centered on row {center[0]:.0f}, column {center[1]:.0f}"
     found.add("Beam", off, where, off > 0.15, f"Move the camera, or set camera.corner = {best.tolist()}.", off > 0.5)
     _exposure(found, np.array(frames))

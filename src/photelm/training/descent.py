@@ -1,0 +1,211 @@
+"""Gradient descent on whatever makes features, for a linear readout: optics, or a digital network beside it."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from photelm.common.devices import Device, to_numpy
+from photelm.common.errors import PhotelmError
+from photelm.common.files import atomically
+from photelm.common.samples import spread_rows
+from photelm.common.types import Array, Progress, no_progress
+from photelm.evaluation import Problem, evaluate, sources
+from photelm.optics import Trainable
+from photelm.readout.class_weights import are_uneven
+from photelm.training.curve import Check
+from photelm.training.pytorch import torch
+
+_MOST_HELD_OUT = 4000
+_CHECKS = 20  # in a whole training
+_PATIENCE = 10  # checks in a row that may bring no gain
+_WARM_UP = 0.05  # of all steps
+_FEWEST_SAMPLES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """Something that makes features and can be trained.
+
+    Attributes:
+        trainables: Its values at the start, by name.
+        features: Takes row numbers, tensors by those names, and random numbers or None for no disturbances.
+            It returns the features (rows, features), and a loss of its own that is added to the readout's.
+        n_features: How many features a row has.
+        batch_size: Rows per step.
+        device: One of PyTorch's.
+    """
+
+    trainables: Mapping[str, Trainable]
+    features: Callable[[Array, Mapping[str, Any], np.random.Generator | None], tuple[Any, Any]]
+    n_features: int
+    batch_size: int
+    device: Device
+
+
+@dataclass(frozen=True, eq=False)
+class Descent:
+    """The outcome of `descend`.
+
+    Attributes:
+        values: At the check with the least validation loss, by name.
+        curve: Every check, starting with the one before any training.
+        held_out: The training rows that served only for the checks.
+        resumed_at: The epoch at which an interrupted training was taken up; 0 if it was not.
+    """
+
+    values: dict[str, Array]
+    curve: list[Check]
+    held_out: Array
+    resumed_at: float
+
+
+def descend(
+    learner: Learner,
+    problem: Problem,
+    epochs: int,
+    seed: int = 0,
+    checkpoint: Path | None = None,
+    progress: Progress = no_progress,
+    stage: str = "Training the optics",
+) -> Descent:
+    """Train with Adam and a cosine schedule, and keep what validates best. No test sample is read.
+
+    Args:
+        learner: What is trained.
+        problem: The targets, and the training rows.
+        epochs: The most passes over those rows.
+        seed: Fixes the batches and the disturbances.
+        checkpoint: A file that keeps the state after each check, and from which the training resumes.
+        progress: Told of each step.
+        stage: What `progress` is told that this is.
+    """
+    held_out = _held_out(problem)
+    rows = np.setdiff1d(problem.split.train, held_out)
+    size = min(learner.batch_size, len(rows))
+    n_checks = min(_CHECKS, 2 * epochs)
+    per_check = math.ceil(epochs * len(rows) / size / n_checks)
+    total = n_checks * per_check
+
+    put = learner.device.put
+    values = {name: put(np.array(own.value, np.float32)) for name, own in learner.trainables.items()}
+    head = _Head(problem, rows, learner)
+    groups = [{"params": [values[name].requires_grad_()], "lr": own.step} for name, own in learner.trainables.items()]
+    optimizer = torch.optim.Adam([*groups, *head.groups], eps=1e-12, fused=True)
+    rates = [group["lr"] for group in optimizer.param_groups]
+    tensors = [tensor for group in optimizer.param_groups for tensor in group["params"]]
+
+    def check(steps: int) -> Check:
+        return _check(learner, values, problem, rows, held_out, steps * size / len(rows))
+
+    if checkpoint is not None and checkpoint.is_file():
+        state = torch.load(checkpoint, weights_only=True)
+        optimizer.load_state_dict(state["optimizer"])
+        for tensor, stored in zip(tensors, state["tensors"], strict=True):
+            tensor.data.copy_(stored)
+        curve, best = [Check(**fields) for fields in state["curve"]], state["best"]
+    else:
+        curve, best = [check(0)], _copy(values)
+    resumed_at = curve[-1].epoch
+
+    while len(curve) <= n_checks and len(curve) - np.argmin([own.loss for own in curve]) <= _PATIENCE:
+        rng = np.random.default_rng([seed, len(curve)])
+        first = (len(curve) - 1) * per_check
+        for step in range(first, first + per_check):
+            share = min(1, (step + 1) / (_WARM_UP * total)) * (1 + math.cos(math.pi * step / total)) / 2
+            for group, rate in zip(optimizer.param_groups, rates, strict=True):
+                group["lr"] = share * rate
+            epoch, number = divmod(step, len(rows) // size)
+            if step == first or not number:
+                order = np.random.default_rng([seed, 0, epoch]).permutation(rows)
+            batch = order[number * size : (number + 1) * size]
+            features, own_loss = learner.features(batch, values, rng)
+            optimizer.zero_grad()
+            (head.loss(features, batch) + own_loss).backward()
+            optimizer.step()
+            for name, own in learner.trainables.items():
+                values[name].data.clamp_(own.low, own.high)
+            progress(stage, step + 1, total)
+        curve.append(check(first + per_check))
+        if curve[-1].loss < min(own.loss for own in curve[:-1]):
+            best = _copy(values)
+        if checkpoint is not None:
+            state = {"optimizer": optimizer.state_dict(), "tensors": tensors, "curve": list(map(asdict, curve))}
+            with atomically(checkpoint) as scratch, scratch.open("wb") as file:
+                torch.save(state | {"best": best}, file)
+    progress(stage, total, total)
+    return Descent({name: to_numpy(value) for name, value in best.items()}, curve, held_out, resumed_at)
+
+
+class _Head:
+    """A linear readout that is trained along. It stands in for the ridge solve at the end."""
+
+    def __init__(self, problem: Problem, rows: Array, learner: Learner) -> None:
+        self._put, self._are_labels = learner.device.put, problem.are_labels
+        targets = problem.dataset.targets
+        self._weights = np.ones(len(targets), np.float32)
+        if problem.classes is None:
+            targets = targets.reshape(len(targets), -1).astype(np.float32)
+            self._targets = (targets - targets[rows].mean(axis=0)) / (targets[rows].std(axis=0).mean() or 1)
+        else:
+            self._targets = (targets[:, None] == problem.classes).astype(np.float32)
+            counts = self._targets[rows].sum(axis=0)
+            if problem.class_weights and are_uneven(counts[counts > 0]):
+                self._weights = self._targets @ (counts.mean() / counts.clip(1))
+        self._matrix = self._put(np.zeros((learner.n_features, self._targets.shape[1]), np.float32)).requires_grad_()
+        self._bias = self._put(self._targets[rows].mean(axis=0)).requires_grad_()
+        self._sharpness = self._put(np.array(2, np.float32)).requires_grad_()
+        self.groups = [
+            {"params": [self._matrix], "lr": min(0.01, 1 / learner.n_features)},
+            {"params": [self._bias, self._sharpness], "lr": 0.01},
+        ]
+
+    def loss(self, features: Any, rows: Array) -> Any:
+        outputs = (features - features.mean(0)) / (features.var(0) + 1e-6).sqrt() @ self._matrix + self._bias
+        targets = self._put(self._targets[rows])
+        losses = ((outputs - targets) ** 2).sum(1)  # what the ridge solve will minimize
+        if self._are_labels:  # the cross entropy looks at the samples near a border
+            losses = losses + torch.nn.functional.cross_entropy(
+                outputs * self._sharpness.exp(), targets, reduction="none"
+            )
+        return (losses * self._put(self._weights[rows])).mean()
+
+
+def _held_out(problem: Problem) -> Array:
+    """A part of one validation fold. Rows that are tied stay together."""
+    split = problem.split
+    if len(split.train) < _FEWEST_SAMPLES:
+        raise PhotelmError(f"{len(split.train)} training samples are too few to train optics on. Give at least 20.")
+    folds = split.validation_folds()
+    rows = split.train[folds == folds.max()]
+    if folds.max() < 0 or len(rows) == len(folds):
+        raise PhotelmError("training optics needs some samples to validate on, and some to train on. Check the folds.")
+    ties = rows if split.ties is None else split.ties[rows]
+    return np.asarray(rows[np.isin(ties, ties[spread_rows(len(rows), _MOST_HELD_OUT)])])
+
+
+def _check(
+    learner: Learner, values: Mapping[str, Any], problem: Problem, rows: Array, held_out: Array, epoch: float
+) -> Check:
+    some = rows[spread_rows(len(rows), max(_MOST_HELD_OUT, 2 * learner.n_features))]
+    shown = np.union1d(some, held_out)
+    with torch.no_grad():
+        batches = np.array_split(shown, math.ceil(len(shown) / (4 * learner.batch_size)))
+        features = np.concatenate([to_numpy(learner.features(batch, values, None)[0]) for batch in batches])
+    source = sources.FeatureSource.reading(lambda own: features[np.searchsorted(shown, own)], learner.n_features)
+    evaluation = evaluate(problem.on_rows(some, held_out), source)
+    targets, classes = problem.dataset.targets[held_out], evaluation.readout.classes
+    seen = evaluation.readout.decide(evaluation.readout.scores(features[np.searchsorted(shown, some)]))
+    training, validation = problem.score(seen, some).value, evaluation.score.value
+    if classes is None:
+        loss = np.mean((evaluation.outputs - targets.reshape(len(targets), -1)) ** 2)
+    else:
+        loss = np.mean((evaluation.outputs - (targets[:, None] == classes)) ** 2) + 1 - validation
+    return Check(float(epoch), float(training), float(validation), float(loss))
+
+
+def _copy(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value.detach().clone() for name, value in values.items()}

@@ -1,0 +1,53 @@
+"""The baseline for trained optics: one hidden layer of as many rectifiers, trained in the same way."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from photelm.common.devices import Device
+from photelm.common.samples import spread_rows
+from photelm.common.types import Array, Progress, no_progress
+from photelm.evaluation import FeatureSource, Inputs, Problem
+from photelm.optics import Trainable
+from photelm.training.descent import Learner, descend
+from photelm.training.optics import JITTER
+
+
+def digital_network(
+    problem: Problem, inputs: Inputs, width: int, epochs: int, seed: int, progress: Progress = no_progress
+) -> FeatureSource:
+    """The hidden features of a trained network, for the same ridge solve as the optics gets.
+
+    Args:
+        problem: The targets, and the training rows.
+        inputs: The samples and their encoding.
+        width: The number of hidden features.
+        epochs: The most passes over the training samples.
+        seed: Fixes the start and the training.
+        progress: Told of each step.
+    """
+    device = Device("cpu") if inputs.device.is_numpy else inputs.device
+    some = inputs.real_values(inputs.train[spread_rows(len(inputs.train), 2000)])
+    center, spread = some.mean(axis=0), float(np.sqrt(some.var(axis=0).mean())) or 1.0
+    scale = np.float32(spread * np.sqrt(inputs.width))  # a centered sample then has a length of about 1
+
+    def hidden(values: Array, weights: Array, bias: Array) -> Array:
+        rectified: Array = (values @ weights + bias).clip(0)
+        return rectified
+
+    def features(rows: Array, values: Mapping[str, Any], rng: np.random.Generator | None) -> tuple[Any, Any]:
+        samples = inputs.real_values(rows) - center
+        if rng is not None:
+            samples += JITTER * spread * rng.standard_normal(samples.shape, np.float32)
+        return hidden(device.put(samples / scale), **values), 0.0
+
+    start = np.random.default_rng(seed).standard_normal((inputs.width, width), np.float32)
+    trainables = {"weights": Trainable(start, step=0.3), "bias": Trainable(np.zeros(width), step=0.1)}
+    learner = Learner(trainables, features, width, 256, device)
+    found = descend(learner, problem, epochs, seed, progress=progress, stage="Training the digital network")
+    source = FeatureSource.reading(
+        lambda rows: hidden((inputs.real_values(rows) - center) / scale, **found.values), width
+    )
+    return replace(source, unseen=found.held_out)

@@ -1,0 +1,32 @@
+"""A rig that is off by some share of its tolerances."""
+
+from collections.abc import Sequence
+
+from photelm.rig import Realization
+
+ERRORS = ("shift along y", "shift along x", "defocus", "phase scale")
+
+
+def misaligned(rig: Realization, shares: Sequence[float], camera_moves: bool = True) -> Realization:
+    """The same arrays on a bench with errors.
+
+    Args:
+        rig: A built rig.
+        shares: One for each of `ERRORS`, in units of the rig's tolerance for it, with either sign.
+        camera_moves: False for optics that is only known on the sensor's own pixels.
+    """
+    tolerances, camera = rig.tolerances, rig.camera
+    y, x = shares[0] * tolerances.shift, shares[1] * tolerances.shift
+    if camera_moves:
+        offset = camera.offset[0] + y, camera.offset[1] + x
+        camera = camera.model_copy(
+            update={"offset": offset, "defocus": camera.defocus + shares[2] * tolerances.defocus}
+        )
+    slm = rig.slm.model_copy(update={"phase_scale": rig.slm.phase_scale * (1 + shares[3] * tolerances.phase_scale)})
+    # Each plate goes a quarter turn further round than the one before, so that no two errors cancel.
+    elements = []
+    for element in rig.elements:
+        elements.append(element.shifted(-x, y))
+        if elements[-1] is not element:
+            y, x = -x, y
+    return rig.model_copy(update={"camera": camera, "slm": slm, "elements": tuple(elements)})

@@ -1,0 +1,194 @@
+"""Train a rig's masks, plates and kernels for a problem."""
+
+import hashlib
+import math
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from photelm.common.devices import Device
+from photelm.common.errors import PhotelmError
+from photelm.common.samples import spread_rows
+from photelm.common.types import Array, Progress, Shape, no_progress
+from photelm.data.downloads import data_folders
+from photelm.evaluation import Inputs, Problem
+from photelm.optics import Embedding
+from photelm.rig import Realization, Rig
+from photelm.simulation import Detector, Reference
+from photelm.simulation.panel import LitPixels
+from photelm.training.descent import Descent, Learner, descend
+from photelm.training.gradients import MASK, DifferentiableOptics
+from photelm.training.misalignment import misaligned
+
+_FAINTEST = 0.2  # of the strongest mode's amplitude. Training drops fainter modes, which add about 1% of the light
+_ELECTRONS = 2500  # per feature, on average, unless the rig fixes its exposure
+_LIGHT_REWARD = 0.01  # loss that is saved by e times the light
+JITTER = 0.3  # of the patterns' own spread
+_BUDGET = 1.5e12  # complex multiplications in the forward passes of a training whose length is not given
+_MOST_STEPS = 6000
+# In units of the tolerances. The aligned bench comes first; the others meet each error with both signs of each other.
+_BENCHES = [(0, 0, 0, 0), *((y, x, z, y * x * z) for y in (-1, 1) for x in (-1, 1) for z in (-1, 1))]
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedOptics:
+    """The outcome of `train_optics`.
+
+    Attributes:
+        rig: Built and trained.
+        untrained: The same rig at the start.
+        descent: The learning curve, and the rows that were held out.
+        epochs: The most that were allowed.
+    """
+
+    rig: Realization
+    untrained: Realization
+    descent: Descent
+    epochs: int
+
+
+def train_optics(
+    rig: Rig,
+    problem: Problem,
+    inputs: Inputs,
+    seed: int = 0,
+    epochs: int | None = None,
+    checkpoints: list[Path] | None = None,
+    progress: Progress = no_progress,
+) -> TrainedOptics:
+    """Train all that the rig's elements mark as trainable, and the SLM's mask if there is one or nothing else is.
+
+    Each step sees shot noise, read noise, the SLM's gray levels, and a bench that is off by its tolerances.
+
+    Args:
+        rig: The start, with any arrays that it carries.
+        problem: The targets, and the training rows.
+        inputs: The samples and their encoding.
+        seed: Fixes what the rig leaves to chance, and the training.
+        epochs: The most passes over the training samples; by default, as many as take a few minutes.
+        checkpoints: If given, the state is kept in the user's cache, where the same training finds it after a
+            kill. The file is added to this list, for `forget`.
+        progress: Told of each step.
+    """
+    if epochs is not None and epochs < 1:
+        raise PhotelmError(f"the number of epochs must be at least 1, not {epochs}.")
+    cells, train = inputs.encoding.cells, problem.split.train
+
+    def show(rows: Array) -> Array:
+        return inputs.encoding.patterns(inputs.values(rows))
+
+    some = show(train[spread_rows(len(train), 256)])
+    start = with_trainable_mask(rig.built(seed, some), cells)
+    device = Device("cpu") if inputs.device.is_numpy else inputs.device
+    benches = [DifferentiableOptics(start, cells, device, _FAINTEST)]
+    moves = not benches[0].reference.lands_on_pixels
+    benches += [DifferentiableOptics(misaligned(start, own, moves), cells, device, _FAINTEST) for own in _BENCHES[1:]]
+    learner = optical_learner(start, benches, show, float(np.sqrt(some.var(axis=0).mean())), device)
+    if epochs is None:
+        affordable = _BUDGET / (benches[0].cost * len(train))
+        epochs = max(1, round(min(affordable, _MOST_STEPS * learner.batch_size / len(train), 100)))
+
+    checkpoint = None
+    if checkpoints is not None:
+        identity = f"{start.to_dict()} {inputs.fingerprint(problem)} {problem.class_weights} {seed} {epochs} {device}"
+        digest = hashlib.sha256(identity.encode() + problem.split.validation_folds().tobytes())
+        folder = os.environ.get("PHOTELM_CHECKPOINTS") or data_folders("training")[-1]
+        checkpoint = Path(folder) / f"{digest.hexdigest()[:24]}.pt"
+        checkpoints.append(checkpoint)
+    descent = descend(learner, problem, epochs, seed, checkpoint, progress)
+    return TrainedOptics(with_values(start, benches[0].reference, descent.values), start, descent, epochs)
+
+
+def forget(checkpoints: list[Path]) -> None:
+    """Delete the stored states of trainings whose outcome is safe.
+
+    Args:
+        checkpoints: As `train_optics` filled it.
+    """
+    for checkpoint in checkpoints:
+        checkpoint.unlink(missing_ok=True)
+
+
+def with_trainable_mask(rig: Realization, cells: Shape) -> Realization:
+    """The rig with its embedding marked as trained, unless it has none and something else to train.
+
+    Args:
+        rig: A built rig.
+        cells: (rows, columns) of the patterns.
+    """
+    reference = Reference(rig, cells)
+    has_others = any(own.name != MASK for recipe in reference.path.recipes for own in recipe.inputs.values())
+    has_slm = isinstance(reference.panel, LitPixels)
+    if not has_slm and not has_others:
+        raise PhotelmError("this rig has no SLM and nothing else to train. Add an element of the kind phase-plate.")
+    if rig.embedding.kind != "none" and has_slm:
+        return rig.model_copy(update={"embedding": rig.embedding.model_copy(update={"kind": "trained"})})
+    if has_others:
+        return rig
+    spare = 1.98 * math.pi - rig.slm.phase_depth  # with a mask no deeper than this, the phase never wraps
+    embedding = Embedding(
+        kind="noise", depth=spare if spare > 0.9 * math.pi else 2 * math.pi, block=rig.slm.macropixel or 1
+    )
+    flat = np.full_like(embedding.realize(rig.slm.pixels, np.random.default_rng(0)), 0.5)
+    return with_trainable_mask(rig.model_copy(update={"embedding": embedding}).with_arrays({MASK: flat}), cells)
+
+
+def with_values(rig: Realization, reference: Reference, values: Mapping[str, Array]) -> Realization:
+    """The rig with trained values in place of its own.
+
+    Args:
+        rig: A built rig.
+        reference: Its optics.
+        values: By the names in `DifferentiableOptics.trainables`.
+    """
+    arrays = {name: value for name, value in values.items() if name in rig.arrays}
+    if MASK in arrays and isinstance(reference.panel, LitPixels):
+        mask = np.zeros_like(rig.arrays[MASK])
+        is_bounded = math.isfinite(reference.panel.trainable_mask.high)
+        mask[reference.panel.lit_blocks] = arrays[MASK] if is_bounded else arrays[MASK] % 1
+        arrays[MASK] = mask
+    fields = {name: value.tolist() for name, value in values.items() if name not in arrays}
+    return rig.without_arrays().with_settings(fields).with_arrays({**rig.arrays, **arrays})
+
+
+def optical_learner(
+    rig: Realization, benches: list[DifferentiableOptics], show: Callable[[Array], Array], spread: float, device: Device
+) -> Learner:
+    """The square roots of noisy counts, with a reward for light.
+
+    Args:
+        rig: A built rig.
+        benches: Its optics, first aligned and then misaligned. Each step takes one at random.
+        show: Takes row numbers, and gives their patterns.
+        spread: The standard deviation of a cell from one pattern to the next.
+        device: One of PyTorch's.
+    """
+    camera = rig.camera
+    step = camera.full_well / camera.max_count  # electrons per count
+    fixed_variance = camera.binning**2 * camera.read_noise**2 / camera.frames
+
+    def features(rows: Array, values: Mapping[str, Any], rng: np.random.Generator | None) -> tuple[Any, Any]:
+        patterns, bench = show(rows), benches[0]
+        if rng is not None:
+            bench = benches[rng.integers(len(benches))]
+            if not np.iscomplexobj(patterns):  # without this, a mask with many pixels learns its samples by heart
+                jitter = rng.standard_normal(patterns.shape, np.float32)
+                patterns = (patterns + JITTER * spread * jitter).clip(0, 1)
+        shares: Any = bench(patterns, values)
+        mean = shares.mean() + 1e-30
+        if camera.exposure is None:  # it will be set to suit whatever light there is
+            electrons = shares * (_ELECTRONS / mean)
+            variance = electrons
+        else:
+            electrons = shares * Detector(rig, camera.exposure, 0).electrons_per_share
+            variance = electrons * camera.shot_noise / camera.frames + fixed_variance + step**2 / 12
+        noise = (rng or np.random.default_rng(rows[0])).standard_normal(tuple(shares.shape), np.float32)
+        noisy = electrons + (variance + 1e-3).sqrt() * device.put(noise)
+        return (noisy.clamp(min=0) + 0.375).sqrt(), -_LIGHT_REWARD * mean.log()
+
+    batch_size = 256 if benches[0].cost < 3e6 else 64
+    return Learner(benches[0].trainables, features, camera.n_features, batch_size, device)
