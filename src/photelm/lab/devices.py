@@ -16,7 +16,10 @@ from photelm.lab.bench_file import BenchFile
 
 
 class Display(Protocol):
-    """An SLM. It may also have `phase_sign`: -1 if phase falls as the gray level rises."""
+    """An SLM. It may also have `phase_sign`: -1 if phase falls as the gray level rises.
+
+    An emulated one may have a `clock`, with the methods of `Clock`, so that waiting for it takes no time.
+    """
 
     shape: Shape
     """(height, width)"""

@@ -265,7 +265,7 @@ def open_station(bench: BenchFile, rig: Rig, seed: int = 0) -> Iterator[Station]
     rig = rig.with_arrays(rig.model_copy(update={"elements": made_to_order}).built(seed).arrays)
     if not bench.is_virtual:
         with open_devices(bench, rig.laser.wavelength) as (display, sensor):
-            yield Station(rig, bench, display, sensor, Clock())
+            yield Station(rig, bench, display, sensor, getattr(display, "clock", Clock()))
         return
     # What comes from files stays with the rig, so that a model of this bench never has to open them.
     from_files = tuple(element for element in rig.elements if files_of(element))
