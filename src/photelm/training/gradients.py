@@ -1,20 +1,24 @@
 """A rig's own steps under PyTorch, from its trainable values to the light on each feature's pixels."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 from array_api_compat import array_namespace
+from scipy.linalg import block_diag
 
-from photelm.common.devices import Device, phasor
+from photelm.common.devices import Device, has_gradient, phasor
 from photelm.common.types import Array, Shape
 from photelm.optics import Trainable
-from photelm.optics.engine.steps import Separable, Step, propagate
+from photelm.optics.engine.convolutions import Convolutions
+from photelm.optics.engine.steps import Screen, Separable, Step, propagate
 from photelm.optics.engine.trainable import Recipe
+from photelm.optics.parts.slm import exposures
 from photelm.rig import Realization
 from photelm.simulation import Reference
 from photelm.simulation.compiler import camera_modes, merged_steps, single_precision
+from photelm.simulation.copies import Lattice, reads_copies
 from photelm.simulation.modulator import exact_modulators
 from photelm.simulation.operator import PixelPlane, SensorPlane
 from photelm.simulation.panel import LitPixels, spread
@@ -22,6 +26,8 @@ from photelm.simulation.responses import shapes_along
 from photelm.training.pytorch import torch
 
 MASK = "embedding/mask"
+_DAMPED = 32  # directions
+_POWER = 1.25  # at 2, they would be whitened; chosen on validation samples
 Values = Mapping[str, Array]
 
 
@@ -36,6 +42,7 @@ class DifferentiableOptics:
 
     Attributes:
         trainables: What can be trained, by names of the form "PART/ARRAY" or "PART.FIELD".
+        launch: Takes the patterns and the values, and gives the field in front of the remaining steps.
         cost: Of one pattern, in complex multiplications.
     """
 
@@ -46,24 +53,27 @@ class DifferentiableOptics:
             own.name: own for recipe in reference.path.recipes for own in recipe.inputs.values() if own.name != MASK
         }
         steps = list(reference.path.steps)
+        self._lattice = Lattice.of(rig) if reads_copies(rig.camera, steps) else None
         self._set_detectors(rig, steps, faintest)
         recipes = {id(steps[recipe.position]): recipe for recipe in reference.path.recipes}
 
-        self._launch: Callable[[Array, Values], Array]
+        self.launch: Callable[[Array, Values], Array]
         if isinstance(panel, LitPixels) and rig.embedding.kind == "trained":
             self.trainables[MASK] = panel.trainable_mask
             steps = _merged_around(steps, recipes)
-            shape, first = (1, *panel.illumination.shape), steps[0]
-            self._launch, self.cost = partial(self._pixel_by_pixel, panel), 200 * math.prod(shape)
+            # A fixed screen on the SLM's own pixels, such as its aberration, can be folded in too.
+            screens = [own for own in steps[:1] if isinstance(own, Screen) and id(own) not in recipes]
+            shape, first = (1, *panel.illumination.shape), steps[len(screens)]
+            self.launch, self.cost = partial(self._pixel_by_pixel, panel), 200 * math.prod(shape)
             if panel.slm.adds_gray_levels and isinstance(first, Separable) and id(first) not in recipes:
                 folded = math.prod(cells) * math.prod(first.shape(shape))
                 if folded < self.cost + first.cost(shape):
-                    self._launch, self.cost = FoldedMask(panel, first, device), folded
-                    steps, shape = steps[1:], first.shape(shape)
+                    self.launch, self.cost = FoldedMask(panel, first, device, *screens), folded
+                    steps, shape = steps[1 + len(screens) :], first.shape(shape)
         else:
             source = min(exact_modulators(panel), key=lambda source: math.prod(source.shape))
             steps, shape = _merged_around([*source.steps, *steps], recipes), (1, *source.shape)
-            self._launch, self.cost = lambda patterns, values: source(patterns), 0
+            self.launch, self.cost = lambda patterns, values: source(patterns), 0
         self.cost += sum(step.cost(before) for step, before in zip(steps, shapes_along(steps, shape), strict=False))
         self._steps = [recipes.get(id(step)) or device.holding(single_precision(step)) for step in steps]
 
@@ -74,9 +84,35 @@ class DifferentiableOptics:
             patterns: (batch, *cells) from 0 to 1, or complex.
             values: A tensor for each name in `trainables`.
         """
+        if patterns.ndim == 4:
+            mean: Array = torch.stack([self(own, values) for own in exposures(patterns)]).mean(0)
+            return mean
         patterns = self._device.put(patterns)
         steps = [self._made(step, values) if isinstance(step, Recipe) else step for step in self._steps]
-        bands = self._sensor(propagate(steps, self._launch(patterns, values), patterns))
+        if self._lattice is not None:
+            *before, last = steps
+            assert isinstance(last, Convolutions)
+            fields, lattice = propagate(before, self.launch(patterns, values), patterns), self._lattice
+            squares = last.power_in_squares(fields, lattice.rows, lattice.columns, lattice.side)
+            return squares.reshape(len(squares), -1)[:, self._device.put(lattice.chosen)]
+        return self._read(propagate(steps, self.launch(patterns, values), patterns))
+
+    def superposed(self, basis: Array, coefficients: Array, values: Values) -> Array:
+        """(batch, features) as from a call, for sums of a few fields. Only those few are propagated.
+
+        Args:
+            basis: (fields, *cells) complex patterns, for a rig that has no SLM and so is linear in them.
+            coefficients: (batch, fields) how much of each is in a pattern.
+            values: A tensor for each name in `trainables`.
+        """
+        basis = self._device.put(basis)
+        steps = [self._made(step, values) if isinstance(step, Recipe) else step for step in self._steps]
+        fields = propagate(steps, self.launch(basis, values), basis)
+        sums = self._device.put(coefficients) @ fields.reshape(len(fields), -1)
+        return self._read(sums.reshape(len(sums), *fields.shape[1:]))
+
+    def _read(self, fields: Array) -> Array:
+        bands = self._sensor(fields)
         return bands.reshape(len(bands), -1)[:, self._band_of]
 
     def _made(self, recipe: Recipe, values: Values) -> Step:
@@ -95,6 +131,9 @@ class DifferentiableOptics:
             behind = np.arange(count) - firsts[:, None]
             bands.append(((behind >= 0) & (behind < rig.camera.binning)).astype(np.float32))
             band_of.append(own)
+        sides = self.reference.camera
+        if rig.camera.is_askew:
+            bands, band_of, sides = _upright_squares(rig, self.reference)
         self._band_of = self._device.put(band_of[0] * len(bands[1]) + band_of[1])
         self._sensor: Callable[[Array], Array]
         if self.reference.lands_on_pixels:
@@ -102,7 +141,7 @@ class DifferentiableOptics:
             self._sensor = lambda fields: down @ pixels(fields) @ across.T
             return
         to_modes, nodes, weights = [], [], []
-        for band, (at_nodes, rule) in zip(bands, self.reference.camera, strict=True):
+        for band, (at_nodes, rule) in zip(bands, sides, strict=True):
             is_read = (band @ rule).any(axis=0)
             rule = (band @ rule)[:, is_read]
             from_modes, matrix = camera_modes(at_nodes[is_read], rule, faintest)
@@ -115,28 +154,83 @@ class DifferentiableOptics:
         self._sensor = SensorPlane(nodes[0], nodes[1], weights[0], weights[1], self._device)
 
 
+def even_out(benches: Sequence[DifferentiableOptics], patterns: Array) -> None:
+    """Make the gradient of a folded mask a better step, and no longer the true gradient.
+
+    What all patterns share, such as a dark background, would rule every step, and the mask would stay a linear
+    filter for many epochs. So the gradient is damped along the patterns' strongest directions.
+
+    Args:
+        benches: Variants of one rig. Those whose mask is not folded stay as they are.
+        patterns: (samples, *cells) training patterns, on the benches' device.
+    """
+    folded = [bench.launch for bench in benches if isinstance(bench.launch, FoldedMask)]
+    damping = folded[0].damping(patterns) if folded else None
+    for mask in folded:
+        mask.damped = damping
+
+
+def _upright_squares(rig: Realization, reference: Reference) -> tuple[list[Array], list[Array], list[tuple[Array, Array]]]:
+    """Bands, each feature's band, and their nodes, with each square of an askew sensor upright about its center."""
+    camera, corners = rig.camera, rig.pooling.positions
+    pitch = camera.pixel_pitch / camera.magnification
+    centers = np.mean([camera.places(*corners.T), camera.places(*(corners.T + camera.binning - 1))], axis=0)
+    bands, band_of, sides = [], [], []
+    for section, places in zip(reference.path.sections, centers, strict=True):
+        quarters, own = np.unique(np.rint(4 * places / pitch), return_inverse=True)
+        edges = pitch * (quarters[:, None] / 4 + np.array([-0.5, 0.5]) * camera.binning)
+        points, rules = zip(*map(section.nodes, edges), strict=True)
+        bands.append(np.eye(len(quarters)))
+        band_of.append(own)
+        sides.append((section.at(np.concatenate(points)) * math.sqrt(pitch), block_diag(*rules) / pitch))
+    return bands, band_of, sides
+
+
 class FoldedMask:
     """The SLM and the step behind it as one small matrix, since the field there is linear in the cells' phasors.
 
     The mask's crosstalk is exact. That of the data, and wraps of the sum on a panel that is not ideal, are left out.
+    A curved response is followed exactly at the middle of the data's range, and by its mean slope from there.
 
     Args:
         panel: The SLM's lit pixels.
         after: The first step behind the SLM.
         device: One of PyTorch's.
+        screen: A screen on the SLM's pixels, if there is one before that step.
     """
 
-    def __init__(self, panel: LitPixels, after: Separable, device: Device) -> None:
+    def __init__(self, panel: LitPixels, after: Separable, device: Device, screen: Screen | None = None) -> None:
         self._panel, slm = panel, panel.slm
+        light = panel.illumination if screen is None else screen(panel.illumination)
+        self._wavefront = None if screen is None else device.put(np.angle(light).astype(np.float32))
+        self._middle, self._straight = 0.0, slm
+        if slm.phase_curve:
+            depth = slm.phase_depth / (2 * math.pi) * slm.gray_levels
+            levels = panel.background().ravel()
+            rise = np.angle(np.mean(phasor(slm.phase((levels + depth / 2) % slm.gray_levels) - slm.phase(levels))))
+            scale = float(rise % (2 * math.pi)) / (slm.phase_depth / 2)
+            self._middle, self._straight = depth / 2, slm.model_copy(update={"phase_curve": (), "phase_scale": scale})
         (rows, down), (columns, across) = map(_by_cell, panel.cell_of, (after.rows, after.columns))
         self._rows, self._columns = device.put(rows.ravel()), device.put(columns.ravel())
-        self._light = device.put((panel.illumination * (1 - slm.cover_glass))[rows].astype(np.float32))
-        self._glass = device.put(after(panel.illumination * slm.cover_glass).astype(np.complex64))
+        self._light = device.put((np.abs(light) * (1 - slm.cover_glass))[rows].astype(np.float32))
+        self._glass = device.put(after(light * slm.glass_field).astype(np.complex64))
         # PyTorch is several times quicker with real arrays, so real and imaginary parts are stacked.
         self._down = device.put(np.block([[down.real, -down.imag], [down.imag, down.real]]))
         self._across = device.put(np.concatenate([across.real, across.imag], axis=1))
         # Pixels outside the active area are one more row and column of cells, which show zero.
         self._cells = [np.unique(cell_of) for cell_of in panel.cell_of]
+        self.damped: tuple[Array, Array] | None = None
+
+    def damping(self, patterns: Array) -> tuple[Array, Array]:
+        """Two thin factors that take most of the patterns' strongest directions out of a gradient.
+
+        Args:
+            patterns: (samples, *cells) training patterns.
+        """
+        _, strengths, directions = torch.linalg.svd(self._phasors(patterns), full_matrices=False)
+        count = min(_DAMPED, len(strengths) // 4)
+        kept = (strengths[count].clamp(min=1e-2 * strengths[0]) / strengths[:count]).clamp(max=1) ** _POWER
+        return directions[:count].mH * (1 - kept), directions[:count]
 
     def __call__(self, patterns: Array, values: Values) -> Array:
         """(batch, 1, rows, columns) the field behind the first step.
@@ -145,17 +239,29 @@ class FoldedMask:
             patterns: (batch, *cells) from 0 to 1, or complex.
             values: They hold the mask.
         """
-        slm, shown = self._panel.slm, spread(patterns, *self._cells)
-        phasors = phasor(slm.phase(slm.hologram(shown, array_namespace(shown).zeros_like(shown[0].real))))
-        fields = phasors.reshape(len(patterns), -1) @ self._matrix(values[MASK])
+        matrix = self._matrix(values[MASK])
+        if self.damped is not None and has_gradient(matrix):
+            left, right = self.damped
+            matrix.register_hook(lambda gradient: gradient - left @ (right @ gradient))
+        fields = self._phasors(patterns) @ matrix
         lit: Array = fields.reshape(len(patterns), 1, *self._glass.shape) + self._glass
         return lit
+
+    def _phasors(self, patterns: Array) -> Array:
+        slm, shown = self._straight, spread(patterns, *self._cells)
+        levels = slm.hologram(shown, array_namespace(shown).zeros_like(shown[0].real))
+        return phasor(slm.phase(levels)).reshape(len(patterns), -1)
 
     def _matrix(self, mask: Array) -> Array:
         """(cells, modes) what each cell sends into each mode."""
         slm, xp = self._panel.slm, array_namespace(mask)
         (n_rows, n_columns), (n_down, n_across) = map(len, self._cells), self._glass.shape
-        phase = slm.blurred(slm.phase(self._panel.background(mask)))
+        levels = self._panel.background(mask)
+        if self._middle:
+            phase = slm.phase((levels + self._middle) % slm.gray_levels) - self._straight.phase(np.array(self._middle)).item()
+        else:
+            phase = slm.phase(levels)
+        phase = slm.blurred(phase) if self._wavefront is None else slm.blurred(phase) + self._wavefront
         phase = xp.take(phase, self._rows, axis=0).reshape(self._light.shape)
         parts = self._down @ xp.concat([self._light * xp.cos(phase), self._light * xp.sin(phase)], axis=1)
         parts = xp.take(parts.reshape(-1, parts.shape[-1]).T.contiguous(), self._columns, axis=0)

@@ -21,7 +21,7 @@ from photelm.rig import Realization, Rig
 from photelm.simulation import Detector, Reference
 from photelm.simulation.panel import LitPixels
 from photelm.training.descent import Descent, Learner, descend
-from photelm.training.gradients import MASK, DifferentiableOptics
+from photelm.training.gradients import MASK, DifferentiableOptics, even_out
 from photelm.training.misalignment import misaligned
 
 _FAINTEST = 0.2  # of the strongest mode's amplitude. Training drops fainter modes, which add about 1% of the light
@@ -82,11 +82,13 @@ def train_optics(
         return inputs.encoding.patterns(inputs.values(rows))
 
     some = show(train[spread_rows(len(train), 256)])
+    rig = inputs.coded(rig, seed)
     start = with_trainable_mask(rig.built(seed, some), cells)
     device = Device("cpu") if inputs.device.is_numpy else inputs.device
     benches = [DifferentiableOptics(start, cells, device, _FAINTEST)]
     moves = not benches[0].reference.lands_on_pixels
     benches += [DifferentiableOptics(misaligned(start, own, moves), cells, device, _FAINTEST) for own in _BENCHES[1:]]
+    even_out(benches, device.put(show(train[spread_rows(len(train), 1024)])))
     learner = optical_learner(start, benches, show, float(np.sqrt(some.var(axis=0).mean())), device)
     if epochs is None:
         affordable = _BUDGET / (benches[0].cost * len(train))
@@ -123,6 +125,11 @@ def with_trainable_mask(rig: Realization, cells: Shape) -> Realization:
     reference = Reference(rig, cells)
     has_others = any(own.name != MASK for recipe in reference.path.recipes for own in recipe.inputs.values())
     has_slm = isinstance(reference.panel, LitPixels)
+    if rig.slm.has_mirrors and not has_others:
+        raise PhotelmError(
+            "this rig has nothing to train: its mirrors are only on or off, so they show no mask, and a diffuser is "
+            "as it was ground. Add an element of the kind phase-plate."
+        )
     if not has_slm and not has_others:
         raise PhotelmError("this rig has no SLM and nothing else to train. Add an element of the kind phase-plate.")
     if rig.embedding.kind != "none" and has_slm:
@@ -175,7 +182,8 @@ def optical_learner(
         patterns, bench = show(rows), benches[0]
         if rng is not None:
             bench = benches[rng.integers(len(benches))]
-            if not np.iscomplexobj(patterns):  # without this, a mask with many pixels learns its samples by heart
+            # Without jitter, a mask with many pixels learns its samples by heart. Small kernels do not.
+            if not np.iscomplexobj(patterns) and not bench.reference.lands_on_pixels:
                 jitter = rng.standard_normal(patterns.shape, np.float32)
                 patterns = (patterns + JITTER * spread * jitter).clip(0, 1)
         shares: Any = bench(patterns, values)
