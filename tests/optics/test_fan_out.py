@@ -18,6 +18,9 @@ SMALL = {
     "camera.features": 54,
 }
 RIG = Rig.load("convolution").with_settings(SMALL)
+TILED = RIG.with_settings(
+    {"slm.active_area": [24, 48], "fan-out.tiles": 3, "fan-out.complex_taps": True, "camera.pixels": [16, 66]}
+)
 
 
 def built(cells=(6, 6), rig=RIG):
@@ -25,15 +28,47 @@ def built(cells=(6, 6), rig=RIG):
     return Simulator.of(realization, cells), realization.arrays_of("fan-out")
 
 
-@pytest.mark.parametrize("cells", [(6, 6), (4, 5)])
-def test_the_fast_path_equals_propagation_through_the_exported_mask(cells):
-    (bench, arrays), shown = built(cells), patterns(2, cells, seed=1)
-    panel, mask = bench.optics.reference.panel, RIG.elements[0].pupil(arrays, (6, 6))
-    fields = np.zeros((2, 64, 96), complex)  # SLM pixels, over the whole image of the sensor
-    fields[:, :24, :24] = panel.field(panel.hologram(shown))[:, 0]
+@pytest.mark.parametrize(("rig", "cells"), [(RIG, (6, 6)), (RIG, (4, 5)), (TILED, (6, 12))])
+def test_the_fast_path_equals_propagation_through_the_exported_mask(rig, cells):
+    (bench, arrays), shown = built(cells, rig), patterns(2, cells, seed=1)
+    (rows, columns), (height, width) = rig.camera.pixels, rig.slm.active_area
+    panel, mask = bench.optics.reference.panel, rig.elements[0].pupil(arrays, (height // 4, width // 4))
+    fields = np.zeros((2, 4 * rows, 4 * columns), complex)  # SLM pixels, over the whole image of the sensor
+    fields[:, :height, :width] = panel.field(panel.hologram(shown))[:, 0]
     image = np.fft.ifft2(np.fft.fft2(fields) * np.tile(mask, (4, 4)))
-    expected = np.sum(np.abs(image.reshape(2, 16, 4, 24, 4)) ** 2, axis=(2, 4))
+    expected = np.sum(np.abs(image.reshape(2, rows, 4, columns, 4)) ** 2, axis=(2, 4))
     assert relative_error(bench.optics(shown), expected) < 2e-3
+
+
+@pytest.mark.parametrize(
+    ("rig", "cells", "exposure", "settings"),
+    [
+        (RIG, (6, 6), 1e-5, {}),
+        (RIG, (6, 6), 1e-7, {"camera.frames": 3, "camera.black_level": 4, "camera.features": 50}),
+        (RIG, (6, 6), 1e-9, {"camera.full_well": 50, "camera.read_noise": 0.5}),
+        (TILED, (6, 12), 1e-4, {}),
+    ],
+)
+def test_the_shortcut_has_the_means_and_covariances_of_whole_frames(rig, cells, exposure, settings):
+    bench, ids = built(cells, rig.with_settings(settings))[0].at(exposure), np.arange(1500)
+    shown = np.repeat(patterns(1, cells), len(ids), axis=0)
+    quick, whole = bench.features(shown, ids), bench.detector.pooling(bench.expose(shown, ids))
+    assert np.all(np.abs(quick.mean(0) - whole.mean(0)) <= 5 * whole.std(0) * np.sqrt(2 / len(ids)) + 0.01)
+    assert quick.var(0).sum() == pytest.approx(whole.var(0).sum(), rel=0.05)
+    assert quick.sum(1).var() == pytest.approx(whole.sum(1).var(), rel=0.2)  # overlapping squares share noise
+    assert np.array_equal(bench.features(shown[:3], ids[70:73]), quick[70:73])
+
+
+@pytest.mark.parametrize(("rig", "cells"), [(RIG, (6, 6)), (TILED, (6, 12))])
+def test_the_covariance_form_for_training_gives_the_light_on_each_feature(rig, cells):
+    pytest.importorskip("torch")
+    from photelm.common.devices import Device
+    from photelm.training.gradients import DifferentiableOptics
+
+    (bench, arrays), shown, device = built(cells, rig), patterns(3, cells), Device("cpu")
+    optics = DifferentiableOptics(bench.detector.rig, cells, device)
+    light = optics(shown, {"fan-out/kernels": device.put(arrays["kernels"])}).numpy()
+    assert relative_error(light, bench.detector.pooling(bench.optics(shown))) < 1e-4
 
 
 def test_the_mask_is_passive_between_its_samples_too():
@@ -42,7 +77,7 @@ def test_the_mask_is_passive_between_its_samples_too():
 
 
 def test_features_are_sums_of_noisy_saturating_pixels():
-    (bench, _), shown = built(), patterns(3, (6, 6))
+    (bench, _), shown = built(rig=RIG.with_settings({"camera.shortcut": False})), patterns(3, (6, 6))
     bench = bench.at(1e-5)
     frames = bench.expose(shown, np.arange(3))
     assert 0.02 < np.mean(frames == 255) < 0.9

@@ -4,6 +4,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.samples import Samples, Sound, is_listed, is_table
+from photelm.common.types import Color
 from photelm.encoding.arrays import ArrayEncoding
 from photelm.encoding.audio import AudioEncoding
 from photelm.encoding.base import Encoding
@@ -16,13 +17,14 @@ ENCODINGS: dict[str, type[Encoding]] = {
 }
 
 
-def fit_encoding(samples: Samples, seed: int, cells: int | None = None) -> Encoding:
+def fit_encoding(samples: Samples, seed: int, cells: int | None = None, color: Color = "mosaic") -> Encoding:
     """The encoding that suits the samples, fitted to them.
 
     Args:
         samples: The training samples.
         seed: Fixes where the values of a table lie on the SLM.
         cells: About how many cells per side; by default as the data suggests.
+        color: How the colors of an image reach the light.
     """
     if cells is not None and not 1 <= cells <= 1024:
         raise PhotelmError(f"the number of cells per side must be from 1 to 1,024, not {cells}.")
@@ -35,5 +37,5 @@ def fit_encoding(samples: Samples, seed: int, cells: int | None = None) -> Encod
     if not is_listed(samples) and samples.dtype.kind == "c":
         return FieldEncoding.fit(samples)
     if is_listed(samples) or looks_like_images(samples.shape):
-        return ImageEncoding.fit(samples, cells)
+        return ImageEncoding.fit(samples, cells, color)
     return ArrayEncoding.fit(samples, np.random.default_rng(seed), cells)

@@ -1,13 +1,14 @@
 """Images of any size, gray or in color."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Self
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.samples import Samples, check_finite, is_listed, is_table, spread_rows, take
-from photelm.common.types import Array, Shape
+from photelm.common.samples import Samples, Sound, check_finite, is_listed, is_table, spread_rows, take
+from photelm.common.types import Array, Color, Shape
 from photelm.encoding.base import GRID, Encoding, far_outside, resampling, to_unit_range
 from photelm.encoding.brightness import check_levels, levels_of, usual_levels
 from photelm.encoding.outliers import usual_limits
@@ -16,13 +17,19 @@ _LARGEST_KEPT = 32  # cells per side; a larger image is reduced
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MOSAIC = np.array([[0, 1], [1, 2]])
 _FITTED_ON = 500
+_CELLS_PER_PIXEL = {"mosaic": (2, 2), "tiles": (1, 3), "exposures": (1, 1)}
+_COLOR_WORDS = {
+    "mosaic": "as a mosaic in which a pixel takes 2 by 2 cells",
+    "tiles": "as a red, a green and a blue tile side by side",
+    "exposures": "as a red, a green and a blue pattern in turn, whose light adds in intensity",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class ImageEncoding(Encoding):
     """Images are averaged down to one grid. All pixels share one scale, so that a picture keeps its contrast.
 
-    A gray pixel takes one cell. A color pixel takes four: red, green twice, and blue.
+    A gray pixel takes one cell. How a color pixel is shown, `shown_as` says.
     """
 
     kind = "image"
@@ -40,41 +47,43 @@ class ImageEncoding(Encoding):
     """The usual peaks and black levels in training. If empty, new images are not checked."""
     clipped: tuple[float, ...] = ()
     """The least and greatest training value, if some were left out of the range as outliers."""
+    shown_as: Color = "mosaic"
+    """The SLM's `color`. For exposures, the layout has a last axis with the three colors."""
 
     @classmethod
-    def fit(cls, samples: Samples, side: int | None = None) -> Self:
+    def fit(cls, samples: Samples, side: int | None = None, shown_as: Color = "mosaic") -> Self:
         """Choose the grid and the range of values.
 
         Args:
             samples: The training images, as a stack, a list or files.
             side: The most cells per side. By default, small images keep their size.
+            shown_as: How colors reach the light. Tiles show a gray image three times.
         """
         some = take(samples, spread_rows(len(samples), _FITTED_ON))
-        shapes, depths, color = [], set(), False
+        shapes, depths, color = [], set(), shown_as == "tiles"
         for image in map(np.asarray, some):
-            pixels = _channels(image[None])
             shapes.append(image.shape)
             depths.add(_bits(image))
-            color = color or bool((pixels != pixels[..., :1]).any())
+            color = _is_colored(image) or color
         bits = min(depths - {0}, default=0)
         height, width = np.median([shape[:2] for shape in shapes], axis=0)
         longest = side or (GRID if max(height, width) > _LARGEST_KEPT and not color else _LARGEST_KEPT)
-        shrink = min(1, max(1, longest // (2 if color else 1)) / max(height, width))
+        shrink = min(1, max(1, longest // (2 if color and shown_as == "mosaic" else 1)) / max(height, width))
         rows, columns = (max(1, round(size * shrink)) for size in (height, width))
         layout = np.arange(rows * columns).reshape(rows, columns)
         if color:
-            layout = (3 * layout[:, None, :, None] + _MOSAIC[:, None, :]).reshape(2 * rows, 2 * columns)
-        unscaled = cls(layout, 0.0, 1.0, color, shapes[0], bits)
+            layout = _color_layout(layout, shown_as)
+        unscaled = cls(layout, 0.0, 1.0, color, shapes[0], bits, shown_as=shown_as)
         pixels = unscaled._resized(some)
         low, high, floor, ceiling = usual_limits(pixels)
-        as_stored = not is_listed(samples) and samples.shape[1:] == layout.shape
+        as_stored = not is_listed(samples) and not color and samples.shape[1:] == layout.shape
         every = unscaled._resized(samples) if as_stored else pixels
         least, greatest = float(every.min()), float(every.max())
         # Of a large stack only some images were looked at, and the others may widen the range a little.
         low = least if floor <= least and low == pixels.min() else low
         high = greatest if greatest <= ceiling and high == pixels.max() else high
         clipped = () if (low, high) == (least, greatest) else (least, greatest)
-        return cls(layout, low, high, color, shapes[0], bits, usual_levels(levels_of(pixels)), clipped)
+        return cls(layout, low, high, color, shapes[0], bits, usual_levels(levels_of(pixels)), clipped, shown_as)
 
     def _encode(self, samples: Samples) -> Array:
         return to_unit_range(self._resized(samples).reshape(len(samples), -1), self.low, self.high)
@@ -88,13 +97,17 @@ class ImageEncoding(Encoding):
         return values.reshape(*self._grid, 3) if self.color else values.reshape(self._grid)
 
     def notes(self) -> list[str]:
-        """Whether outliers were clipped."""
-        if not self.clipped:
-            return []
-        return [
-            f"The images' values run from {self.clipped[0]:g} to {self.clipped[1]:g}. Those outside {self.low:g} to "
-            f"{self.high:g} are taken as hot pixels or other outliers, and clipped."
-        ]
+        """How the colors are shown, and whether outliers were clipped."""
+        notes = []
+        if self.color:
+            size = "{} by {} pixels".format(*self._grid)
+            notes.append(f"Color images are shown at {size}, {_COLOR_WORDS[self.shown_as]}; slm.color sets that.")
+        if self.clipped:
+            notes.append(
+                f"The images' values run from {self.clipped[0]:g} to {self.clipped[1]:g}. Those outside {self.low:g} "
+                f"to {self.high:g} are taken as hot pixels or other outliers, and clipped."
+            )
+        return notes
 
     def check(self, samples: Samples) -> None:
         """Refuse new images that, taken together, are on another scale than the training images.
@@ -123,7 +136,8 @@ class ImageEncoding(Encoding):
 
     @property
     def _grid(self) -> Shape:
-        return (self.cells[0] // 2, self.cells[1] // 2) if self.color else self.cells
+        down, across = _CELLS_PER_PIXEL[self.shown_as] if self.color else (1, 1)
+        return self.cells[0] // down, self.cells[1] // across
 
     def _resized(self, samples: Samples) -> Array:
         if is_listed(samples):
@@ -174,6 +188,32 @@ def looks_like_images(shape: tuple[int, ...]) -> bool:
         shape: The shape of the whole stack.
     """
     return len(shape) == 3 or (len(shape) == 4 and (shape[3] in (1, 3, 4) or shape[1] in (1, 3)))
+
+
+def are_color_images(samples: Samples) -> bool:
+    """Whether these are images, and some of them have color.
+
+    Args:
+        samples: Of any kind.
+    """
+    if not is_listed(samples) and (not looks_like_images(samples.shape) or samples.dtype.kind == "c"):
+        return False
+    some = take(samples, spread_rows(len(samples), _FITTED_ON))
+    return any(_is_colored(np.asarray(image)) for image in takewhile(lambda own: not isinstance(own, Sound), some))
+
+
+def _is_colored(image: Array) -> bool:
+    pixels = _channels(image[None])
+    return bool((pixels != pixels[..., :1]).any())
+
+
+def _color_layout(pixels: Array, shown_as: Color) -> Array:
+    """Which value each cell shows, from the pixels' numbers (rows, columns). A pixel's three values are adjacent."""
+    if shown_as == "tiles":
+        return np.hstack([3 * pixels + channel for channel in range(3)])
+    if shown_as == "exposures":
+        return 3 * pixels[..., None] + np.arange(3)
+    return (3 * pixels[:, None, :, None] + _MOSAIC[:, None, :]).reshape(2 * len(pixels), -1)
 
 
 def _channels(images: Array) -> Array:

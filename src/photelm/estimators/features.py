@@ -33,7 +33,8 @@ class OpticalFeatures(TransformerMixin, OpticalEstimator):  # type: ignore[misc]
             y: Not used.
         """
         rig, samples, seed = self._rig(), self._checked(X), seed_of(self.random_state)
-        encoding = fit_encoding(samples, seed, rig.slm.most_cells)
+        rig = rig.suited_to(samples)
+        encoding = fit_encoding(samples, seed, rig.slm.most_cells, rig.slm.color)
         self.feature_map_ = FeatureMap.fit(rig, encoding, samples, seed, device=Device.named(self.device))
         return self
 

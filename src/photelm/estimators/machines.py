@@ -70,11 +70,11 @@ class PhotonicMachine(OpticalEstimator):
     def _fit(self, samples: Samples, targets: Array, task: Task, folds: Any) -> Self:
         if folds is not None and np.shape(folds) != (len(targets),):
             raise PhotelmError(f"there are {np.size(folds)} fold numbers for {len(targets)} samples. Give one each.")
-        rig, seed = self._rig(), seed_of(self.random_state)
+        rig, seed = self._rig().suited_to(samples), seed_of(self.random_state)
         split = Split(np.arange(len(targets)), np.arange(0), "", folds=None if folds is None else np.asarray(folds))
         problem = Problem(Dataset("X", samples, targets, task), split, self.class_weights)
         check_training(problem, rig.camera.n_features, self.scaling, self.penalty)
-        inputs = Inputs.fit(problem, seed, rig.slm.most_cells, Device.named(self.device))
+        inputs = Inputs.fit(problem, seed, rig.slm.most_cells, Device.named(self.device), color=rig.slm.color)
         unseen = None
         if self.train_optics:
             rig, unseen = self._trained(rig, problem, inputs, seed)
@@ -85,7 +85,9 @@ class PhotonicMachine(OpticalEstimator):
             for values in inputs.blocks(rows):
                 yield from optics.stream(Encoded(values))
 
-        source = FeatureSource(stream, rig.camera.n_features, self.scaling, self.penalty, unseen=unseen)
+        source = FeatureSource(
+            stream, rig.camera.n_features, self.scaling, self.penalty, are_bytes=optics.gives_bytes, unseen=unseen
+        )
         readout = evaluate(problem, source).readout
         if task == "classification":
             readout = replace(readout, classes=self.classes_)

@@ -11,7 +11,7 @@ import numpy as np
 from photelm.common.devices import NUMPY, Device
 from photelm.common.resources import BLOCK_VALUES, require_memory
 from photelm.common.samples import Samples, is_listed, spread_rows, take
-from photelm.common.types import Array, Progress, no_progress
+from photelm.common.types import Array, Color, Progress, no_progress
 from photelm.encoding import Encoded, Encoding, fit_encoding
 from photelm.evaluation.problem import Problem
 from photelm.model import FeatureMap
@@ -44,6 +44,7 @@ class Inputs:
         cells: int | None = None,
         device: Device = NUMPY,
         progress: Progress = no_progress,
+        color: Color = "mosaic",
     ) -> Self:
         """Fit the encoding. Images and sounds that come one by one are encoded once and for all.
 
@@ -53,9 +54,10 @@ class Inputs:
             cells: About how many cells per side; by default as the data suggests.
             device: Where features will live.
             progress: Told how many files are read.
+            color: How the colors of an image reach the light.
         """
         samples, train, test = problem.dataset.samples, problem.split.train, problem.split.test
-        encoding = fit_encoding(take(samples, train), seed, cells)
+        encoding = fit_encoding(take(samples, train), seed, cells, color)
         encoding.check(take(samples, test[spread_rows(len(test), 100)]))
         if not is_listed(samples):
             return cls(encoding, samples, train, device)
@@ -108,6 +110,17 @@ class Inputs:
         """
         some = take(self.samples, self.train[spread_rows(len(self.train), 256)])
         return FeatureMap.fit(rig, self.encoding, some, seed, like, self.device)
+
+    def coded(self, rig: Rig, seed: int) -> Rig:
+        """The rig with the code for its mirrors that `optics` would choose. Nothing is simulated.
+
+        Args:
+            rig: Its description.
+            seed: As for `optics`.
+        """
+        rows = self.train[spread_rows(len(self.train), 256)]
+        rows = rows[np.random.default_rng(seed).permutation(len(rows))]
+        return rig.coded_for(self.encoding.patterns(self.values(rows)))
 
     def fingerprint(self, problem: Problem) -> str:
         """A checksum that changes with anything in the data that a score depends on.

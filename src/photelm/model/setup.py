@@ -13,8 +13,11 @@ from photelm.rig import Rig
 from photelm.rig.arrays import random_stream
 
 # These change the brightness, the noise or only the simulation, but not what a feature means.
-_HARMLESS = ("name", "description", "sampling", "laser.power")
-_CAMERA_GEOMETRY = ("defocus", "regions", "region_step", "pixels", "pixel_pitch", "offset", "binning")
+_HARMLESS = ("slm.device", "slm.frame_rate", "name", "description", "sampling", "for_color", "laser.power")
+_CAMERA_GEOMETRY = (
+    *("defocus", "regions", "region_step", "pixels", "pixel_pitch", "offset", "binning"),
+    *("rotation", "mirrored", "magnification"),
+)
 
 
 @dataclass(frozen=True, eq=False)

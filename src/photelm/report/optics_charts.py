@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from photelm.common.types import Array
 from photelm.model import FeatureMap
 from photelm.model.excerpt import Excerpt
+from photelm.optics.parts.slm import exposures
 from photelm.report.page import BLUE, ORANGE, Chart, plain
 
 
@@ -20,9 +21,10 @@ def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
     values, truth = excerpt.inputs[excerpt.examples()], excerpt.targets[excerpt.examples()]
     patterns = optics.encoding.patterns(values)
     rig, simulator = optics.rig, optics.simulator
+    holograms = np.concatenate([simulator.optics.reference.panel.hologram(own) for own in exposures(patterns)], axis=2)
     panels: dict[str, tuple[Array, str, float, str]] = {
         "input": (np.array([optics.encoding.picture(sample) for sample in values]), "gray", 1, "Input, scaled"),
-        "slm": (simulator.optics.reference.panel.hologram(patterns), "twilight", rig.slm.gray_levels, "SLM gray level"),
+        "slm": (holograms, "twilight", rig.slm.gray_levels, "SLM gray level"),
         "camera": (
             simulator.expose(patterns, np.arange(len(values))),
             "inferno",
@@ -30,6 +32,8 @@ def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
             "Camera counts",
         ),
     }
+    if rig.slm.has_mirrors:
+        panels["slm"] = (panels["slm"][0], "gray", 1, "Mirrors that are on")
     if rig.slm.encoding == "field":
         panels["slm"] = (np.angle(patterns) % (2 * np.pi), "twilight", 2 * np.pi, "Phase of the field")
     figure = Figure(figsize=(6.4, 0.7 + 1.75 * len(values)))

@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, InstanceOf, SerializeAsAny, ValidationInfo, field_validator
+from pydantic import Field, InstanceOf, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from photelm.common.errors import PhotelmError, blamed_on, suggest
 from photelm.common.files import write_text
+from photelm.common.samples import Samples
 from photelm.common.spec import FileName, Spec, as_typed, explained, map_leaves
 from photelm.common.types import Array, Arrays
 from photelm.optics import SLM, Camera, Element, Embedding, Laser, Tolerances
 from photelm.optics.parts.pooling import Pooling
+from photelm.optics.parts.slm import exposures
 from photelm.rig import array_files, rig_file
 from photelm.rig.arrays import ArraysName, RigArrays, random_stream
 from photelm.rig.kinds import check_element, make_element
@@ -25,7 +27,10 @@ if TYPE_CHECKING:
     from photelm.simulation.planes import Planes
 
 _LONGEST_REPR = 1400
-_CAMERA_PLACE = ("pixels", "pixel_pitch", "offset", "defocus", "regions", "region_step")
+_CAMERA_PLACE = (
+    *("pixels", "pixel_pitch", "regions", "region_step"),
+    *("offset", "defocus", "rotation", "mirrored", "magnification"),
+)
 _PARTS = ("laser", "slm", "embedding", "camera", "tolerances")
 
 
@@ -38,6 +43,8 @@ class Rig(Spec):
     """What the bench is, in a sentence."""
     sampling: float = Field(1.0, ge=1, le=8)
     """Samples the fields this many times more finely, to check that a result has converged."""
+    for_color: tuple[str, ...] = ()
+    """Settings, as for --set, that a study applies if its samples are color images."""
     laser: Laser = Field(default_factory=Laser)
     """The light source."""
     slm: SLM = Field(default_factory=SLM)
@@ -89,6 +96,12 @@ class Rig(Spec):
                 taken[name] = 1
                 elements[position] = element.model_copy(update={"name": name})
         return elements
+
+    @model_validator(mode="after")
+    def _refuse_mask_on_mirrors(self) -> Self:
+        if self.slm.has_mirrors and self.embedding.kind != "none":
+            raise ValueError("a mirror array adds no phase mask. Set embedding.kind to 'none', or use a phase-plate")
+        return self
 
     @classmethod
     def load(cls, source: "str | Path | Rig", trusted: bool = False) -> "Rig":
@@ -212,8 +225,24 @@ class Rig(Spec):
             if not part and field not in fields and owners:
                 raise PhotelmError(f"{key}: name the part too, as in {owners[0]}.{field}.")
             (tables[part] if part else fields)[field] = as_typed(value)
+        if "for_color" not in settings:  # what is set now holds for color images too
+            fields["for_color"] = [own for own in self.for_color if rig_file.parse_setting(own)[0] not in settings]
         changed = self.from_dict(fields)
         return changed.with_arrays(self._arrays_that_suit(changed)) if self.arrays else changed
+
+    def suited_to(self, samples: Samples) -> Self:
+        """The rig with its settings `for_color`, if the samples are color images and it carries no arrays.
+
+        Args:
+            samples: Of any kind.
+        """
+        if not self.for_color or self.arrays:
+            return self
+        from photelm.encoding.images import are_color_images
+
+        if not are_color_images(samples):
+            return self
+        return self.with_settings(dict(map(rig_file.parse_setting, self.for_color)))
 
     def _arrays_that_suit(self, changed: "Rig") -> Arrays:
         """Arrays are never dropped or misused quietly, apart from the camera's patches, which cost nothing."""
@@ -265,7 +294,16 @@ class Rig(Spec):
             arrays |= {f"{element.name}/{key}": array for key, array in own.items()}
         return self.with_arrays(arrays)
 
+    def coded_for(self, patterns: Array) -> Self:
+        """The rig with its mirrors' code and thresholds chosen, as far as it leaves them open.
+
+        Args:
+            patterns: (samples, rows, columns) training patterns.
+        """
+        return self.model_copy(update={"slm": self.slm.coded_for(patterns)})
+
     def _on_macropixels(self, patterns: Array) -> Array:
+        patterns = np.concatenate(exposures(patterns))
         for axis, active in enumerate(self.slm.tile_size, start=1):
             count = active // self.slm.macropixel if self.slm.macropixel else patterns.shape[axis]
             patterns = patterns.take((2 * np.arange(count) + 1) * patterns.shape[axis] // (2 * count), axis)

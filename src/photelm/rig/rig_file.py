@@ -110,7 +110,7 @@ def write(rig: Spec, fields: dict[str, Any]) -> str:
     for key, value in rig:
         if isinstance(value, Spec):
             document.add(key, _table(value, fields[key]))
-        elif isinstance(value, tuple):
+        elif key == "elements":
             tables = tomlkit.aot()
             for element, own in zip(value, fields[key], strict=True):
                 tables.append(_table(element, own))

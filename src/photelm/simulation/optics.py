@@ -11,6 +11,7 @@ from photelm.common.devices import NUMPY, Device, to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array, Shape
+from photelm.optics.parts.slm import exposures
 from photelm.rig import Realization, Rig
 from photelm.simulation.compiler import compile_optics
 from photelm.simulation.modulator import Source
@@ -92,13 +93,17 @@ class Optics:
             shape: Of what `finish` returns for one pattern.
             finish: Takes the power (piece, rows, columns), which it may overwrite, and the piece's rows in the batch.
         """
-        self._check(patterns)
+        self.check(patterns)
         shown = self.device.put(patterns)
         xp = array_namespace(shown)
         results: Array = xp.empty((len(patterns), *shape), dtype=xp.float32, device=shown.device)
 
         def simulate(batch: slice) -> None:
-            for piece, power in self.operator(self.modulator(shown[batch]), patterns[batch]):
+            turns = zip(exposures(shown[batch]), exposures(patterns[batch]), strict=True)
+            for pieces in zip(*(self.operator(self.modulator(own), data) for own, data in turns), strict=True):
+                piece, power = pieces[0]
+                if len(pieces) > 1:
+                    power = sum((later for _, later in pieces[1:]), power) / len(pieces)
                 rows = slice(batch.start + piece.start, batch.start + piece.stop)
                 results[rows] = finish(power, rows)
 
@@ -116,7 +121,7 @@ class Optics:
             patterns: (batch, *cells), of which the first few are shown.
         """
         few = patterns[:_BUDGET_PATTERNS]
-        budget = self.reference.light_budget(few)
+        budget = self.reference.light_budget(np.concatenate(exposures(few)))
         budget["camera"] = float(self(few).sum(dtype=float) / len(few))
         for part, share in budget.items():
             if share < _LEAST_LIGHT:
@@ -126,9 +131,16 @@ class Optics:
                 )
         return budget
 
-    def _check(self, patterns: Array) -> None:
+    def check(self, patterns: Array) -> None:
+        """Refuse patterns of another shape or range.
+
+        Args:
+            patterns: As for a call.
+        """
         sizes = np.abs(patterns) if np.iscomplexobj(patterns) else patterns
-        if patterns.shape[1:] != self.cells or not (sizes.min() >= 0 and sizes.max() <= 1 + 1e-6):
+        if patterns.shape[1:] not in (self.cells, (*self.cells, 3)) or not (
+            sizes.min() >= 0 and sizes.max() <= 1 + 1e-6
+        ):
             raise PhotelmError(
                 f"patterns must have the shape (batch, {self.cells[0]}, {self.cells[1]}), and values in [0, 1] or "
                 "complex ones of size at most 1."

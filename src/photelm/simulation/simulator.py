@@ -10,6 +10,7 @@ from photelm.common.resources import for_each_batch
 from photelm.common.types import Array, Shape
 from photelm.optics import Camera
 from photelm.rig import Realization
+from photelm.simulation.copies import copy_features, reads_copies
 from photelm.simulation.detector import Detector
 from photelm.simulation.optics import Optics
 
@@ -77,6 +78,8 @@ class Simulator:
             patterns: As for `expose`.
             exposure_ids: As for `expose`.
         """
+        if self.camera.shortcut and patterns.ndim == 3 and reads_copies(self.camera, self.optics.operator.steps):
+            return copy_features(self.optics, self.detector, patterns, exposure_ids)
         shape = (self.camera.n_features,)
         return self.optics.map(patterns, shape, lambda power, rows: self.detector.features(power, exposure_ids[rows]))
 

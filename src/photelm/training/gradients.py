@@ -170,7 +170,9 @@ def even_out(benches: Sequence[DifferentiableOptics], patterns: Array) -> None:
         mask.damped = damping
 
 
-def _upright_squares(rig: Realization, reference: Reference) -> tuple[list[Array], list[Array], list[tuple[Array, Array]]]:
+def _upright_squares(
+    rig: Realization, reference: Reference
+) -> tuple[list[Array], list[Array], list[tuple[Array, Array]]]:
     """Bands, each feature's band, and their nodes, with each square of an askew sensor upright about its center."""
     camera, corners = rig.camera, rig.pooling.positions
     pitch = camera.pixel_pitch / camera.magnification
@@ -258,7 +260,10 @@ class FoldedMask:
         (n_rows, n_columns), (n_down, n_across) = map(len, self._cells), self._glass.shape
         levels = self._panel.background(mask)
         if self._middle:
-            phase = slm.phase((levels + self._middle) % slm.gray_levels) - self._straight.phase(np.array(self._middle)).item()
+            phase = (
+                slm.phase((levels + self._middle) % slm.gray_levels)
+                - self._straight.phase(np.array(self._middle)).item()
+            )
         else:
             phase = slm.phase(levels)
         phase = slm.blurred(phase) if self._wavefront is None else slm.blurred(phase) + self._wavefront

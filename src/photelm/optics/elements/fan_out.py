@@ -1,10 +1,9 @@
 """A 4f relay whose pupil mask makes many copies of the pattern, each convolved with its own small kernel."""
 
-from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 from scipy.fft import fft2
@@ -14,9 +13,9 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Arrays, Shape
 from photelm.common.units import Quantity
 from photelm.optics.element import PITCH, Element
+from photelm.optics.engine.convolutions import Convolutions, copy_size
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.sampling import Axis
-from photelm.optics.engine.steps import FieldShape, Operation
 from photelm.optics.engine.trainable import Trainable
 from photelm.optics.parts.slm import SLM
 
@@ -39,25 +38,40 @@ class FanOut(Element):
     """For 'patches': directions with less than this share of the mean variance are not amplified."""
     bias: float = Field(0.0, ge=0, le=10)
     """Rms response of a kernel of unit length to a uniform field. At 0, a blank pattern stays dark."""
+    tiles: int = Field(1, ge=1, le=8)
+    """The pattern is this many tiles side by side, such as three colors. A kernel has a square of taps on each."""
+    complex_taps: bool = False
+    """Whether a tap has any phase, rather than only a sign."""
     focal_length: Annotated[float, Quantity("m", 1e-3, 20, "150 mm")] = 0.15
     """Of the first lens. It sets the scale of the pupil mask."""
     output_pitch: Annotated[float, PITCH] = 5.86e-6
     """Size of a macropixel's image, which must be one sensor pixel."""
 
     def facts(self) -> list[str]:
-        return ["4f relay, {} by {} copies".format(*self.copies), f"{self.size} by {self.size} taps"]
+        taps = f"{self.size} by {self.size} taps"
+        if self.tiles > 1:
+            taps += f" on {self.tiles} tiles"
+        return ["4f relay, {} by {} copies".format(*self.copies), taps]
 
     @property
     def copies_made(self) -> Shape:
         return self.copies
 
+    @property
+    def _parts(self) -> int:
+        """The array "kernels" holds the real parts of all kernels, and below them any imaginary parts."""
+        return 2 if self.complex_taps else 1
+
     def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
-        return self._finished(rng.standard_normal((self.copies[0] * self.copies[1], self.size**2)), rng)
+        count = self._parts * self.copies[0] * self.copies[1]
+        return self._finished(rng.standard_normal((count, self.tiles * self.size**2)), rng)
 
     def adapted(self, arrays: Arrays, patterns: Array, rng: np.random.Generator) -> Arrays:
-        if self.kernels == "random" or min(patterns.shape[1:]) < self.size or np.iscomplexobj(patterns):
+        tiles = np.stack(np.split(patterns[..., : self.tiles * (patterns.shape[2] // self.tiles)], self.tiles, 2), 1)
+        if self.kernels == "random" or min(tiles.shape[2:]) < self.size or np.iscomplexobj(patterns):
             return arrays
-        patches = sliding_window_view(patterns, (self.size, self.size), (1, 2)).reshape(-1, self.size**2).astype(float)
+        windows = sliding_window_view(tiles, (self.tiles, self.size, self.size), (1, 2, 3))
+        patches = windows.reshape(-1, self.tiles * self.size**2).astype(float)
         patches -= patches.mean(axis=1, keepdims=True)
         contrast = np.linalg.norm(patches, axis=1)
         if not contrast.any():
@@ -77,11 +91,9 @@ class FanOut(Element):
             cells: (rows, columns) of the SLM's macropixels.
             oversampling: Samples the period this many times more finely than the kernels need.
         """
-        kernels, spans = arrays["kernels"].reshape(*self.copies, self.size, self.size), np.add(cells, self.size - 1)
-        spread = np.zeros((self.copies[0], spans[0], self.copies[1], spans[1]), complex)
-        spread[:, : self.size, :, : self.size] = kernels[..., ::-1, ::-1].transpose(0, 2, 1, 3)
-        flat = spread.reshape(self.copies[0] * spans[0], -1)
-        return np.asarray(fft2(flat, [oversampling * count for count in flat.shape]) / self._peak(flat))
+        spread = self._spread(arrays["kernels"], cells)
+        spectrum = fft2(spread, [oversampling * count for count in spread.shape])
+        return np.asarray(spectrum / _peak(self, arrays["kernels"].astype(float).tobytes(), cells))
 
     def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
         if (
@@ -94,16 +106,21 @@ class FanOut(Element):
                 "than its `macropixel`."
             )
         y, x = path.macropixels
+        if x.count % self.tiles:
+            raise PhotelmError(f"the SLM's {x.count} macropixels across are no whole number of its {self.tiles} tiles.")
         # The mask only shifts and adds, so the gaps between pixels merely scale the light of each macropixel.
         gaps = 1 / ((path.sections[0].axis.fill or 1) * (path.sections[1].axis.fill or 1))
-        rows, columns = self.copies[0] * (y.count + self.size - 1), self.copies[1] * (x.count + self.size - 1)
-        length = float(np.linalg.norm(self.pupil(arrays, (y.count, x.count))) * np.sqrt(gaps / (rows * columns)))
+        peak = _peak(self, arrays["kernels"].astype(float).tobytes(), (y.count, x.count))
+        length = float(np.linalg.norm(arrays["kernels"]) / peak * np.sqrt(gaps))
 
         def convolutions(kernels: Array) -> Convolutions:
             taps = kernels * (length / (kernels * kernels).sum() ** 0.5)  # a passive mask cannot make more light
-            return Convolutions(as_type(taps, "float32"), self.copies, self.size)
+            taps = as_type(taps, "float32").reshape(self._parts, -1, kernels.shape[1])
+            return Convolutions(taps, self.copies, self.size, self.tiles)
 
-        path = path.onto(y, x).trainable(convolutions, kernels=Trainable(arrays["kernels"], step=0.05 / self.size))
+        step = 0.05 / self.size
+        path = path.onto(y, x).trainable(convolutions, kernels=Trainable(arrays["kernels"], step=step))
+        rows, columns = np.multiply(self.copies, copy_size((y.count, x.count), self.size, self.tiles)).tolist()
         return path.restarted(Axis(rows, self.output_pitch, fill=1.0), Axis(columns, self.output_pitch, fill=1.0))
 
     def check_end(self, path: LightPath, lands_on_pixels: bool) -> None:
@@ -115,7 +132,7 @@ class FanOut(Element):
             )
 
     def pictures(self, arrays: Arrays) -> dict[str, Array]:
-        kernels = arrays["kernels"].reshape(*self.copies, self.size, self.size).transpose(0, 2, 1, 3)
+        kernels = self._squares(arrays["kernels"]).real.transpose(0, 3, 1, 2, 4)
         return {f"{self.name}'s kernels": kernels.reshape(self.copies[0] * self.size, -1)}
 
     def exports(self, arrays: Arrays, wavelength: float, slm: SLM) -> dict[str, Any]:
@@ -123,49 +140,36 @@ class FanOut(Element):
         cells = slm.active_area[0] // group, slm.active_area[1] // group
         mask = self.pupil(arrays, cells, oversampling=2).astype(np.complex64)
         period = wavelength * self.focal_length / (group * slm.pixel_pitch)
-        return {"pupil.npz": {"format": 1, "transmission": mask, "period": period, "kernels": arrays["kernels"]}}
+        kernels = self._squares(arrays["kernels"]).reshape(self.copies[0] * self.copies[1], -1)
+        return {"pupil.npz": {"format": 1, "transmission": mask, "period": period, "kernels": kernels}}
 
     def _finished(self, kernels: Array, rng: np.random.Generator) -> Arrays:
-        if self.size > 1:
+        if kernels.shape[1] > 1:
             kernels = kernels - kernels.mean(axis=1, keepdims=True)
         kernels = kernels / np.linalg.norm(kernels, axis=1, keepdims=True)
         signs = rng.choice([-1, 1], (len(kernels), 1))  # copies in step would pile up in one spot of the pupil
-        return {"kernels": signs * (kernels + self.bias * rng.standard_normal((len(kernels), 1)) / self.size**2)}
+        return {"kernels": signs * (kernels + self.bias * rng.standard_normal((len(kernels), 1)) / kernels.shape[1])}
 
-    @staticmethod
-    def _peak(spread: Array) -> float:
-        """Above the greatest transmission anywhere in the pupil, between the samples too."""
-        return 1.09 * float(np.abs(fft2(spread.astype(np.complex64), tuple(4 * np.array(spread.shape)))).max())
+    def _squares(self, kernels: Array) -> Array:
+        """(rows of copies, columns of copies, tiles, size, size) the taps, real or complex."""
+        parts = kernels.reshape(self._parts, *self.copies, self.tiles, self.size, self.size)
+        return np.asarray(parts[0] + 1j * parts[1] if self.complex_taps else parts[0])
+
+    def _spread(self, kernels: Array, cells: Shape) -> Array:
+        """(rows, columns) the image of one macropixel, in which every kernel appears mirrored."""
+        height, width = copy_size(cells, self.size, self.tiles)
+        spread = np.zeros((self.copies[0], height, self.copies[1], width), np.complex64)
+        for tile, squares in enumerate(self._squares(kernels)[:, :, ::-1, ::-1, ::-1].transpose(2, 0, 3, 1, 4)):
+            left = tile * cells[1] // self.tiles
+            spread[:, : self.size, :, left : left + self.size] += squares
+        return spread.reshape(self.copies[0] * height, -1)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Convolutions(Operation):
-    """Real `taps` (copies, size^2), each slid over the whole field. The results are laid side by side.
-
-    Attributes:
-        taps: (copies, size^2) the kernels.
-        copies: (rows, columns) in which the results are laid out.
-        size: Taps across a kernel.
-    """
-
-    taps: Array
-    copies: Shape
-    size: int
-
-    def __call__(self, fields: Array) -> Array:
-        xp, (batch, _, height, width), rim = array_namespace(fields), fields.shape, self.size - 1
-        padded = xp.zeros((batch, 2, height + 2 * rim, width + 2 * rim), dtype=self.taps.dtype, device=fields.device)
-        padded[:, 0, rim : rim + height, rim : rim + width] = xp.real(fields[:, 0, ...])
-        padded[:, 1, rim : rim + height, rim : rim + width] = xp.imag(fields[:, 0, ...])
-        shifted = [padded[..., i : i + height + rim, j : j + width + rim] for i, j in np.ndindex(self.size, self.size)]
-        slid = self.taps @ xp.reshape(xp.stack(shifted, axis=2), (batch, 2, self.size**2, -1))
-        tiles = xp.reshape(slid, (batch, 2, *self.copies, height + rim, width + rim))
-        # Real and imaginary parts go on as two channels: only the camera follows, and it adds their squares.
-        parts: Array = xp.reshape(xp.permute_dims(tiles, (0, 1, 2, 4, 3, 5)), (batch, *self.shape((1, height, width))))
-        return parts
-
-    def shape(self, before: FieldShape) -> FieldShape:
-        return 2, self.copies[0] * (before[1] + self.size - 1), self.copies[1] * (before[2] + self.size - 1)
+@lru_cache(maxsize=4)
+def _peak(fan_out: FanOut, kernels: bytes, cells: Shape) -> float:
+    """Above the greatest transmission anywhere in the pupil, between the samples too. It takes long, so it is kept."""
+    spread = fan_out._spread(np.frombuffer(kernels), cells)
+    return 1.09 * float(np.abs(fft2(spread, tuple(4 * np.array(spread.shape)))).max())
 
 
 def _most_unlike(candidates: Array, count: int) -> Array:

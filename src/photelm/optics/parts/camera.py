@@ -17,7 +17,7 @@ from photelm.optics.drawing import HOUSING, Box, Part, Symbol, with_unit
 from photelm.optics.element import PITCH, Offset
 from photelm.optics.engine.sampling import Axis
 from photelm.optics.parts import noise
-from photelm.optics.parts.slm import Pixels
+from photelm.optics.parts.slm import FrameRate, Pixels
 
 EXPOSURE = Quantity("s", 1e-12, 100, "2 ms")
 _PLANCK_TIMES_C = 1.986_445_857e-25  # J m
@@ -28,9 +28,10 @@ class Camera(Part):
     """A monochrome sensor, and the way in which its pixels are summed into features."""
 
     adjustable = (
-        *("pixel_pitch", "offset", "defocus", "region_step"),
+        *("pixel_pitch", "offset", "defocus", "region_step", "rotation", "mirrored", "magnification"),
+        *("device", "frame_rate"),
         *("exposure", "saturation", "quantum_efficiency", "full_well", "shot_noise"),
-        *("read_noise", "bit_depth", "black_level", "frames"),
+        *("read_noise", "bit_depth", "black_level", "frames", "shortcut"),
     )
 
     pixels: tuple[Pixels, Pixels] = (64, 64)
@@ -41,6 +42,12 @@ class Camera(Part):
     """Center of the region, as [y, x] from the optical axis."""
     defocus: Annotated[float, Quantity("m", -1, 1, "0.2 mm")] = 0.0
     """How far the sensor stands behind the end of the last element."""
+    rotation: Annotated[float, Quantity("rad", -2 * math.pi, 2 * math.pi, "2 deg")] = 0.0
+    """By which the sensor is turned about the region's center, from x toward y."""
+    mirrored: bool = False
+    """Whether the columns run backward, as behind a mirror. With a rotation of pi, the rows do instead."""
+    magnification: float = Field(1.0, ge=0.1, le=10)
+    """How much larger the picture on the sensor is than the elements make it."""
     regions: tuple[Pixels, Pixels] = (1, 1)
     """[rows, columns] of separate, equal regions of the sensor. A frame of `pixels` holds them side by side."""
     region_step: Annotated[int, Field(ge=0, le=8192)] = 0
@@ -69,10 +76,16 @@ class Camera(Part):
     """'grid' for squares that touch; 'patches' for scattered ones; 'copies' behind a fan-out."""
     stride: Pixels = 1
     """For 'copies': the step between squares, which may overlap. They are centered on each copy."""
+    shortcut: bool = False
+    """For 'copies': simulate only the pixels that are summed. The noise has the same statistics, and other values."""
     jitter: int = Field(0, ge=0)
     """For 'patches': the most, in pixels, that a patch is moved off an even lattice."""
     features: Annotated[int | None, Field(ge=1)] = None
     """How many squares are used, spread evenly; unset, as many as fit."""
+    device: str = ""
+    """The product's name, for reports."""
+    frame_rate: FrameRate = None
+    """The most frames that it gives in a second, if that is known."""
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
@@ -127,6 +140,37 @@ class Camera(Part):
         """The sensor's pixels along y and along x, with those between the regions."""
         y, x = (Axis(n, self.pixel_pitch, center) for n, center in zip(self.extent, self.offset, strict=True))
         return y, x
+
+    @property
+    def is_askew(self) -> bool:
+        """Whether the sensor is turned, mirrored or magnified."""
+        return bool(self.rotation or self.mirrored or self.magnification != 1)
+
+    def turned(self, down: Array, across: Array) -> tuple[Array, Array]:
+        """The steps in m along y and x that steps on the sensor make.
+
+        Args:
+            down: In pixels, toward later rows.
+            across: In pixels, toward later columns, in the same shape.
+        """
+        steps = (-across if self.mirrored else across) + 1j * down
+        steps = steps * np.exp(1j * self.rotation) * self.pixel_pitch / self.magnification
+        return steps.imag, steps.real
+
+    def places(self, rows: Array, columns: Array) -> tuple[Array, Array]:
+        """The centers of some pixels, as y and x in m from the optical axis.
+
+        Args:
+            rows: Of a frame, as whole numbers.
+            columns: Likewise, in the same shape.
+        """
+        down, across = (lines - lines[-1] / 2 for lines in self.sensor_lines)
+        y, x = self.turned(down[rows], across[columns])
+        return y + self.offset[0], x + self.offset[1]
+
+    def upright(self) -> Self:
+        """The same camera, neither turned nor mirrored nor magnified."""
+        return self.model_copy(update={"rotation": 0.0, "mirrored": False, "magnification": 1.0})
 
     def unbroken(self) -> Self:
         """The camera that reads the whole `extent` as one region."""
@@ -255,7 +299,17 @@ class Camera(Part):
         return sums
 
     def _detect_once(self, electrons: Array, keys: Array) -> Array:
-        xp, normal = array_namespace(electrons), noise.normal(keys, electrons.shape[1], Device.of(electrons))
+        return self.detect_with(electrons, keys, noise.normal(keys, electrons.shape[1], Device.of(electrons)))
+
+    def detect_with(self, electrons: Array, keys: Array, normal: Array) -> Array:
+        """(frames, pixels) the counts of single frames, from random numbers that are drawn already.
+
+        Args:
+            electrons: As for `detect`.
+            keys: As for `detect`. They matter only where single electrons are counted.
+            normal: (frames, pixels) standard normal values, which are overwritten.
+        """
+        xp = array_namespace(electrons)
         gain = (self.max_count - self.black_level) / self.full_well
         if self.shot_noise and gain * _RESOLVED_ELECTRONS > 1:
             signal = noise.poisson(noise.subkeys(keys, 0), electrons)

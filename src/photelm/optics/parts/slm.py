@@ -1,27 +1,31 @@
-"""A phase-only spatial light modulator: from patterns to gray levels, and from gray levels to light."""
+"""A spatial light modulator: from patterns to gray levels, and from gray levels to light."""
 
+import cmath
 import math
 from functools import cache
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from array_api_compat import array_namespace
-from pydantic import Field, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
 from photelm.common.devices import as_type, has_gradient, look_up, phasor, whole
-from photelm.common.types import Array
+from photelm.common.types import Array, Color
 from photelm.common.units import Quantity
 from photelm.optics.drawing import Box, Part, Symbol, with_unit
 from photelm.optics.element import PITCH
+from photelm.optics.parts import mirrors
 
 _AMPLITUDE_STEPS = 4096
 _CROSSTALK_REACH = 3.72  # standard deviations; a pixel farther away would weigh under a thousandth
 Pixels = Annotated[int, Field(ge=1, le=8192)]
+Subcells = Annotated[int, Field(ge=1, le=16)]
+FrameRate = Annotated[float | None, Quantity("Hz", 1e-3, 1e9, "60 Hz")]
 PhaseDepth = Annotated[float, Quantity("rad", 0, 8 * math.pi, "1 pi")]
 
 
 class SLM(Part):
-    """A reflective, phase-only liquid-crystal panel."""
+    """A reflective, phase-only liquid-crystal panel, or an array of mirrors that are on or off."""
 
     pixels: tuple[Pixels, Pixels] = (1200, 1920)
     """[rows, columns] of the panel."""
@@ -33,8 +37,10 @@ class SLM(Part):
     """[rows, columns] of copies of the data that share the active area, each under its own part of the mask."""
     macropixel: Annotated[int | None, Field(ge=1)] = None
     """Side of squares of pixels that always show one value; unset, the data's cells are the only grid."""
-    encoding: Literal["phase", "amplitude", "complex", "field"] = "phase"
-    """What the data sets: 'phase', 'amplitude' (needs a carrier), 'complex' for both; 'field' is no SLM at all."""
+    encoding: Literal["phase", "amplitude", "complex", "field", "mirrors"] = "phase"
+    """The data sets 'phase', 'amplitude' (needs a carrier), both ('complex') or 'mirrors'; 'field' is no SLM."""
+    color: Color = "mosaic"
+    """Color as a 'mosaic' of 2 x 2 cells per pixel, three 'tiles' side by side, or three 'exposures' that add."""
     phase_depth: PhaseDepth = math.pi
     """Phase of a full-scale value; at 2 pi, full scale looks like zero."""
     gray_levels: int = Field(256, ge=2, le=65536)
@@ -43,14 +49,34 @@ class SLM(Part):
     """Share of a pixel's area that reflects; the gaps absorb."""
     unmodulated: float = Field(0.0, ge=0, lt=1)
     """Share of power reflected by the cover glass, which the data does not reach."""
+    unmodulated_phase: Annotated[float, Quantity("rad", -2 * math.pi, 2 * math.pi, "0.5 pi")] = 0.0
+    """The phase of that light, against that of gray level 0."""
     crosstalk: float = Field(0.0, ge=0, le=4)
     """Standard deviation in pixels of the Gaussian by which neighboring pixels blur each other's phase."""
     phase_scale: float = Field(1.0, ge=0.25, le=2)
     """The phase that the panel gives, over the phase that it is asked for."""
+    phase_curve: tuple[FiniteFloat, ...] = Field((), max_length=16)
+    """How the phase departs from a straight line: in rad, the sizes of sin(k pi level / gray_levels), k = 1, 2, ..."""
     carrier_period: Annotated[int | None, Field(ge=2, le=1024)] = None
     """Period in pixels of a blazed grating along x. The optical axis then follows its first order."""
     carrier_depth: float = Field(1.0, gt=0, le=1)
     """Depth of that grating, as a share of 2 pi."""
+    code: mirrors.Code = "auto"
+    """For mirrors: 'threshold', 'thermometer', 'dither', 'lee' for phase, or 'auto' to choose on training data."""
+    subcells: tuple[Subcells, Subcells] = (2, 2)
+    """For 'thermometer' and 'dither': [rows, columns] of the parts of a cell, each with its own threshold."""
+    thresholds: tuple[Annotated[float, Field(ge=0, le=1)], ...] = ()
+    """One for 'threshold', or one per subcell for 'thermometer'; if empty, they are fitted to training data."""
+    mirror_tilt: Annotated[float, Quantity("rad", 0, 0.6, "12 deg")] = math.radians(12)
+    """Of a mirror about its diagonal. With the pitch and the wavelength, it sets the diffraction efficiency."""
+    mirror_contrast: float = Field(1000.0, gt=1, le=1e12)
+    """The power from a mirror that is on, over that from one that is off."""
+    mirror_reflectance: float = Field(0.82, gt=0, le=1)
+    """Of the mirrors' metal, with both passes through the window."""
+    device: str = ""
+    """The product's name, for reports."""
+    frame_rate: FrameRate = None
+    """The most patterns that it shows in a second, if that is known."""
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
@@ -60,12 +86,70 @@ class SLM(Part):
             raise ValueError("`active_area` must be a whole number of tiles")
         if any(size % (self.macropixel or 1) for size in self.tile_size):
             raise ValueError("`active_area` must be a whole number of macropixels")
+        if self.has_mirrors:
+            return self._check_mirrors()
         if self.carrier_period is None and not self.adds_gray_levels and self.encoding != "field":
             raise ValueError(
                 "a phase-only panel makes amplitude by varying the depth of a grating. "
                 "Set `carrier_period`, such as 4, and select the first order with an iris"
             )
         return self
+
+    def _check_mirrors(self) -> Self:
+        for name in ("crosstalk", "phase_scale", "phase_curve", "unmodulated", "carrier_depth", "gray_levels"):
+            if getattr(self, name) != SLM.model_fields[name].default:
+                raise ValueError(f"`{name}` belongs to liquid crystals. Leave it out for a mirror array")
+        if self.carrier_period is not None and (self.code != "lee" or self.carrier_period < 3):
+            raise ValueError("on mirrors, only the `code` 'lee' has a `carrier_period`, and it is at least 3")
+        count = {"threshold": 1, "thermometer": math.prod(self.subcells)}.get(self.code, 0)
+        if len(self.thresholds) not in (0, count):
+            raise ValueError(f"the `code` {self.code!r} takes {count} `thresholds`. Give that many, or []")
+        return self
+
+    @property
+    def has_mirrors(self) -> bool:
+        """Whether it is a binary mirror array."""
+        return self.encoding == "mirrors"
+
+    @property
+    def grating_period(self) -> int | None:
+        """Of the carrier or of a Lee hologram's fringes, in pixels."""
+        if self.has_mirrors and self.code == "lee":
+            return self.carrier_period or mirrors.LEE_PERIOD
+        return self.carrier_period
+
+    def efficiency(self, wavelength: float) -> float:
+        """The share of the power that reflection and a missed blaze leave. The gaps between pixels come on top.
+
+        Args:
+            wavelength: In m.
+        """
+        if not self.has_mirrors:
+            return 1.0
+        blaze = mirrors.blaze_efficiency(self.pixel_pitch, self.mirror_tilt, self.fill_factor, wavelength)
+        return self.mirror_reflectance * blaze
+
+    def coded_for(self, patterns: Array) -> Self:
+        """The SLM with the code and thresholds that it leaves open chosen. Liquid crystals leave none open.
+
+        Args:
+            patterns: (samples, rows, columns) training patterns, perhaps by colors.
+        """
+        if not self.has_mirrors or self.thresholds:
+            return self
+        code, thresholds = mirrors.choose_code(np.concatenate(exposures(patterns)), self.code, self.subcells)
+        return self.model_copy(update={"code": code, "thresholds": thresholds})
+
+    def _switched(self, values: Array, background: Array) -> Array:
+        """1 for each mirror that is on. The `background` holds thresholds, or the gray levels of Lee's fringes."""
+        xp = array_namespace(values)
+        if self.code != "lee":
+            return as_type(abs(values) > background, "int32")
+        if xp.isdtype(values.dtype, "complex floating"):
+            phase, amplitude = xp.atan2(values.imag, values.real), abs(values).clip(0, 1)
+        else:
+            phase, amplitude = values * self.phase_depth, 1.0
+        return as_type(mirrors.lee_hologram(phase + self.phase(background), amplitude), "int32")
 
     def symbol(self) -> Symbol:
         return [Box(0.12, 0.4, "#cccccc", hatch="++++")]
@@ -80,8 +164,9 @@ class SLM(Part):
 
     @property
     def most_cells(self) -> int | None:
-        """Per side, if macropixels limit them."""
-        return min(self.tile_size) // self.macropixel if self.macropixel else None
+        """Per side, if macropixels limit them. Of color tiles, this counts one."""
+        rows, columns = self.tile_size
+        return min(rows, columns // (3 if self.color == "tiles" else 1)) // self.macropixel if self.macropixel else None
 
     @property
     def adds_gray_levels(self) -> bool:
@@ -102,7 +187,7 @@ class SLM(Part):
         Args:
             columns: (columns,) numbers of the panel's columns.
         """
-        period = self.carrier_period or 1
+        period = self.grating_period or 1
         return self.gray(2 * math.pi * (columns % period) / period)
 
     def hologram(self, values: Array, background: Array) -> Array:
@@ -114,6 +199,8 @@ class SLM(Part):
             values: (batch, rows, columns) one for each pixel.
             background: (rows, columns) gray levels.
         """
+        if self.has_mirrors:
+            return self._switched(values, background)
         xp = array_namespace(values)
         if xp.isdtype(values.dtype, "complex floating"):
             phase, values = xp.atan2(values.imag, values.real), abs(values)
@@ -137,7 +224,13 @@ class SLM(Part):
         Args:
             levels: In any shape.
         """
-        return levels * (2 * math.pi * self.phase_scale / self.gray_levels)
+        straight = levels * (2 * math.pi * self.phase_scale / self.gray_levels)
+        if not self.phase_curve:
+            return straight
+        if isinstance(levels, np.ndarray) and levels.dtype.kind in "iu":  # a table is far quicker than the sines
+            return look_up(self.phase(np.arange(levels.max() + 1.0)), levels)
+        xp, angle = array_namespace(straight), levels * (math.pi / self.gray_levels)
+        return sum((size * xp.sin(k * angle) for k, size in enumerate(self.phase_curve, start=1)), straight)
 
     def blurred(self, phase: Array, axes: tuple[int, ...] = (-2, -1)) -> Array:
         """The phase after crosstalk. Beyond the edge, the last pixel is taken to repeat.
@@ -167,9 +260,16 @@ class SLM(Part):
         """The amplitude that is reflected before the light reaches the liquid crystal."""
         return math.sqrt(self.unmodulated)
 
+    @property
+    def glass_field(self) -> complex:
+        """That amplitude with its phase."""
+        return cmath.rect(self.cover_glass, self.unmodulated_phase)
+
     def reflections(self) -> Array:
         """(gray_levels,) the amplitude that a pixel reflects at each gray level, never above 1."""
-        return self.cover_glass + (1 - self.cover_glass) * phasor(self.phase(np.arange(self.gray_levels)))
+        if self.has_mirrors:  # off and on
+            return np.array([self.mirror_contrast**-0.5, 1], np.complex64)
+        return self.glass_field + (1 - self.cover_glass) * phasor(self.phase(np.arange(self.gray_levels)))
 
     def reflect(self, levels: Array) -> Array:
         """The amplitude that each pixel reflects.
@@ -177,9 +277,18 @@ class SLM(Part):
         Args:
             levels: (..., rows, columns) the gray levels of neighboring pixels.
         """
-        if self.crosstalk or not isinstance(levels, np.ndarray):
-            return self.cover_glass + (1 - self.cover_glass) * phasor(self.blurred(self.phase(levels)))
+        if not self.has_mirrors and (self.crosstalk or not isinstance(levels, np.ndarray)):
+            return self.glass_field + (1 - self.cover_glass) * phasor(self.blurred(self.phase(levels)))
         return look_up(self.reflections(), levels)
+
+
+def exposures(patterns: Array) -> list[Array]:
+    """The patterns (batch, rows, columns) that are shown in turn, for equal times, to make one frame.
+
+    Args:
+        patterns: (batch, rows, columns), or (batch, rows, columns, colors) if the colors are exposures.
+    """
+    return [patterns] if patterns.ndim == 3 else [patterns[..., color] for color in range(patterns.shape[3])]
 
 
 def _lines(array: Array, axis: int, start: int, count: int) -> Array:

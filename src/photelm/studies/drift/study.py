@@ -64,11 +64,12 @@ def drift(
     progress = progress or ProgressBar()
     key, states, trained_states = _states(vary, train)
     bench = rig_of(rig, n_features, settings)
-    rigs = {repr(state): bench.with_settings({key: state}) for state in (*states, *trained_states)}
     dataset, _ = dataset_of(data, target, None, task, group, ignore)
+    bench = bench.suited_to(dataset.samples)
+    rigs = {repr(state): bench.with_settings({key: state}) for state in (*states, *trained_states)}
     problem = pose_problems(dataset, seed, use=names_of(use))[0].shrunk(samples)
     check_training(problem, bench.camera.n_features)
-    inputs = Inputs.fit(problem, seed, bench.slm.most_cells, progress=progress)
+    inputs = Inputs.fit(problem, seed, bench.slm.most_cells, progress=progress, color=bench.slm.color)
 
     first = inputs.optics(rigs[repr(states[0])], seed)
     optics = {repr(states[0]): first}

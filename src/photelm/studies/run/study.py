@@ -87,11 +87,13 @@ def run(
         from photelm.studies.run.trained_run import TrainedRun
     bench = rig_of(rig, n_features, settings)
     dataset, source = dataset_of(data, target, test, task, group, ignore)
+    bench = bench.suited_to(dataset.samples)
     problems = pose_problems(dataset, seed, folds, use=names_of(use), class_weights=class_weights)
     check_training(problems[0], bench.camera.n_features, scaling, penalty)
 
     def contenders_for(problem: Problem) -> Contenders:
-        inputs = Inputs.fit(problem, seed, bench.slm.most_cells if cells is None else cells, chosen, progress)
+        side = bench.slm.most_cells if cells is None else cells
+        inputs = Inputs.fit(problem, seed, side, chosen, progress, bench.slm.color)
         baselines = sources.baselines(inputs, bench.slm.phase_depth)
         if random_features:
             baselines["random_features"] = sources.random_features(inputs, bench.camera.n_features, seed)

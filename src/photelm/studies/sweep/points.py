@@ -16,7 +16,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.files import checksum
 from photelm.common.resources import BLOCK_VALUES
-from photelm.common.types import Array
+from photelm.common.types import Array, Color
 from photelm.common.versions import versions
 from photelm.evaluation import Evaluation, FeatureSource, Inputs, Problem, evaluate, sources
 from photelm.evaluation.scoring import check_training
@@ -43,15 +43,16 @@ class EncodedProblem:
     inputs: Inputs
 
     @classmethod
-    def of(cls, problem: Problem, seed: int, cells: int | None = None) -> Self:
+    def of(cls, problem: Problem, seed: int, cells: int | None = None, color: Color = "mosaic") -> Self:
         """Fit the encoding.
 
         Args:
             problem: The data and its split.
             seed: Fixes where a table's values lie on the SLM.
             cells: The most SLM cells per side; by default as the data suggests.
+            color: How the colors of an image reach the light.
         """
-        return cls(problem, Inputs.fit(problem, seed, cells))
+        return cls(problem, Inputs.fit(problem, seed, cells, color=color))
 
     @cached_property
     def fingerprint(self) -> str:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -145,13 +145,14 @@ def _variant(values: Mapping[str, Any], labels: dict[str, Any]) -> _Variant:
 
 def _points(problems: Sequence[Problem], variants: Sequence[_Variant], seeds: range) -> list[Point]:
     # Macropixels limit the cells that a rig can show, so the data is encoded once for each such limit.
-    limits = {variant.rig.slm.most_cells for variant in variants if variant.rig}
-    loosest = None if None in limits else max(filter(None, limits))
     points, baselines = [], []
     for problem in problems:
-        encoded = {cells: EncodedProblem.of(problem, seeds[0], cells) for cells in limits}
-        for variant in variants:
-            cells = variant.rig.slm.most_cells if variant.rig else loosest
-            points += [Point(encoded[cells], seed=seed, **vars(variant)) for seed in seeds]
+        suited = [replace(own, rig=own.rig and own.rig.suited_to(problem.dataset.samples)) for own in variants]
+        limits = dict.fromkeys((own.rig.slm.most_cells, own.rig.slm.color) for own in suited if own.rig)
+        loosest = max(limits, key=lambda limit: limit[0] or math.inf)
+        encoded = {limit: EncodedProblem.of(problem, seeds[0], *limit) for limit in limits}
+        for variant in suited:
+            limit = (variant.rig.slm.most_cells, variant.rig.slm.color) if variant.rig else loosest
+            points += [Point(encoded[limit], seed=seed, **vars(variant)) for seed in seeds]
         baselines += [Point(encoded[loosest], None, seeds[0], {"model": name}, baseline=name) for name in BASELINES]
     return points + baselines

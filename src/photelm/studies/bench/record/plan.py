@@ -44,7 +44,7 @@ class Plan:
 
     def rig_to_show(self) -> Rig:
         """The rig, with arrays for the parts that are made to order. They suit the data, as in `run`."""
-        rig = self.rig
+        rig = self.inputs.coded(self.rig, self.seed)
         missing = [element.name for element in rig.elements if element.made_to_order]
         missing = [name for name in missing if not rig.arrays_of(name)]
         if not missing:
@@ -66,7 +66,8 @@ def training_plan(problem: Problem, rig: Rig, seed: int, samples: int | None, pr
     """
     chosen = problem.shrunk(samples)
     # The encoding sees all training samples, so that a part of the data is shown as `run` shows the whole.
-    inputs = Inputs.fit(problem, seed, rig.slm.most_cells, progress=progress)
+    rig = rig.suited_to(problem.dataset.samples)
+    inputs = Inputs.fit(problem, seed, rig.slm.most_cells, progress=progress, color=rig.slm.color)
     dataset = problem.dataset
     order = np.random.default_rng(seed).permutation(chosen.rows)
     labels, targets = np.zeros(0), dataset.targets[order]

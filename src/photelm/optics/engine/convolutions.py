@@ -1,0 +1,125 @@
+"""Many small convolutions of one field, as one real matrix product."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from array_api_compat import array_namespace
+from numpy.lib.stride_tricks import sliding_window_view
+
+from photelm.common.types import Array, Shape
+from photelm.optics.engine.steps import FieldShape, Operation
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Convolutions(Operation):
+    """Kernels that are each slid over the whole field. The results, called copies, are laid side by side.
+
+    Attributes:
+        taps: (parts, copies, tiles * size^2) the kernels' real parts and, if they have any, their imaginary parts.
+        copies: (rows, columns) in which the results are laid out.
+        size: Taps across a square.
+        tiles: The field is this many tiles side by side, and a kernel has one square of taps on each.
+    """
+
+    taps: Array
+    copies: Shape
+    size: int
+    tiles: int = 1
+
+    def __call__(self, fields: Array) -> Array:
+        xp, batch = array_namespace(fields), len(fields)
+        height, width = copy_size(fields.shape[2:], self.size, self.tiles)
+        slid = self._slid(self._patches(fields, (0, 0), (height, width)))
+        copies = xp.reshape(slid, (batch, 2, *self.copies, height, width))
+        # Real and imaginary parts go on as two channels: only the camera follows, and it adds their squares.
+        parts: Array = xp.reshape(xp.permute_dims(copies, (0, 1, 2, 4, 3, 5)), (batch, 2, self.copies[0] * height, -1))
+        return parts
+
+    def shape(self, before: FieldShape) -> FieldShape:
+        height, width = copy_size(before[1:], self.size, self.tiles)
+        return 2, self.copies[0] * height, self.copies[1] * width
+
+    def power_in(self, fields: Array, corner: Shape, extent: Shape) -> Array:
+        """(batch, copies, *extent) the power on one rectangle of every copy. No gradient passes.
+
+        Args:
+            fields: (batch, 1, rows, columns).
+            corner: The rectangle's first row and column, within a copy.
+            extent: Its (rows, columns).
+        """
+        parts = self._slid(self._patches(fields, corner, extent))
+        parts *= parts
+        power = parts[:, 0]
+        power += parts[:, 1]
+        return power.reshape(len(fields), -1, *extent)
+
+    def power_in_squares(self, fields: Array, rows: Array, columns: Array, side: int) -> Array:
+        """(batch, copies, squares) the power on a lattice of squares in every copy, for training.
+
+        The sum of |k . u|^2 over a square's patches u is linear in their covariance, which all kernels share and
+        which needs no gradient. So no array of all pixels of all copies is ever made.
+
+        Args:
+            fields: (batch, 1, rows, columns).
+            rows: The rows, within a copy, at which squares start, evenly spaced.
+            columns: Likewise the columns.
+            side: Of a square, in pixels.
+        """
+        xp, n_taps = array_namespace(fields), self.taps.shape[2]
+        extent = int(np.ptp(rows)) + side, int(np.ptp(columns)) + side
+        patches = self._patches(fields, (int(rows[0]), int(columns[0])), extent)
+        patches = xp.permute_dims(patches.reshape(len(fields), 2, n_taps, *extent), (0, 3, 4, 1, 2))
+        starts = [(int(y), int(x)) for y in rows - rows[0] for x in columns - columns[0]]
+        patches = xp.reshape(patches, (len(fields), -1), copy=True).reshape(patches.shape)
+        squares = xp.stack([patches[:, y : y + side, x : x + side] for y, x in starts], axis=1)
+        real, imaginary = self.taps[0], self.taps[-1]
+        # A Hermitian matrix is held as its real plus its imaginary part, which keeps all inner products.
+        turned = squares
+        products = real[:, :, None] * real[:, None]
+        if len(self.taps) == 2:
+            a, b = squares[..., 0, :], squares[..., 1, :]
+            turned = xp.stack([a - b, a + b], axis=-2)
+            mixed = imaginary[:, :, None] * real[:, None]
+            products = products + imaginary[:, :, None] * imaginary[:, None] + mixed - mixed.mT
+        flat = -1, 2 * side**2, n_taps
+        covariances = turned.reshape(flat).mT @ squares.reshape(flat)
+        power = covariances.reshape(-1, n_taps**2) @ products.reshape(-1, n_taps**2).T
+        by_copy: Array = power.reshape(len(fields), len(starts), -1).mT.clip(0)
+        return by_copy
+
+    def _patches(self, fields: Array, corner: Shape, extent: Shape) -> Array:
+        """(batch, 2, taps, pixels) the real and the imaginary field under each tap, for a rectangle of a copy."""
+        xp, (batch, _, height, width) = array_namespace(fields), fields.shape
+        tile = width // self.tiles
+        above, beside = self.size - 1, self.size - 1 + width - tile
+        padded = xp.zeros((batch, 2, height + 2 * above, width + 2 * beside), dtype=xp.float32, device=fields.device)
+        padded[:, 0, above : above + height, beside : beside + width] = xp.real(fields[:, 0, ...])
+        padded[:, 1, above : above + height, beside : beside + width] = xp.imag(fields[:, 0, ...])
+        if isinstance(padded, np.ndarray):
+            windows = sliding_window_view(padded, extent, axis=(2, 3))
+        else:
+            windows = padded.unfold(2, extent[0], 1).unfold(3, extent[1], 1)
+        lefts = range(corner[1], corner[1] + width, tile)
+        squares = [windows[:, :, corner[0] : corner[0] + self.size, left : left + self.size] for left in lefts]
+        patches: Array = xp.stack(squares, axis=2).reshape(batch, 2, self.taps.shape[2], -1)
+        return patches
+
+    def _slid(self, patches: Array) -> Array:
+        """(batch, 2, copies, pixels) the real and the imaginary part of each kernel's product with each patch."""
+        slid: Array = self.taps[0] @ patches
+        if len(self.taps) == 2:
+            turned = self.taps[1] @ patches
+            slid[:, 0] -= turned[:, 1]
+            slid[:, 1] += turned[:, 0]
+        return slid
+
+
+def copy_size(cells: tuple[int, ...], size: int, tiles: int) -> Shape:
+    """(rows, columns) of all the places at which a kernel touches the field.
+
+    Args:
+        cells: (rows, columns) of the field.
+        size: Taps across a square.
+        tiles: How many tiles the field has side by side.
+    """
+    return cells[0] + size - 1, 2 * cells[1] - cells[1] // tiles + size - 1
