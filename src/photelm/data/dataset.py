@@ -9,7 +9,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.samples import Samples, check_finite, take
 from photelm.common.types import Array
 
-Task = Literal["classification", "regression"]
+Task = Literal["classification", "regression", "reconstruction"]
 _FEW_CLASSES = 20
 
 
@@ -38,7 +38,7 @@ class Dataset:
         name: What results and messages call it.
         samples: An array with one sample per row, a DataFrame, or a list of images or of `Sound`s.
         targets: (samples,) labels or values, or (samples, targets) values.
-        task: "classification" or "regression". By default it is inferred from the targets.
+        task: "classification", "regression" or "reconstruction". By default it is inferred from the targets.
         credit: Whom public data is owed to.
     """
 
@@ -55,6 +55,8 @@ class Dataset:
     """What the user should know about how the data was read."""
     public: bool = False
     """Whether this is a named public set, whose samples a result may show."""
+    image_shape: tuple[int, ...] = ()
+    """In a reconstruction, the shape of the image whose pixels are a row of the targets."""
 
     def __post_init__(self) -> None:
         if self.targets.ndim not in (1, 2) or len(self.targets) != len(self.samples):

@@ -8,12 +8,14 @@ from typing import Self
 import numpy as np
 
 from photelm.common.errors import PhotelmError
+from photelm.common.image_scale import ImageScale
 from photelm.common.names import listed
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array
 from photelm.data import Dataset
 from photelm.evaluation.copies import kept_in_memory
 from photelm.evaluation.identifiers import without_identifiers
+from photelm.evaluation.image_metrics import score_images
 from photelm.evaluation.metrics import Score, score_labels, score_values
 from photelm.evaluation.splits import Split, split_dataset
 from photelm.readout.class_weights import are_uneven
@@ -31,6 +33,7 @@ class DataFacts:
         public: Whether it is a named public set.
         duplicates: How many samples repeat an earlier one.
         test_samples_in_training: How many of a given test set were left out for that reason.
+        image_shape: In a reconstruction, that of a target image.
     """
 
     name: str
@@ -40,6 +43,7 @@ class DataFacts:
     public: bool = False
     duplicates: int = 0
     test_samples_in_training: int = 0
+    image_shape: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +70,17 @@ class Problem:
         """The sorted labels of the training samples; None in a regression."""
         return np.unique(self.dataset.targets[self.split.train]) if self.are_labels else None
 
+    @cached_property
+    def images(self) -> ImageScale | None:
+        """In a reconstruction, the shape and the range of the training images."""
+        if not self.dataset.image_shape:
+            return None
+        targets = self.dataset.targets[self.split.train]
+        low, high = float(targets.min()), float(targets.max())
+        if low == high:
+            raise PhotelmError(f"every pixel of the training images is {low:g}. Check the target images.")
+        return ImageScale(self.dataset.image_shape, low, high, targets.dtype.name)
+
     @property
     def rows(self) -> Array:
         """The rows that are trained or tested on, in order."""
@@ -84,6 +99,8 @@ class Problem:
         if self.are_labels:
             uneven = are_uneven(np.unique(targets, return_counts=True)[1])
             return score_labels(targets[rows], predicted, ties, uneven)
+        if self.images is not None:
+            return score_images(targets[rows], predicted, self.images, ties)
         return score_values(targets[rows], predicted, np.ptp(targets.astype(float), axis=0), ties)
 
     def on_rows(self, train: Array, test: Array | None = None) -> Self:
@@ -127,6 +144,7 @@ class Problem:
             dataset.public,
             split.n_copies,
             split.n_overlap,
+            dataset.image_shape,
         )
 
 

@@ -1,20 +1,23 @@
 """Train a readout on a problem's training samples, and score it on the test samples. Every study does so here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from photelm.common.resources import require_memory
+from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Progress, no_progress
 from photelm.evaluation.metrics import Score
 from photelm.evaluation.problem import Problem
 from photelm.evaluation.sources import FeatureSource
 from photelm.readout import Readout, ReadoutTrainer, Scaling
 from photelm.readout.fitted import HeldOut
+from photelm.readout.trainer import KEPT_ROWS
 
 _WORKING_MEMORY = 4e8  # bytes for the blocks in flight
+_SKETCH_WIDTH, _SKETCH_ROWS = 16, 12_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +68,12 @@ def evaluate(
         progress: Told how far the training is.
         stage: What `progress` is told that this is.
     """
-    readout = _fed_trainer(problem, source, progress, stage).finish()
+    validation = None
+    if problem.images is not None and source.penalty is None:
+        validation = validate(problem, source).without_answers()
+        source = replace(source, penalty=float(validation.penalties[validation.losses.argmin()]))
+    readout = _fed_trainer(problem, source, progress, stage).finish(for_good=True)
+    readout = replace(readout, validation=validation or readout.validation)
     progress(stage, 1, 1)
     return Evaluation.of(readout, problem, source)
 
@@ -77,6 +85,8 @@ def validate(problem: Problem, source: FeatureSource) -> HeldOut:
         problem: The targets, and how the samples are divided.
         source: Gives the features.
     """
+    if problem.images is not None:
+        problem = _sketched(problem, source)
     return _fed_trainer(problem, source, no_progress, "").validation()
 
 
@@ -104,11 +114,30 @@ def check_training(problem: Problem, n_features: int, scaling: Scaling = "none",
     ReadoutTrainer(scaling, penalty, problem.classes)
     n_rows, targets = len(problem.split.train), problem.dataset.targets
     n_outputs = targets[0].size if problem.classes is None else len(problem.classes)
+    needed = ReadoutTrainer.memory_needed(n_rows, n_features, n_outputs)
+    if problem.dataset.image_shape:  # only a sketch is validated
+        needed = ReadoutTrainer.memory_needed(n_rows, n_features, _SKETCH_WIDTH)
+        needed += 32 * n_outputs * (2 * n_features + min(n_rows, _SKETCH_ROWS) + len(problem.split.test))
     require_memory(
-        ReadoutTrainer.memory_needed(n_rows, n_features, n_outputs) + _WORKING_MEMORY,
+        needed + _WORKING_MEMORY,
         f"training {n_outputs:,} outputs on {n_rows:,} samples of {n_features:,} features",
         "Use fewer features.",
     )
+
+
+def _sketched(problem: Problem, source: FeatureSource) -> Problem:
+    """A few random mixtures of the pixels, on some of the training rows, as a regression to choose the penalty on.
+
+    The mixtures' squared error estimates that of all pixels. The best penalty is a ratio of noise to weights, and so
+    hardly depends on the number of rows once they far outnumber the features.
+    """
+    dataset, train = problem.dataset, problem.split.train
+    rows = train[spread_rows(len(train), max(_SKETCH_ROWS, 3 * source.n_features))]
+    mixing = np.random.default_rng(0).standard_normal((dataset.targets.shape[1], _SKETCH_WIDTH))
+    targets = np.zeros((len(dataset.targets), _SKETCH_WIDTH))
+    targets[rows] = dataset.targets[rows] @ mixing
+    sketch = replace(dataset, targets=targets, task="regression", image_shape=())
+    return replace(problem, dataset=sketch).on_rows(rows)
 
 
 def _fed_trainer(problem: Problem, source: FeatureSource, progress: Progress, stage: str) -> ReadoutTrainer:
@@ -120,7 +149,10 @@ def _fed_trainer(problem: Problem, source: FeatureSource, progress: Progress, st
     rows, folds = problem.split.train[order], folds[order]
     # Without features, weights could only make the readout answer with a rarer class.
     class_weights = problem.class_weights and source.n_features > 0
-    trainer = ReadoutTrainer(source.scaling, source.penalty, problem.classes, class_weights, source.least_penalty)
+    as_bytes = source.are_bytes and len(rows) > KEPT_ROWS  # with fewer rows, the sums take no time anyway
+    trainer = ReadoutTrainer(
+        source.scaling, source.penalty, problem.classes, class_weights, source.least_penalty, as_bytes
+    )
     total = len(rows) + max(1, len(rows) // 4)  # the solve at the end takes its share of the time
     progress(stage, 0, total)
     for features in source.stream(rows):

@@ -16,6 +16,7 @@ from photelm.readout.trainer import LEAST_PENALTY
 
 BASELINE_TITLES = {
     "constant": "Constant guess",
+    "mean_image": "Mean image",
     "linear": "Linear baseline",
     "cos_sin": "Ridge on cos and sin",
     "random_features": "Digital random features",
@@ -34,6 +35,7 @@ class FeatureSource:
         scaling: Of the features, before the ridge regression.
         penalty: The ridge penalty; None to choose it on validation samples.
         least_penalty: The least that validation tries, relative to the features' mean power.
+        are_bytes: Whether the features are whole numbers from 0 to 255, in NumPy.
         unseen: If the features were trained, the training rows that were kept out of that. Only those validate.
     """
 
@@ -42,6 +44,7 @@ class FeatureSource:
     scaling: Scaling = "none"
     penalty: float | None = None
     least_penalty: float = LEAST_PENALTY
+    are_bytes: bool = False
     unseen: Array | None = None
 
     @classmethod
@@ -86,7 +89,8 @@ def simulated(
         scaling: Of the counts.
         penalty: The ridge penalty; None to validate it.
     """
-    return FeatureSource(partial(optics.stream, inputs.samples), optics.rig.camera.n_features, scaling, penalty)
+    stream, n_features = partial(optics.stream, inputs.samples), optics.rig.camera.n_features
+    return FeatureSource(stream, n_features, scaling, penalty, are_bytes=optics.gives_bytes)
 
 
 def constant() -> FeatureSource:

@@ -9,6 +9,7 @@ import numpy as np
 from photelm.common.archive import load_archive, save_archive
 from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
+from photelm.common.image_scale import ImageScale
 from photelm.common.samples import Samples
 from photelm.common.types import Array, Progress, no_progress
 from photelm.model.feature_map import FeatureMap, Lighting
@@ -36,6 +37,8 @@ class Model:
     readout: Readout
     recorded_with: Setup | None = None
     """The setup of the recording that it was fitted to."""
+    images: ImageScale | None = None
+    """In a reconstruction, the shape and the range of the images that it gives."""
 
     @property
     def setup(self) -> Setup | None:
@@ -65,12 +68,13 @@ class Model:
         return np.concatenate(blocks)
 
     def predict(self, samples: Samples) -> Array:
-        """(samples,) labels or values, or (samples, targets) for several targets.
+        """(samples,) labels or values, or (samples, targets) for several targets, or a stack of images.
 
         Args:
             samples: Of the kind that it was trained on.
         """
-        return self.readout.decide(self.scores(samples))
+        scores = self.scores(samples)
+        return self.images.images(scores) if self.images else self.readout.decide(scores)
 
     def predict_proba(self, samples: Samples) -> Array:
         """(samples, classes) calibrated probabilities, in the order of `readout.classes`.
@@ -112,11 +116,11 @@ class Model:
         Args:
             path: The .npz file.
         """
-        optics = self.front
+        optics, images = self.front, {"images": asdict(self.images)} if self.images else {}
         if isinstance(optics, FrameMap):
             setup = self.recorded_with and self.recorded_with.to_tree()
             measured = {"format": FORMAT, "frames": fields_of(optics), "setup": setup, "readout": asdict(self.readout)}
-            save_archive(Path(path), measured)
+            save_archive(Path(path), measured | images)
             return
         tree = {
             "format": FORMAT,
@@ -128,7 +132,7 @@ class Model:
             "lighting": optics.lighting and asdict(optics.lighting),
             "readout": asdict(self.readout),
         }
-        save_archive(Path(path), tree)
+        save_archive(Path(path), tree | images)
 
     @classmethod
     def load(cls, path: str | Path, device: str = "cpu") -> Self:
@@ -142,12 +146,13 @@ class Model:
         tree = load_archive(path if path.is_file() else path / FILE_NAME, FORMAT)
         validation = tree["readout"].pop("validation")
         readout = Readout(**tree["readout"], validation=validation and Validation(**validation))
+        stored = tree.get("images")
+        images = ImageScale(**stored | {"shape": tuple(stored["shape"])}) if stored else None
         if "frames" in tree:
             setup = Setup.from_tree(tree["setup"]) if tree.get("setup") else None
-            return cls(FrameMap(**tree["frames"]), readout, setup)
+            return cls(FrameMap(**tree["frames"]), readout, setup, images)
         encoding = encoding_from_tree(tree["encoding"])
         realization = Rig.from_dict(tree["rig"]).with_arrays(tree["realization"])
         lighting = tree["lighting"] and Lighting(**tree["lighting"])
-        return cls(
-            FeatureMap(encoding, realization, tree["exposure"], tree["seed"], lighting, Device.named(device)), readout
-        )
+        optics = FeatureMap(encoding, realization, tree["exposure"], tree["seed"], lighting, Device.named(device))
+        return cls(optics, readout, images=images)

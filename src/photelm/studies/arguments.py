@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 from photelm.common.errors import PhotelmError
 from photelm.data import Dataset, load_dataset
@@ -44,6 +44,19 @@ def is_path(given: object) -> bool:
         given: What the user gave.
     """
     return isinstance(given, str | os.PathLike)
+
+
+def images_of(target: Targets | None) -> Any:
+    """The one name or path, or the images, that the user gave as a reconstruction's target; None without any.
+
+    Args:
+        target: As a study takes it. The command line gives a list of names.
+    """
+    if not isinstance(target, list | tuple) or not all(map(is_path, target)):
+        return target
+    if len(target) > 1:
+        raise PhotelmError("a reconstruction has one set of target images. Give --target once.")
+    return target[0] if target else None
 
 
 def settings_of(given: Settings | None) -> dict[str, Any]:
@@ -106,8 +119,14 @@ def dataset_of(
         group: The column or array whose groups stay whole in a split, or the groups themselves.
         ignore: Columns to leave out.
     """
-    if task not in (None, "classification", "regression"):
-        raise PhotelmError(f"there is no task {task!r}. Choose from: classification, regression.")
+    if task not in (None, *get_args(Task)):
+        raise PhotelmError(f"there is no task {task!r}. Choose from: {', '.join(get_args(Task))}.")
+    if task == "reconstruction":
+        from photelm.data.image_pairs import reconstruction_dataset
+
+        if names_of(ignore):
+            raise PhotelmError("a reconstruction reads no columns by name. Leave --ignore out.")
+        return reconstruction_dataset(data, images_of(target), test, group), None
     if not is_path(data) or not (test is None or is_path(test)):
         return dataset_in_memory(data, target, test, task, group, names_of(ignore)), None
     reading: dict[str, Any] = {"target": names_of(target), "task": task, "group": group, "ignore": names_of(ignore)}

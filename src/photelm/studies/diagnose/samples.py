@@ -62,6 +62,8 @@ def samples_of(result: Result, name: str, given: dict[str, Any], options: dict[s
         given: By role, the data if it has moved or came from no file.
         options: How to read data that came from no file.
     """
+    if isinstance(result, RunResult) and result.reconstruction is not None:
+        raise PhotelmError(f"{name} is a reconstruction, which keeps too few samples. Diagnose a run on the labels.")
     if isinstance(result, RunResult):
         model, kept = result.model, result.excerpt or _read_again(result, given, options)
     elif isinstance(result, EarlierResult) and (result.folder / Excerpt.FILE_NAME).is_file():

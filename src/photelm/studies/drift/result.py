@@ -49,7 +49,7 @@ class DriftResult(Result):
         low, high = self.one_state[0].intervals[metric]
         last = None
         for state, score in zip(self.states, scores, strict=True):
-            is_good = score.value >= low if metric.endswith("accuracy") else score.value <= high
+            is_good = score.value <= high if metric.endswith("rmse") else score.value >= low
             if not is_good:
                 break
             last = state

@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.data.dataset import Reading
 from photelm.data.frames.labeled import HeldOut, LabeledFrames, load_frames
 from photelm.data.frames.opening import saturation_level
+from photelm.data.image_pairs import reconstruction_frames
 from photelm.encoding.brightness import levels_of, usual_levels
 from photelm.evaluation.identifiers import without_identifiers
 from photelm.model.frame_map import FrameMap
 from photelm.readout import Scaling
-from photelm.studies.arguments import is_path
+from photelm.studies.arguments import images_of, is_path
 from photelm.studies.fit.measured import Measured
 
 _MOST_SEARCHED = 10**7  # values of an array in which row numbers are looked for
@@ -29,6 +31,13 @@ def labeled_frames(given: dict[str, Any], options: dict[str, Any]) -> LabeledFra
         options: The target, task, group, ignore, axis, key, test_key and test_target of `fit`.
     """
     given = {role: Path(own).expanduser() if is_path(own) else own for role, own in given.items()}
+    if options["task"] == "reconstruction":
+        if options["group"] or options["ignore"]:
+            raise PhotelmError("a reconstruction reads no columns by name. Leave out --group and --ignore.")
+        images = given.get("labels", images_of(options["target"]))
+        test_images = given.get("test_labels", images_of(options["test_target"]))
+        keys = options["key"], options["test_key"]
+        return reconstruction_frames(given["data"], images, given.get("test"), test_images, options["axis"], keys)
     reading = Reading(tuple(options["target"]), options["task"], options["group"], tuple(options["ignore"]))
     test = None
     if "test" in given:

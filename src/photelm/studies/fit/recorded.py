@@ -14,6 +14,7 @@ from photelm.data.dataset import Reading
 from photelm.data.frames.labeled import read_labels
 from photelm.data.loading import joined, part_of
 from photelm.data.recording import Recording, is_recording
+from photelm.encoding.images import ImageEncoding
 from photelm.model import Model
 from photelm.model.frame_map import FrameMap
 from photelm.readout import Readout
@@ -64,6 +65,24 @@ def measured_recording(recording: Recording, given: dict[str, Any], test_target:
     return _tested_on(measured, test, _dataset(test, given.get("test_labels"), reading))
 
 
+def with_inputs_as_targets(measured: Measured) -> Measured:
+    """A reconstruction of the images that the SLM showed, unless the recording has target images of its own.
+
+    Args:
+        measured: From `measured_recording`.
+    """
+    if measured.dataset.image_shape:
+        return measured
+    encoding = measured.setup.encoding if measured.setup else None
+    if measured.inputs is None or not isinstance(encoding, ImageEncoding):
+        raise PhotelmError(
+            "the recording does not say that its inputs were images. Record them with --task reconstruction."
+        )
+    shape = encoding.picture(measured.inputs[0]).shape
+    dataset = replace(measured.dataset, targets=measured.inputs, task="reconstruction", image_shape=shape)
+    return replace(measured, dataset=dataset)
+
+
 def _dataset(recording: Recording, labels: Any = None, reading: Reading | None = None) -> Dataset:
     notes, facts, targets = recording.notes(), recording.facts, recording.column("targets")
     if labels is not None:
@@ -86,6 +105,7 @@ def _dataset(recording: Recording, labels: Any = None, reading: Reading | None =
         facts["credit"],
         tuple(notes),
         facts.get("public", False),
+        tuple(facts.get("image_shape", ())),
     )
 
 

@@ -18,13 +18,14 @@ from photelm.data.source import Source
 from photelm.encoding import Encoded
 from photelm.encoding.arrays import ArrayEncoding
 from photelm.evaluation import FeatureSource, Inputs, Problem, Split, pose_problems, sources
+from photelm.evaluation.copies import digests
 from photelm.evaluation.recording_order import blocks_in_time
 from photelm.evaluation.scoring import check_training
 from photelm.readout import Scaling
 from photelm.studies.arguments import Data, Names, Targets, is_path, names_of
 from photelm.studies.fit.frames import labeled_frames, measured_frames
 from photelm.studies.fit.measured import Measured
-from photelm.studies.fit.recorded import as_recording, measured_recording
+from photelm.studies.fit.recorded import as_recording, measured_recording, with_inputs_as_targets
 from photelm.studies.run.comparison import Contenders, compare
 from photelm.studies.run.result import RunResult
 
@@ -67,7 +68,8 @@ def fit(
         test_labels: Their labels, if they are not with them.
         test_key: Their array; by default it is named like --key.
         test_target: Their targets; by default they are named like --target.
-        task: By default it is inferred from the targets.
+        task: By default it is inferred from the targets. A reconstruction recovers the images in --labels, or a
+            recording's inputs.
         group: The column whose groups, such as days, stay whole in a split. In Python also (frames,).
         ignore: Columns to leave out.
         use: Columns to keep, although they look like identifiers.
@@ -98,10 +100,23 @@ def fit(
     options |= {"axis": axis, "key": key, "test_key": test_key, "test_target": names_of(test_target)}
 
     if recording is not None:
-        for_frames = (labels, target, task, group, key, test_key, axis, roi, dark, binning)
+        for_frames = (
+            labels,
+            target,
+            None if task == "reconstruction" else task,
+            group,
+            key,
+            test_key,
+            axis,
+            roi,
+            dark,
+            binning,
+        )
         if any(own is not None for own in for_frames) or names_of(ignore) or names_of(use):
             raise PhotelmError("a recording has its own labels, region, darks and binning. Leave those out.")
         measured = measured_recording(recording, given, options["test_target"])
+        if task == "reconstruction":
+            measured = with_inputs_as_targets(measured)
     elif as_recording(test) is not None:
         raise PhotelmError("a recording can only test a readout that is trained on a recording with the same setup.")
     else:
@@ -191,6 +206,8 @@ def _problems(
     dataset = measured.dataset
     if measured.inputs is not None:  # two frames of one input differ by noise alone
         return pose_problems(replace(dataset, samples=measured.inputs), seed, folds, class_weights=class_weights)
+    if dataset.image_shape:  # nor may one image be on both sides
+        checksums = digests(dataset.targets)
     is_divided = dataset.groups is not None or (dataset.is_test is not None and folds is None)
     is_mixed = shuffled or measured.setup is not None  # `record` mixes the samples
     blocks = None

@@ -27,6 +27,7 @@ from photelm.studies.arguments import Data, is_path
 from photelm.studies.bench.matching import recording_scores
 from photelm.studies.fit.recorded import as_recording
 from photelm.studies.predict.frames import frame_scores
+from photelm.studies.predict.images import PredictedImages, check_image_output, write_images
 from photelm.studies.results import Result
 from photelm.studies.run.result import named_columns
 
@@ -41,13 +42,14 @@ def predict(
     device: str | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
-) -> pd.DataFrame:
+) -> pd.DataFrame | PredictedImages:
     """Apply a trained model to new samples.
 
     Args:
         model: The folder of a result, or a model file. In Python also a `Model` or a result.
         data: Samples, frames or a recording, in any form that `run` or `fit` takes.
-        out: A .csv or .tsv file, for one row per sample. In Python nothing is written without it.
+        out: A .csv or .tsv file, for one row per sample. Images also go to a folder, or a .npy or .tif file.
+            In Python nothing is written without it.
         key: Which array of a file holds the frames.
         axis: Which axis of an array counts the frames, where that is unclear.
         device: Where a simulated rig runs: cpu, cuda or cuda:N. By default a saved model runs on the cpu.
@@ -56,14 +58,16 @@ def predict(
 
     Returns:
         One row per sample, in order: the prediction and, for a classifier, the probability of each class.
-        `attrs["notes"]` lists what you should know about them.
+        `attrs["notes"]` lists what you should know about them. A reconstruction gives its images instead.
     """
     progress = progress or ProgressBar()
-    if out is not None:
-        out = Path(out).expanduser()
+    trained = _model_of(model, device)
+    out = None if out is None else Path(out).expanduser()
+    if out is not None and trained.images is not None:
+        check_image_output(out, overwrite)
+    elif out is not None:
         table_delimiter(out)  # refuses a name such as .xlsx before the work starts
         check_replaceable(out, overwrite)
-    trained = _model_of(model, device)
     if isinstance(data, Dataset):
         data = part_of(data, is_test=True).samples
     elif isinstance(data, tuple) and len(data) == 2 and np.shape(data[0]) != np.shape(data[1]):
@@ -81,6 +85,10 @@ def predict(
             scores, files, notes = _simulated_scores(trained, data, progress)
         else:
             scores, files, notes = frame_scores(trained.front, trained.readout, data, axis, key, progress)
+    if trained.images is not None:
+        images = PredictedImages(trained.images.images(scores), files, notes, out)
+        write_images(images, trained.images, overwrite)
+        return images
     if files:
         naming["file"] = np.array([file.as_posix() for file in files])
 

@@ -14,6 +14,7 @@ from photelm.evaluation.sources import BASELINE_TITLES
 from photelm.model import FeatureMap, Model
 from photelm.model.excerpt import Excerpt, excerpt_rows
 from photelm.model.frame_map import FrameMap
+from photelm.studies.run.reconstruction import Reconstruction
 from photelm.studies.run.result import RunResult
 
 
@@ -30,6 +31,14 @@ class Contenders:
     optical: Callable[[int], tuple[FeatureMap | FrameMap, FeatureSource]]
     baselines: dict[str, FeatureSource]
     shown: Callable[[Array], tuple[Array | None, Array | None]]
+
+
+def _baselines(problem: Problem, contenders: Contenders) -> dict[str, FeatureSource]:
+    """Whoever recovers an image from speckle does not have the inputs, so there the mean image takes their place."""
+    if problem.images is None:
+        return contenders.baselines
+    others = {name: own for name, own in contenders.baselines.items() if name not in ("constant", "linear", "cos_sin")}
+    return {"mean_image": contenders.baselines["constant"], **others}
 
 
 def compare(
@@ -60,7 +69,7 @@ def compare(
             progress(stage, 0, 1)
             front, source = contenders.optical(seed)
             by_seed[seed].append(evaluate(problem, source, progress, stage))
-        for name, source in contenders.baselines.items():
+        for name, source in _baselines(problem, contenders).items():
             by_baseline[name].append(evaluate(problem, source, progress, BASELINE_TITLES[name] + fold))
     final = by_seed[seeds[0]][0]
     if has_folds:
@@ -75,13 +84,21 @@ def compare(
     rows, predicted, score = pooled(by_seed[seeds[0]])
     kept, is_test = excerpt_rows(first.split.train, first.split.test)
     may_show = keep_samples or dataset.public
+    model, truth = Model(front, final.readout, images=final.problem.images), dataset.targets[rows]
+    reconstruction = None
+    if model.images is not None:  # here the targets are samples, so at most a few are kept
+        seen = (lambda places: contenders.shown(rows[places])) if may_show else None
+        reconstruction = Reconstruction.of(model, truth, predicted, seen)
+        truth = predicted = np.zeros((len(rows), 0))
+        may_show = False
     return RunResult(
-        model=Model(front, final.readout),
+        model=model,
+        reconstruction=reconstruction,
         data=facts,
         seed=seeds[0],
         n_train=len(final.problem.split.train),
         test_rows=rows,
-        truth=dataset.targets[rows],
+        truth=truth,
         predicted=predicted,
         score=score,
         baselines={name: pooled(own)[2] for name, own in by_baseline.items()},

@@ -13,6 +13,7 @@ from photelm.report.optics_charts import draw_examples, draw_light
 from photelm.report.page import Chart, Page, Table
 from photelm.report.readout_charts import draw_confusion, draw_frames, draw_penalties, draw_residuals, draw_weights
 from photelm.report.rig_drawing import draw_rig
+from photelm.simulation.demands import Demands
 from photelm.studies.run.result import RunResult
 from photelm.studies.run.training_charts import training_charts
 
@@ -33,7 +34,9 @@ def run_page(result: RunResult) -> Page:
         lead.append("The bench was virtual, so every figure on this page is simulated.")
     else:
         title = f"{name} (measured)"
-    if result.excerpt is None:
+    if result.reconstruction is not None:
+        lead.append("The model's weights are made of the training images. Share model.npz only as you would those.")
+    if result.excerpt is None and not (result.reconstruction and len(result.reconstruction.shown)):
         lead.append("This result holds none of the samples. With --keep-samples, the page shows a few.")
     return Page(
         title=title,
@@ -42,7 +45,7 @@ def run_page(result: RunResult) -> Page:
         charts=_charts(result),
         notes=result.data.notes,
         lead=lead,
-        appendix=[Table("How it was made", _facts(result))],
+        appendix=[*demand_tables(result), Table("How it was made", _facts(result))],
         listing=rig.to_toml() if rig else "",
         mark="Simulated" if front.simulated else "Measured",
     )
@@ -65,6 +68,9 @@ def score_lines(result: RunResult) -> list[tuple[str, str]]:
     for name, baseline in result.baselines.items():
         verdict = ", better than the optics" if baseline.beats(score) else ""
         lines.append((BASELINE_TITLES[name], baseline.describe() + verdict))
+    if result.reconstruction is not None:
+        mean_image = result.baselines["mean_image"].describe("ssim")
+        lines.append(("SSIM", f"{score.describe('ssim')}; the mean image has {mean_image}"))
     if metric == "balanced_accuracy":
         constant = show("accuracy", result.baselines["constant"].values["accuracy"])
         lines.append(("Plain accuracy", f"{score.describe('accuracy')}; the constant guess has {constant}"))
@@ -80,12 +86,25 @@ def score_lines(result: RunResult) -> list[tuple[str, str]]:
     return lines
 
 
+def demand_tables(result: RunResult) -> list[Table]:
+    """What the result's rig demands of the hardware; nothing for frames from an unknown rig.
+
+    Args:
+        result: Of `run` or `fit`.
+    """
+    front, rig = result.model.front, result.described_rig
+    if rig is None:
+        return []
+    light = front.lighting.budget["camera"] if isinstance(front, FeatureMap) and front.lighting else None
+    return [Table("What the rig demands", Demands.of(rig, light, front.exposure).lines())]
+
+
 def _headline(result: RunResult) -> str:
     tested, metric = len(result.truth), result.score.metric
     sizes = f"{result.n_train:,} training and {tested:,} test samples"
     if result.folds:
         sizes = f"{tested:,} samples in {len(result.folds)} folds"
-    metric = metric.replace("_", " ") if metric.endswith("accuracy") else metric.upper()
+    metric = metric.replace("_", " ") if metric.endswith(("accuracy", "correlation")) else metric.upper()
     return f"{sizes}, {len(result.model.readout.weights):,} features. Test {metric}, with 95% intervals:"
 
 
@@ -115,13 +134,18 @@ def _charts(result: RunResult) -> dict[str, Callable[[], Chart]]:
         charts["frames"] = partial(draw_frames, front, excerpt)
     if result.training is not None:
         charts |= training_charts(result.training, result.score.metric)
-    if result.task == "classification":
+    if (images := result.reconstruction) is not None:
+        if len(images.shown):
+            charts["images"] = partial(images.draw_images, result.model)
+        charts["image-scores"] = images.draw_scores
+    elif result.task == "classification":
         charts["confusion"] = partial(draw_confusion, result.truth, result.predicted)
     else:
         charts["residuals"] = partial(draw_residuals, result.truth, result.predicted)
     if _is_validated(result):
         charts["penalty"] = partial(draw_penalties, result.model.readout)
-    charts["weights"] = partial(draw_weights, result.model)
+    if result.reconstruction is None:
+        charts["weights"] = partial(draw_weights, result.model)
     if isinstance(front, FeatureMap):
         charts["light"] = partial(draw_light, front)
     return charts
@@ -132,6 +156,9 @@ def _facts(result: RunResult) -> list[tuple[str, str]]:
     facts = {"Split": result.data.split}
     if isinstance(front, FeatureMap):
         facts["Encoding"] = "{} on {} by {} cells".format(front.encoding.kind, *front.encoding.cells)
+        if front.rig.slm.has_mirrors:
+            thresholds = ", ".join(f"{value:g}" for value in front.rig.slm.thresholds)
+            facts["Mirrors' code"] = front.rig.slm.code + (f" at {thresholds}" if thresholds else "")
     else:
         facts["Frames"] = "{} by {} pixels, binned by {}".format(*front.pixels, front.binning)
     chosen = "validated" if _is_validated(result) else "fixed"

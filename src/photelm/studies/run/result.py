@@ -15,6 +15,7 @@ from photelm.model import FeatureMap, Model
 from photelm.model.excerpt import Excerpt
 from photelm.rig import Rig
 from photelm.studies.results import Result
+from photelm.studies.run.reconstruction import Reconstruction
 from photelm.studies.run.trained import Training
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class RunResult(Result):
         seed: It fixed the split, the rig's random parts and the noise.
         n_train: The number of samples that the model was trained on.
         test_rows: (test samples,) their row numbers in the data.
-        truth: (test samples,) their targets, or (test samples, targets).
+        truth: (test samples,) their targets, or (test samples, targets). A reconstruction keeps none.
         predicted: Likewise, the predictions.
         score: Of those predictions.
         baselines: The scores of readouts without optics, by name.
@@ -44,6 +45,7 @@ class RunResult(Result):
         source: Where the data lies, if it came from files.
         saturated: The share of saturated pixels in a recording.
         training: What is known about the trained optics, if it was trained.
+        reconstruction: If the targets were images, each one's scores and perhaps a few of them.
         seconds: How long the study took.
     """
 
@@ -66,11 +68,14 @@ class RunResult(Result):
     source: Source | None = None
     saturated: float | None = None
     training: Training | None = None
+    reconstruction: Reconstruction | None = None
     seconds: float
 
     @property
     def task(self) -> str:
-        """Either "classification" or "regression"."""
+        """One of "classification", "regression" and "reconstruction"."""
+        if self.reconstruction is not None:
+            return "reconstruction"
         return "regression" if self.model.readout.classes is None else "classification"
 
     @property
@@ -122,6 +127,8 @@ class RunResult(Result):
             table[metric] = [score.values[metric] for score in scores.values()]
             for end, name in enumerate(("low", "high")):
                 table[f"{metric}_{name}"] = [score.intervals[metric][end] for score in scores.values()]
+        if self.reconstruction is not None:
+            return {"scores": table, "test-images": {"sample": self.test_rows, **self.reconstruction.scores}}
         predictions = named_columns("truth", self.truth) | named_columns("prediction", self.predicted)
         return {"scores": table, "test-predictions": {"sample": self.test_rows, **predictions}}
 

@@ -53,7 +53,8 @@ def run(
         rig: A preset or a TOML file. In Python also a `Rig`.
         seed: Fixes the split, the rig's random parts and the noise.
         target: The column to predict; several for several numbers. In Python also the targets (samples,).
-        task: By default it is inferred from the targets.
+        task: By default it is inferred from the targets. A reconstruction recovers the input images, or those that
+            --target names.
         ignore: Columns to leave out.
         use: Columns to keep, although they look like identifiers.
         test: Separate test data. By default, a fifth of the samples is held out.

@@ -26,7 +26,7 @@ def axis_label(metric: str) -> tuple[str, float]:
     """
     if metric.endswith("accuracy"):
         return f"Test {metric.replace('_', ' ')} (%)", 100
-    return f"Test {metric.upper()}", 1
+    return f"Test {metric if metric == 'correlation' else metric.upper()}", 1
 
 
 def described(outcomes: Outcomes) -> str:
