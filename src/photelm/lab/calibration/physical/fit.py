@@ -1,0 +1,204 @@
+"""Fit a rig to frames: the camera's placement by search, then everything by damped Gauss-Newton steps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from photelm.common.types import Array, Progress, no_progress
+from photelm.lab.calibration.physical.light import Light
+from photelm.lab.calibration.physical.placement import placements
+from photelm.lab.calibration.physical.unknowns import Unknown, Unknowns
+from photelm.rig import Realization
+
+# The blur in pixels, whether all unknowns are free, and the most Jacobians. Blurred frames have a wider valley.
+_STAGES = ((2.0, False, 3), (0.0, False, 4), (0.0, True, 6))
+_NUDGE = 0.02  # of an unknown's spread, for its derivative
+_PIXELS_PER_ERROR = 16  # a model's errors are shared by neighboring pixels, so they count as fewer
+_SETTLED = 0.03  # a smaller relative gain ends a stage
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The outcome of `fit_rig`.
+
+    Attributes:
+        rig: With the fitted optics, SLM and camera placement. The laser's power and the noise are as they were.
+        unknowns: As they were found, with their standard errors.
+        undetermined: The names of those whose error the frames did not even bring to a third of what it was.
+    """
+
+    rig: Realization
+    unknowns: list[Unknown]
+    undetermined: list[str]
+
+
+def fit_rig(
+    rig: Realization, levels: Array, frames: Array, spots: int | None = None, progress: Progress = no_progress
+) -> Fit:
+    """The rig that explains some frames best. Each frame may have its own exposure and black level.
+
+    Args:
+        rig: The start, with its mask. Its camera reads one region, or single pixels at even steps.
+        levels: (holograms, rows, columns) the gray levels that the active area showed.
+        frames: (holograms, rows, columns) the counts for each.
+        spots: The number of the hologram that makes spots. Without one, the camera must be placed within a grain.
+        progress: Told of each Jacobian.
+    """
+    top = rig.camera.max_count
+    blurred = Misfit(frames, top, _STAGES[0][0])
+    cameras = [rig.camera]
+    if spots is not None:
+        cameras += placements(rig.camera, Light(rig, levels[[spots]])(rig)[0], frames[spots])
+    # The placement and the focus that explain the blurred frames best are the start.
+    focus = rig.camera.defocus + Unknowns(rig).depth_of_focus * np.array([0, -0.6, 0.6, -1.2, 1.2, -2, 2, -3, 3])
+    trials = []
+    for camera in cameras:
+        trial = rig.model_copy(update={"camera": camera})
+        trials.append((blurred.size(Light(trial, levels)(trial)), trial))
+    trials.sort(key=lambda own: own[0])
+    for _, placed in trials[: 1 if trials[0][0] < 0.6 else 3]:
+        light = Light(placed, levels)
+        for defocus in focus[1:]:
+            trial = placed.model_copy(update={"camera": placed.camera.model_copy(update={"defocus": float(defocus)})})
+            trials.append((blurred.size(light(trial)), trial))
+    unknowns = Unknowns(min(trials, key=lambda own: own[0])[1])
+
+    names = [own.name for own in unknowns.all]
+    start, spread, low, high = np.array([(own.value, own.spread, own.low, own.high) for own in unknowns.all]).T
+
+    def rig_at(point: Array) -> Realization:
+        return unknowns.rig(dict(zip(names, (start + spread * point).tolist(), strict=True)))
+
+    point, done, total = np.zeros(len(names)), 0, sum(stage[2] for stage in _STAGES)
+    for blur, frees_all, rounds in _STAGES:
+        misfit, light = Misfit(frames, top, blur), Light(rig_at(point), levels)
+        free = np.flatnonzero([frees_all or own.is_coarse for own in unknowns.all])
+        search = _Search(
+            lambda at, m=misfit, own=light: m(own(rig_at(at))), point, (low - start) / spread, (high - start) / spread
+        )
+        for number in range(rounds):
+            progress("Fitting the twin", done + number, total)
+            if search.improve(free) < _SETTLED:
+                break
+        point, done = search.point, done + rounds
+    progress("Fitting the twin", total, total)
+    errors = np.sqrt(np.diag(np.linalg.inv(search.curvature)))
+    found = [
+        replace(own, value=float(value), spread=float(error * own.spread))
+        for own, value, error in zip(unknowns.all, start + spread * point, errors, strict=True)
+    ]
+    fitted = unknowns.simplified(rig_at(point))
+    if fitted.laser.diameter is None:  # a flat beam has no center
+        errors[[name.startswith("beam offset") for name in names]] = 1
+    return Fit(fitted, found, [name for name, error in zip(names, errors, strict=True) if error > 1 / 3])
+
+
+class Misfit:
+    """What is left of some frames once a prediction, with the best gain and offset for each, is taken away.
+
+    Args:
+        frames: (holograms, rows, columns) counts.
+        max_count: Saturated pixels are left out.
+        blur: In pixels, the standard deviation of a Gaussian that smooths both.
+    """
+
+    def __init__(self, frames: Array, max_count: int, blur: float = 0.0) -> None:
+        self._blur = blur
+        light = frames - frames.min(axis=(1, 2), keepdims=True)
+        # Noise and the model's errors both grow with the light.
+        weights = np.ones_like(light) if blur else (light + light.mean(axis=(1, 2), keepdims=True) + 1e-6) ** -0.5
+        self._weights = weights * (frames < max_count - 0.5)
+        self._headroom = max_count / (np.quantile(light, 0.95, axis=(1, 2)) + 1)
+        self._flat, self._frames = self._smoothed(np.ones_like(light)), self._smoothed(frames)
+        self._varying = self._without_offset(self._frames)
+
+    def __call__(self, predicted: Array) -> Array:
+        """(holograms * pixels,) the residuals. Their squares sum to the share of the variance that is unexplained.
+
+        Args:
+            predicted: (holograms, rows, columns) in any unit.
+        """
+        shape, gains = self._regressed(predicted)
+        sizes = np.linalg.norm(self._varying, axis=1, keepdims=True) * np.sqrt(len(gains)) + 1e-12
+        return np.asarray((gains[:, None] * shape - self._varying) / sizes).ravel()
+
+    def size(self, predicted: Array) -> float:
+        """The share of the variance that is unexplained.
+
+        Args:
+            predicted: As for a call.
+        """
+        return float(np.sum(self(predicted) ** 2))
+
+    def lines(self, predicted: Array) -> tuple[Array, Array]:
+        """The gains and the offsets, both (holograms,), that turn a prediction into counts.
+
+        Args:
+            predicted: As for a call.
+        """
+        gains = self._regressed(predicted)[1]
+        left = self._frames - gains[:, None] * self._smoothed(self._clipped(predicted))
+        return gains, _dot(left, self._flat) / _dot(self._flat, self._flat)
+
+    def _regressed(self, predicted: Array) -> tuple[Array, Array]:
+        shape = self._without_offset(self._smoothed(self._clipped(predicted)))
+        return shape, np.maximum(_dot(shape, self._varying), 0) / _dot(shape, shape)
+
+    def _clipped(self, predicted: Array) -> Array:
+        """A zero order in the wrong place must not outweigh all else."""
+        ceilings = 2 * self._headroom * np.quantile(predicted, 0.95, axis=(1, 2))
+        return np.asarray(np.minimum(predicted, ceilings[:, None, None]))
+
+    def _smoothed(self, frames: Array) -> Array:
+        weighted = frames * self._weights.astype(float)
+        return gaussian_filter(weighted, (0, self._blur, self._blur), mode="constant").reshape(len(frames), -1)
+
+    def _without_offset(self, frames: Array) -> Array:
+        return np.asarray(frames - self._flat * (_dot(frames, self._flat) / _dot(self._flat, self._flat))[:, None])
+
+
+def _dot(first: Array, second: Array) -> Array:
+    return np.asarray(np.einsum("np,np->n", first, second) + 1e-300)
+
+
+class _Search:
+    """Levenberg-Marquardt in units of the spreads, with a Gaussian prior that holds what the frames do not."""
+
+    def __init__(self, residuals: Callable[[Array], Array], point: Array, low: Array, high: Array) -> None:
+        self._residuals, self._low, self._high = residuals, low, high
+        self.point, self.curvature = point, np.eye(len(point))
+        self._left = residuals(point)
+        self._damping = 1e-3
+
+    def improve(self, free: Array) -> float:
+        """Take the derivatives once, step as long as they help, and return the relative gain."""
+        nudges = _NUDGE * np.eye(len(self.point))[free]
+        jacobian = np.array([self._residuals(self.point + nudge) - self._left for nudge in nudges]) / _NUDGE
+        before = self._left @ self._left
+        weight = len(self._left) / _PIXELS_PER_ERROR / before
+        self.curvature = weight * jacobian @ jacobian.T + np.eye(len(free))
+
+        def cost(left: Array, point: Array) -> float:
+            return float(weight * left @ left + point @ point)
+
+        steps = 0
+        for _ in range(8):
+            slope, here = weight * jacobian @ self._left + self.point[free], self.point[free]
+            is_held = np.where(slope > 0, here <= self._low[free], here >= self._high[free])
+            moving = np.flatnonzero(~is_held)
+            matrix = (self.curvature + self._damping * np.diag(np.diag(self.curvature)))[np.ix_(moving, moving)]
+            step = np.linalg.solve(matrix, slope[moving])
+            trial = self.point.copy()
+            trial[free[moving]] -= step / max(1, np.abs(step).max())  # at most one spread at a time
+            trial = trial.clip(self._low, self._high)
+            left = self._residuals(trial)
+            if cost(left, trial) < cost(self._left, self.point):
+                self.point, self._left, steps = trial, left, steps + 1
+                self._damping /= 3
+            elif steps:
+                break
+            else:
+                self._damping = max(10 * self._damping, 1e-2)
+        return float(1 - self._left @ self._left / before)

@@ -1,0 +1,121 @@
+"""Take the few frames of a calibration, on a bench whose exposure and lag are not known yet."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from photelm.common.errors import PhotelmError
+from photelm.common.types import Array, Progress
+from photelm.lab.station import LONG_WAIT, LONGEST_LAG, Station
+
+_BRIGHT = 0.995  # the share of the pixels that should stay below `_AIM`
+_AIM = 0.8  # of the camera's range
+_ROUNDS = 8
+_SPARE_FRAMES = 6  # for those that are torn or stale
+
+
+@dataclass(frozen=True, eq=False)
+class Shots:
+    """What the camera gave.
+
+    Attributes:
+        pairs: (holograms, 2, rows, columns) two frames of each hologram, in counts.
+        exposures: (holograms,) in s.
+    """
+
+    pairs: Array
+    exposures: Array
+
+
+def take_shots(station: Station, levels: Array, expected: Array, progress: Progress) -> Shots:
+    """Find the exposure on the first two holograms, and scale it for each by what the rig predicts.
+
+    Args:
+        station: The open bench.
+        levels: (holograms, rows, columns) gray levels of the active area. The last makes the spots.
+        expected: (holograms, rows, columns) the share of the laser's power on each pixel, by the rig as it is given.
+        progress: Told of each hologram.
+    """
+    camera, laser, shutter = station.camera, station.rig.laser, _Shutter(station)
+    bright = np.quantile(expected, _BRIGHT, axis=(1, 2))
+    bright[-1] = max(bright[-1], expected[-1].max() / 3)  # the spots are few, and their peaks must show
+    # The exposure times the bright level. It starts at what the rig's own laser would need.
+    dose = _AIM * camera.full_well / (laser.power * camera.electrons_per_joule(laser.wavelength))
+    taken: dict[int, tuple[Array, float]] = {}
+
+    def take(number: int) -> tuple[Array, float]:
+        station.exposure = dose / bright[number]
+        assert station.exposure is not None
+        return shutter.pair(levels[number]), station.exposure
+
+    for attempt in range(_ROUNDS):
+        number = attempt % 2  # a new hologram each time, so that its frames can be told from older ones
+        pair, exposure = take(number)
+        level = (float(np.quantile(pair, 0.98)) - pair.min()) / max(camera.max_count - pair.min(), 1)
+        is_clipped = np.mean(pair >= camera.max_count) > 0.05
+        wanted = _AIM * np.quantile(expected[number], 0.98) / bright[number]
+        factor = 1 / 8 if is_clipped else min(wanted / max(level, 1e-6), 30)
+        granted = exposure * bright[number] / dose
+        is_at_limit = granted > 2 if factor < 1 else granted < 0.5
+        dose = exposure * bright[number] * factor
+        if 0.6 < factor < 2 or is_at_limit:
+            break
+    if is_clipped and np.mean(pair >= camera.max_count) > 0.3:
+        raise PhotelmError(f"the camera is saturated, even at {exposure:.3g} s. Dim the laser, or add a filter.")
+    if not is_clipped and level < 0.02:
+        raise PhotelmError(
+            f"the camera is dark, even at {exposure:.3g} s. Check the laser and the alignment with "
+            "`photelm check --live`, or raise camera.longest_exposure in the bench file."
+        )
+    taken[number] = pair, exposure
+    for other in range(len(levels)):
+        progress("Measuring", other, len(levels))
+        if other == number:
+            continue
+        for _ in range(2):  # the SLM may miss a hologram
+            taken[other] = take(other)
+            if shutter.saw_change:
+                break
+        else:
+            raise PhotelmError(
+                "the camera's frames do not follow the SLM. Check that the beam lies on the active area and is "
+                "polarized along the SLM's axis, and run `photelm check`."
+            )
+    pairs, exposures = zip(*(taken[n] for n in range(len(levels))), strict=True)
+    return Shots(np.array(pairs), np.array(exposures))
+
+
+class _Shutter:
+    """Takes frames until they show the new hologram, so that a camera costs only the lag that it has."""
+
+    def __init__(self, station: Station) -> None:
+        self._station = station
+        self._last: Array | None = None
+        self._longest_lag = LONGEST_LAG if station.bench.camera.flush is None else station.bench.camera.flush
+        self.saw_change = False
+
+    def pair(self, levels: Array) -> Array:
+        station, settle = self._station, self._station.bench.slm.settle
+        station.writer.write(levels)
+        station.clock.sleep(LONG_WAIT if settle is None else settle)
+        frames: list[Array] = []
+        for done in range(self._longest_lag + 2 + _SPARE_FRAMES):
+            frames = [*frames[-1:], station.grab().astype(np.float32)]
+            if not done or self._differ(*frames, share=0.15):
+                continue
+            self.saw_change = self._last is not None and self._differ(frames[0], self._last, share=0.4)
+            is_fresh = self.saw_change or done > self._longest_lag
+            # A frame that is sent twice has the same noise. So has a dark or a saturated one, in the end.
+            if is_fresh and (not np.array_equal(*frames) or done > self._longest_lag + 2):
+                self._last = frames[1]
+                return np.array(frames)
+        raise PhotelmError(
+            "no two frames of one pattern agree. The bench vibrates, or the SLM flickers or is slower than "
+            "slm.settle: run `photelm check`."
+        )
+
+    def _differ(self, first: Array, second: Array, share: float) -> bool:
+        """By more than a share of their contrast, beside what noise and a flickering laser explain."""
+        scale = np.clip((first.sum() + 1) / (second.sum() + 1), 0.8, 1.25)
+        floor = 0.01 * self._station.camera.max_count
+        return bool(np.sqrt(np.mean((first - scale * second) ** 2)) > share * max(first.std(), second.std()) + floor)

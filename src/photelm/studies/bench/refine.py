@@ -1,0 +1,176 @@
+"""Go on training an SLM's mask with the bench in the loop (physics-aware training: Wright et al., Nature, 2022)."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from photelm.common.devices import Device, to_numpy
+from photelm.common.errors import PhotelmError
+from photelm.common.progress import ProgressBar
+from photelm.common.samples import spread_rows
+from photelm.common.types import Array, Columns, Progress
+from photelm.data.dataset import Task
+from photelm.evaluation import Inputs, pose_problems
+from photelm.lab import BenchFile, BenchSource, Station, open_station
+from photelm.lab.darks import dark_frame
+from photelm.lab.timing import apply_settings, measure_timing
+from photelm.rig import Rig
+from photelm.simulation.panel import LitPixels
+from photelm.studies.arguments import Data, Names, RigSource, Targets, dataset_of, names_of, rig_of
+from photelm.studies.results import Result
+from photelm.training.curve import Check
+
+if TYPE_CHECKING:
+    from photelm.report.page import Page
+    from photelm.training.descent import Learner
+    from photelm.training.gradients import DifferentiableOptics
+
+_BATCH = 32
+_GENTLE = 0.05  # of the step that trains a mask from nothing
+_HEADROOM = 0.7  # of the exposure, since training gathers light on the features
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RefineResult(Result):
+    """A mask that was trained on a bench. Saving it writes rig.toml, which carries that mask.
+
+    Attributes:
+        simulated: Whether the bench is virtual.
+        rig: The twin with the mask that validated best.
+        curve: The checks on the bench, starting with the mask as it was given.
+        score_name: What the checks' scores are.
+        frames: All that the camera took.
+    """
+
+    study = "refine"
+    simulated: bool
+    rig: Rig
+    curve: list[Check]
+    score_name: str
+    frames: int
+
+    @property
+    def best(self) -> Check:
+        """The check whose mask was kept."""
+        return min(self.curve, key=lambda check: check.loss)
+
+    def page(self) -> "Page":
+        from photelm.report.page import Page, Table
+        from photelm.studies.bench.pages import with_origin
+
+        rows = [(f"{own.epoch:.2g}", f"{own.validation:.4f}", f"{own.loss:.4f}") for own in self.curve]
+        caption = "These samples chose the mask, so they flatter it. `fit` tests on others."
+        table = Table("Checks on the bench", rows, ("Epoch", f"Validation {self.score_name}", "Loss"), caption)
+        kept = f"The mask of epoch {self.best.epoch:.2g} is kept" if self.best.epoch else "The mask stays as it was"
+        headline = f"{kept}, after {self.frames:,} frames. Give rig.toml to `record`, and `fit` a readout to that."
+        return with_origin(Page("Training on the bench", headline, [table], listing=self.rig.to_toml()), self.simulated)
+
+    def findings(self) -> dict[str, Any]:
+        first, best = self.curve[0], self.best
+        metrics = {"validation_before": first.validation, "validation": best.validation}
+        metrics |= {"loss_before": first.loss, "loss": best.loss, "frames": self.frames}
+        return {"simulated": self.simulated, "metrics": metrics, "score": self.score_name}
+
+    def columns(self) -> dict[str, Columns]:
+        return {"curve": {key: [vars(own)[key] for own in self.curve] for key in vars(self.curve[0])}}
+
+    def write_extras(self, folder: Path) -> None:
+        self.rig.save(folder / "rig.toml")
+
+
+def refine(
+    data: Data,
+    *,
+    rig: RigSource,
+    bench: BenchSource,
+    seed: int = 0,
+    target: Targets | None = None,
+    task: Task | None = None,
+    ignore: Names = (),
+    use: Names = (),
+    test: Data | None = None,
+    group: str | Any | None = None,
+    samples: int = 1000,
+    epochs: int = 3,
+    progress: Progress | None = None,
+) -> RefineResult:
+    """Go on training a mask with the bench in the loop: features are measured, and the twin gives their gradient.
+
+    Args:
+        data: As for `run`. In Python also a data frame, an array (samples, ...), or a pair (samples, targets).
+        rig: The twin, usually the rig.toml of `run --train-optics` on it. In Python also a `Rig`.
+        bench: The file that names the devices, or virtual. In Python also a `BenchFile`.
+        seed: Fixes the split and the batches. Give that of the run, so that its test samples stay unseen.
+        target: The column to predict; several for several numbers. In Python also the targets (samples,).
+        task: By default it is inferred from the targets.
+        ignore: Columns to leave out.
+        use: Columns to keep, although they look like identifiers.
+        test: Separate test data. By default, a fifth of the samples is held out. None of it is shown.
+        group: The column whose groups, such as speakers, stay whole in a split. In Python also (samples,).
+        samples: The most training samples that are used. Each is shown about three times in an epoch.
+        epochs: The passes over those samples.
+        progress: Is told each stage and how far it is; by default a bar shows that.
+
+    Returns:
+        The rig with its new mask, and how the score on the bench went.
+    """
+    from photelm.training.descent import descend
+    from photelm.training.gradients import MASK, DifferentiableOptics
+    from photelm.training.optics import with_trainable_mask, with_values
+
+    progress, devices, twin = progress or ProgressBar(), BenchFile.load(bench), rig_of(rig)
+    if epochs < 1 or samples < 20:
+        raise PhotelmError(f"give at least 1 epoch and 20 samples, not {epochs} and {samples}.")
+    if not twin.laser.field_stop:
+        raise PhotelmError("only the active area is rewritten on a bench, so the rig needs laser.field_stop=true.")
+    dataset = dataset_of(data, target, test, task, group, ignore)[0]
+    problem = pose_problems(dataset, seed, use=names_of(use))[0]
+    inputs = Inputs.fit(problem, seed, twin.slm.most_cells, Device(), progress)
+    train, cells = problem.split.train, inputs.encoding.cells
+    problem = problem.on_rows(train[spread_rows(len(train), samples)], problem.split.test)
+    some = inputs.encoding.patterns(inputs.values(train[spread_rows(len(train), 32)]))
+    start = with_trainable_mask(twin.built(seed, some), cells)
+    optics = DifferentiableOptics(start, cells, Device("cpu"), faintest=0.2)
+    if MASK not in optics.trainables or some.ndim != 3:
+        raise PhotelmError("a bench can only change the SLM's mask, for data in one color. Give the rig an embedding.")
+    with open_station(devices, start, seed) as station:
+        apply_settings(station, measure_timing(station, some))
+        if station.exposure and twin.camera.exposure is None:
+            station.exposure *= _HEADROOM
+        learner = _learner(station, optics, inputs)
+        descent = descend(learner, problem, epochs, seed, progress=progress, stage="Training on the bench")
+    return RefineResult(
+        simulated=devices.is_virtual,
+        rig=with_values(start, optics.reference, descent.values),
+        curve=descent.curve,
+        score_name=problem.score(dataset.targets[train], train).metric,
+        frames=station.grabbed,
+    )
+
+
+def _learner(station: Station, optics: "DifferentiableOptics", inputs: Inputs) -> "Learner":
+    from photelm.training.descent import Learner
+    from photelm.training.gradients import MASK
+
+    panel, device, dark = optics.reference.panel, Device("cpu"), dark_frame(station)
+    assert isinstance(panel, LitPixels)
+    fixed = {name: device.put(np.array(own.value, np.float32)) for name, own in optics.trainables.items()}
+
+    def measured(patterns: Array, mask: Array) -> Array:
+        holograms = (panel.hologram(pattern[None], mask)[0] for pattern in patterns)
+        frames = np.array([station.capture(station.writer.values(own)) for own in holograms])
+        return station.rig.pooling(frames - dark).clip(0)
+
+    def features(rows: Array, values: Any, rng: np.random.Generator | None) -> tuple[Any, Any]:
+        patterns = inputs.encoding.patterns(inputs.values(rows))
+        counts: Any = device.put(measured(patterns, to_numpy(values[MASK].detach())))
+        if rng is not None:
+            shares: Any = optics(patterns, fixed | values)
+            expected = shares * (counts.mean() / shares.mean()).detach()
+            counts = counts + (expected - expected.detach())  # the bench's value, with the twin's gradient
+        return (counts + 1).sqrt(), 0.0
+
+    mask = optics.trainables[MASK]
+    return Learner({MASK: replace(mask, step=_GENTLE * mask.step)}, features, station.camera.n_features, _BATCH, device)
