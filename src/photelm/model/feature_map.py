@@ -102,6 +102,7 @@ class FeatureMap:
         patterns = encoding.patterns(
             encoding.values(take(samples, np.random.default_rng(seed).permutation(len(samples))[:256]))
         )
+        rig = rig.coded_for(patterns)
         shown = hashlib.blake2b(patterns.tobytes()).hexdigest()
         if like and like.shown != shown and any(map(_adapts, rig.elements)):
             like = None
@@ -146,6 +147,12 @@ class FeatureMap:
     def binning(self) -> int:
         """The side, in pixels, of the square that a feature sums."""
         return self.rig.camera.binning
+
+    @property
+    def gives_bytes(self) -> bool:
+        """Whether the features are whole numbers from 0 to 255, in NumPy."""
+        camera = self.rig.camera
+        return self.device.is_numpy and camera.frames == 1 and camera.max_count * camera.binning**2 <= 255
 
     @property
     def feature_pixels(self) -> Array:

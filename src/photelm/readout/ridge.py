@@ -9,9 +9,11 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve, eigvalsh_tridiagona
 
 from photelm.common.devices import Device, as_type, like, to_numpy
 from photelm.common.types import Array
+from photelm.readout.path import solve_near, solve_refined
 from photelm.readout.sums import Sums
 
 _SMALL_PRODUCT = 1e10  # multiplications, below which double precision costs nothing noticeable
+LEAST_LARGE, SIZE_PER_TARGET = 1500, 150
 _SINGLE_RESOLUTION = 1e-7  # the least eigenvalue, over the greatest, that single precision still resolves
 
 
@@ -114,13 +116,27 @@ class RidgeProblem:
         """
         return float(self.matrix.trace() / n_features) or 1.0
 
-    def solve(self, penalties: Array) -> tuple[Array, Array]:
+    @property
+    def is_large(self) -> bool:
+        """Whether one factorization and some products are much quicker than reducing the matrix for all penalties."""
+        size, n_targets = self.right.shape
+        return isinstance(self.matrix, np.ndarray) and size >= max(LEAST_LARGE, SIZE_PER_TARGET * n_targets)
+
+    def solve(self, penalties: Array, pole: float | None = None) -> tuple[Array, Array]:
         """Weights (penalties, features, targets) and intercepts (penalties, targets), for unscaled X, in NumPy.
 
         Args:
             penalties: (penalties,) factors on the squared weights.
+            pole: For a large system, a penalty that none of them is far below.
         """
-        if not isinstance(self.matrix, np.ndarray):
+        quick = None
+        if self.is_large and len(penalties) == 1:
+            quick = solve_refined(self.matrix, self.right, penalties[0])
+        elif self.is_large and pole is not None:
+            quick = solve_near(self.matrix, self.right, penalties, pole)
+        if quick is not None:
+            solutions = quick.reshape(len(penalties), *self.right.shape)
+        elif not isinstance(self.matrix, np.ndarray):
             solutions = _solve_by_eigenvectors(self.matrix, self.right, penalties)
         elif len(penalties) == 1 or len(self.matrix) < 3:
             solutions = np.array([_solve_one(self.matrix, self.right, penalty) for penalty in penalties])

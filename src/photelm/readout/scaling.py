@@ -2,10 +2,12 @@
 
 from typing import Literal, get_args
 
+import numpy as np
 from array_api_compat import array_namespace
 
 from photelm.common.devices import as_type
 from photelm.common.errors import PhotelmError, suggest
+from photelm.common.resources import for_each_batch
 from photelm.common.types import Array
 
 Scaling = Literal["none", "sample", "feature", "sqrt"]
@@ -38,3 +40,28 @@ def scale_rows(features: Array, scaling: Scaling) -> Array:
         length = xp.linalg.vector_norm(scaled, axis=1, keepdims=True)
         scaled /= xp.where(length > 0, length, 1.0)
     return scaled
+
+
+def byte_step(scaling: Scaling) -> float | None:
+    """What one step of a byte stands for when 8-bit counts are scaled; None if they do not fit bytes any more.
+
+    Args:
+        scaling: Square roots are rounded to 256 even steps, which adds less noise than a camera has.
+    """
+    return {"none": 1.0, "feature": 1.0, "sqrt": 255**-0.5}.get(scaling)
+
+
+def scaled_bytes(counts: Array, scaling: Scaling) -> Array:
+    """(samples, features) as `scale_rows`, but in uint8 and in units of `byte_step`.
+
+    Args:
+        counts: (samples, features) whole numbers from 0 to 255, in NumPy.
+        scaling: One that has a `byte_step`.
+    """
+    steps = np.empty(counts.shape, np.uint8)
+
+    def convert(rows: slice) -> None:
+        steps[rows] = np.sqrt(counts[rows] * np.float32(255)) + 0.5 if scaling == "sqrt" else counts[rows]
+
+    for_each_batch(convert, len(counts), max(1, 2**17 // counts.shape[1]))
+    return steps

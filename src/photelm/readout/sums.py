@@ -11,6 +11,8 @@ from photelm.common.resources import for_each_batch, single_threaded
 from photelm.common.types import Array
 
 _PANEL = 512
+BYTE_ROWS = 4096
+"""The most rows of bytes that are multiplied at once. More would leave the cache, and 33,000 would overflow."""
 
 
 class Sums:
@@ -75,6 +77,53 @@ class Sums:
 
         for_each_batch(multiply, len(pairs), 1, self.device.is_numpy)
         self._shift(len(x), x_mean, y_mean)
+
+    def add_bytes(self, x: Array, y: Array, step: float) -> None:
+        """Take in rows of whole numbers. Their products are exact, and about three times quicker.
+
+        Args:
+            x: (rows, features) in uint8, in NumPy.
+            y: (rows, targets).
+            step: The features are `x` times this.
+        """
+        for rows in np.array_split(np.arange(len(x)), max(1, math.ceil(len(x) / BYTE_ROWS))):
+            if len(rows):
+                self._add_bytes(x[rows[0] : rows[-1] + 1], y[rows[0] : rows[-1] + 1], step)
+
+    def _add_bytes(self, x: Array, y: Array, step: float) -> None:
+        import numkong
+
+        y_mean, count = y.mean(axis=0), len(x)
+        y_centered = (y - y_mean).astype(np.float32)
+        y_centered = np.column_stack([y_centered, np.ones(count, np.float32)])  # the last column adds the rows up
+        totals, panels, packed = np.zeros((x.shape[1], y_centered.shape[1])), {}, {}
+
+        def turn(columns: slice) -> None:
+            panel = np.empty((columns.stop - columns.start, count), np.uint8)
+            for start in range(0, count, 256):  # in pieces that stay in the cache, and whose sums are exact
+                rows = slice(start, start + 256)
+                piece = np.ascontiguousarray(x[rows, columns])
+                panel[:, rows] = piece.T
+                totals[columns] += piece.astype(np.float32).T @ y_centered[rows]
+            panels[columns.start], packed[columns.start] = panel, numkong.dots_pack(panel, dtype="uint8")
+
+        for_each_batch(turn, x.shape[1], _PANEL)
+        means = totals[:, -1] / count
+        self.xy += step * (totals[:, :-1] - np.outer(means, y_centered[:, :-1].sum(axis=0, dtype=float)))
+        # Taking this batch's mean out, and adding the spread between the old and the new mean, is of rank two.
+        sides = np.column_stack([means, step * means - self.x_mean])
+        weighted = sides * [-count * step**2, self.count * count / (self.count + count)]
+        pairs = [(i, j) for i in panels for j in panels if i >= j]
+
+        def multiply(task: slice) -> None:
+            i, j = pairs[task.start]
+            products = numkong.dots_symmetric(panels[i]) if i == j else numkong.dots_packed(panels[j], packed[i])
+            block = step**2 * np.asarray(products)
+            block += weighted[j : j + _PANEL] @ sides[i : i + _PANEL].T
+            self.xx[i : i + _PANEL, j : j + _PANEL] += block.T
+
+        for_each_batch(multiply, len(pairs), 1)
+        self._shift(count, step * means, y_mean)
 
     def merge(self, other: "Sums") -> None:
         """Take in the rows that other sums have seen.

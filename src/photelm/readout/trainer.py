@@ -15,13 +15,15 @@ from photelm.common.types import Array
 from photelm.readout.calibration import calibrate
 from photelm.readout.class_weights import are_uneven, choose_class_weights
 from photelm.readout.fitted import HeldOut, Readout
-from photelm.readout.ridge import RidgeProblem
-from photelm.readout.scaling import Scaling, check_scaling, scale_rows
-from photelm.readout.sums import Sums
+from photelm.readout.ridge import LEAST_LARGE, SIZE_PER_TARGET, RidgeProblem
+from photelm.readout.scaling import Scaling, byte_step, check_scaling, scale_rows, scaled_bytes
+from photelm.readout.sums import BYTE_ROWS, Sums
 
 KEPT_ROWS = 12_000
 _ENOUGH_HELD_OUT = 4_000
 _CHEAP_SIZE = 1024  # a system this small is validated on every fold
+_POLES = (3e-3, 1e-5)  # relative penalties that a large system is factorized at
+_POLE_REACH = 400  # how far below its pole a penalty may lie
 LEAST_PENALTY = 1e-7
 """The least penalty that is tried by default, relative to the features' mean power."""
 
@@ -71,6 +73,8 @@ class ReadoutTrainer:
         classes: (classes,) sorted labels, which make it a classifier.
         class_weights: Whether validation also chooses weights for classes of uneven size.
         least_penalty: The least penalty that is tried, relative to the features' mean power.
+        as_bytes: Whether the features are whole numbers from 0 to 255, in NumPy. Their sums are then taken in
+            integers, for which square roots are rounded to 256 steps.
     """
 
     def __init__(
@@ -80,6 +84,7 @@ class ReadoutTrainer:
         classes: Array | None = None,
         class_weights: bool = True,
         least_penalty: float = LEAST_PENALTY,
+        as_bytes: bool = False,
     ) -> None:
         check_scaling(scaling)
         if penalty is not None and not (isinstance(penalty, Real) and 0 <= penalty < math.inf):
@@ -94,7 +99,10 @@ class ReadoutTrainer:
         self.count = self._width = 0
         self._totals = np.zeros(1)  # of the targets: for classes, their sizes
         self._kept: list[_Rows] = []
-        self._sums: list[Sums] = []  # the rows outside the validation fold, and those in it
+        self._step = byte_step(scaling) if as_bytes else None
+        # For the rows outside the validation fold and for those in it: the sums, and the rows that wait for them.
+        self._sums: dict[bool, Sums] = {}
+        self._waiting: dict[bool, list[_Rows]] = {False: [], True: []}
         self._validation_fold: int | None = None
         self._target_shape: tuple[int, ...] = ()
         self._readout: Readout | None = None
@@ -110,6 +118,8 @@ class ReadoutTrainer:
         """
         kept = min(n_rows, max(KEPT_ROWS, n_features))
         path = 8 * len(_relative_penalties()) * n_targets * (3 * n_features + 2 * kept)
+        if n_rows > kept and n_features >= max(LEAST_LARGE, SIZE_PER_TARGET * n_targets):
+            return 20 * n_features**2 + 6 * kept * n_features + path  # the sums twice, and one factor
         return 32 * min(n_rows, n_features) ** 2 + 16 * kept * n_features + path
 
     def add(self, features: Array, targets: Array, folds: Array | None = None) -> None:
@@ -127,7 +137,8 @@ class ReadoutTrainer:
             raise PhotelmError(f"each row's target had the shape {self._target_shape} so far. Keep to that shape.")
         self._target_shape, self._width = targets.shape[1:], features.shape[1]
         priority = _golden(self.count, len(folds), math.sqrt(2))
-        rows = _Rows(scale_rows(features, self.scaling), self._encode(targets), folds.copy(), priority)
+        scaled = scaled_bytes(features, self.scaling) if self._step else scale_rows(features, self.scaling)
+        rows = _Rows(scaled, self._encode(targets), folds.copy(), priority)
         if self._validation_fold is None and (folds >= 0).any():
             self._validation_fold = int(folds[folds >= 0][0])
         self._totals = self._totals + rows.y.sum(axis=0)
@@ -137,7 +148,7 @@ class ReadoutTrainer:
             self._keep(rows, features)
             return
         if not self._sums:
-            self._sums = [Sums(features.shape[1], rows.y.shape[1], Device.of(features)) for _ in range(2)]
+            self._sums = {held: Sums(self._width, rows.y.shape[1], Device.of(features)) for held in (False, True)}
             waiting, self._kept = self._kept, []
             while waiting:
                 self._absorb(waiting.pop(0), features)
@@ -152,8 +163,12 @@ class ReadoutTrainer:
             raise PhotelmError("one row is too few to validate on. Add more.")
         return validation
 
-    def finish(self) -> Readout:
-        """The readout for all rows so far. More may be added afterwards."""
+    def finish(self, for_good: bool = False) -> Readout:
+        """The readout for all rows so far.
+
+        Args:
+            for_good: Whether no more rows will be added, which saves two copies of the sums.
+        """
         if not self.count:
             raise PhotelmError("the readout has no training rows. Add some first.")
         if self._readout is None:
@@ -161,7 +176,7 @@ class ReadoutTrainer:
             standardize = self.scaling == "feature"
             whole = None if self._sums else RidgeProblem.from_rows(*self._gather()[:2], standardize)
             validation, sharpness, factors = self._validate(whole) if needs_validation else (None, 1.0, None)
-            problem = whole or RidgeProblem.from_sums(self._sums, standardize)
+            problem = whole or RidgeProblem.from_sums(self._all_sums(for_good), standardize)
             penalty = self.penalty
             if penalty is None and validation:
                 penalty = validation.penalties[validation.losses.argmin()]
@@ -196,13 +211,36 @@ class ReadoutTrainer:
 
     def _absorb(self, rows: _Rows, callers: Array) -> None:
         held = rows.folds == self._validation_fold
-        self._sums[0].add(*rows.pick(~held)[:2])
+        self._waiting[False].append(rows.pick(~held))
+        if not self._step or sum(len(own.x) for own in self._waiting[False]) > 0.7 * BYTE_ROWS:
+            self._sum_up(False, self._sums[False])
         if held.any():
-            held_rows = rows.pick(held)
-            self._sums[1].add(*held_rows[:2])
-            self._keep(held_rows, callers)
+            self._keep(rows.pick(held), callers)
+            self._waiting[True].append(self._kept[-1])
             if sum(len(kept.x) for kept in self._kept) > 1.5 * KEPT_ROWS:
+                self._sum_up(True, self._sums[True])
                 self._thin()
+
+    def _sum_up(self, held: bool, sums: Sums) -> Sums:
+        """Add the waiting rows of one side to some sums."""
+        waiting, self._waiting[held] = self._waiting[held], []
+        if waiting and self._step:
+            x, y = (np.concatenate([rows[column] for rows in waiting]) for column in (0, 1))
+            sums.add_bytes(x, y, self._step)
+            return sums
+        for rows in waiting:
+            sums.add(rows.x, rows.y)
+        return sums
+
+    def _all_sums(self, for_good: bool) -> list[Sums]:
+        rest, held = self._sum_up(False, self._sums[False]), self._sums[True]
+        if not for_good:
+            return [rest, self._sum_up(True, held)]
+        self._sum_up(True, rest).merge(held)
+        return [rest]
+
+    def _real(self, rows: _Rows) -> _Rows:
+        return rows._replace(x=rows.x * np.float32(self._step)) if rows.x.dtype == np.uint8 else rows
 
     def _thin(self) -> list[_Rows]:
         """Cut the kept rows down to an even sample of at most `KEPT_ROWS`, the same for any batching."""
@@ -216,14 +254,14 @@ class ReadoutTrainer:
         """The kept rows as one batch."""
         if len(self._kept) > 1:
             self._kept = [_Rows(*(array_namespace(*parts).concat(parts) for parts in zip(*self._kept, strict=True)))]
-        return self._kept[0]
+        return self._real(self._kept[0])
 
     def _splits(self, whole: RidgeProblem | None) -> Iterator[tuple[RidgeProblem, list[_Rows]]]:
         """Problems to fit, each with the rows that it has not seen."""
         standardize = self.scaling == "feature"
         if self._sums:
-            if all(sums.count for sums in self._sums):
-                yield RidgeProblem.from_sums(self._sums[:1], standardize), self._thin()
+            if self._sum_up(False, self._sums[False]).count and self._kept:
+                yield RidgeProblem.from_sums([self._sums[False]], standardize), self._thin()
             return
         rows, scored = self._gather(), 0
         for fold in np.unique(rows.folds[rows.folds >= 0]):
@@ -242,18 +280,13 @@ class ReadoutTrainer:
         penalties = None if self.penalty is None else np.array([self.penalty], float)
         pieces, truths = [], []
         for problem, held in self._splits(whole):
+            truths.append(np.concatenate([rows.y for rows in held]))
             if penalties is None:
-                penalties = problem.typical_penalty(self._width) * _relative_penalties(self.least_penalty)
-            weights, _ = problem.solve(penalties)
-            precision = problem.precision.__name__ if self._sums else "float64"
-            # With the weights of all penalties side by side, one product scores them all.
-            side_by_side = weights.swapaxes(0, 1).reshape(len(problem.x_mean), -1)
-            side_by_side = like(problem.x_mean, side_by_side.astype(precision))
-            for x, y, *_ in held:
-                centered = as_type(x, precision) - as_type(problem.x_mean, precision)
-                product = to_numpy(centered @ side_by_side)
-                pieces.append(product.reshape(len(x), len(penalties), -1) + problem.y_mean)
-                truths.append(y)
+                typical = problem.typical_penalty(self._width)
+                penalties = typical * _relative_penalties(self.least_penalty)
+                if self._sums and problem.is_large:
+                    return self._validate_downward(problem, held, truths[0], penalties, typical)
+            pieces.append(self._scores(problem, problem.solve(penalties)[0], held))
         if penalties is None or not pieces:
             if self.count > 1:
                 raise PhotelmError(
@@ -261,6 +294,34 @@ class ReadoutTrainer:
                 )
             return None, 1.0, None
         return self._judge(penalties, np.concatenate(pieces), np.concatenate(truths))
+
+    def _validate_downward(
+        self, problem: RidgeProblem, held: list[_Rows], truth: Array, penalties: Array, typical: float
+    ) -> tuple[HeldOut, float, Array | None]:
+        """As `_validate`, from the greatest penalty down, for only as long as the least one so far is the best."""
+        scores = np.empty((len(truth), 0, truth.shape[1]))
+        for pole in (*(typical * pole for pole in _POLES), None):
+            untried = penalties[: len(penalties) - scores.shape[1]]
+            near = untried if pole is None else untried[untried >= pole / _POLE_REACH]
+            if len(near):
+                scores = np.concatenate([self._scores(problem, problem.solve(near, pole)[0], held), scores], axis=1)
+                judged = self._judge(penalties[-scores.shape[1] :], scores, truth)
+                if judged[0].losses.argmin() > 0:
+                    break
+        return judged
+
+    def _scores(self, problem: RidgeProblem, weights: Array, held: list[_Rows]) -> Array:
+        """(held rows, penalties, targets) for `weights` (penalties, features, targets)."""
+        precision = "float64"
+        if self._sums:
+            precision = "float32" if self._step else problem.precision.__name__
+        # With the weights of all penalties side by side, one product scores them all.
+        side_by_side = weights.swapaxes(0, 1).reshape(len(problem.x_mean), -1)
+        side_by_side, pieces = like(problem.x_mean, side_by_side.astype(precision)), []
+        for rows in held:
+            centered = as_type(self._real(rows).x, precision) - as_type(problem.x_mean, precision)
+            pieces.append(to_numpy(centered @ side_by_side).reshape(len(centered), len(weights), -1) + problem.y_mean)
+        return np.concatenate(pieces)
 
     def _judge(self, penalties: Array, scores: Array, truth: Array) -> tuple[HeldOut, float, Array | None]:
         """What `_validate` returns, from held-out `scores` (rows, penalties, targets) and `truth` (rows, targets)."""

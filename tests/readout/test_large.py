@@ -1,0 +1,92 @@
+"""The quick ways for large problems, against plain solves in double precision."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+
+from photelm.readout import ReadoutTrainer, ridge, trainer
+from photelm.readout.path import solve_near, solve_refined
+from photelm.readout.sums import Sums
+
+
+def counts(rows, width, seed=0):
+    rng = np.random.default_rng(seed)
+    hidden = rng.standard_normal((rows, 12))
+    light = np.abs(hidden @ rng.standard_normal((12, width)) + 1j) ** 2
+    return rng.poisson(4 * light).clip(0, 255).astype(np.float32), np.tanh(hidden[:, :2] * hidden[:, 2:4])
+
+
+def test_sums_of_bytes_are_those_of_double_precision():
+    x, y = counts(9001, 530)
+    sums = Sums(530, 2)
+    for rows in (slice(0, 7), slice(7, None)):
+        sums.add_bytes(x[rows].astype(np.uint8), y[rows], 0.5)
+    centered = 0.5 * (x - x.mean(axis=0, dtype=float))
+    assert np.tril(sums.xx) == pytest.approx(np.tril(centered.T @ centered), rel=1e-11, abs=1e-5)
+    assert sums.xy == pytest.approx(centered.T @ y, abs=1e-5 * np.abs(centered.T @ y).max())
+
+
+def test_no_kind_of_processor_saturates():
+    """Each family of kernels that this processor has is switched off in turn, down to plain C."""
+    code = """if True:
+        import numkong, numpy as np
+        from photelm.readout.sums import Sums
+        x = np.random.default_rng(0).choice(np.array([0, 254, 255], np.uint8), (4096, 520), p=[0.02, 0.08, 0.9])
+        centered = x - x.mean(axis=0)
+        for family in [None, *(name for name, on in reversed(numkong.get_capabilities().items()) if on)]:
+            if family not in (None, "serial"):
+                numkong.disable_capability(family)
+            sums = Sums(520, 1)
+            sums.add_bytes(x[:, :520], np.zeros((4096, 1)), 1.0)
+            assert np.abs(np.tril(sums.xx - centered.T @ centered)).max() < 1e-5, family
+    """
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("rank", [400, 15])
+def test_one_factorization_gives_every_penalty_near_it(rank):
+    rng = np.random.default_rng(1)
+    x = rng.standard_normal((900, rank)) / np.arange(1, rank + 1) @ rng.standard_normal((rank, 400))
+    y = np.column_stack([np.sin(x[:, :2]), -np.sin(x[:, :2]).sum(axis=1), np.zeros(900)])  # dependent, as classes are
+    matrix, right = x.T @ x, x.T @ y
+    penalties = matrix.trace() / 400 * np.logspace(-5, 3, 9)
+    exact = np.array([np.linalg.solve(matrix + penalty * np.eye(400), right) for penalty in penalties])
+    lower = np.asfortranarray(np.tril(matrix))
+    errors = x @ (solve_near(lower, right, penalties, 300 * penalties[0]) - exact)
+    assert np.sqrt(np.mean(errors**2, axis=1)).max() < 3e-3
+    assert solve_refined(lower, right, penalties[3]) == pytest.approx(exact[3], abs=1e-9 * np.abs(exact[3]).max())
+    assert rank == 400 or solve_refined(lower, right, 1e-6 * penalties[0]) is None
+
+
+@pytest.mark.parametrize(("scaling", "error"), [("none", 1e-5), ("feature", 1e-5), ("sqrt", 5e-3)])
+@pytest.mark.parametrize("for_good", [False, True])
+def test_a_streamed_readout_of_bytes_is_scikit_learns(monkeypatch, scaling, error, for_good):
+    x, y = counts(6000, 320)
+
+    def trained(quick):
+        monkeypatch.setattr(trainer, "KEPT_ROWS", 500)
+        monkeypatch.setattr(ridge, "LEAST_LARGE", 100 if quick else 10**6)
+        own = ReadoutTrainer(scaling, as_bytes=quick)
+        for rows in np.array_split(np.arange(6000), 9):
+            own.add(x[rows], y[rows])
+        return own.finish(for_good)
+
+    quick, plain = trained(True), trained(False)
+    assert quick.penalty == pytest.approx(plain.penalty, rel=1e-2)
+    assert quick.validation.losses == pytest.approx(plain.validation.losses[-len(quick.validation.losses) :], rel=5e-3)
+    scaled = {"none": x, "feature": x / x.std(axis=0, dtype=float), "sqrt": np.sqrt(x)}[scaling].astype(float)
+    peer = Ridge(quick.penalty).fit(scaled, y).predict(scaled)
+    assert np.sqrt(np.mean((quick.scores(x) - peer) ** 2)) < error
+
+
+def test_validation_goes_on_downward_while_the_least_penalty_is_the_best(monkeypatch):
+    monkeypatch.setattr(trainer, "KEPT_ROWS", 500)
+    monkeypatch.setattr(ridge, "LEAST_LARGE", 100)
+    x = np.random.default_rng(0).standard_normal((3000, 200)) * np.logspace(0, -3, 200)
+    own = ReadoutTrainer()
+    own.add(x, 1000 * x[:, -1])
+    readout = own.finish()
+    assert len(readout.validation.penalties) == 32 and readout.validation.losses.argmin() == 0
