@@ -22,8 +22,11 @@ from .studies.forecast.study import forecast as forecast
 from .studies.link.study import link as link
 from .studies.bench.check.study import check as check
 from .studies.bench.calibrate.phase import calibrate_phase as calibrate_phase
+from .studies.bench.calibrate.rig import calibrate_rig as calibrate_rig
 from .studies.bench.calibrate.twin import calibrate_twin as calibrate_twin
+from .studies.bench.refine import refine as refine
 from .studies.bench.record.study import record as record
+from .studies.bench.adapt.study import adapt as adapt
 from .studies.bench.export import export as export
 from .studies.papers.reproduce import reproduce_multimodal as reproduce_multimodal
 from .studies.papers.reproduce import reproduce_fiber as reproduce_fiber

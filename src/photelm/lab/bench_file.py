@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt
 from photelm.common.errors import PhotelmError
 from photelm.common.spec import Spec, explained
 from photelm.common.units import Quantity
+from photelm.optics.parts.placement import Placement
 from photelm.rig import rig_file
 
 WAIT = Quantity("s", 0, 1e7, "100 ms")
@@ -18,7 +19,7 @@ class SlmSettings(Spec):
     """The table [slm] of a bench file."""
 
     driver: str = "virtual"
-    """virtual, slmsuite:NAME, MODULE:CLASS or FILE.py:CLASS."""
+    """virtual, alp for ViALUX's mirror arrays, slmsuite:NAME, MODULE:CLASS or FILE.py:CLASS."""
     options: dict[str, Any] = Field(default_factory=dict)
     """Passed to the driver's class."""
     settle: Annotated[float | None, WAIT] = None
@@ -44,6 +45,8 @@ class CameraSettings(Spec):
     """Passed to the driver's class."""
     corner: tuple[NonNegativeInt, NonNegativeInt] | None = None
     """[row, column] of the first pixel of the rig's region; unset, the region is centered."""
+    placement: Placement | None = None
+    """How the image lies askew on that region, as `adapt` finds it. Frames are resampled to undo that."""
     flush: Annotated[int | None, Field(ge=0, le=100)] = None
     """Frames thrown away after a new pattern; unset, one more than the measured lag."""
     least_correlation: float = Field(0.9, ge=0, lt=1)
@@ -61,6 +64,8 @@ class Faults(Spec):
 
     seed: NonNegativeInt = 0
     """Fixes its noise, its faults, and the optics for which the rig carries no arrays."""
+    rig: str | None = None
+    """A rig file with the optics that really stands on the table; unset, it is just as the study's rig says."""
     settling: Annotated[float, WAIT] = 0.0
     """The time in which the SLM comes within 1% of a new pattern."""
     lag: int = Field(0, ge=0, le=100)

@@ -1,7 +1,7 @@
 """An SLM and a camera working together, behind the same seam as the simulator."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -15,6 +15,8 @@ from photelm.lab.bit_depth import Depth, find_depth
 from photelm.lab.devices import Clock, Display, Sensor, open_devices
 from photelm.lab.virtual import virtual_bench
 from photelm.lab.writer import Writer
+from photelm.optics.parts.placement import Placement, Resampling, middle_of, pixel_points
+from photelm.optics.parts.slm import exposures
 from photelm.rig import Realization, Rig
 from photelm.rig.array_files import files_of
 
@@ -37,10 +39,13 @@ class Station:
     Attributes:
         camera: The rig's, with the device's bit depth.
         depth: How its counts lie in the frames that arrive.
+        placement: How the image lies askew, if that is undone in every frame.
+        resampling: What undoes it.
         wait: After a new pattern, in s.
         flush: The number of frames that are thrown away after that.
         noise: What `discrepancy` gives for two good frames. Until it is known, frames are not compared.
         retries: How often each fault made a frame be taken again.
+        grabbed: How many frames the camera has been asked for.
     """
 
     def __init__(self, rig: Realization, bench: BenchFile, display: Display, sensor: Sensor, clock: Clock) -> None:
@@ -59,14 +64,38 @@ class Station:
         self.wait, self.flush = LONG_WAIT, LONGEST_LAG
         self.noise: float | None = None
         self.retries: Counter[str] = Counter()
+        self.grabbed = 0
         self._exposure: float | None = None
         self._last_probe = self._last_values = self._last_mean = np.zeros(0)
         self.depth = Depth(sensor.bit_depth)
         self.camera = rig.camera
+        self._recent: deque[Array] = deque(maxlen=self.frames)
+        self.place(bench.camera.placement)
         if sensor.bit_depth > 8 or bench.camera.bit_depth:
             self.writer.write(self.writer.hologram(random_patterns(self, 1)[0]))
             self.depth = find_depth(self._ever_brighter(), sensor.bit_depth, bench.camera.bit_depth)
         self.camera = self.camera.model_copy(update={"bit_depth": self.depth.bits})
+
+    def place(self, placement: Placement | None) -> None:
+        """From now on, give frames as a camera would take them that did not lie askew.
+
+        Args:
+            placement: How the image lies on the sensor; None to read the rig's region as it is.
+        """
+        self.placement, self.resampling = placement, None
+        if placement is not None:
+            points = middle_of(self.camera, self.corner) + placement.moved(pixel_points(self.camera))
+            self.resampling = Resampling(points, self.sensor.shape)
+
+    def read(self, whole: Array) -> Array:
+        """(rows, columns) the rig's region, with the placement undone.
+
+        Args:
+            whole: (height, width) the counts of the whole sensor.
+        """
+        if self.resampling is None:
+            return np.asarray(whole[self.region])
+        return self.resampling(whole).clip(0, self.camera.max_count)
 
     @property
     def exposure(self) -> float | None:
@@ -123,11 +152,25 @@ class Station:
             patterns: (batch, cell rows, cell columns) from 0 to 1, or complex.
             exposure_ids: A simulator draws its noise from these. Real noise needs none.
         """
+        if patterns.ndim == 4:  # colors that add in intensity, each with a frame of its own
+            return np.asarray(np.mean([self.expose(own) for own in exposures(patterns)], axis=0))
         frames = np.empty((len(patterns), *self.camera.pixels), np.float32)
         for frame, pattern in zip(frames, patterns, strict=True):
             self.writer.levels = self.writer.hologram(pattern)
             frame[:] = self.capture(self.writer.values(self.writer.levels))
         return frames
+
+    def expose_whole(self, pattern: Array) -> Array:
+        """(height, width) the mean counts of the whole sensor, from frames that are checked as in `expose`.
+
+        Args:
+            pattern: One pattern, as for `expose`.
+        """
+        frames: list[Array] = []
+        for own in exposures(pattern[None]):
+            self.expose(own)
+            frames += map(self.depth.counts, self._recent)
+        return np.asarray(np.mean(frames, axis=0, dtype=np.float32))
 
     def capture(self, values: Array, wait: float | None = None) -> Array:
         """The mean frame (rows, columns) for one pattern, taken again until its frames can be trusted.
@@ -173,6 +216,7 @@ class Station:
             whole: Whether to give the whole sensor, and not only the rig's region.
         """
         for _ in range(2 * _ATTEMPTS):
+            self.grabbed += 1
             try:
                 frame = self.sensor.grab()
             except Exception as cause:  # a vendor's library may raise anything
@@ -180,8 +224,10 @@ class Station:
             else:
                 fault, detail = self._fault_in(frame), ""
             if not fault:
-                frame = frame if whole else frame[self.region]
-                return self.depth.counts(frame)
+                self._recent.append(frame)
+                if whole:
+                    return self.depth.counts(frame)
+                return self.read(self.depth.counts(frame)) if self.placement else self.depth.counts(frame[self.region])
             self.retries[fault] += 1
         raise PhotelmError(f"the camera gave only {fault}{detail}. Check its cable, and that the laser is on.")
 
@@ -270,4 +316,5 @@ def open_station(bench: BenchFile, rig: Rig, seed: int = 0) -> Iterator[Station]
     # What comes from files stays with the rig, so that a model of this bench never has to open them.
     from_files = tuple(element for element in rig.elements if files_of(element))
     rig = rig.with_arrays(rig.model_copy(update={"elements": from_files}).built(bench.virtual.seed).arrays)
-    yield Station(rig, bench, *virtual_bench(rig, bench.virtual))
+    table = rig if bench.virtual.rig is None else Rig.load(bench.folder / bench.virtual.rig)
+    yield Station(rig, bench, *virtual_bench(table, bench.virtual))

@@ -53,13 +53,18 @@ def measure_timing(station: Station, patterns: Array, exposure: float | None = N
         # The search comes last, since each of its frames now takes far less time.
         station.flush, station.noise = 2 * timing.lag + 3, None
         final_exposure(station, patterns)
-        _measure_noise(station)
+        measure_noise(station)
         station.flush = timing.lag + 1
     station.retries.clear()
     return timing
 
 
-def _measure_noise(station: Station) -> None:
+def measure_noise(station: Station) -> None:
+    """Find how far two good frames differ at the present exposure.
+
+    Args:
+        station: Its noise is set.
+    """
     values = station.writer.values(station.writer.hologram(random_patterns(station, 1)[0]))
     for _ in range(5):  # in case the SLM misses one
         station.capture(values)
@@ -70,7 +75,7 @@ def _measure_noise(station: Station) -> None:
 
 def _lag_and_settling(station: Station) -> Timing:
     first, second = (station.writer.values(station.writer.hologram(p)) for p in random_patterns(station, 2))
-    _measure_noise(station)
+    measure_noise(station)
     assert station.noise is not None
     old, new = (station.probe(station.capture(values)) for values in (first, second))
     if station.discrepancy(old, new) < 3 * station.noise + 0.05:

@@ -14,6 +14,7 @@ from photelm.common.samples import Samples
 from photelm.common.types import Array, Progress, no_progress
 from photelm.model.feature_map import FeatureMap, Lighting
 from photelm.model.frame_map import FrameMap
+from photelm.model.probes import Probes
 from photelm.model.setup import Setup, encoding_from_tree, encoding_to_tree, fields_of
 from photelm.readout import Readout, Validation
 from photelm.rig import Rig
@@ -36,9 +37,23 @@ class Model:
     front: FeatureMap | FrameMap
     readout: Readout
     recorded_with: Setup | None = None
-    """The setup of the recording that it was fitted to."""
+    """The setup of the recording that it was fitted to, or of the bench that it was adapted to."""
     images: ImageScale | None = None
     """In a reconstruction, the shape and the range of the images that it gives."""
+    probes: Probes | None = None
+    """If it was adapted, what that bench gave for a few patterns."""
+    simulated_exposure: float | None = None
+    """If it was adapted from a simulation of its setup's rig, the exposure in s of that simulation."""
+
+    @property
+    def simulation(self) -> FeatureMap | None:
+        """The simulated rig that it was trained on, or adapted from; None if it knows only a real one."""
+        if isinstance(self.front, FeatureMap):
+            return self.front
+        setup = self.recorded_with
+        if setup is None or setup.encoding is None or self.simulated_exposure is None:
+            return None
+        return FeatureMap(setup.encoding, setup.rig, self.simulated_exposure, setup.seed)
 
     @property
     def setup(self) -> Setup | None:
@@ -120,6 +135,8 @@ class Model:
         if isinstance(optics, FrameMap):
             setup = self.recorded_with and self.recorded_with.to_tree()
             measured = {"format": FORMAT, "frames": fields_of(optics), "setup": setup, "readout": asdict(self.readout)}
+            measured["probes"] = self.probes and fields_of(self.probes)
+            measured["simulated_exposure"] = self.simulated_exposure
             save_archive(Path(path), measured | images)
             return
         tree = {
@@ -150,7 +167,8 @@ class Model:
         images = ImageScale(**stored | {"shape": tuple(stored["shape"])}) if stored else None
         if "frames" in tree:
             setup = Setup.from_tree(tree["setup"]) if tree.get("setup") else None
-            return cls(FrameMap(**tree["frames"]), readout, setup, images)
+            probes = Probes(**tree["probes"]) if tree.get("probes") else None
+            return cls(FrameMap(**tree["frames"]), readout, setup, images, probes, tree.get("simulated_exposure"))
         encoding = encoding_from_tree(tree["encoding"])
         realization = Rig.from_dict(tree["rig"]).with_arrays(tree["realization"])
         lighting = tree["lighting"] and Lighting(**tree["lighting"])

@@ -9,6 +9,7 @@ import numpy as np
 from photelm.common.types import Array
 from photelm.encoding import ENCODINGS, Encoding
 from photelm.model.feature_map import FeatureMap
+from photelm.optics.parts.placement import Placement
 from photelm.rig import Rig
 from photelm.rig.arrays import random_stream
 
@@ -34,6 +35,7 @@ class Setup:
         corner: [row, column] of the region's first pixel on the sensor.
         tables: A checksum over the look-up table, the flatness map and the mask as sent.
         reference: (pixels,) counts above the dark frame for one fixed pattern.
+        placement: How the image lay askew on the sensor, if that was undone in every frame.
     """
 
     rig: Rig
@@ -44,6 +46,7 @@ class Setup:
     corner: list[int] | None = None
     tables: str | None = None
     reference: Array | None = None
+    placement: Placement | None = None
 
     @classmethod
     def simulated(cls, optics: FeatureMap) -> Self:
@@ -79,6 +82,7 @@ class Setup:
             "rig": self.rig.without_arrays().to_dict(),
             "arrays": dict(self.rig.arrays),
             "encoding": encoding,
+            "placement": self.placement and self.placement.model_dump(mode="json"),
         }
 
     @classmethod
@@ -91,6 +95,7 @@ class Setup:
         stored = dict(tree)
         stored["rig"] = Rig.from_dict(tree["rig"]).with_arrays(stored.pop("arrays"))
         stored["encoding"] = tree["encoding"] and encoding_from_tree(tree["encoding"])
+        stored["placement"] = tree.get("placement") and Placement(**tree["placement"])
         return cls(**stored)
 
     def difference(self, other: "Setup") -> str | None:
@@ -116,6 +121,8 @@ class Setup:
             return "another encoding, fitted to its own samples" + seeds
         if self.corner and other.corner and self.corner != other.corner:
             return f"a camera region at {other.corner}, where the model has {self.corner}"
+        if self.tables and other.tables and self.placement != other.placement:
+            return f"a camera that is {other.placement or 'not registered'}, unlike the model's"
         if self.tables and other.tables and self.tables != other.tables:
             return "another look-up table, sign or flatness map"
         return None

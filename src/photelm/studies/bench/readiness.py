@@ -36,7 +36,8 @@ def make_ready(station: Station, encoding: Encoding, values: Array, seed: int, m
         found = measured_setup(station, encoding, seed)
         match_model(model, found, values, features, station.bench.camera.least_correlation, "the bench")
     tolerance = station.bench.slm.phase_tolerance
-    if tolerance < np.pi and (error := phase_error(station)) > tolerance:
+    is_known = station.rig.slm.straightened  # a twin has measured the response
+    if tolerance < np.pi and not is_known and (error := phase_error(station)) > tolerance:
         raise PhotelmError(
             f"the SLM's phase is up to {error:.2f} rad from linear over slm.gray_levels. Run `photelm calibrate phase` "
             "and name its table in the bench file, or raise slm.phase_tolerance."
@@ -54,7 +55,8 @@ def known_setup(station: Station, seed: int) -> Setup:
     sent = (writer.table, writer.values(writer.blank), station.rig.arrays["camera/corners"])
     tables = hashlib.sha256(b"".join(array.tobytes() for array in sent)).hexdigest()
     exposure = station.exposure or 0.0
-    return Setup(station.rig, seed, exposure, station.camera.bit_depth, corner=list(station.corner), tables=tables)
+    setup = Setup(station.rig, seed, exposure, station.camera.bit_depth, corner=list(station.corner), tables=tables)
+    return replace(setup, placement=station.placement)
 
 
 def measured_setup(station: Station, encoding: Encoding, seed: int) -> Setup:
@@ -69,6 +71,15 @@ def measured_setup(station: Station, encoding: Encoding, seed: int) -> Setup:
     return replace(known_setup(station, seed), encoding=encoding, reference=reference)
 
 
+def reference_pattern(station: Station) -> Array:
+    """(1, rows, columns) the fixed pattern of the reference frame.
+
+    Args:
+        station: The open bench.
+    """
+    return random_patterns(station, 1, seed=1)
+
+
 def reference_frame(station: Station, dark: Array) -> Array:
     """(pixels,) counts above the dark frame for one fixed pattern, by which a change of the bench shows.
 
@@ -76,5 +87,5 @@ def reference_frame(station: Station, dark: Array) -> Array:
         station: Ready to show patterns.
         dark: (rows, columns) the counts without light.
     """
-    frame = station.expose(random_patterns(station, 1, seed=1))[0]
+    frame = station.expose(reference_pattern(station))[0]
     return station.probe(frame - dark)

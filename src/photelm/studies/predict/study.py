@@ -15,21 +15,23 @@ from photelm.common.own_files import check_replaceable, own_file
 from photelm.common.progress import ProgressBar
 from photelm.common.samples import Files
 from photelm.common.stored_arrays import ARRAY_SUFFIXES, open_arrays
-from photelm.common.types import Array, Progress
+from photelm.common.types import Array, Columns, Progress
 from photelm.data import Dataset, load_samples
 from photelm.data.frames.stack import SampleAxis
 from photelm.data.in_memory import as_samples
 from photelm.data.loading import part_of
 from photelm.encoding.images import ImageEncoding
 from photelm.encoding.tables import TableEncoding
+from photelm.lab import BenchSource
 from photelm.model import FeatureMap, Model
-from photelm.studies.arguments import Data, is_path
+from photelm.studies.arguments import Data, RigSource, is_path
 from photelm.studies.bench.matching import recording_scores
 from photelm.studies.fit.recorded import as_recording
 from photelm.studies.predict.frames import frame_scores
 from photelm.studies.predict.images import PredictedImages, check_image_output, write_images
+from photelm.studies.predict.on_bench import LivePrediction
+from photelm.studies.predict.table import prediction_columns
 from photelm.studies.results import Result
-from photelm.studies.run.result import named_columns
 
 
 def predict(
@@ -37,6 +39,9 @@ def predict(
     data: Data,
     out: Path | None = None,
     *,
+    bench: BenchSource | None = None,
+    rig: RigSource | None = None,
+    seed: int = 0,
     key: str | None = None,
     axis: SampleAxis | None = None,
     device: str | None = None,
@@ -50,6 +55,10 @@ def predict(
         data: Samples, frames or a recording, in any form that `run` or `fit` takes.
         out: A .csv or .tsv file, for one row per sample. Images also go to a folder, or a .npy or .tif file.
             In Python nothing is written without it.
+        bench: Show the samples on the bench that this file names, or virtual. One that does not match the model, or
+            drifts, is refused. Finished answers stay in --out, and the same command resumes.
+        rig: Only on a bench, for the model of a measured matrix: the rig that it was measured with.
+        seed: Likewise, the seed.
         key: Which array of a file holds the frames.
         axis: Which axis of an array counts the frames, where that is unclear.
         device: Where a simulated rig runs: cpu, cuda or cuda:N. By default a saved model runs on the cpu.
@@ -59,6 +68,7 @@ def predict(
     Returns:
         One row per sample, in order: the prediction and, for a classifier, the probability of each class.
         `attrs["notes"]` lists what you should know about them. A reconstruction gives its images instead.
+        From a bench, each row has its latency in s, and `attrs["latency"]` sums those up.
     """
     progress = progress or ProgressBar()
     trained = _model_of(model, device)
@@ -67,15 +77,22 @@ def predict(
         check_image_output(out, overwrite)
     elif out is not None:
         table_delimiter(out)  # refuses a name such as .xlsx before the work starts
-        check_replaceable(out, overwrite)
+        check_replaceable(out, overwrite or bench is not None)  # on a bench, it may be resumed
     if isinstance(data, Dataset):
         data = part_of(data, is_test=True).samples
     elif isinstance(data, tuple) and len(data) == 2 and np.shape(data[0]) != np.shape(data[1]):
         data = data[0]  # the other is the targets
 
-    naming: dict[str, Array] = {}
+    naming: Columns = {}
     files: Sequence[Path] = ()
-    if (recording := as_recording(data)) is not None:
+    live = None
+    if bench is not None:
+        live = LivePrediction(trained, data, out, overwrite)
+        scores = live.run(bench, rig, seed, str(model) if is_path(model) else "DIR", progress)
+        files, notes, overwrite = live.files, live.notes, True
+    elif rig is not None:
+        raise PhotelmError("--rig says what stands on a bench. Give --bench too, or leave it out.")
+    elif (recording := as_recording(data)) is not None:
         notes = recording.notes()
         scores = recording_scores(trained, recording, notes)
         naming["sample"] = np.sort(recording["order"][: recording.done])
@@ -83,25 +100,26 @@ def predict(
         _refuse_export(trained, data)
         if isinstance(trained.front, FeatureMap):
             scores, files, notes = _simulated_scores(trained, data, progress)
+        elif trained.recorded_with and trained.recorded_with.placement:
+            raise PhotelmError(
+                "this model reads a registered camera, so it takes neither plain frames nor a simulation. "
+                "Give --bench FILE, or a recording from `photelm record DATA --model DIR`."
+            )
         else:
             scores, files, notes = frame_scores(trained.front, trained.readout, data, axis, key, progress)
     if trained.images is not None:
         images = PredictedImages(trained.images.images(scores), files, notes, out)
         write_images(images, trained.images, overwrite)
         return images
-    if files:
-        naming["file"] = np.array([file.as_posix() for file in files])
 
-    readout = trained.readout
-    columns = named_columns("prediction", readout.decide(scores)) | naming
-    if readout.classes is not None:
-        chances = readout.probabilities(scores).round(6).T
-        columns |= {f"p({label})": column for label, column in zip(readout.classes, chances, strict=True)}
+    columns = live.columns() if live else prediction_columns(trained.readout, scores, files, naming)
     if out is not None:
         with own_file(out, overwrite):
             write_columns(out, columns)
     table = pd.DataFrame(columns, index=data.index if isinstance(data, pd.DataFrame) else None)
     table.attrs["notes"] = notes
+    if live:
+        table.attrs["latency"] = live.timing
     return table
 
 

@@ -61,7 +61,8 @@ def begin_recording(station: Station, plan: Plan, path: Path) -> Recording:
     per_sample: Arrays = {"features": features, "times": np.zeros(()), "saturated": np.zeros((), np.float32)}
     values = plan.inputs.values(plan.order[:1])[0]
     if not np.iscomplexobj(values):
-        per_sample["inputs"] = values.astype(np.float16)
+        # A value that is rounded across a threshold would be exported as another pattern than was shown.
+        per_sample["inputs"] = values.astype(np.float32 if station.rig.slm.has_mirrors else np.float16)
     if plan.keep_frames:
         per_sample["frames"] = np.zeros(station.camera.pixels, np.float32)
     per_block: Arrays = {"darks": features, "references": np.zeros((2, 3))}
@@ -109,6 +110,7 @@ def _device_identity(station: Station) -> dict[str, Any]:
     return {
         "mask, look-up table or flatness map": known_setup(station, 0).tables,
         "camera's region or bit depth": [*station.corner, station.camera.bit_depth],
+        "placement of the camera": station.placement and station.placement.model_dump_json(),
     }
 
 

@@ -101,15 +101,15 @@ def record(
                 "with --model, the model says how the data is read. "
                 "Leave out --target, --task, --ignore, --use, --test and --group."
             )
-        trained = _model_of(model)
+        trained = model_of(model)
         setup, encoding = setup_for(trained)
         if setup.is_twin:
-            shown, seed = _with_features_of(setup.rig, shown), seed or 0
+            shown, seed = with_features_of(setup.rig, shown), seed or 0
         elif rig is not None or n_features is not None or settings or seed not in (None, setup.seed):
             raise PhotelmError("the model brings its own rig and seed. Leave out --rig, --set, --features and --seed.")
         else:
-            shown, seed, devices = setup.rig, setup.seed, _bench_for(setup, devices)
-        new, notes = _samples_for(encoding, _oam(strehl, screens, shown, seed).samples if is_oam else data)
+            shown, seed, devices = setup.rig, setup.seed, bench_for(setup, devices)
+        new, notes = samples_for(encoding, _oam(strehl, screens, shown, seed).samples if is_oam else data)
         plan = prediction_plan(trained, new, notes, shown, seed, samples)
     try:
         record_into(out, replace(plan, keep_frames=frames), devices, progress)
@@ -118,7 +118,12 @@ def record(
     return Recording(out, model_name=str(model) if is_path(model) else "MODEL")
 
 
-def _model_of(given: Any) -> Model:
+def model_of(given: Any) -> Model:
+    """The model that the user means.
+
+    Args:
+        given: A result's folder, a model's file, a `Model` or a result.
+    """
     model = Model.load(Path(given).expanduser()) if is_path(given) else getattr(given, "model", given)
     if not isinstance(model, Model):
         raise PhotelmError(f"this {type(given).__name__} holds no model. Give the result of `run` or `fit`.")
@@ -131,8 +136,13 @@ def _oam(strehl: Any, screens: int, rig: Rig, seed: int) -> Dataset:
     return oam_dataset(strehl, screens, rig.laser.wavelength, seed)
 
 
-def _samples_for(encoding: Encoding, data: Data) -> tuple[Samples, list[str]]:
-    """Samples read as the model's own were, with notes."""
+def samples_for(encoding: Encoding, data: Data) -> tuple[Samples, list[str]]:
+    """Samples read as the model's own were, with notes.
+
+    Args:
+        encoding: The model's.
+        data: A path, a `Dataset`, one sample or several.
+    """
     shape = tuple(encoding.source_shape) if isinstance(encoding, ImageEncoding) else (encoding.n_values,)
     if is_path(data):
         return load_samples(str(data), encoding.schema() if isinstance(encoding, TableEncoding) else None, shape)
@@ -143,8 +153,13 @@ def _samples_for(encoding: Encoding, data: Data) -> tuple[Samples, list[str]]:
     return as_samples(data), []
 
 
-def _with_features_of(twin: Rig, rig: Rig) -> Rig:
-    """The rig, reading the twin's features. With another camera it stays as it is, and the model then refuses it."""
+def with_features_of(twin: Rig, rig: Rig) -> Rig:
+    """The rig, reading the twin's features. With another camera it stays as it is, and the model then refuses it.
+
+    Args:
+        twin: The rig of a measured matrix.
+        rig: The rig that it was measured with.
+    """
     if (rig.camera.pixels, rig.camera.binning) != (twin.camera.pixels, twin.camera.binning):
         return rig
     corners = twin.arrays["camera/corners"]
@@ -153,8 +168,13 @@ def _with_features_of(twin: Rig, rig: Rig) -> Rig:
     return rig.with_arrays({"camera/corners": corners})
 
 
-def _bench_for(setup: Setup, bench: BenchFile) -> BenchFile:
-    """The bench, reading the model's region of the sensor. One that would open the model's files is refused."""
+def bench_for(setup: Setup, bench: BenchFile) -> BenchFile:
+    """The bench, reading the model's region of the sensor. One that would open the model's files is refused.
+
+    Args:
+        setup: The model's.
+        bench: As the user gave it.
+    """
     for element in setup.rig.elements:
         is_needed = bench.is_virtual or element.made_to_order
         if is_needed and files_of(element) and not setup.rig.arrays_of(element.name):
@@ -162,7 +182,6 @@ def _bench_for(setup: Setup, bench: BenchFile) -> BenchFile:
                 f"the model's {element.name} comes from a file, and the model does not hold its content. "
                 "No file that a model names is opened. Record on the bench that the model was trained on."
             )
-    if setup.corner is None or bench.camera.corner is not None:
-        return bench
-    camera = bench.camera.model_copy(update={"corner": tuple(setup.corner)})
-    return bench.model_copy(update={"camera": camera})
+    known = {"corner": setup.corner and tuple(setup.corner), "placement": setup.placement}
+    unset = {name: value for name, value in known.items() if getattr(bench.camera, name) is None}
+    return bench.model_copy(update={"camera": bench.camera.model_copy(update=unset)})

@@ -1,0 +1,1 @@
+"""Moving a model onto a bench as it is today."""

@@ -1,0 +1,28 @@
+"""The table of predictions."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from photelm.common.types import Array, Columns
+from photelm.readout import Readout
+from photelm.studies.run.result import named_columns
+
+
+def prediction_columns(readout: Readout, scores: Array, files: Sequence[Path], naming: Columns) -> Columns:
+    """The prediction, what names each sample and, for a classifier, the probability of each class.
+
+    Args:
+        readout: The model's.
+        scores: (samples, targets) its raw output.
+        files: The file of each sample, if it has one.
+        naming: Other columns that name the samples.
+    """
+    columns = named_columns("prediction", readout.decide(scores)) | naming
+    if files:
+        columns["file"] = np.array([file.as_posix() for file in files])
+    if readout.classes is not None:
+        chances = readout.probabilities(scores).round(6).T
+        columns |= {f"p({label})": column for label, column in zip(readout.classes, chances, strict=True)}
+    return columns
