@@ -2,48 +2,64 @@
 
 import os
 import sys
+import textwrap
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from photelm.common.errors import PhotelmError
 
+if TYPE_CHECKING:
+    from photelm.rig import Rig
+
 
 def rig(
     name: Annotated[str | None, Argument(help="A preset or a TOML file.")] = None,
     features: Annotated[int | None, Option(help="The number of camera features; by default the rig's.")] = None,
     settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a field.")] = None,
+    slm: Annotated[str | None, Option(help="Build it with this SLM: a name in the catalog, or a TOML file.")] = None,
+    camera: Annotated[str | None, Option(help="Likewise with this camera.")] = None,
     trust: Annotated[bool, Option("--trust", help="Let the file name arrays outside its own folder.")] = False,
     out: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Write a new file, with its arrays beside it.")
     ] = None,
 ) -> None:
-    """List the presets, or print a rig as commented TOML.
+    """List the presets, or print a rig as commented TOML, with what it demands of the hardware.
 
     \f
     Args:
         name: A preset or a TOML file.
         features: The number of camera features.
         settings: Changes of the form KEY=VALUE.
+        slm: The SLM to build it with.
+        camera: The camera to build it with.
         trust: Whether the file may name arrays outside its own folder.
         out: A new file to write in place of printing.
     """
-    from photelm.rig import Rig, preset_names
+    from photelm.rig import Rig, catalog, preset_names
     from photelm.rig.rig_file import parse_setting
 
     if name is None:
         for preset in preset_names():
             typer.echo(f"  {preset:<16} {Rig.load(preset).description}")
+        typer.echo(f"\nFor --slm: {', '.join(catalog.product_names('slm'))}")
+        typer.echo(f"For --camera: {', '.join(catalog.product_names('camera'))}")
         return
     changes = dict(map(parse_setting, settings or []))
-    described = Rig.load(name, trust).with_settings(changes).with_features(features)
+    described, products = Rig.load(name, trust), catalog.products(slm, camera)
+    for product in products:
+        described = product.put_into(described)
+    described = described.with_settings(changes).with_features(features)
+    for product in products:
+        product.check(described)
     if out is not None:
         if os.path.lexists(out) or out.suffix.lower() != ".toml":
             raise PhotelmError(f"cannot write {out}. Give --out a new name that ends in .toml.")
         described.save(out)
+        typer.echo(_demands(described))
         return
     folder = Path(name).parent
     has_files = bool(described.files() or described.arrays)
@@ -54,7 +70,18 @@ def rig(
             typer.echo(f"Copied the rig's arrays to {folder}.", err=True)
     elif has_files:
         typer.echo("Keep the array files beside this text, or let --out FILE.toml copy them.", err=True)
-    typer.echo(described.to_toml(folder), nl=False)
+    typer.echo(described.to_toml(folder))
+    typer.echo(textwrap.indent(_demands(described), "# "))
+
+
+def _demands(described: "Rig") -> str:
+    from photelm.simulation.demands import Demands, light_efficiency
+
+    try:
+        lines = Demands.of(described, light_efficiency(described)).lines()
+    except PhotelmError as cause:  # a rig that cannot be simulated yet must still print, so that it can be mended
+        lines = [*Demands.of(described).lines(), ("Light efficiency", f"unknown: {cause}")]
+    return "\n".join(["What this rig demands", *(f"  {title}: {text}" for title, text in lines)])
 
 
 def _redirected_file() -> Path | None:

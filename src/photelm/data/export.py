@@ -11,6 +11,19 @@ from photelm.common.resources import require_memory
 from photelm.data.recording import Recording
 
 
+def check_outside(recording: Recording, path: Path) -> None:
+    """Refuse to write into a recording.
+
+    Args:
+        recording: What is exported.
+        path: Where to.
+    """
+    # Links and other spellings of the folder's name lead into it too.
+    places = [*path.resolve().parents, path.parent.resolve(), path]
+    if any(place.exists() and place.samefile(recording.path) for place in places):
+        raise PhotelmError(f"{path} lies in the recording, which `export` never changes. Choose another --out.")
+
+
 def export_recording(recording: Recording, path: Path) -> None:
     """Write H_train, y_train, H_test and y_test, corrected and in the data's order, with times, mask and rig.
 
@@ -20,10 +33,7 @@ def export_recording(recording: Recording, path: Path) -> None:
     """
     from scipy.io import savemat
 
-    # Links and other spellings of the folder's name lead into it too.
-    places = [*path.resolve().parents, path.parent.resolve(), path]
-    if any(place.exists() and place.samefile(recording.path) for place in places):
-        raise PhotelmError(f"{path} lies in the recording, which `export` never changes. Choose another --out.")
+    check_outside(recording, path)
     shape = recording.done, recording["features"].shape[1]
     if path.suffix.lower() not in (".npz", ".mat"):
         raise PhotelmError(f"cannot export as {path.name}. Give a name that ends in .npz or .mat.")

@@ -12,12 +12,14 @@ from typing import Any, Protocol
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Shape
 from photelm.lab import slmsuite_devices
+from photelm.lab.alp import AlpDisplay
 from photelm.lab.bench_file import BenchFile
 
 
 class Display(Protocol):
     """An SLM. It may also have `phase_sign`: -1 if phase falls as the gray level rises.
 
+    If it has `preload(frames)`, `record` first hands that each block of frames that it will then `show`.
     An emulated one may have a `clock`, with the methods of `Clock`, so that waiting for it takes no time.
     """
 
@@ -122,6 +124,8 @@ def _open(kind: str, bench: BenchFile, wavelength: float, run_file: Callable[[st
 
 
 def _class_of(driver: str, kind: str, run_file: Callable[[str], dict[str, Any]]) -> Any:
+    if (driver, kind) == ("alp", "slm"):
+        return AlpDisplay
     origin, _, name = driver.rpartition(":")
     if not origin:
         raise PhotelmError(

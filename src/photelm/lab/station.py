@@ -287,7 +287,7 @@ def random_patterns(station: Station, count: int, seed: int = 0) -> Array:
         seed: Fixes them.
     """
     slm = station.rig.slm
-    cells = tuple(min(28, size // (slm.macropixel or 1)) for size in slm.active_area)
+    cells = tuple(min(28, size // slm.least_cell) for size in slm.active_area)
     return np.random.default_rng(seed).random((count, *cells), np.float32)
 
 

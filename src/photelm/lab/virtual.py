@@ -46,7 +46,7 @@ class VirtualDisplay(Display):
         self._panel, self._faults, self._clock = panel, faults, clock
         self._rng = np.random.default_rng([faults.seed, 1])
         turns = (np.arange(2**self.bit_depth) / rig.slm.gray_levels) ** faults.gamma
-        self._response = (2 * np.pi * rig.slm.phase_scale * turns).astype(np.float32)
+        self._response = rig.slm.bare().phase(turns * rig.slm.gray_levels).astype(np.float32)
         starts = (
             (whole - active) // 2 - (axis.count - active) // 2
             for whole, active, axis in zip(self.shape, rig.slm.active_area, panel.axes, strict=True)
@@ -72,7 +72,7 @@ class VirtualDisplay(Display):
         phases = self._phases() + self._rates * self._clock.now() if self._faults.decorrelation else self._phases()
         if self._last is None or self._last[0] is not phases:
             slm = self._panel.slm
-            reflected = slm.cover_glass + (1 - slm.cover_glass) * phasor(slm.blurred(phases))
+            reflected = slm.glass_field + (1 - slm.cover_glass) * phasor(slm.blurred(phases))
             self._last = phases, reflected * self._panel.illumination.astype(np.float32)
         return self._last[1]
 
@@ -80,6 +80,29 @@ class VirtualDisplay(Display):
         settling = self._faults.settling
         left = 0.01 ** ((self._clock.now() - self._changed) / settling) if settling else 0
         return self._new + left * (self._old - self._new) if left > 1e-5 else self._new
+
+
+class VirtualMirrors(VirtualDisplay):
+    """A mirror array that takes one bit for each mirror.
+
+    Args:
+        rig: Its mirrors are the ones simulated.
+        panel: The mirrors that the laser lights, and its field on them.
+        faults: Its settling, the patterns that it misses, and the drift.
+        clock: The bench's.
+    """
+
+    def __init__(self, rig: Rig, panel: LitPixels, faults: Faults, clock: Clock) -> None:
+        super().__init__(rig, panel, faults, clock)
+        # What settles here is each mirror's amplitude, in place of a phase.
+        self.bit_depth, self._response = 1, rig.slm.reflections().real
+
+    def field(self) -> Array:
+        amplitudes = self._phases()
+        if self._faults.decorrelation or self._last is None or self._last[0] is not amplitudes:
+            drift = phasor(self._rates * self._clock.now())
+            self._last = amplitudes, amplitudes * drift * self._panel.illumination.astype(np.float32)
+        return self._last[1]
 
 
 class VirtualSensor(Sensor):
@@ -154,5 +177,5 @@ def virtual_bench(rig: Rig, faults: Faults) -> tuple[VirtualDisplay, VirtualSens
     """
     reference, clock = Reference(rig.built(faults.seed), (1, 1)), VirtualClock()
     assert isinstance(reference.panel, LitPixels)
-    display = VirtualDisplay(rig, reference.panel, faults, clock)
+    display = (VirtualMirrors if rig.slm.has_mirrors else VirtualDisplay)(rig, reference.panel, faults, clock)
     return display, VirtualSensor(rig, reference, display, faults, clock), clock

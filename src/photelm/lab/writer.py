@@ -9,6 +9,7 @@ from photelm.common.types import Array, Shape
 from photelm.data.media import read_image
 from photelm.lab.bench_file import BenchFile
 from photelm.lab.devices import Display
+from photelm.optics.parts.slm import exposures
 from photelm.rig import Realization
 from photelm.simulation.panel import LitPixels
 
@@ -37,6 +38,10 @@ class Writer:
             )
         self.sign = settings.sign or getattr(display, "phase_sign", 1)
         self.top = 2**display.bit_depth - 1
+        if rig.slm.has_mirrors and (settings.lut or settings.flatness):
+            raise PhotelmError("mirrors are only on or off. Take slm.lut and slm.flatness out of the bench file.")
+        if display.bit_depth == 1 and count > 2 and not rig.slm.has_mirrors:
+            raise PhotelmError("the SLM takes one bit per pixel. Use a rig with mirrors, such as dmd.")
         steps = np.arange(count)
         if settings.lut is not None:
             steps = read_number_table(bench.folder / settings.lut)
@@ -44,12 +49,15 @@ class Writer:
             # The driver knows its uneven levels: take the nearest for each even step.
             steps = np.argmax(np.cos(2 * np.pi * (turns - steps[:, None] / count)), axis=1)
         table = steps[np.rint(self.sign * np.arange(count) * len(steps) / count).astype(int) % len(steps)]
-        if table.min() < 0 or table.max() > self.top + (settings.lut is not None):
+        if not rig.slm.has_mirrors and (table.min() < 0 or table.max() > self.top + (settings.lut is not None)):
             raise PhotelmError(
                 f"the SLM takes values up to {self.top}, and {settings.lut or 'slm.gray_levels'} needs "
                 f"{table.max():g}. "
                 "A vendor's table of voltages belongs in the driver's options."
             )
+        table = table[rig.slm.straightening()]
+        if rig.slm.has_mirrors:  # on a display, a mirror stays on only if it is on in every bit plane
+            table = np.array([0, self.top])
         self.table = np.minimum(np.rint(table), self.top).astype(np.min_scalar_type(self.top))
 
         flatness = np.zeros(rig.slm.pixels, np.int32)
@@ -76,6 +84,20 @@ class Writer:
         if cells not in self._panels:
             self._panels[cells] = LitPixels(self._stopped, cells)
         return np.asarray(self._panels[cells].hologram(pattern[None])[0])
+
+    def preload(self, patterns: Array) -> None:
+        """Hand a device that has a memory the patterns that will be shown next.
+
+        Args:
+            patterns: (count, cell rows, cell columns), perhaps by colors.
+        """
+        if not hasattr(self._display, "preload"):
+            return
+        frames = []
+        for pattern in np.concatenate(exposures(patterns)):
+            frames.append(self._sent.copy())
+            frames[-1][self._active] = self.values(self.hologram(pattern))
+        self._display.preload(frames)
 
     def values(self, levels: Array) -> Array:
         """(rows, columns) what to send to the active area, so that it shows some levels.

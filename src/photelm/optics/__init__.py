@@ -9,8 +9,10 @@ from photelm.optics.atmosphere.turbulence import phase_screens as phase_screens
 from photelm.optics.atmosphere.turbulence import r0_from_cn2 as r0_from_cn2
 from photelm.optics.atmosphere.turbulence import r0_from_strehl as r0_from_strehl
 from photelm.optics.element import Element as Element
+from photelm.optics.elements.aberration import Aberration as Aberration
 from photelm.optics.elements.fan_out import FanOut as FanOut
 from photelm.optics.elements.free_space import FreeSpace as FreeSpace
+from photelm.optics.elements.ground_glass import GroundGlass as GroundGlass
 from photelm.optics.elements.lens import Lens as Lens
 from photelm.optics.elements.phase_plate import PhasePlate as PhasePlate
 from photelm.optics.elements.polarizer import Polarizer as Polarizer

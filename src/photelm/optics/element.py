@@ -133,6 +133,15 @@ class Element(Part):
         """
         return set(names)
 
+    def finest_feature(self, wavelength: float, slm: "SLM") -> float | None:
+        """The side in m of the smallest pixel that a workshop must make for this part; None if it is no mask.
+
+        Args:
+            wavelength: The laser's, in m.
+            slm: The rig's SLM.
+        """
+        return None
+
     def pictures(self, arrays: Arrays) -> dict[str, Array]:
         """What a page shows of the trained part: real arrays (rows, columns), by their titles.
 

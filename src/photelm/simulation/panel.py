@@ -13,6 +13,7 @@ from photelm.optics import SLM
 from photelm.optics.engine.sampling import Axis
 from photelm.optics.engine.steps import Step
 from photelm.optics.engine.trainable import Trainable
+from photelm.optics.parts import mirrors
 from photelm.rig import Realization
 
 _MASK_STEP = 0.4  # rad
@@ -57,7 +58,7 @@ class LitPixels:
             self.cell_of.append(np.where((inner >= 0) & (inner < active), middle * count // (2 * tile), -1))
             self.block_of.append(rig.embedding.blocks(inner + start, start))
         self.carrier = slm.carrier(inner + start)
-        tilt = -1 / (slm.carrier_period * slm.pixel_pitch) if slm.carrier_period else 0.0
+        tilt = -1 / (slm.grating_period * slm.pixel_pitch) if slm.grating_period else 0.0
         self.axes = axes[0], replace(axes[1], tilt=tilt)
         self.lit_blocks = tuple(slice(blocks[0], blocks[-1] + 1) for blocks in self.block_of)
         self.block_of = [blocks - blocks[0] for blocks in self.block_of]
@@ -67,6 +68,28 @@ class LitPixels:
         low, high = (-math.inf, math.inf) if math.isclose(depth, 2 * math.pi) else (0, 1)  # a whole turn has no ends
         self.trainable_mask = Trainable(values, _MASK_STEP / max(depth, _MASK_STEP), low, high, "embedding/mask")
         self.illumination = rig.laser.illumination(*self.axes, diagonal) * math.sqrt(slm.fill_factor)
+        if slm.has_mirrors:
+            self.illumination *= math.sqrt(slm.efficiency(rig.laser.wavelength))
+            self._lay_out_code(cells)
+
+    def _lay_out_code(self, cells: Shape) -> None:
+        """On mirrors, the code's repeating table takes the place of the mask, and its subcells that of the blocks."""
+        slm, group = self.slm, self.slm.macropixel or 1
+        if slm.grating_period:
+            self.mask = mirrors.lee_shifts(slm.grating_period) / slm.phase(1.0)
+        else:
+            self.mask = mirrors.threshold_table(slm.code, slm.subcells, slm.thresholds)
+        for side, (axis, tile, count) in enumerate(zip(self.axes, slm.tile_size, cells, strict=True)):
+            place = (np.arange(axis.count) - (axis.count - slm.active_area[side]) // 2) % tile
+            if not slm.grating_period:
+                parts = 1 if slm.code == "threshold" else slm.subcells[side]
+                if count * parts * group > tile and count > 1:
+                    raise PhotelmError(
+                        f"{count} cells of {parts} subcells each do not fit on {tile // group} mirrors or macropixels. "
+                        "Enlarge slm.active_area, or lower slm.subcells."
+                    )
+                place = (2 * (place // group) + 1) * group * count * parts // (2 * tile)
+            self.block_of[side] = place % self.mask.shape[side]
 
     def background(self, mask: Array | None = None) -> Array:
         """(rows, columns) the gray levels of mask and carrier.

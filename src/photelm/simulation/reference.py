@@ -7,12 +7,13 @@ from scipy.linalg import block_diag
 
 from photelm.common.errors import PhotelmError, blamed_on
 from photelm.common.types import Array, Shape
-from photelm.optics import Element, LightPath
+from photelm.optics import Camera, Element, LightPath
 from photelm.optics.engine.sampling import Axis, Section
 from photelm.optics.engine.spectrum import Spectrum
 from photelm.optics.engine.steps import propagate
 from photelm.optics.engine.trainable import Recipe
 from photelm.rig import Realization
+from photelm.simulation.askew import UprightGrid, on_pixels
 from photelm.simulation.panel import LitPixels, Window
 
 
@@ -30,6 +31,8 @@ class Reference:
         camera: For y and for x, the field (nodes, samples) at the nodes that integrate over the sensor
             pixels, and those nodes' weights (pixels, nodes).
         lands_on_pixels: Whether the path ends in the sensor's own pixels, so that no nodes are needed.
+        to_pixels: For a sensor that is askew, `camera` leads to an upright grid, and this leads on to the pixels.
+        pixels: (rows, columns) of a frame.
     """
 
     def __init__(self, rig: Realization, cells: Shape) -> None:
@@ -44,12 +47,14 @@ class Reference:
             spectrum=spectrum,
             source_size=(rig.slm.active_area[0] * rig.slm.pixel_pitch, rig.slm.active_area[1] * rig.slm.pixel_pitch),
             sensor_size=(rig.camera.extent[0] * rig.camera.pixel_pitch, rig.camera.extent[1] * rig.camera.pixel_pitch),
+            sensor_reach=_reach_of(rig.camera),
             zero_order=np.array([0.0, x.axis.tilt * rig.laser.wavelength]),
         )
         if isinstance(self.panel, LitPixels):
             path = replace(path, slm=(*self.panel.axes, self.panel.reflection, self.panel.trainable_mask))
             group = rig.slm.macropixel
-            if group and rig.laser.field_stop and (rig.embedding.kind == "none" or rig.embedding.block % group == 0):
+            is_coarse = rig.laser.field_stop and not (rig.slm.has_mirrors and rig.slm.grating_period)
+            if group and is_coarse and (rig.embedding.kind == "none" or rig.embedding.block % group == 0):
                 down, across = (Axis(axis.count // group, axis.pitch * group, fill=1.0) for axis in self.panel.axes)
                 path = replace(path, macropixels=(down, across))
         self.path_after = {"slm": path}
@@ -60,13 +65,19 @@ class Reference:
             self.path_after[element.name] = path
         self.path = path = path.through(1, rig.camera.defocus, 0, 1)
         self.camera = []
-        self.lands_on_pixels = rig.camera.extent == rig.camera.pixels and all(
+        self.to_pixels, self.pixels = None, rig.camera.pixels
+        is_plain = rig.camera.extent == rig.camera.pixels and not rig.camera.is_askew
+        self.lands_on_pixels = is_plain and all(
             replace(section.axis, fill=None) == axis and section.axis.fill == 1 and (section.ray == np.eye(2)).all()
             for section, axis in zip(path.sections, rig.camera.axes, strict=True)
         )
         for element in rig.elements:
             element.check_end(path, self.lands_on_pixels)
-        if not self.lands_on_pixels:
+        if rig.camera.is_askew:
+            grid = UprightGrid.under(rig.camera, path.sections)
+            self.to_pixels = grid.to_pixels(rig.camera)
+            self.camera = [(grid.fields(path.sections[n], n), np.eye(len(grid.lines[n]))) for n in (0, 1)]
+        elif not self.lands_on_pixels:
             with blamed_on("camera"):
                 sides = zip(path.sections, rig.camera.axes, rig.camera.sensor_lines, strict=True)
                 self.camera = [_at_nodes(*side) for side in sides]
@@ -81,7 +92,8 @@ class Reference:
         if self.lands_on_pixels:
             return np.asarray(np.sum(np.abs(fields) ** 2, axis=1))
         (down, row_weights), (across, column_weights) = self.camera
-        return np.array([row_weights @ (np.abs(down @ f @ across.T) ** 2).sum(0) @ column_weights.T for f in fields])
+        power = np.array([row_weights @ (np.abs(down @ f @ across.T) ** 2).sum(0) @ column_weights.T for f in fields])
+        return power if self.to_pixels is None else on_pixels(self.to_pixels, power, self.pixels)
 
     def light_budget(self, patterns: Array) -> dict[str, float]:
         """The mean share of the laser's power that leaves the SLM and each element.
@@ -97,6 +109,13 @@ class Reference:
                 field = propagate(self.path.steps[done - 1 : done], field, some) if done else field
                 left[done] += np.vdot(field, field).real / len(patterns)
         return {part: float(left[len(path.steps)]) for part, path in self.path_after.items()}
+
+
+def _reach_of(camera: Camera) -> tuple[float, float]:
+    """How far the sensor's corners lie from the optical axis, along y and x, in m."""
+    rows, columns = camera.extent
+    y, x = camera.turned(np.array([rows, rows]) / 2, np.array([columns, -columns]) / 2)
+    return float(abs(camera.offset[0]) + np.abs(y).max()), float(abs(camera.offset[1]) + np.abs(x).max())
 
 
 def _at_nodes(section: Section, axis: Axis, lines: Array) -> tuple[Array, Array]:

@@ -135,6 +135,12 @@ class FanOut(Element):
         kernels = self._squares(arrays["kernels"]).real.transpose(0, 3, 1, 2, 4)
         return {f"{self.name}'s kernels": kernels.reshape(self.copies[0] * self.size, -1)}
 
+    def finest_feature(self, wavelength: float, slm: SLM) -> float:
+        group = slm.macropixel or 1
+        height, width = copy_size((slm.active_area[0] // group, slm.active_area[1] // group), self.size, self.tiles)
+        period = wavelength * self.focal_length / (group * slm.pixel_pitch)
+        return period / max(self.copies[0] * height, self.copies[1] * width)
+
     def exports(self, arrays: Arrays, wavelength: float, slm: SLM) -> dict[str, Any]:
         group = slm.macropixel or 1
         cells = slm.active_area[0] // group, slm.active_area[1] // group

@@ -65,6 +65,9 @@ class PhasePlate(Element):
 
         return path.onto(y, x).trainable(screen, phase=Trainable(arrays["phase"], step=0.1))
 
+    def finest_feature(self, wavelength: float, slm: SLM) -> float:
+        return self.pixel_pitch
+
     def pictures(self, arrays: Arrays) -> dict[str, Array]:
         return {f"{self.name} (rad)": self._levels(arrays["phase"]) * (2 * math.pi / self.levels)}
 

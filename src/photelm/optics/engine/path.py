@@ -36,6 +36,8 @@ class LightPath:
     """Height and width of the SLM's active area."""
     sensor_size: tuple[float, float]
     """Height and width of the region that the camera reads."""
+    sensor_reach: tuple[float, float] = (0.0, 0.0)
+    """How far that region extends from the optical axis."""
     zero_order: Array = field(default_factory=lambda: np.zeros(2))
     """Position and angle, along x, of the light that the SLM's carrier does not deflect."""
     jones: Array = field(default_factory=lambda: np.array([[1.0], [0.0]]))

@@ -25,11 +25,12 @@ from photelm.optics.fiber.coupling import on_both_polarizations
 from photelm.optics.fiber.face import Face
 from photelm.optics.fiber.multimode import Fiber
 from photelm.optics.fiber.span import Propagation
-from photelm.optics.parts.slm import PhaseDepth
+from photelm.optics.parts.slm import SLM, PhaseDepth
 
 _LEADS = ("in", "out", "to-gap", "from-gap")
 _FAINTEST_ECHO = 0.02  # of the field; older inputs are forgotten
 _MOST_ECHOES = 64
+_MASK_CELLS = 12  # across the core
 _NEGLIGIBLE = 1e-3  # share of the power in the round trips that are left out
 
 
@@ -79,6 +80,9 @@ class FiberLoop(Fiber):
             circling = through * circling
         return echoes
 
+    def finest_feature(self, wavelength: float, slm: SLM) -> float | None:
+        return self.core_diameter / _MASK_CELLS if self.mask == "random" else None
+
     def pictures(self, arrays: Arrays) -> dict[str, Array]:
         return {f"{self.name}'s mask (rad)": arrays["mask"] * self.mask_depth}
 
@@ -112,7 +116,7 @@ class FiberLoop(Fiber):
     def _draw(self, propagation: Propagation, rng: np.random.Generator) -> Arrays:
         draws = {f"{lead}.{key}": array for lead in _LEADS for key, array in propagation.draw(rng).items()}
         if self.mask_file is None:
-            return draws | ({"mask": rng.random((12, 12))} if self.mask == "random" else {})
+            return draws | ({"mask": rng.random((_MASK_CELLS, _MASK_CELLS))} if self.mask == "random" else {})
         mask = next((array.read() for array in open_arrays(self.mask_file).values()), np.zeros(0))
         if self.mask == "data" or mask.ndim != 2 or mask.dtype.kind not in "iuf" or not np.isfinite(mask).all():
             raise PhotelmError(f"{self.mask_file} must hold one real matrix, and `mask` must not be 'data'.")

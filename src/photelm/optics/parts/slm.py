@@ -57,6 +57,8 @@ class SLM(Part):
     """The phase that the panel gives, over the phase that it is asked for."""
     phase_curve: tuple[FiniteFloat, ...] = Field((), max_length=16)
     """How the phase departs from a straight line: in rad, the sizes of sin(k pi level / gray_levels), k = 1, 2, ..."""
+    straightened: bool = False
+    """Whether a bench sends its gray levels through a table that undoes `phase_curve`, so that it has no effect."""
     carrier_period: Annotated[int | None, Field(ge=2, le=1024)] = None
     """Period in pixels of a blazed grating along x. The optical axis then follows its first order."""
     carrier_depth: float = Field(1.0, gt=0, le=1)
@@ -110,6 +112,12 @@ class SLM(Part):
     def has_mirrors(self) -> bool:
         """Whether it is a binary mirror array."""
         return self.encoding == "mirrors"
+
+    @property
+    def least_cell(self) -> int:
+        """The side in pixels of the smallest cell that it can show."""
+        is_divided = self.has_mirrors and self.code not in ("threshold", "lee")
+        return (self.macropixel or 1) * (max(self.subcells) if is_divided else 1)
 
     @property
     def grating_period(self) -> int | None:
@@ -225,12 +233,29 @@ class SLM(Part):
             levels: In any shape.
         """
         straight = levels * (2 * math.pi * self.phase_scale / self.gray_levels)
-        if not self.phase_curve:
+        if not self.bends:
             return straight
         if isinstance(levels, np.ndarray) and levels.dtype.kind in "iu":  # a table is far quicker than the sines
             return look_up(self.phase(np.arange(levels.max() + 1.0)), levels)
         xp, angle = array_namespace(straight), levels * (math.pi / self.gray_levels)
         return sum((size * xp.sin(k * angle) for k, size in enumerate(self.phase_curve, start=1)), straight)
+
+    @property
+    def bends(self) -> bool:
+        """Whether the phase of the rig's gray levels departs from a straight line."""
+        return bool(self.phase_curve) and not self.straightened
+
+    def bare(self) -> Self:
+        """The panel itself, without a table that straightens it."""
+        return self.model_copy(update={"straightened": False})
+
+    def straightening(self) -> Array:
+        """(gray_levels,) the level that the bare panel must get for each of the rig's."""
+        levels = np.arange(self.gray_levels)
+        if not (self.straightened and self.phase_curve):
+            return levels
+        rising = np.maximum.accumulate(self.bare().phase(levels))
+        return np.rint(np.interp(self.phase(levels), rising, levels)).astype(int)
 
     def blurred(self, phase: Array, axes: tuple[int, ...] = (-2, -1)) -> Array:
         """The phase after crosstalk. Beyond the edge, the last pixel is taken to repeat.

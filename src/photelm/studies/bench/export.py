@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from photelm.common.own_files import own_file
-from photelm.data.export import export_recording
+from photelm.data.export import check_outside, export_recording
 from photelm.data.recording import Recording
+from photelm.studies.bench.bit_planes import export_patterns
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,11 @@ class Export:
 
 
 def export(recording: str | Path | Recording, *, out: str | Path, overwrite: bool = False) -> Export:
-    """Write a recording's features and labels as one file.
+    """Write a recording's features and labels, or the patterns that its mirrors showed, as one file.
 
     Args:
         recording: The folder that `record` wrote. In Python also what it returned.
-        out: A .npz or .mat file outside the recording.
+        out: A .npz or .mat file outside the recording, or a .zip file for a mirror array's bit planes.
         overwrite: Replace an earlier export. Files of your own never are.
 
     Returns:
@@ -45,5 +46,9 @@ def export(recording: str | Path | Recording, *, out: str | Path, overwrite: boo
     opened = Recording(recording)
     notes = opened.notes()
     with own_file(out, overwrite):
-        export_recording(opened, out)
+        if out.suffix.lower() == ".zip":
+            check_outside(opened, out)
+            export_patterns(opened, out)
+        else:
+            export_recording(opened, out)
     return Export(out, opened.done, notes)

@@ -10,7 +10,7 @@ from photelm.report.page import BLUE, GRAY, ORANGE, Chart, Page, Table, plain
 from photelm.report.rig_drawing import draw_rig
 from photelm.studies.design.result import DesignResult
 from photelm.studies.design.search import ERROR
-from photelm.studies.run.page import score_lines
+from photelm.studies.run.page import demand_tables, score_lines
 
 
 def design_page(found: DesignResult) -> Page:
@@ -43,6 +43,7 @@ def design_page(found: DesignResult) -> Page:
             "Every figure on this page is simulated. The search saw training samples alone, and the test set "
             "was scored once it had ended. The winner is in rig.toml."
         ],
+        appendix=demand_tables(found),
         listing=found.rig.to_toml(),
     )
 

@@ -16,6 +16,8 @@ from photelm.evaluation import Inputs, Problem, sources, validate
 from photelm.evaluation.scoring import check_training
 from photelm.model import FeatureMap
 from photelm.rig import Rig
+from photelm.rig.catalog import Product
+from photelm.studies.design.rounding import to_catalog
 from photelm.studies.design.spaces import Family, Space, Span, field_value
 
 _RUNGS = (1000, 3500)  # training samples
@@ -60,9 +62,18 @@ class Judge:
         inputs: The samples and their encoding.
         n_features: The number of camera features; None for each rig's own.
         photons: The most photons per frame, at the laser; None for no limit.
+        products: The SLM and the camera that every rig must fit on.
     """
 
-    def __init__(self, problem: Problem, inputs: Inputs, n_features: int | None, photons: float | None) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        inputs: Inputs,
+        n_features: int | None,
+        photons: float | None,
+        products: Sequence[Product] = (),
+    ) -> None:
+        self._products = products
         self._problem, self._inputs = problem, inputs
         self._n_features, self._photons = n_features, photons
         self.sizes = sorted({min(size, len(problem.split.train)) for size in _RUNGS})
@@ -76,6 +87,8 @@ class Judge:
             seed: Fixes its random parts.
         """
         rig = rig.with_features(self._n_features)
+        for product in self._products:
+            product.check(rig)
         check_training(self._problem.on_rows(self._problem.split.train[: self.sizes[-1]]), rig.camera.n_features)
         if self._photons is None:
             return rig
@@ -142,6 +155,7 @@ def search(
         settings = {key: _suggest(asked, f"{name}/{key}", span) for key, span in rigs[name].space.items()}
         trial = Trial(len(trials), name, settings)
         try:
+            trial.settings = settings = to_catalog(rigs[name], settings)
             losses = judge.losses(rigs[name].rig.with_settings(settings), seed, judge.sizes)
             trial.first_loss = first = next(losses)
             asked.report(first, 0)

@@ -8,6 +8,7 @@ from typing import Any
 from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.rig import Rig, preset_names
+from photelm.rig.catalog import Product
 from photelm.rig.rig_file import parse_setting
 from photelm.studies.arguments import RigSource, grid_of, rig_of
 
@@ -46,6 +47,8 @@ _SPACES: dict[str, Space] = {
     "fiber": _FIBER,
 }
 DEFAULT_FAMILIES = tuple(_SPACES)
+_GLASS: Space = {"glass.distance": Span(0.015, 0.04), "iris.diameter": Span(0.4e-3, 1.5e-3)}
+_SPACES |= {"ground-glass": _GLASS, "dmd": _GLASS | {"slm.code": ("auto", "threshold", "thermometer", "dither", "lee")}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +58,20 @@ class Family:
     Attributes:
         rig: With the fields that the user fixed.
         space: The range or the choices of each field that is searched.
+        fixed: The names of the fields that the user fixed.
     """
 
     rig: Rig
     space: Space
+    fixed: frozenset[str] = frozenset()
 
 
 def families(
-    sources: Sequence[RigSource], vary: Any, fixed: Mapping[str, Any], features: int | None
+    sources: Sequence[RigSource],
+    vary: Any,
+    fixed: Mapping[str, Any],
+    features: int | None,
+    products: Sequence[Product] = (),
 ) -> dict[str, Family]:
     """The families by name. Each takes those of the varied and fixed fields that it has.
 
@@ -71,6 +80,7 @@ def families(
         vary: As `design` takes it.
         fixed: Values by field.
         features: The number of camera features, if the user limits it.
+        products: The SLM and the camera that every rig must be built with.
     """
     rigs: dict[str, Rig] = {}
     for source in sources:
@@ -78,20 +88,29 @@ def families(
         if rigs.setdefault(name, rig) != rig:
             raise PhotelmError(f"two rigs are named {name}. Rename one with with_settings({{'name': ...}}).")
     varied = _varied(vary, list(rigs.values()))
+    held = {key for product in products for key in product.fixed}
+    if clash := held & (fixed.keys() | varied.keys()):
+        raise PhotelmError(f"--slm or --camera fixes {listed(sorted(clash))}. Leave that out of --set and --vary.")
     found, used = {}, set()
     for name, rig in rigs.items():
+        for product in products:
+            rig = product.put_into(rig)
         own = {key: value for key, value in fixed.items() if field_value(rig, key) is not ...}
         built_in = _SPACES.get(name, _FIBER if name.startswith("fiber") and name in preset_names() else {})
         space = {key: span for key, span in (_COMMON | built_in | varied).items() if field_value(rig, key) is not ...}
         if features is not None:  # the count is reached by binning
             space.pop("camera.binning", None)
+        if rig.slm.has_mirrors and "slm.phase_depth" not in varied and own.get("slm.code", rig.slm.code) != "lee":
+            del space["slm.phase_depth"]
+        if "camera.pixel_pitch" in held and "camera.binning" not in varied and rig.camera.layout != "copies":
+            space.pop("camera.binning", None)
         used |= own.keys() | space.keys()
-        space = {key: span for key, span in space.items() if key not in fixed}
+        space = {key: span for key, span in space.items() if key not in fixed.keys() | held}
         for key, span in space.items():
             if key in varied:
                 for value in (span.low, span.high) if isinstance(span, Span) else span:
                     rig.with_settings(own | {key: value})
-        found[name] = Family(rig.with_settings(own), space)
+        found[name] = Family(rig.with_settings(own), space, frozenset(own))
     if unknown := (fixed.keys() | varied.keys()) - used:
         raise PhotelmError(
             f"none of the rigs {listed(rigs)} has a field {listed(unknown)}. `photelm rig NAME` lists them."

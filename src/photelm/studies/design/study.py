@@ -13,6 +13,7 @@ from photelm.common.progress import ProgressBar
 from photelm.common.types import Progress
 from photelm.data.dataset import Task
 from photelm.evaluation import Inputs, pose_problems
+from photelm.rig import catalog
 from photelm.studies.arguments import Data, Grid, Names, RigSource, Settings, Targets, dataset_of, names_of, settings_of
 from photelm.studies.design.journal import open_study
 from photelm.studies.design.result import DesignResult, reported_times
@@ -33,6 +34,8 @@ def design(
     settings: Settings = (),
     n_features: int | None = None,
     photons: float | None = None,
+    slm: str | Path | None = None,
+    camera: str | Path | None = None,
     target: Targets | None = None,
     task: Task | None = None,
     ignore: Names = (),
@@ -47,7 +50,8 @@ def design(
 ) -> DesignResult:
     """Search for the rig that suits a data set. The same command resumes.
 
-    The search sees training samples alone. Its winner is then trained and tested as by `run`.
+    The search sees training samples alone. Lenses and fibers from a range are rounded to catalog parts before
+    they are scored. The winner is then trained and tested as by `run`.
 
     Args:
         data: A table, an array file, a folder or a named set. In Python whatever `run` takes.
@@ -58,6 +62,8 @@ def design(
         settings: Fields that stay fixed, as in camera.bit_depth=12. In Python also a dictionary.
         n_features: The number of camera features; by default each rig's own.
         photons: The most photons per frame, at the laser.
+        slm: The SLM that you have: a name that `photelm rig` lists, or a TOML file of its fields.
+        camera: Likewise the camera.
         target: The column to predict; several for several numbers. In Python also the targets (samples,).
         task: By default it is inferred from the targets.
         ignore: Columns to leave out.
@@ -77,18 +83,21 @@ def design(
     if not 0 < minutes < math.inf or (photons is not None and not 1 <= photons < math.inf):
         raise PhotelmError("a search needs a time above 0, and at least one photon per frame.")
     given: list[Any] = list(rig) if isinstance(rig, list | tuple) else [rig]
-    rigs = families(given or DEFAULT_FAMILIES, vary, settings_of(settings), n_features)
+    products = catalog.products(slm, camera)
+    has_mirrors = any(product.fields.get("encoding") == "mirrors" for product in products)
+    given = given or (["dmd"] if has_mirrors else [])
+    rigs = families(given or DEFAULT_FAMILIES, vary, settings_of(settings), n_features, products)
     dataset, source = dataset_of(data, target, test, task, group, ignore)
     # The same command must find the same folder in every release, so this list stays as it is.
     asked = [data, given or DEFAULT_FAMILIES, vary or None, settings or None, n_features, photons, target, task]
-    asked += [ignore or None, test, group, seed, *names_of(use)]
+    asked += [ignore or None, test, group, seed, *names_of(use), *products]
     name = f"design-{Path(dataset.name).stem}-{hashlib.sha256(repr(asked).encode()).hexdigest()[:8]}"
     journal = None if checkpoint is None else _journal_in(Path(checkpoint).expanduser(), name, overwrite)
 
     (problem,) = pose_problems(dataset, seed, use=names_of(use))
     cells = min(filter(None, (family.rig.slm.most_cells for family in rigs.values())), default=None)
     inputs = Inputs.fit(problem, seed, cells, progress=progress)
-    judge = Judge(problem, inputs, n_features, photons)
+    judge = Judge(problem, inputs, n_features, photons, products)
     described = {key: [family.rig.to_dict(), repr(family.space)] for key, family in rigs.items()}
     identity = [inputs.fingerprint(problem), described, n_features, photons, seed]
     with open_study(journal, json.dumps([FORMAT, identity]), overwrite) as study:

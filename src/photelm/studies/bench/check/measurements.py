@@ -57,6 +57,8 @@ def measure_bench(station: Station, seconds: float, progress: Progress) -> Check
         "Phase response": _phase,
         "Stability": partial(_stability, seconds=seconds),
     }
+    if station.rig.slm.has_mirrors:
+        del steps["Phase response"]
     for done, (what, step) in enumerate(steps.items()):
         progress("Checking", done, len(steps))
         try:

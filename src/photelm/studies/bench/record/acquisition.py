@@ -47,6 +47,7 @@ def acquire(station: Station, inputs: Inputs, recording: Recording, progress: Pr
 def _show(station: Station, patterns: Array, keep_frames: bool) -> Arrays:
     """What the recording stores of each pattern's frame."""
     seen: dict[str, list[Array | float]] = defaultdict(list)
+    station.writer.preload(patterns)
     for pattern in patterns:
         frame = station.expose(pattern[None])[0]
         seen["features"].append(station.rig.pooling(frame[None])[0])
