@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from photelm.common.devices import Device
+from photelm.common.devices import Device, like
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Progress, no_progress
 from photelm.evaluation import FeatureSource, Inputs, Problem
 from photelm.optics import Trainable
 from photelm.training.descent import Learner, descend
-from photelm.training.optics import JITTER
+from photelm.training.disturbances import showing
 
 
 def digital_network(
@@ -29,25 +29,25 @@ def digital_network(
         progress: Told of each step.
     """
     device = Device("cpu") if inputs.device.is_numpy else inputs.device
-    some = inputs.real_values(inputs.train[spread_rows(len(inputs.train), 2000)])
-    center, spread = some.mean(axis=0), float(np.sqrt(some.var(axis=0).mean())) or 1.0
-    scale = np.float32(spread * np.sqrt(inputs.width))  # a centered sample then has a length of about 1
+    show = showing(inputs)
 
-    def hidden(values: Array, weights: Array, bias: Array) -> Array:
-        rectified: Array = (values @ weights + bias).clip(0)
+    def cells(rows: Array, rng: np.random.Generator | None = None) -> Array:
+        """(rows, values) just what the optics is shown. A complex value counts as two."""
+        return np.ascontiguousarray(show(rows, rng)).reshape(len(rows), -1).view(np.float32)
+
+    some = cells(inputs.train[spread_rows(len(inputs.train), 2000)])
+    center, length = some.mean(axis=0), np.sqrt(some.var(axis=0).sum()) or np.float32(1)
+
+    def hidden(shown: Array, weights: Array, bias: Array) -> Array:
+        rectified: Array = (like(weights, (shown - center) / length) @ weights + bias).clip(0)
         return rectified
 
     def features(rows: Array, values: Mapping[str, Any], rng: np.random.Generator | None) -> tuple[Any, Any]:
-        samples = inputs.real_values(rows) - center
-        if rng is not None:
-            samples += JITTER * spread * rng.standard_normal(samples.shape, np.float32)
-        return hidden(device.put(samples / scale), **values), 0.0
+        return hidden(cells(rows, rng), **values), 0.0
 
-    start = np.random.default_rng(seed).standard_normal((inputs.width, width), np.float32)
+    start = np.random.default_rng(seed).standard_normal((len(center), width), np.float32)
     trainables = {"weights": Trainable(start, step=0.3), "bias": Trainable(np.zeros(width), step=0.1)}
     learner = Learner(trainables, features, width, 256, device)
     found = descend(learner, problem, epochs, seed, progress=progress, stage="Training the digital network")
-    source = FeatureSource.reading(
-        lambda rows: hidden((inputs.real_values(rows) - center) / scale, **found.values), width
-    )
+    source = FeatureSource.reading(lambda rows: hidden(cells(rows), **found.values), width)
     return replace(source, unseen=found.held_out)

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,15 +21,15 @@ from photelm.rig import Realization, Rig
 from photelm.simulation import Detector, Reference
 from photelm.simulation.panel import LitPixels
 from photelm.training.descent import Descent, Learner, descend
+from photelm.training.disturbances import Show, showing
 from photelm.training.gradients import MASK, DifferentiableOptics, even_out
 from photelm.training.misalignment import misaligned
 
 _FAINTEST = 0.2  # of the strongest mode's amplitude. Training drops fainter modes, which add about 1% of the light
 _ELECTRONS = 2500  # per feature, on average, unless the rig fixes its exposure
 _LIGHT_REWARD = 0.01  # loss that is saved by e times the light
-JITTER = 0.3  # of the patterns' own spread
 _BUDGET = 1.5e12  # complex multiplications in the forward passes of a training whose length is not given
-_MOST_STEPS = 6000
+_MOST_STEPS = 5000
 # In units of the tolerances. The aligned bench comes first; the others meet each error with both signs of each other.
 _BENCHES = [(0, 0, 0, 0), *((y, x, z, y * x * z) for y in (-1, 1) for x in (-1, 1) for z in (-1, 1))]
 
@@ -77,19 +77,16 @@ def train_optics(
     if epochs is not None and epochs < 1:
         raise PhotelmError(f"the number of epochs must be at least 1, not {epochs}.")
     cells, train = inputs.encoding.cells, problem.split.train
-
-    def show(rows: Array) -> Array:
-        return inputs.encoding.patterns(inputs.values(rows))
-
-    some = show(train[spread_rows(len(train), 256)])
+    plain = showing(inputs, disturbs=False)
+    some = plain(train[spread_rows(len(train), 256)], None)
     rig = inputs.coded(rig, seed)
     start = with_trainable_mask(rig.built(seed, some), cells)
     device = Device("cpu") if inputs.device.is_numpy else inputs.device
     benches = [DifferentiableOptics(start, cells, device, _FAINTEST)]
     moves = not benches[0].reference.lands_on_pixels
     benches += [DifferentiableOptics(misaligned(start, own, moves), cells, device, _FAINTEST) for own in _BENCHES[1:]]
-    even_out(benches, device.put(show(train[spread_rows(len(train), 1024)])))
-    learner = optical_learner(start, benches, show, float(np.sqrt(some.var(axis=0).mean())), device)
+    even_out(benches, device.put(plain(train[spread_rows(len(train), 1024)], None)))
+    learner = optical_learner(start, benches, showing(inputs, disturbs=moves), device)  # kernels are too few to need it
     if epochs is None:
         affordable = _BUDGET / (benches[0].cost * len(train))
         epochs = max(1, round(min(affordable, _MOST_STEPS * learner.batch_size / len(train), 100)))
@@ -162,16 +159,13 @@ def with_values(rig: Realization, reference: Reference, values: Mapping[str, Arr
     return rig.without_arrays().with_settings(fields).with_arrays({**rig.arrays, **arrays})
 
 
-def optical_learner(
-    rig: Realization, benches: list[DifferentiableOptics], show: Callable[[Array], Array], spread: float, device: Device
-) -> Learner:
+def optical_learner(rig: Realization, benches: list[DifferentiableOptics], show: Show, device: Device) -> Learner:
     """The square roots of noisy counts, with a reward for light.
 
     Args:
         rig: A built rig.
         benches: Its optics, first aligned and then misaligned. Each step takes one at random.
-        show: Takes row numbers, and gives their patterns.
-        spread: The standard deviation of a cell from one pattern to the next.
+        show: Gives the patterns.
         device: One of PyTorch's.
     """
     camera = rig.camera
@@ -179,14 +173,8 @@ def optical_learner(
     fixed_variance = camera.binning**2 * camera.read_noise**2 / camera.frames
 
     def features(rows: Array, values: Mapping[str, Any], rng: np.random.Generator | None) -> tuple[Any, Any]:
-        patterns, bench = show(rows), benches[0]
-        if rng is not None:
-            bench = benches[rng.integers(len(benches))]
-            # Without jitter, a mask with many pixels learns its samples by heart. Small kernels do not.
-            if not np.iscomplexobj(patterns) and not bench.reference.lands_on_pixels:
-                jitter = rng.standard_normal(patterns.shape, np.float32)
-                patterns = (patterns + JITTER * spread * jitter).clip(0, 1)
-        shares: Any = bench(patterns, values)
+        bench = benches[0 if rng is None else rng.integers(len(benches))]
+        shares: Any = bench(show(rows, rng), values)
         mean = shares.mean() + 1e-30
         if camera.exposure is None:  # it will be set to suit whatever light there is
             electrons = shares * (_ELECTRONS / mean)

@@ -1,0 +1,44 @@
+"""Training patterns that differ a little at every showing. A mask with many pixels would learn fixed ones by heart."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from photelm.common.samples import spread_rows
+from photelm.common.types import Array
+from photelm.encoding.images import ImageEncoding
+from photelm.evaluation import Inputs
+
+# Both were chosen on validation samples of MNIST and Fashion-MNIST.
+_JITTER = 0.25  # of the spread of a cell between patterns
+_SHIFT = 0.8  # cells
+_SMALLEST_SHIFTED = 16  # cells per side; in a smaller image, one cell is too much
+
+Show = Callable[[Array, np.random.Generator | None], Array]
+"""Takes row numbers and perhaps random numbers, and gives the rows' patterns (rows, *cells), disturbed by the latter."""
+
+
+def showing(inputs: Inputs, disturbs: bool = True) -> Show:
+    """Every cell gets some noise, and images are moved by a part of a cell. Complex fields stay as they are.
+
+    Args:
+        inputs: The samples and their encoding.
+        disturbs: False to show every pattern as it is.
+    """
+    encoding = inputs.encoding
+    some = encoding.patterns(inputs.values(inputs.train[spread_rows(len(inputs.train), 256)]))
+    jitter = _JITTER * float(np.sqrt(some.var(axis=0).mean()))
+    is_picture = isinstance(encoding, ImageEncoding) and not (encoding.color and encoding.shown_as == "mosaic")
+    shifts = is_picture and min(encoding.cells) >= _SMALLEST_SHIFTED
+
+    def show(rows: Array, rng: np.random.Generator | None) -> Array:
+        patterns = encoding.patterns(inputs.values(rows))
+        if rng is None or not disturbs or np.iscomplexobj(patterns):
+            return patterns
+        for axis in (1, 2) if shifts else ():
+            shift = rng.uniform(-_SHIFT, _SHIFT, (len(rows), *[1] * (patterns.ndim - 1))).astype(np.float32)
+            neighbors = np.where(shift > 0, np.roll(patterns, 1, axis), np.roll(patterns, -1, axis))
+            patterns = patterns + np.abs(shift) * (neighbors - patterns)
+        return np.asarray((patterns + jitter * rng.standard_normal(patterns.shape, np.float32)).clip(0, 1))
+
+    return show
