@@ -15,7 +15,7 @@ _SHIFT = 0.8  # cells
 _SMALLEST_SHIFTED = 16  # cells per side; in a smaller image, one cell is too much
 
 Show = Callable[[Array, np.random.Generator | None], Array]
-"""Takes row numbers and perhaps random numbers, and gives the rows' patterns (rows, *cells), disturbed by the latter."""
+"""Takes row numbers, and gives their patterns (rows, *cells). Given random numbers too, it disturbs them."""
 
 
 def showing(inputs: Inputs, disturbs: bool = True) -> Show:
