@@ -17,6 +17,7 @@ import numpy as np
 import photelm
 from photelm.data import load_dataset
 from photelm.evaluation import Inputs, pose_problems
+from photelm.lab import BenchFile
 from photelm.training.optics import train_optics
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -33,7 +34,7 @@ def samples_of(name):
 
 
 def calibrated(table, rig, folder):
-    bench, started = table.bench_file(folder), time.process_time()
+    bench, started = BenchFile.load(table.bench_file(folder)), time.process_time()
     twin = photelm.calibrate_rig(bench=bench, rig=rig)
     figures = {"frames": table.frames, "seconds": time.process_time() - started, "correlation": twin.correlation}
     return bench, twin.rig, figures
@@ -49,7 +50,9 @@ def twin_only(name, seed, folder):
     train, test = samples_of(name)
     bench, twin, figures = calibrated(Table("free-space", seed=seed), "free-space", folder)
     trained = photelm.run(train, twin, test=test)
-    recording = photelm.record(train, test=test, bench=bench, out=folder / "all")
+    # The reference takes the SLM's response as it is, so `record` must not refuse it.
+    lenient = bench.model_copy(update={"slm": bench.slm.model_copy(update={"phase_tolerance": 4.0})})
+    recording = photelm.record(train, test=test, bench=lenient, out=folder / "all")
     return figures | {
         "on the twin": 100 * trained.metrics["accuracy"],
         "twin's readout on the bench": on_bench(trained, test, bench, folder / "test"),

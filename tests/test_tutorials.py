@@ -72,6 +72,7 @@ def test_each_repr_is_short_and_nothing_warns(cells):
         ("own_element", "rig", "<img"),
         ("own_element", "photelm.sweep", "<table"),
         ("to_the_bench", "photelm.check", "<table"),
+        ("to_the_bench", "twin", "<table"),
         ("to_the_bench", "measured", "<table"),
         ("interface", "photelm.Result.load", "<table"),
         ("interface", "planes", "<img"),
@@ -100,3 +101,5 @@ def test_the_tutorials_come_out_as_their_text_says(cells):
     assert "sample_id" in shown(cells, "own_data", "result")["text/html"]
     assert 0.85 < number(cells, "to_the_bench", "simulated.metrics") <= 1
     assert 0.75 <= number(cells, "to_the_bench", "(predictions") <= 1
+    printed = cell_ending(cells, "to_the_bench", "    print(refusal)").outputs
+    assert "does not match the model" in "".join(out.get("text", "") for out in printed)

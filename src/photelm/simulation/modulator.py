@@ -26,12 +26,14 @@ class Modulator:
         fixed_carrier: Likewise for the carrier.
 
     Attributes:
+        tiling: `fixed_mask` and `fixed_carrier`.
         shape: Rows and columns of tiles.
         steps: The linear optics that turns the tiles' amplitudes into the light leaving the SLM.
     """
 
     def __init__(self, panel: LitPixels, fixed_mask: bool, fixed_carrier: bool) -> None:
         self._slm = slm = panel.slm
+        self.tiling = fixed_mask, fixed_carrier
         # What is fixed does not tell one tile from another.
         blocks = [np.zeros_like(block) if fixed_mask else block for block in panel.block_of]
         carrier = np.zeros_like(panel.carrier) if fixed_carrier else panel.carrier
@@ -42,8 +44,8 @@ class Modulator:
         self._background = mask[np.ix_(rows[1], columns[1])] + columns[2].astype(np.int32)
 
         fixed = (panel.mask - mask)[np.ix_(*panel.block_of)] + (panel.carrier - carrier)
-        moved_out = slm.cover_glass if fixed.any() else 0.0
-        self._glass = slm.cover_glass - moved_out
+        moved_out = slm.glass_field if fixed.any() else 0.0
+        self._glass = slm.glass_field - moved_out
         self._amplitudes = (slm.reflections() - moved_out).astype(np.complex64)
         self._mixing: list[Array] = []
         if slm.crosstalk:
@@ -98,7 +100,7 @@ def exact_modulators(panel: LitPixels | Window) -> Sequence[Source]:
     highest = panel.mask.max() + panel.carrier.max() + round(slm.phase_depth / (2 * np.pi) * slm.gray_levels)
     # Where the levels wrap, only an ideal panel gives the same light as if they did not.
     wraps_cleanly = (slm.phase_scale == 1 and not slm.crosstalk) or highest < slm.gray_levels
-    if slm.adds_gray_levels and wraps_cleanly:
+    if slm.adds_gray_levels and wraps_cleanly and not slm.bends:
         has_mask, has_carrier = bool(panel.mask.any()), bool(panel.carrier.any())
         choices |= {(False, has_carrier), (has_mask, has_carrier)}
     return [Modulator(panel, *choice) for choice in sorted(choices)]

@@ -122,7 +122,7 @@ def trace(rig: Rig, image: ArrayLike, seed: int = 0) -> Planes:
         seed: Draws what the rig leaves to chance.
     """
     patterns = _as_pattern(image, rig.slm)[None]
-    rig = rig.built(seed).model_copy(update={"camera": rig.camera.unbroken()})
+    rig = rig.built(seed).model_copy(update={"camera": rig.camera.unbroken().upright()})
     reference = Reference(rig, patterns.shape[1:])
     lengths = {element.name: element.bench_length for element in rig.elements}
     watts = rig.laser.power

@@ -65,7 +65,8 @@ class DifferentiableOptics:
             screens = [own for own in steps[:1] if isinstance(own, Screen) and id(own) not in recipes]
             shape, first = (1, *panel.illumination.shape), steps[len(screens)]
             self.launch, self.cost = partial(self._pixel_by_pixel, panel), 200 * math.prod(shape)
-            if panel.slm.adds_gray_levels and isinstance(first, Separable) and id(first) not in recipes:
+            is_additive = panel.slm.adds_gray_levels and not panel.slm.bends
+            if is_additive and isinstance(first, Separable) and id(first) not in recipes:
                 folded = math.prod(cells) * math.prod(first.shape(shape))
                 if folded < self.cost + first.cost(shape):
                     self.launch, self.cost = FoldedMask(panel, first, device, *screens), folded
@@ -192,7 +193,6 @@ class FoldedMask:
     """The SLM and the step behind it as one small matrix, since the field there is linear in the cells' phasors.
 
     The mask's crosstalk is exact. That of the data, and wraps of the sum on a panel that is not ideal, are left out.
-    A curved response is followed exactly at the middle of the data's range, and by its mean slope from there.
 
     Args:
         panel: The SLM's lit pixels.
@@ -205,13 +205,6 @@ class FoldedMask:
         self._panel, slm = panel, panel.slm
         light = panel.illumination if screen is None else screen(panel.illumination)
         self._wavefront = None if screen is None else device.put(np.angle(light).astype(np.float32))
-        self._middle, self._straight = 0.0, slm
-        if slm.phase_curve:
-            depth = slm.phase_depth / (2 * math.pi) * slm.gray_levels
-            levels = panel.background().ravel()
-            rise = np.angle(np.mean(phasor(slm.phase((levels + depth / 2) % slm.gray_levels) - slm.phase(levels))))
-            scale = float(rise % (2 * math.pi)) / (slm.phase_depth / 2)
-            self._middle, self._straight = depth / 2, slm.model_copy(update={"phase_curve": (), "phase_scale": scale})
         (rows, down), (columns, across) = map(_by_cell, panel.cell_of, (after.rows, after.columns))
         self._rows, self._columns = device.put(rows.ravel()), device.put(columns.ravel())
         self._light = device.put((np.abs(light) * (1 - slm.cover_glass))[rows].astype(np.float32))
@@ -250,7 +243,7 @@ class FoldedMask:
         return lit
 
     def _phasors(self, patterns: Array) -> Array:
-        slm, shown = self._straight, spread(patterns, *self._cells)
+        slm, shown = self._panel.slm, spread(patterns, *self._cells)
         levels = slm.hologram(shown, array_namespace(shown).zeros_like(shown[0].real))
         return phasor(slm.phase(levels)).reshape(len(patterns), -1)
 
@@ -258,15 +251,9 @@ class FoldedMask:
         """(cells, modes) what each cell sends into each mode."""
         slm, xp = self._panel.slm, array_namespace(mask)
         (n_rows, n_columns), (n_down, n_across) = map(len, self._cells), self._glass.shape
-        levels = self._panel.background(mask)
-        if self._middle:
-            phase = (
-                slm.phase((levels + self._middle) % slm.gray_levels)
-                - self._straight.phase(np.array(self._middle)).item()
-            )
-        else:
-            phase = slm.phase(levels)
-        phase = slm.blurred(phase) if self._wavefront is None else slm.blurred(phase) + self._wavefront
+        phase = slm.blurred(slm.phase(self._panel.background(mask)))
+        if self._wavefront is not None:
+            phase = phase + self._wavefront
         phase = xp.take(phase, self._rows, axis=0).reshape(self._light.shape)
         parts = self._down @ xp.concat([self._light * xp.cos(phase), self._light * xp.sin(phase)], axis=1)
         parts = xp.take(parts.reshape(-1, parts.shape[-1]).T.contiguous(), self._columns, axis=0)

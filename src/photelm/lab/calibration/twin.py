@@ -41,6 +41,22 @@ class Twin:
     predicted: Array
 
 
+def patterns_needed(cells: Shape) -> int:
+    """How many patterns `measure_twin` shows, its reference patterns included.
+
+    Args:
+        cells: The rows and columns of SLM cells.
+    """
+    count = math.prod(cells)
+    codes = sum(2 ** math.ceil(math.log2(half)) for half in (count // 2, count - count // 2))
+    shown: int = len(_STEPS) * codes + _scattered_count(count)
+    return shown + math.ceil(shown / _BETWEEN_REFERENCES) + 1
+
+
+def _scattered_count(cells: int) -> int:
+    return max(1500, 5 * cells) + _UNSEEN
+
+
 def measure_twin(station: Station, cells: Shape, seed: int = 0, progress: Progress = no_progress) -> Twin:
     """Phase stepping gives each pixel's field; random patterns refine it, and show what else the pixel collects.
 
@@ -63,7 +79,7 @@ def measure_twin(station: Station, cells: Shape, seed: int = 0, progress: Progre
     for rows, half, code in zip(np.split(stepped, [len(codes[0])]), halves, codes, strict=True):
         rows[:, :, half] *= code[:, None] * _STEPS[:, None]
     stepped = stepped.reshape(-1, count)
-    scattered = np.exp(2j * np.pi * rng.random((max(1500, 5 * count) + _UNSEEN, count))).astype(np.complex64)
+    scattered = np.exp(2j * np.pi * rng.random((_scattered_count(count), count))).astype(np.complex64)
     frames, saturated = _frames(station, np.vstack([stepped, scattered]).reshape(-1, *cells), progress)
 
     fields = _from_steps(frames[: len(stepped)], base, halves, codes)

@@ -7,7 +7,7 @@ import numpy as np
 from photelm.common.types import Array
 from photelm.common.units import Quantity
 from photelm.optics.drawing import HOUSING, Box, Part, Symbol, with_unit
-from photelm.optics.element import APERTURE
+from photelm.optics.element import APERTURE, Offset
 from photelm.optics.elements.stops import disk_cover
 from photelm.optics.engine.sampling import Axis
 
@@ -27,6 +27,8 @@ class Laser(Part):
     """'flat' for a round top hat, or 'gaussian'."""
     diameter: Annotated[float | None, APERTURE] = None
     """Beam diameter, at 1/e^2 if Gaussian; unset, the diagonal of the SLM's active area."""
+    offset: tuple[Offset, Offset] = (0.0, 0.0)
+    """Center of the beam, as [y, x] from that of the SLM's active area."""
     field_stop: bool = True
     """Whether a rectangular stop confines the beam to the SLM's active area."""
 
@@ -42,7 +44,8 @@ class Laser(Part):
         Args:
             active_diagonal: Of the SLM's active area, in m.
         """
-        return (self.diameter or active_diagonal) * (0.5 if self.profile == "flat" else _GAUSSIAN_REACH)
+        radius = (self.diameter or active_diagonal) * (0.5 if self.profile == "flat" else _GAUSSIAN_REACH)
+        return radius + max(map(abs, self.offset))
 
     def illumination(self, y: Axis, x: Axis, active_diagonal: float) -> Array:
         """(y.count, x.count) real amplitudes whose squares are each pixel's share of the beam's power.
@@ -55,6 +58,9 @@ class Laser(Part):
         diameter = self.diameter or active_diagonal
         share_at_center = y.pitch * x.pitch / (np.pi * diameter**2 / 4)
         if self.profile == "flat":
-            return np.asarray(np.sqrt(share_at_center * disk_cover(y, x, diameter)))
-        down, across = (np.exp(-((2 * axis.positions / diameter) ** 2)) for axis in (y, x))
+            return np.asarray(np.sqrt(share_at_center * disk_cover(y, x, diameter, self.offset)))
+        down, across = (
+            np.exp(-((2 * (axis.positions - center) / diameter) ** 2))
+            for axis, center in zip((y, x), self.offset, strict=True)
+        )
         return np.asarray(np.sqrt(2 * share_at_center) * np.outer(down, across))

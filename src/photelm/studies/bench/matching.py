@@ -121,8 +121,8 @@ def _against_simulation(optics: FeatureMap, values: Array, features: Array, long
     if not likeness(features) >= 0.8 * likeness(np.minimum(again, ceiling)):
         raise PhotelmError(
             f"{name} does not match the model: its frames have a correlation of {likeness(features):.2f} with the "
-            "simulated ones, so its optics, mask or camera region differs. Measure the bench with `photelm calibrate "
-            "twin`, train on that twin, and record with the --rig and --seed that it was measured with."
+            "simulated ones, so its optics, mask or camera region differs. Fit a twin with `photelm calibrate "
+            "rig` and train on that. A measured matrix holds only for the --rig and --seed that it was measured with."
         )
     fair = expected * max(longer, 1) < 0.45 * camera.max_count * camera.binning**2
     return float(features[fair].sum() / expected[fair].sum()) if expected[fair].any() else longer

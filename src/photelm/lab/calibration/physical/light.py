@@ -27,7 +27,7 @@ def has_small_model(rig: Realization) -> bool:
     """
     if any(type(own).realize is not Element.realize and not own.made_to_order for own in rig.elements):
         return False
-    if rig.copies != (1, 1):
+    if rig.copies != (1, 1) or rig.slm.has_mirrors:
         return False
     return all(isinstance(step, Separable | Screen | Jones) for step in bare_optics(rig).path.steps)
 
