@@ -50,9 +50,9 @@ nav:
       - tutorials/own_data.md
       - tutorials/own_element.md
       - tutorials/to_the_bench.md
-  - Train and test: [data.md, tables.md, frames.md, scores.md, python.md]
-  - Optics: [rigs.md, fibers.md, design.md, link.md, forecast.md]
-  - In the lab: [bench.md, recordings.md]
+  - Train and test: [data.md, tables.md, frames.md, images.md, scores.md, python.md]
+  - Optics: [rigs.md, training.md, mirrors.md, fibers.md, design.md, link.md, forecast.md]
+  - In the lab: [bench.md, twin.md, recordings.md]
   - What was measured: [results.md, papers.md, speed.md]
   - Reference: [reference/functions.md, reference/classes.md, reference/rig.md, reference/modules.md, formats.md]
   - The code: [architecture.md, contributing.md]
