@@ -65,58 +65,74 @@ class SmallRidge:
 
 @dataclass(frozen=True, eq=False)
 class Imitation:
-    """Turns simulated features into those of the bench. It works on square roots, whose noise is even.
+    """Turns simulated readings into the bench's features. It works on square roots, whose noise is even.
 
-    Defocus, astigmatism, crosstalk and the beam's profile move light only between neighbors. So each feature is
-    first fitted as a sum over the simulated ones around it, and one ridge regression then takes what is left.
+    A reading is a pixel's count, or a whole feature where the pixels are too many. Defocus, astigmatism, crosstalk
+    and the beam's profile move light only between neighbors. So each reading is first fitted as a sum over the
+    simulated ones around it, and one ridge regression then takes what is left in the features.
 
     Attributes:
-        local: (features, features) sparse, the first step.
+        local: (readings, readings) sparse, the weights of the first step.
+        offset: (readings,) its constant term.
+        members: (features, readings per feature) the readings that each feature sums.
         rest: The second step.
         spread: (features,) the rms of what neither step foresees.
     """
 
     local: sparse.csr_array
+    offset: Array
+    members: Array
     rest: SmallRidge
     spread: Array
 
     @classmethod
-    def fit(cls, simulated: Array, measured: Array, positions: Array) -> Self:
+    def fit(cls, simulated: Array, measured: Array, positions: Array, members: Array) -> Self:
         """Learn from the same samples on both sides.
 
         Args:
-            simulated: (samples, features) counts.
-            measured: (samples, features) counts.
-            positions: (features, 2) where each feature lies in a frame.
+            simulated: (samples, readings) counts.
+            measured: (samples, readings) counts.
+            positions: (readings, 2) where each lies in a frame.
+            members: (features, readings per feature) the readings that each feature sums.
         """
-        simulated, measured = scale_rows(simulated, "sqrt"), scale_rows(measured, "sqrt")
+        wanted = _roots(measured[:, members].sum(axis=2))
+        simulated, measured = _roots(simulated), _roots(measured)
         count, size = len(positions), min(_NEIGHBORS, len(positions), max(1, len(measured) // 3))
         near = KDTree(positions).query(positions, np.arange(1, size + 1))[1]
-        inputs = (simulated - simulated.mean(axis=0)).T[near]  # (features, neighbors, samples)
+        inputs = (simulated - simulated.mean(axis=0)).T[near]  # (readings, neighbors, samples)
         outputs = (measured - measured.mean(axis=0)).T[:, :, None]
         grams = inputs @ inputs.swapaxes(1, 2)
         power = np.trace(grams, axis1=1, axis2=2)[:, None, None] / size
         # The penalty pulls toward a bench that equals its simulation.
-        itself = np.float32(near == np.arange(count)[:, None])[:, :, None]
-        damped = grams + (_LOCAL_PENALTY * power + 1e-6) * np.eye(size, dtype=np.float32)
-        solved = np.linalg.solve(damped, inputs)
+        itself = np.equal(near, np.arange(count)[:, None]).astype(np.float32)[:, :, None]
+        solved = np.linalg.solve(grams + (_LOCAL_PENALTY * power + 1e-6) * np.eye(size, dtype=np.float32), inputs)
         weights = itself + solved @ (outputs - inputs.swapaxes(1, 2) @ itself)
         local = sparse.csr_array((weights.ravel(), near.ravel(), size * np.arange(count + 1)), (count, count))
-        rest = SmallRidge.fit(simulated, measured - simulated @ local.T)
-        leverage = np.sum(inputs * solved, axis=1).T  # the first step has seen the left-out rows
+        offset = measured.mean(axis=0) - local @ simulated.mean(axis=0)
+        rest = SmallRidge.fit(simulated, wanted - _summed(simulated @ local.T + offset, members))
+        leverage = np.sum(inputs * solved, axis=1)[members].mean(axis=1).T  # the first step saw the left-out rows
         spread = np.sqrt(np.mean((rest.misses / (1 - leverage)) ** 2, axis=0))
-        return cls(local, rest, spread.astype(np.float32))
+        return cls(local, offset, members, rest, spread.astype(np.float32))
 
     def __call__(self, simulated: Array, rng: np.random.Generator) -> Array:
         """(samples, features) counts, with noise as large as what the imitation cannot foresee.
 
         Args:
-            simulated: (samples, features) counts.
+            simulated: (samples, readings) counts.
             rng: Draws that noise.
         """
-        roots = scale_rows(simulated, "sqrt")
-        roots = roots @ self.local.T + self.rest(roots) + self.spread * rng.standard_normal(roots.shape, np.float32)
+        simulated = _roots(simulated)
+        roots = _summed(simulated @ self.local.T + self.offset, self.members) + self.rest(simulated)
+        roots += self.spread * rng.standard_normal(roots.shape, np.float32)
         return np.asarray(roots * abs(roots), np.float32)
+
+
+def _roots(counts: Array) -> Array:
+    return scale_rows(counts.astype(np.float32, copy=False), "sqrt")
+
+
+def _summed(roots: Array, members: Array) -> Array:
+    return _roots((roots * abs(roots))[:, members].sum(axis=2))
 
 
 def corrected(readout: Readout, features: Array, targets: Array, taught: Array | None = None) -> Readout:

@@ -20,6 +20,7 @@ from photelm.studies.bench.readiness import known_setup, reference_frame
 from photelm.studies.bench.record.plan import setup_for
 
 _USABLE_LIGHT = (0.1, 1.5)  # of the model's counts; beyond that, noise or saturation takes over
+_MOST_PIXELS = 2**14  # of a frame that is imitated pixel by pixel
 _MOST_OUTSIDE = 0.25  # of the region's pixels
 
 
@@ -31,6 +32,7 @@ class Measurements:
         setup: How the bench is now set up, with the camera's placement.
         dark: (features,) the counts without light.
         fitted: (samples, features) of the samples to fit.
+        frames: (samples, pixels) their registered frames; None if those are large.
         tested: (samples, features) of the samples to test.
         unregistered: Likewise, from the pixels that the earlier model would have read.
         probes: For `predict` to check the bench by.
@@ -44,6 +46,7 @@ class Measurements:
     setup: Setup
     dark: Array
     fitted: Array
+    frames: Array | None
     tested: Array
     unregistered: Array
     probes: Probes
@@ -102,10 +105,13 @@ def measure(
         whole = station.expose_whole(pattern)
         return np.array([read_before(whole) - np.median(dark), station.read(whole) - dark])
 
-    features, shown = [], np.concatenate([fitted, tested, probes, probes])
+    features, frames, shown = [], [], np.concatenate([fitted, tested, probes, probes])
     for number, pattern in enumerate(shown):
         progress("Showing samples", number, len(shown))
-        features.append(station.rig.pooling(both_ways(pattern)))
+        pair = both_ways(pattern)
+        features.append(station.rig.pooling(pair))
+        if number < len(fitted) and dark.size <= _MOST_PIXELS:
+            frames.append(pair[1].ravel())
     progress("Showing samples", len(shown), len(shown))
     of_fitted, of_tested, *takes = np.split(np.array(features), np.cumsum([len(fitted), len(tested), len(probes)]))
     pictures = np.array([expected[0], *(scale * station.probe(frame) for frame in both_ways(patterns[0]))])
@@ -114,6 +120,7 @@ def measure(
         setup=replace(known_setup(station, setup.seed), encoding=encoding, reference=reference_frame(station, dark)),
         dark=station.rig.pooling(dark[None])[0],
         fitted=of_fitted[:, 1],
+        frames=np.array(frames) if frames else None,
         tested=of_tested[:, 1],
         unregistered=of_tested[:, 0],
         probes=Probes(probes, np.array(takes)[:, :, 1]),

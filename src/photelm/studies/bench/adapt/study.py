@@ -12,14 +12,14 @@ from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
 from photelm.common.types import Array, Progress
 from photelm.data.dataset import Task
-from photelm.evaluation import Inputs, Problem, evaluate, pose_problems, sources
+from photelm.evaluation import FeatureSource, Inputs, Problem, evaluate, pose_problems
 from photelm.lab import BenchFile, BenchSource
 from photelm.model import FeatureMap, Model
 from photelm.model.frame_map import FrameMap
 from photelm.readout import Readout
 from photelm.studies.arguments import Data, Names, RigSource, Targets, dataset_of, is_path, names_of
 from photelm.studies.bench.adapt.correction import Imitation, corrected
-from photelm.studies.bench.adapt.measuring import measure
+from photelm.studies.bench.adapt.measuring import Measurements, measure
 from photelm.studies.bench.adapt.result import AdaptResult
 from photelm.studies.bench.live import N_PROBES, station_for
 from photelm.studies.bench.record.plan import setup_for
@@ -98,13 +98,13 @@ def adapt(
     elif optics is not None:  # an adapted readout takes its own camera's counts, and not the simulation's
         known = _for_counts(known, (2**setup.bit_depth - 1) / optics.rig.camera.max_count)
     targets, measured = problem.dataset.targets[fitted], found.scale * found.fitted
-    simulated = None if optics is None else to_numpy(optics.simulator.features(shown[0], fitted))
     is_retrained = optics is not None and _is_enough(problem, known)
-    if optics is not None and simulated is not None and is_retrained:
-        imitation = Imitation.fit(simulated, measured, optics.positions)
-        readout = _retrained(problem, inputs, optics, imitation, known, rng, progress)
-    elif simulated is not None and optics is prior.front:  # its own scores teach more than labels do
-        readout = corrected(known, measured, targets, known.scores(simulated))
+    if optics is not None and is_retrained:
+        source = replace(_imitated(inputs, optics, found, fitted, rng), scaling=known.scaling)
+        training = replace(problem.on_rows(problem.split.train), class_weights=known.class_weights is not None)
+        readout = evaluate(training, source, progress).readout
+    elif isinstance(prior.front, FeatureMap):  # its own scores teach more than labels do
+        readout = corrected(known, measured, targets, known.scores(prior.front.simulator.features(shown[0], fitted)))
     else:
         readout = corrected(known, measured, targets)
     readout = _for_counts(readout, found.scale)
@@ -160,20 +160,20 @@ def _is_enough(problem: Problem, readout: Readout) -> bool:
     return has_all_classes and len(problem.split.train) >= max(known / 2, 200)
 
 
-def _retrained(
-    problem: Problem,
-    inputs: Inputs,
-    optics: FeatureMap,
-    imitation: Imitation,
-    prior: Readout,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> Readout:
-    """A readout for all training samples, as the bench would have given them."""
-    simulated = sources.simulated(inputs, optics, prior.scaling)
+def _imitated(
+    inputs: Inputs, optics: FeatureMap, found: Measurements, fitted: Array, rng: np.random.Generator
+) -> FeatureSource:
+    """The features of any rows, as the bench would have given them."""
+    if found.frames is None:
+        simulate, measured, positions = optics.simulator.features, found.fitted, optics.positions
+        members = np.arange(len(positions))[:, None]
+    else:
+        simulate, measured, members = optics.simulator.expose, found.frames, optics.feature_pixels
+        positions = np.indices(optics.pixels).reshape(2, -1).T
 
-    def stream(rows: Array) -> Any:
-        return (imitation(to_numpy(features), rng) for features in simulated.stream(rows))
+    def readings(rows: Array) -> Array:
+        return to_numpy(simulate(inputs.encoding.patterns(inputs.values(rows)), rows)).reshape(len(rows), -1)
 
-    problem = replace(problem.on_rows(problem.split.train), class_weights=prior.class_weights is not None)
-    return evaluate(problem, replace(simulated, stream=stream), progress).readout
+    imitation = Imitation.fit(readings(fitted), found.scale * measured, positions, members)
+    source = FeatureSource.reading(lambda rows: imitation(readings(rows), rng), len(positions))  # blocks fit readings
+    return replace(source, n_features=len(members))
