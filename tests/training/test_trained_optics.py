@@ -44,7 +44,6 @@ def test_the_saved_rig_is_the_trained_one_and_its_bitmap_is_what_the_slm_shows(t
     result, folder = trained
     again = photelm.run("digits", folder / "rig.toml")
     assert again.score.value == pytest.approx(result.score.value, abs=0.01)
-    assert photelm.run("digits", folder / "rig.toml", seed=5).score.value > 0.96
     shown = Reference(Rig.load(folder / "rig.toml"), (8, 8)).panel.hologram(np.zeros((1, 8, 8)))[0]
     for name in ("slm.png", "slm.bmp"):
         bitmap = np.array(Image.open(folder / "masks" / name))
@@ -52,6 +51,17 @@ def test_the_saved_rig_is_the_trained_one_and_its_bitmap_is_what_the_slm_shows(t
     loaded = photelm.Result.load(folder)
     assert loaded.summary() == result.summary() and len(repr(loaded)) < 1500
     assert {"masks", "detector-light", "learning", "photons", "misalignment", "detectors"} <= set(loaded.figures)
+
+
+def test_a_trained_rig_is_never_tested_on_what_it_has_seen(trained):
+    result, folder = trained
+    digits, order = load_dataset("digits"), np.random.default_rng(0).permutation(len(Y))
+    shuffled = digits.samples[order], digits.targets[order]
+    again = photelm.run(shuffled, folder / "rig.toml", seed=5, settings={"camera.bit_depth": 10})
+    assert set(order[again.test_rows]) == set(result.test_rows)
+    assert again.score.value == pytest.approx(result.score.value, abs=0.01)
+    with pytest.raises(PhotelmError, match="trained on 1,437 of the 1,797"):
+        photelm.run("digits", result.rig, folds=3)
 
 
 def test_a_trained_result_opens_and_predicts_without_pytorch(trained):

@@ -1,6 +1,6 @@
 """What is to be learned: samples and targets, divided so that a score on them can be trusted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -13,12 +13,14 @@ from photelm.common.names import listed
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array
 from photelm.data import Dataset
+from photelm.evaluation import seen
 from photelm.evaluation.copies import kept_in_memory
 from photelm.evaluation.identifiers import without_identifiers
 from photelm.evaluation.image_metrics import score_images
 from photelm.evaluation.metrics import Score, score_labels, score_values
 from photelm.evaluation.splits import Split, split_dataset
 from photelm.readout.class_weights import are_uneven
+from photelm.rig import Rig
 
 
 @dataclass(frozen=True)
@@ -158,6 +160,7 @@ def pose_problems(
     checksums: Array | None = None,
     blocks: Array | None = None,
     read: Callable[[Array], Array] | None = None,
+    rigs: Iterable[Rig] = (),
 ) -> list[Problem]:
     """Check a data set for leaks and divide it: into one problem, or into one for each fold.
 
@@ -170,11 +173,17 @@ def pose_problems(
         checksums: (samples,) equal for equal samples, where `dataset` does not hold the samples themselves.
         blocks: (samples,) numbers of stretches in time that must stay whole.
         read: Gives the values of some rows, where `dataset` does not hold the samples themselves.
+        rigs: Those that will be scored. Samples that their optics was trained on are never tested.
     """
     if not 0 <= seed < 2**63:
         raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
     dataset = without_identifiers(replace(dataset, samples=kept_in_memory(dataset.samples)), use)
+    given, dataset = dataset, seen.tested_on_unseen(dataset, rigs, folds)
     splits = split_dataset(dataset, seed, folds, checksums, blocks, read)
+    if dataset is not given:
+        if not dataset.is_test[splits[0].test].all():  # type: ignore[index]
+            raise PhotelmError("the rig's optics was trained on samples of every group. Train it with this --group.")
+        splits = [replace(splits[0], description=seen.DESCRIPTION)]
     task, reason = dataset.resolve_task()
     notes = list(dataset.notes)
     if dataset.task is None:

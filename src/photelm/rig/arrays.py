@@ -15,6 +15,8 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 
 FORMAT = 2
+SEEN = "trained.on"
+"""In place of a part's name, for the arrays that say which samples the optics was trained on."""
 
 
 class ArraysName(str):

@@ -20,7 +20,7 @@ from photelm.optics import SLM, Camera, Element, Embedding, Laser, Tolerances
 from photelm.optics.parts.pooling import Pooling
 from photelm.optics.parts.slm import exposures
 from photelm.rig import array_files, rig_file
-from photelm.rig.arrays import ArraysName, RigArrays, random_stream
+from photelm.rig.arrays import SEEN, ArraysName, RigArrays, random_stream
 from photelm.rig.kinds import check_element, make_element
 
 if TYPE_CHECKING:
@@ -266,7 +266,7 @@ class Rig(Spec):
                 )
             if keys:
                 del kept["camera/corners"]
-        return kept
+        return kept | {f"{SEEN}/{name}": seen for name, seen in self.arrays_of(SEEN).items()}
 
     def _parts(self) -> dict[str, Spec]:
         """The parts that can have arrays, by name."""

@@ -16,6 +16,7 @@ from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Progress, Shape, no_progress
 from photelm.data.downloads import data_folders
 from photelm.evaluation import Inputs, Problem
+from photelm.evaluation.seen import having_seen
 from photelm.optics import Embedding
 from photelm.rig import Realization, Rig
 from photelm.simulation import Detector, Reference
@@ -99,7 +100,8 @@ def train_optics(
         checkpoint = Path(folder) / f"{digest.hexdigest()[:24]}.pt"
         checkpoints.append(checkpoint)
     descent = descend(learner, problem, epochs, seed, checkpoint, progress)
-    return TrainedOptics(with_values(start, benches[0].reference, descent.values), start, descent, epochs)
+    trained = having_seen(with_values(start, benches[0].reference, descent.values), problem.dataset, train)
+    return TrainedOptics(trained, start, descent, epochs)
 
 
 def forget(checkpoints: list[Path]) -> None:

@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from photelm.rig import catalog
 from photelm.studies.arguments import Data, Grid, Names, RigSource, Settings, Targets, dataset_of, names_of, settings_of
 from photelm.studies.design.journal import open_study
 from photelm.studies.design.result import DesignResult, reported_times
+from photelm.studies.design.schedule import Schedule
 from photelm.studies.design.search import Judge, best_trial, importances, search, tolerances
 from photelm.studies.design.spaces import DEFAULT_FAMILIES, families
 from photelm.studies.results.folder import NAMED_BY_STUDY, check_folder
@@ -56,7 +58,7 @@ def design(
     Args:
         data: A table, an array file, a folder or a named set. In Python whatever `run` takes.
         rig: The presets or TOML files that you can build; by default five presets. In Python also `Rig`s.
-        minutes: The time for the search, earlier runs of it included.
+        minutes: The time for the whole design, with its final test and the trials of earlier runs.
         vary: Parts on hand as KEY=A,B, or a field's range as KEY=LOW:HIGH. In Python also a dictionary whose
             values are lists of parts, or ranges such as "1 mm:3 mm" and slice(1e-3, 3e-3).
         settings: Fields that stay fixed, as in camera.bit_depth=12. In Python also a dictionary.
@@ -82,6 +84,7 @@ def design(
     progress = progress or ProgressBar()
     if not 0 < minutes < math.inf or (photons is not None and not 1 <= photons < math.inf):
         raise PhotelmError("a search needs a time above 0, and at least one photon per frame.")
+    schedule = Schedule(60 * minutes)
     given: list[Any] = list(rig) if isinstance(rig, list | tuple) else [rig]
     products = catalog.products(slm, camera)
     has_mirrors = any(product.fields.get("encoding") == "mirrors" for product in products)
@@ -94,18 +97,20 @@ def design(
     name = f"design-{Path(dataset.name).stem}-{hashlib.sha256(repr(asked).encode()).hexdigest()[:8]}"
     journal = None if checkpoint is None else _journal_in(Path(checkpoint).expanduser(), name, overwrite)
 
-    (problem,) = pose_problems(dataset, seed, use=names_of(use))
+    (problem,) = pose_problems(dataset, seed, use=names_of(use), rigs=[family.rig for family in rigs.values()])
     cells = min(filter(None, (family.rig.slm.most_cells for family in rigs.values())), default=None)
     inputs = Inputs.fit(problem, seed, cells, progress=progress)
     judge = Judge(problem, inputs, n_features, photons, products)
+    schedule.growth = len(problem.rows) / judge.sizes[-1]
     described = {key: [family.rig.to_dict(), repr(family.space)] for key, family in rigs.items()}
     identity = [inputs.fingerprint(problem), described, n_features, photons, seed]
     with open_study(journal, json.dumps([FORMAT, identity]), overwrite) as study:
-        trials = search(study, rigs, judge, 60 * minutes, seed, progress)
+        trials = search(study, rigs, judge, schedule, seed, progress)
     best = best_trial(trials, rigs, judge, seed, progress)
     assert best.loss is not None
     chosen, space = rigs[best.family].rig.with_settings(best.settings), rigs[best.family].space
-    losses = tolerances(chosen, space, judge, seed, progress)
+    has_time = partial(schedule.has_time_for, 2 * best.seconds, best.seconds + trials[0].seconds)
+    losses = tolerances(chosen, space, judge, seed, has_time, progress)
 
     options: dict[str, Any] = {"use": use, "keep_samples": keep_samples, "progress": progress}
     tested = run(dataset, judge.within_limits(chosen, seed).with_settings({"name": "designed"}), seed, **options)

@@ -67,7 +67,7 @@ def drift(
     dataset, _ = dataset_of(data, target, None, task, group, ignore)
     bench = bench.suited_to(dataset.samples)
     rigs = {repr(state): bench.with_settings({key: state}) for state in (*states, *trained_states)}
-    problem = pose_problems(dataset, seed, use=names_of(use))[0].shrunk(samples)
+    problem = pose_problems(dataset, seed, use=names_of(use), rigs=[bench])[0].shrunk(samples)
     check_training(problem, bench.camera.n_features)
     inputs = Inputs.fit(problem, seed, bench.slm.most_cells, progress=progress, color=bench.slm.color)
 

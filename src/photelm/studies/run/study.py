@@ -89,7 +89,7 @@ def run(
     bench = rig_of(rig, n_features, settings)
     dataset, source = dataset_of(data, target, test, task, group, ignore)
     bench = bench.suited_to(dataset.samples)
-    problems = pose_problems(dataset, seed, folds, use=names_of(use), class_weights=class_weights)
+    problems = pose_problems(dataset, seed, folds, use=names_of(use), class_weights=class_weights, rigs=[bench])
     check_training(problems[0], bench.camera.n_features, scaling, penalty)
 
     def contenders_for(problem: Problem) -> Contenders:

@@ -94,7 +94,8 @@ def sweep(
     datasets = [arguments.dataset_of(source, target, None, task, group, ignore)[0] for source in several]
     if len({dataset.name for dataset in datasets}) < len(datasets):
         raise PhotelmError("two data sets have the same name. Rename one of the files.")
-    problems = [pose_problems(dataset, seed, use=arguments.names_of(use))[0].shrunk(samples) for dataset in datasets]
+    rigs, kept = [variant.rig for variant in variants if variant.rig], arguments.names_of(use)
+    problems = [pose_problems(dataset, seed, use=kept, rigs=rigs)[0].shrunk(samples) for dataset in datasets]
     points = _points(problems, variants, range(seed, seed + repeats))
     scored = score_study("sweep", points, checkpoint, overwrite, scheduler, progress or ProgressBar())
     return SweepResult(**scored, grid=labels)

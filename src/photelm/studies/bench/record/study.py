@@ -93,7 +93,7 @@ def record(
             dataset = _oam(strehl, screens, shown, seed)
         else:
             dataset = dataset_of(data, target, test, task, group, ignore)[0]
-        problem = pose_problems(dataset, seed, use=names_of(use))[0]
+        problem = pose_problems(dataset, seed, use=names_of(use), rigs=[shown])[0]
         plan = training_plan(problem, shown, seed, samples, progress)
     else:
         if any(option is not None for option in (target, task, test, group)) or names_of(ignore) or names_of(use):
