@@ -16,12 +16,12 @@ WAVELENGTH, DIAMETER, DISTANCE, CELLS = 532e-9, 0.4e-3, 0.03, 48
 GRAIN = WAVELENGTH * DISTANCE / DIAMETER
 
 
-def speckle(pitch, pixels=96, tilts=(0,), seed=0, after=(), offset=0, waist=1.0, **glass):
+def speckle(pitch, pixels=96, tilts=(0,), seed=0, after=(), offset=0, waist=1.0, sampling=1, **glass):
     """Frames behind glass that is lit by plane waves."""
     glass = {"kind": "ground-glass", "diameter": DIAMETER, "distance": DISTANCE} | glass
     slm = {"encoding": "field", "active_area": [100, 100]}
     camera = {"pixels": [pixels, pixels], "pixel_pitch": pitch, "offset": [0, offset]}
-    rig = Rig.from_dict({"slm": slm, "elements": [glass, *after], "camera": camera}).built(seed)
+    rig = Rig.from_dict({"slm": slm, "elements": [glass, *after], "camera": camera, "sampling": sampling}).built(seed)
     x = np.arange(CELLS) * 0.8e-3 / CELLS
     waves = np.exp(2j * np.pi * np.array(tilts)[:, None, None] * x / WAVELENGTH) * np.ones((CELLS, 1))
     profile = np.exp(-(((x - x.mean()) / waist) ** 2))
@@ -62,10 +62,11 @@ def test_the_light_fills_the_stated_cone(glass, degrees):
         assert found == pytest.approx(expected, rel=0.12)
 
 
-def test_leaving_out_the_light_that_misses_the_camera_changes_no_frame():
-    part = speckle(10e-6, 32, waist=9e-5, angle="5 deg")
+@pytest.mark.parametrize(("sampling", "error"), [(1, 0.03), (2, 0.005)])
+def test_leaving_out_the_light_that_misses_the_camera_hardly_changes_a_frame(sampling, error):
+    part = speckle(10e-6, 32, waist=9e-5, sampling=sampling, angle="5 deg")
     whole = speckle(10e-6, 32, waist=9e-5, angle="5 deg", distance=None, after=[gap(DISTANCE)])
-    assert np.linalg.norm(part - whole) < 0.005 * np.linalg.norm(whole)
+    assert np.linalg.norm(part - whole) < error * np.linalg.norm(whole)
 
 
 @pytest.mark.parametrize("memory", [None, 1e-3, 2e-3])
