@@ -72,6 +72,8 @@ class FeatureMap:
     made_from: str = ""
     """The `optics_key` of the rig before it was built."""
     compiled: Optics | None = None
+    carried: str | None = None
+    """The digest of the arrays that the rig came with, if it was built in this process."""
     simulated = True
 
     @classmethod
@@ -92,7 +94,8 @@ class FeatureMap:
             samples: Training samples, of which up to 256 are shown.
             seed: Fixes the rig's arrays and the camera's noise.
             like: An earlier map. Its compiled optics is used again if it has the same optics, cells
-                and seed, and no element of it was adapted to other patterns.
+                and seed, and no element of it was adapted to other patterns. Otherwise the arrays of its
+                unchanged elements still are.
             device: Where the arrays live.
         """
         if not 0 <= seed < 2**63:
@@ -110,7 +113,8 @@ class FeatureMap:
             built = rig.with_arrays(like.rig.without_arrays("camera").arrays).built(seed)
             optics = like.simulator.optics
         else:
-            like, built = None, rig.built(seed, patterns)
+            drawn = like._drawn_for(rig, seed) if like else {}
+            like, built = None, rig.with_arrays(drawn).built(seed, patterns)
             optics = Optics.compile(built, encoding.cells, device=device)
         patterns = patterns[: max(16, _TRIAL_VALUES // pixels)]
         known = like.lighting if like and like.shown == shown else None
@@ -123,7 +127,15 @@ class FeatureMap:
         saturated = float(np.mean(frames[:, lit] >= top))
         dark = float(np.mean(~lit.ravel()[built.pooling.feature_pixels].any(axis=1)))
         lighting = Lighting(budget, saturated, histogram.tolist(), dark)
-        return cls(encoding, built, simulator.exposure, seed, lighting, device, shown, rig.optics_key(), optics)
+        origin = shown, rig.optics_key(), optics, rig.arrays.digest
+        return cls(encoding, built, simulator.exposure, seed, lighting, device, *origin)
+
+    def _drawn_for(self, rig: Rig, seed: int) -> dict[str, Array]:
+        """The arrays of the elements that another rig would draw just as this one did."""
+        if (seed, rig.laser.wavelength, rig.arrays.digest) != (self.seed, self.rig.laser.wavelength, self.carried):
+            return {}
+        same = [element.name for element in rig.elements if element in self.rig.elements and not _adapts(element)]
+        return {f"{name}/{key}": array for name in same for key, array in self.rig.arrays_of(name).items()}
 
     def at(self, exposure: float | None) -> Self:
         """The same map at another exposure.

@@ -1,6 +1,6 @@
 """A trained machine, and its file."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -18,6 +18,7 @@ from photelm.model.probes import Probes
 from photelm.model.setup import Setup, encoding_from_tree, encoding_to_tree, fields_of
 from photelm.readout import Readout, Validation
 from photelm.rig import Rig
+from photelm.simulation.stored import optics_from_tree, optics_to_tree
 
 FORMAT = 2
 FILE_NAME = "model.npz"
@@ -128,6 +129,8 @@ class Model:
     def save(self, path: str | Path) -> None:
         """Write one file that holds the physical realization too, so that no seed has to be replayed.
 
+        It also holds the compiled optics, so that a loaded model predicts at once.
+
         Args:
             path: The .npz file.
         """
@@ -148,6 +151,7 @@ class Model:
             "seed": optics.seed,
             "lighting": optics.lighting and asdict(optics.lighting),
             "readout": asdict(self.readout),
+            "compiled": optics.compiled and optics_to_tree(optics.compiled),
         }
         save_archive(Path(path), tree | images)
 
@@ -173,4 +177,6 @@ class Model:
         realization = Rig.from_dict(tree["rig"]).with_arrays(tree["realization"])
         lighting = tree["lighting"] and Lighting(**tree["lighting"])
         optics = FeatureMap(encoding, realization, tree["exposure"], tree["seed"], lighting, Device.named(device))
+        if optics.device.is_numpy:
+            optics = replace(optics, compiled=optics_from_tree(tree.get("compiled"), realization, encoding.cells))
         return cls(optics, readout, images=images)

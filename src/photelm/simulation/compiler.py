@@ -13,6 +13,7 @@ from photelm.common.devices import NUMPY, Device, as_type
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import require_memory
 from photelm.common.types import Array
+from photelm.optics.elements.second_pass import Reflection
 from photelm.optics.engine.steps import (
     Dense,
     Driven,
@@ -23,10 +24,13 @@ from photelm.optics.engine.steps import (
     Separable,
     Step,
     ThreeProductDense,
+    propagate,
 )
+from photelm.simulation.askew import AskewSensor
+from photelm.simulation.mirrored import Mirrored, mirrored, real_modes
 from photelm.simulation.modulator import Source, exact_modulators
 from photelm.simulation.operator import Operator, PixelPlane, SensorPlane
-from photelm.simulation.panel import Window
+from photelm.simulation.panel import LitPixels, Window
 from photelm.simulation.quadrature import thin_nodes
 from photelm.simulation.reference import Reference
 from photelm.simulation.responses import BATCH_VALUES, principal_directions, responses_of, shapes_along
@@ -34,6 +38,7 @@ from photelm.simulation.responses import BATCH_VALUES, principal_directions, res
 TOLERANCE = 1e-3
 _MAX_MATRIX = 2**27  # entries: 1 GB in single precision
 _LEAST_INPUTS_FOR_THREE = 256  # with fewer, the additions cost more than the fourth real product
+_PROBES = 8
 _LOOKUP_COST = 200  # of one tile's amplitude, in complex multiplications
 
 
@@ -112,6 +117,16 @@ def _compile(
         steps, row_basis, column_basis = [], only.rows, only.columns
     elif plan.form != "staged":
         steps, row_basis, column_basis = _multiplied_out(plan, steps, tolerance, device)
+    elif device.is_numpy and any(isinstance(step, Reflection) for step in steps):
+        last, light = plan.steps[-1], _probe(reference, plan.modulator, steps)
+        assert isinstance(last, Separable)
+        y = real_modes(down, sides[0][1], np.hstack(list(light)), tolerance)
+        x = real_modes(across, sides[1][1], np.vstack(list(light)).T, tolerance)
+        if y and x:
+            down, across = y[0], x[0]
+            steps[-1] = single_precision(Separable(y[1] @ last.rows, x[1] @ last.columns))
+            row_basis, column_basis = np.eye(len(y[1])), np.eye(len(x[1]))
+        steps = [mirrored(step) for step in steps]
 
     nodes, weights = [], []
     for at_nodes, (_, rule) in zip((down @ row_basis, across @ column_basis), sides, strict=True):
@@ -120,8 +135,21 @@ def _compile(
         weights.append(thinned)
     widest = max(map(math.prod, shapes_along(steps, plan.shapes[0])))
     batch_size = min(256, 2 ** int(math.log2(max(1, BATCH_VALUES / widest))))
-    sensor = SensorPlane(nodes[0], nodes[1], weights[0], weights[1], device)
+    if any(isinstance(step, Mirrored) for step in steps):  # its additions are quick only within the cache
+        batch_size = max(1, batch_size // 8)
+    plane = SensorPlane(nodes[0], nodes[1], weights[0], weights[1], device)
+    sensor = plane if reference.to_pixels is None else AskewSensor(plane, reference.to_pixels, reference.pixels, device)
     return plan.modulator, Operator(plan.form, steps, sensor, batch_size * device.batch_factor)
+
+
+def _probe(reference: Reference, modulator: Source, steps: Sequence[Step]) -> Array:
+    """(fields, rows, columns) the light behind the steps, for patterns with random contrast and with the most."""
+    assert isinstance(reference.panel, LitPixels)
+    cells = [cell_of.max() + 1 for cell_of in reference.panel.cell_of]
+    patterns = np.random.default_rng(0).random((_PROBES, *cells), np.float32)
+    patterns[::2] = patterns[::2].round()
+    patterns[0] = np.indices(cells).sum(axis=0) % 2
+    return np.concatenate([propagate(steps, modulator(own), own)[0] for own in patterns[:, None]])
 
 
 def camera_modes(at_nodes: Array, weights: Array, faintest: float = 1e-6) -> tuple[Array, Array]:
@@ -169,6 +197,8 @@ def merged_steps(steps: Sequence[Step]) -> list[Step]:
         last = merged[-1] if merged else None
         if isinstance(last, Separable) and (product := _after(last, step)):
             merged[-1] = product
+        elif isinstance(last, Screen) and isinstance(step, Screen) and step.offset is None:
+            merged[-1] = Screen(step(last.transmission), None if last.offset is None else step(last.offset))
         else:
             merged.append(step)
     return merged

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -10,6 +11,9 @@ from array_api_compat import array_namespace
 from photelm.common.devices import Device, has_gradient
 from photelm.common.types import Array, Shape
 from photelm.optics.engine.steps import Step, propagate
+
+if TYPE_CHECKING:
+    from photelm.simulation.askew import AskewSensor
 
 _CACHED_VALUES = 2**19  # few enough to stay in cache, enough that threads seldom wait for the interpreter
 
@@ -26,12 +30,15 @@ class SensorPlane:
     """
 
     def __init__(self, rows: Array, columns: Array, row_weights: Array, column_weights: Array, device: Device) -> None:
-        # In real arithmetic, with real and imaginary parts stacked, neither product needs a transpose.
-        self._columns = device.put(np.ascontiguousarray(_real_form(columns, planar=True).T))
-        self._rows = device.put(_real_form(rows, planar=False))
+        self.matrices = rows, columns, row_weights, column_weights
+        self._is_real = np.isrealobj(rows) and np.isrealobj(columns)
+        if not self._is_real:  # with real and imaginary parts stacked, neither product needs a transpose
+            columns, rows = _real_form(columns, planar=True), _real_form(rows, planar=False)
+        self._columns = device.put(columns.T.astype(np.float32, order="C"))
+        self._rows = device.put(rows.astype(np.float32, order="C"))
         self._row_weights = device.put(row_weights.astype(np.float32, order="C"))
         self._column_weights = device.put(column_weights.T.astype(np.float32, order="C"))
-        self.nodes = len(rows), len(columns)
+        self.nodes = row_weights.shape[1], column_weights.shape[1]
         self.pixels = len(row_weights) * len(column_weights)
 
     def __call__(self, fields: Array) -> Array:
@@ -42,8 +49,10 @@ class SensorPlane:
         """
         xp = array_namespace(fields)
         batch, polarizations, height, _ = fields.shape
-        across = xp.concat([xp.real(fields), xp.imag(fields)], axis=-1) @ self._columns
-        parts = self._rows @ xp.reshape(across, (batch, polarizations, 2 * height, -1))
+        across = xp.concat([xp.real(fields), xp.imag(fields)], axis=1 if self._is_real else -1) @ self._columns
+        if not self._is_real:
+            across = xp.reshape(across, (batch, polarizations, 2 * height, -1))
+        parts = self._rows @ across
         parts = xp.square(parts) if has_gradient(parts) else xp.square(parts, out=parts)
         parts = xp.reshape(parts, (batch, 2 * polarizations, *self.nodes))
         intensity = parts[:, 0, ...] + parts[:, 1, ...]
@@ -95,7 +104,7 @@ class Operator:
     form: str
     """'separable', 'dense', 'thin' (two factors) or 'staged' (plane by plane, or by an element's own method)."""
     steps: Sequence[Step]
-    sensor: SensorPlane | PixelPlane
+    sensor: "SensorPlane | PixelPlane | AskewSensor"
     batch_size: int
     """How many frames to pass at once."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -42,16 +43,14 @@ class Optics:
 
     Attributes:
         cells: (rows, columns) of a pattern.
-        pixels: (rows, columns) of the sensor.
-        reference: The same optics, uncompiled.
+        rig: The built rig that it was compiled from.
         modulator: Turns patterns into amplitudes.
         operator: Turns those into power on the sensor.
         device: Where the arrays live.
     """
 
     cells: Shape
-    pixels: Shape
-    reference: Reference
+    rig: Realization
     modulator: Source
     operator: Operator
     device: Device
@@ -75,7 +74,19 @@ class Optics:
             reference: Optics to compile in place of the rig's own.
         """
         reference = reference or Reference(rig, cells)
-        return cls(cells, rig.camera.pixels, reference, *compile_optics(reference, form, device), device)
+        optics = cls(cells, rig, *compile_optics(reference, form, device), device)
+        vars(optics)["reference"] = reference
+        return optics
+
+    @cached_property
+    def reference(self) -> Reference:
+        """The same optics, uncompiled. Optics that comes from a file builds it only when it is asked for."""
+        return Reference(self.rig, self.cells)
+
+    @property
+    def pixels(self) -> Shape:
+        """(rows, columns) of the sensor."""
+        return self.rig.camera.pixels
 
     def __call__(self, patterns: Array) -> Array:
         """(batch, rows, columns) the share of the laser's power on each sensor pixel.

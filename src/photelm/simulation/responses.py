@@ -39,6 +39,8 @@ def responses_of(steps: Sequence[Step], start: FieldShape, device: Device) -> Ar
     responses: Array = array_namespace(unlit).empty((count + 1, *shapes[-1]), dtype=unlit.dtype, device=unlit.device)
     responses[-1] = unlit[0]
     linear = [replace(step, offset=None) if isinstance(step, Screen | Dense) else step for step in steps]
+    if device.is_numpy:
+        linear = [_real_if_it_is(step) for step in linear]
 
     def fill(batch: slice) -> None:
         light, rest = _launch(linear, start, range(count)[batch], device)
@@ -47,6 +49,21 @@ def responses_of(steps: Sequence[Step], start: FieldShape, device: Device) -> Ar
     size = min(64, max(1, BATCH_VALUES // max(map(math.prod, shapes))))
     for_each_batch(fill, count, size * device.batch_factor, device.is_numpy)
     return responses
+
+
+class _RealDense(Dense):
+    """A real matrix, such as a fiber's modes, takes half the products of a complex one."""
+
+    def _times(self, rows: Array) -> Array:
+        product = np.empty((len(rows), self.matrix.shape[1]), rows.dtype)
+        product.real, product.imag = np.split(np.concatenate([rows.real, rows.imag]) @ self.matrix, 2)
+        return product
+
+
+def _real_if_it_is(step: Step) -> Step:
+    if isinstance(step, Dense) and not step.matrix.imag.any():
+        return _RealDense(step.matrix.real.copy(order="K"), step.out_shape)
+    return step
 
 
 def _launch(steps: Sequence[Step], start: FieldShape, inputs: range, device: Device) -> tuple[Array, Sequence[Step]]:

@@ -5,7 +5,7 @@ import json
 import math
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -106,13 +106,15 @@ class Point:
         return hashlib.sha256(json.dumps([*facts, version]).encode()).hexdigest()[:24]
 
 
-def score_together(points: Sequence[Point]) -> Iterator[tuple[str, Record]]:
+def score_together(
+    points: Sequence[Point], optics: FeatureMap | None = None
+) -> Generator[tuple[str, Record], None, FeatureMap | None]:
     """Yields keys and records. The optics is compiled once, and the light of each problem is propagated once.
 
     Args:
         points: They have the same optics and seed.
+        optics: What the call before returned. The elements that stay the same are not built again.
     """
-    optics = None
     for data in dict.fromkeys(point.data for point in points):
         sharing = [point for point in points if point.data is data]
         with ExitStack() as cleanup:
@@ -135,6 +137,7 @@ def score_together(points: Sequence[Point]) -> Iterator[tuple[str, Record]]:
                 except Exception as failure:  # whatever went wrong, the other points must go on
                     record = {"error": str(failure) if isinstance(failure, PhotelmError) else repr(failure)}
                 yield point.key, record | {"seconds": round(time.perf_counter() - started, 2)}
+    return optics
 
 
 def _propagated(data: EncodedProblem, optics: FeatureMap, cleanup: ExitStack) -> Array | None:

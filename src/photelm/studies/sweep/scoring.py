@@ -93,13 +93,19 @@ def _records(
         if key not in known:
             jobs[(point.rig.optics_key(), point.seed) if point.rig else key].append(point)
     progress("Points", len(known), len(distinct))
-    here = (pair for job in jobs.values() for pair in score_together(job))
+    here = _one_by_one(list(jobs.values()))
     for key, outcome in _on_cluster(list(jobs.values()), scheduler) if scheduler and jobs else here:
         known[key] = outcome
         if folder is not None:
             write_json(folder / f"{key}.json", {"format": FORMAT} | outcome)
         progress("Points", len(known), len(distinct))
     return known
+
+
+def _one_by_one(jobs: list[list[Point]]) -> Iterator[tuple[str, Record]]:
+    optics = None
+    for job in sorted(jobs, key=lambda job: job[0].seed):  # only rigs with one seed share elements
+        optics = yield from score_together(job, optics)
 
 
 def _are_reported(points: Sequence[Point], summary: Mapping[str, Any], folder: Path) -> bool:

@@ -1,0 +1,81 @@
+"""Compiled optics as plain arrays, so that a model's file can spare its reader the compiling."""
+
+from dataclasses import fields
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from photelm.common.devices import NUMPY, to_numpy
+from photelm.common.types import Shape
+from photelm.optics.elements.second_pass import Reflection
+from photelm.optics.engine.steps import Branches, Dense, Jones, Screen, Separable, Step, ThreeProductDense
+from photelm.rig import Realization
+from photelm.simulation.mirrored import Mirrored
+from photelm.simulation.modulator import Modulator, Source
+from photelm.simulation.operator import Operator, SensorPlane
+from photelm.simulation.optics import Optics
+from photelm.simulation.panel import LitPixels, Window
+
+_LAYOUT = 1  # raise it when steps or tiles change their meaning; older products are then compiled anew
+_MOST_BYTES = 2**27
+_PLAIN = {kind.__name__: kind for kind in (Separable, Mirrored, Screen, Jones, Dense, ThreeProductDense, Branches)}
+
+
+def optics_to_tree(optics: Optics) -> dict[str, Any] | None:
+    """The products, for `save_archive`. None if they are too large, or if a part has a method of its own.
+
+    Args:
+        optics: Compiled from a rig's own description, on any device.
+    """
+    operator, steps = optics.operator, []
+    if not isinstance(operator.sensor, SensorPlane):
+        return None
+    for step in operator.steps:
+        if isinstance(step, Reflection):
+            steps.append({"kind": "Reflection"})
+        elif type(step) in _PLAIN.values():
+            parts = {field.name: getattr(step, field.name) for field in fields(step)}  # type: ignore[arg-type]
+            parts = {name: to_numpy(part) if hasattr(part, "dtype") else part for name, part in parts.items()}
+            steps.append({"kind": type(step).__name__, **parts})
+        else:
+            return None
+    if sum(part.nbytes for step in steps for part in step.values() if isinstance(part, np.ndarray)) > _MOST_BYTES:
+        return None
+    return {
+        "layout": _LAYOUT,
+        "tiling": optics.modulator.tiling if isinstance(optics.modulator, Modulator) else None,
+        "form": operator.form,
+        "steps": steps,
+        "sensor": operator.sensor.matrices,
+        "batch_size": operator.batch_size // optics.device.batch_factor,
+    }
+
+
+def optics_from_tree(tree: dict[str, Any] | None, rig: Realization, cells: Shape) -> Optics | None:
+    """Stored optics, in NumPy. None if there is none that this release can use.
+
+    Args:
+        tree: What `optics_to_tree` gave.
+        rig: The built rig that it was compiled from.
+        cells: (rows, columns) of a pattern.
+    """
+    if not tree or tree["layout"] != _LAYOUT:
+        return None
+    modulator: Source
+    if tree["tiling"] is None:
+        modulator = Window.over(rig.slm, cells)
+    else:
+        panel = LitPixels(rig, cells)
+        modulator = Modulator(panel, *tree["tiling"])
+    steps: list[Step] = []
+    for stored in tree["steps"]:
+        parts = {name: tuple(part) if isinstance(part, list) else part for name, part in stored.items()}
+        kind = str(parts.pop("kind"))
+        if kind == "Reflection":
+            steps.append(Reflection(partial(panel.reflection, mask=np.asarray(panel.trainable_mask.value))))
+        else:
+            steps.append(_PLAIN[kind](**parts))
+    rows, columns, row_weights, column_weights = tree["sensor"]
+    sensor = SensorPlane(rows, columns, row_weights, column_weights, NUMPY)
+    return Optics(cells, rig, modulator, Operator(tree["form"], steps, sensor, tree["batch_size"]), NUMPY)
