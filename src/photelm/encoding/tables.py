@@ -52,7 +52,7 @@ class TableEncoding(Encoding):
         for name, times in Counter(names).items():
             if times > 1:
                 find_name(name, names, "the table")
-        columns = [_fit_column(name, table.iloc[:, number]) for number, name in enumerate(names)]
+        columns = [_fit_column(str(name), cells) for name, cells in table.items()]
         _add_bends(columns, table)
         count = sum(map(_width, columns))
         if not count:
@@ -84,22 +84,25 @@ class TableEncoding(Encoding):
         return [column for column in self.columns if _width(column)]
 
     def _encode(self, samples: Samples) -> Array:
-        values, start = np.zeros((len(samples), self.n_values), np.float32), 0
-        for column, cells in self._matched(samples):
+        table, places = self._matched(samples)
+        used, values = self.used, np.zeros((len(table), self.n_values), np.float32)
+        starts = np.cumsum([0, *map(_width, used)])
+        for column, place, start in zip(used, places, starts, strict=False):
             if "categories" in column:
-                codes = _codes(cells, column["categories"])
+                codes = _codes(table.iloc[:, place], column["categories"])
                 values[np.flatnonzero(codes >= 0), start + codes[codes >= 0]] = 1
-            else:
-                numbers = _numbers(cells, column["name"])
-                missing = np.isnan(numbers)
-                filled = np.where(missing, column["fill"], numbers)
-                if "knots" in column:
-                    values[:, start] = np.interp(filled, column["knots"], column["levels"])
-                else:
-                    values[:, start] = to_unit_range(filled, column["low"], column["high"])
-                if column["gaps"]:
-                    values[:, start + 1] = missing
-            start += _width(column)
+        numeric = [number for number, column in enumerate(used) if "low" in column]
+        columns, starts = [used[number] for number in numeric], starts[numeric]
+        numbers = _all_numbers(table, places[numeric])
+        low, high, fill = (np.array([column[key] for column in columns], float) for key in ("low", "high", "fill"))
+        missing = np.isnan(numbers)
+        filled = np.where(missing, fill, numbers)
+        values[:, starts] = to_unit_range(filled, low, high)
+        for number, (column, start) in enumerate(zip(columns, starts, strict=True)):
+            if "knots" in column:
+                values[:, start] = np.interp(filled[:, number], column["knots"], column["levels"])
+            if column["gaps"]:
+                values[:, start + 1] = missing[:, number]
         return values
 
     def notes(self) -> list[str]:
@@ -116,8 +119,8 @@ class TableEncoding(Encoding):
         return [f"{what}: {listed((c['name'] for c in found), 30)}." for what, found in kinds.items() if found]
 
     def remarks(self, samples: Samples) -> list[str]:
-        found = []
-        for column, cells in self._matched(samples):
+        found, (table, places) = [], self._matched(samples)
+        for column, (_, cells) in zip(self.used, table.iloc[:, places].items(), strict=True):
             if "categories" in column:
                 odd = {"an unknown category": _codes(cells, column["categories"]) < 0}
             else:
@@ -131,8 +134,8 @@ class TableEncoding(Encoding):
             found += [f"{column['name']}: {rows.sum():,} rows have {what}." for what, rows in odd.items() if rows.any()]
         return found
 
-    def _matched(self, samples: Samples) -> list[tuple[Column, Any]]:
-        """Each column with its cells, found by name, or by position in a plain array."""
+    def _matched(self, samples: Samples) -> tuple[Any, Array]:
+        """The samples as a DataFrame, and each used column's place in it: by name, or by position in a plain array."""
         if not is_table(samples):
             import pandas as pd
 
@@ -142,10 +145,8 @@ class TableEncoding(Encoding):
         names = [str(name) for name in samples.columns]
         times = Counter(names)
         exact = {name: number for number, name in enumerate(names) if times[name] == 1}
-        return [
-            (c, samples.iloc[:, exact[c["name"]] if c["name"] in exact else find_name(c["name"], names, "the table")])
-            for c in self.used
-        ]
+        wanted = (column["name"] for column in self.used)
+        return samples, np.array([exact[n] if n in exact else find_name(n, names, "the table") for n in wanted], int)
 
 
 def _width(column: Column) -> int:
@@ -153,8 +154,8 @@ def _width(column: Column) -> int:
 
 
 def _fit_column(name: str, cells: Any) -> Column:
-    cells = cells.infer_objects()
-    if cells.isna().all():
+    cells = cells.infer_objects() if cells.dtype == object else cells
+    if cells.array.isna().all():
         return {"name": name, "categories": [], "unlisted": 0}
     if cells.dtype.kind in "iufMm":
         numbers = _numbers(cells, name)
@@ -205,13 +206,23 @@ def _codes(cells: Any, categories: list[str]) -> Array:
     return np.asarray(np.array([position.get(text, position.get(text.casefold(), -1)) for text in texts])[codes])
 
 
+def _all_numbers(table: Any, places: Array) -> Array:
+    """(rows, places) as `_numbers`. Plain columns are taken all at once, since a table may have thousands."""
+    is_plain = np.array([isinstance(own, np.dtype) and own.kind in "iuf" for own in table.dtypes], bool)[places]
+    numbers = np.zeros((len(table), len(places)))
+    numbers[:, is_plain] = table.iloc[:, places[is_plain]].to_numpy(float)
+    for number in np.flatnonzero(~is_plain | np.isinf(numbers).any(axis=0)):
+        numbers[:, number] = _numbers(table.iloc[:, places[number]], str(table.columns[places[number]]))
+    return numbers
+
+
 def _numbers(cells: Any, name: str) -> Array:
     """Floats, with NaN where a cell is missing. Dates and durations count in seconds."""
     if cells.dtype.kind in "Mm":
         times = cells.to_numpy(f"{cells.dtype.kind}8[ms]")
         return np.where(np.isnat(times), np.nan, times.astype(np.int64) / 1e3)
     try:
-        numbers: Array = cells.to_numpy(float, na_value=np.nan)
+        numbers: Array = cells.to_numpy() if cells.dtype == float else cells.to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError) as cause:
         raise PhotelmError(f"column {name!r} held numbers in training, and holds text here ({cause}).") from None
     if np.isinf(numbers).any():

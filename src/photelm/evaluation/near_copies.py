@@ -28,7 +28,7 @@ def points_of(samples: Samples) -> Array | None:
     if is_table(samples):
         if samples.size > 10**7:
             return None
-        columns = [_coordinates(samples.iloc[:, number]) for number in range(samples.shape[1])]
+        columns = [_coordinates(cells) for _, cells in samples.items()]
         return projected(np.column_stack(columns).__getitem__, len(samples))
     if is_listed(samples):
         first = next(iter(samples))

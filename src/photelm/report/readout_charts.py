@@ -160,7 +160,7 @@ def draw_weights(model: Model, names: Sequence[object] = ()) -> Chart:
     rows = math.ceil(len(maps) / columns)
     size = min(2.6, 6.5 / columns)
     figure = Figure(figsize=(1.1 + size * columns, 0.3 + (size + 0.2) * rows))
-    grid = figure.subplots(rows, columns, squeeze=False)
+    grid = figure.subplots(rows, columns, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
     limit = float(np.quantile(np.abs(weights), 0.995)) or 1.0
     for axes in grid.flat:
         axes.set_axis_off()

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from photelm.common.errors import PhotelmError
@@ -19,7 +20,7 @@ from photelm.common.resources import require_memory
 
 TEXT = pd.StringDtype()  # pandas 3 keeps it in Arrow's compact form if pyarrow is installed
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # a tie goes to the first, since commas may be decimal marks
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 20_000, 4_000_000
 _MOST_COLUMNS = 100_000
 
 
@@ -128,19 +129,26 @@ def _records(lines: io.TextIOWrapper, separator: str, path: Path) -> Iterator[tu
 
 
 def _framed(records: Iterator[tuple[int, list[str]]], path: Path) -> Any:
-    pieces, size = [], 100
-    while some := list(islice(records, size)):
-        lines, rows = zip(*some, strict=True)
-        width = max(1, *map(len, rows))
+    """Python's strings are large, so only some rows at a time are held as such."""
+    pieces, width = [], 1
+    rows: dict[int, list[str]] = {}
+    for line, row in records:
+        rows[line], width = list(map(str.strip, row)), max(width, len(row))
         if width > _MOST_COLUMNS:
             raise PhotelmError(f"{path} has {width:,} columns, and the limit is {_MOST_COLUMNS:,}. Use a .npz file.")
-        padded = [row if len(row) == width else [*row, *[None] * (width - len(row))] for row in rows]
-        pieces.append(pd.DataFrame(padded, index=lines, dtype=object).astype(TEXT))
-        size = max(100, min(_ROWS_AT_ONCE, 2_000_000 // width))
+        if len(rows) >= _ROWS_AT_ONCE or len(rows) * width >= _CELLS_AT_ONCE:
+            pieces.append(_piece(rows, width))
+            rows = {}
+    if rows:
+        pieces.append(_piece(rows, width))
     if not pieces:
         raise PhotelmError(f"{path} is empty.")
-    cells = pd.concat(pieces)
-    del pieces
-    for column in cells:
-        cells[column] = cells[column].astype(TEXT).str.strip()
-    return cells
+    return pieces[0] if len(pieces) == 1 else pd.concat(pieces).astype(TEXT)
+
+
+def _piece(rows: dict[int, list[str]], width: int) -> Any:
+    cells = np.full((width, len(rows)), None, object)
+    for number, row in enumerate(rows.values()):
+        cells[: len(row), number] = row
+    columns = {number: pd.array(column, TEXT) for number, column in enumerate(cells)}
+    return pd.DataFrame(columns, index=list(rows), copy=False)

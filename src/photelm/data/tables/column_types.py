@@ -15,8 +15,8 @@ from photelm.common.table_schema import ColumnFormat
 from photelm.common.types import Array
 
 _MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "?", "-", "--", "\u2013", "\u2014", ".")
-_MISSING_SPELLINGS = sorted(
-    {"".join(letters) for word in _MISSING for letters in product(*zip(word, word.upper(), strict=True))}
+_MISSING_SPELLINGS = frozenset(
+    "".join(letters) for word in _MISSING for letters in product(*zip(word, word.upper(), strict=True))
 )
 _GROUPING = " \u00a0\u202f'\u2019"
 _SIGN, _EXPONENT = "[-+\u2212]?", r"([eE][-+]?\d+)?"
@@ -79,7 +79,13 @@ class TextColumn:
     @cached_property
     def filled(self) -> Any:
         """Which cells hold more than a word for "missing"."""
-        return ~self.cells.isin(_MISSING_SPELLINGS)
+        return pd.Series(self._is_filled, self.cells.index)
+
+    @cached_property
+    def _is_filled(self) -> Array:
+        """The same in NumPy. Columns of plain numbers avoid pandas, whose calls add up in a wide table."""
+        texts = self.cells.array.to_numpy(object).tolist()
+        return ~np.fromiter(map(_MISSING_SPELLINGS.__contains__, texts), bool, len(texts))
 
     @cached_property
     def fits(self) -> dict[str, Any]:
@@ -149,7 +155,7 @@ class TextColumn:
     @cached_property
     def _unit(self) -> str:
         """The currency or percent sign that all filled cells share, if there is one."""
-        first = self.cells.iloc[self.filled.argmax()]
+        first = self.cells.array[int(self._is_filled.argmax())]
         for sign in "%$\u20ac\u00a3\u00a5":
             if sign in first and (self.cells.str.contains(sign, regex=False) | ~self.filled).all():
                 return sign
@@ -159,7 +165,7 @@ class TextColumn:
     def _bare(self) -> Array:
         """The filled cells without their unit. They are not kept, since Python's strings are large."""
         cells = self.cells.str.replace(_UNIT, "", regex=True) if self._unit else self.cells
-        return np.asarray(cells.to_numpy(object)[self.filled.to_numpy(bool)])
+        return np.asarray(cells.array.to_numpy(object)[self._is_filled])
 
     @cached_property
     def _signs(self) -> set[str]:
@@ -183,7 +189,7 @@ class TextColumn:
         codes, distinct = self._distinct
         match = re.compile(pattern).fullmatch
         found = np.zeros(len(self.cells), bool)
-        found[self.filled.to_numpy(bool)] = np.array([bool(match(text)) for text in distinct], bool)[codes]
+        found[self._is_filled] = np.array([bool(match(text)) for text in distinct], bool)[codes]
         return pd.Series(found, self.cells.index)
 
     @cached_property
@@ -235,7 +241,7 @@ class TextColumn:
             found = np.array([cell.translate(_TO_PLAIN[mark]) for cell in self._bare], float)
         numbers = np.full(len(self.cells), np.nan)
         # A spreadsheet stores 5% as 0.05, and exports it as "5%".
-        numbers[self.filled.to_numpy(bool)] = found / 100 if self._unit == "%" else found
+        numbers[self._is_filled] = found / 100 if self._unit == "%" else found
         shown_mark = mark if self._signs & set(".,") else None
         return pd.Series(numbers, self.cells.index), ColumnFormat("number", shown_mark, self._unit == "%")
 

@@ -71,7 +71,7 @@ class Table:
             cells = cells.astype(str).astype(float)  # or 0.1 would become 0.10000000149
         if cells.dtype != TEXT:
             cells = cells.astype(object).map(as_text, na_action="ignore").astype(TEXT)
-        return cells.fillna("")
+        return cells.fillna("") if cells.array.isna().any() else cells
 
     def typed(self, name: str) -> Any:
         """A column as it was typed in training; or as floats or dates if all its cells are, and else as text.
@@ -181,7 +181,8 @@ def read_table(
         names = [name or f"column {number}" for number, name in enumerate(rows[top], 1)]
     else:
         names = [str(number) for number in range(1, len(used) + 1)]
-    body = cells.iloc[top + has_header :].set_axis(names, axis=1).loc[:, used]
+    body = cells.iloc[top + has_header :].set_axis(names, axis=1)
+    body = body if used.all() else body.loc[:, used]
     for name in body.columns[body.columns.duplicated()]:
         raise PhotelmError(f"{path.name} has two columns named {name!r}. Give it a header row of distinct names.")
     if has_header:
@@ -196,7 +197,7 @@ def read_table(
 
 def _without_empty_rows(cells: Any, path: Path) -> tuple[Any, Array]:
     """The rows that hold something, and (rows, columns) which of their cells do."""
-    filled = np.column_stack([cells[column].array.to_numpy(object, na_value="") != "" for column in cells])
+    filled = np.column_stack([own.array.to_numpy(object, na_value="") != "" for _, own in cells.items()])
     occupied = np.asarray(filled.any(axis=1))
     # In a table of one column, an empty line between others is a missing cell.
     if filled.any(axis=0).sum() == 1:
@@ -223,7 +224,11 @@ def _first_row(rows: Array, expected: Collection[str]) -> tuple[int, bool]:
     wide = np.flatnonzero(counts > np.quantile(counts, 0.75) / 2)
     wanted = {folded(name) for name in expected if np.isnan(rough_number(name))}
     if wanted:
-        found = [len(wanted & set(map(folded, rows[row]))) for row in wide[:_HEADER_WITHIN]]
+        found = []
+        for row in wide[:_HEADER_WITHIN]:
+            found.append(len(wanted & set(map(folded, rows[row]))))
+            if found[-1] == len(wanted):
+                break
         if 2 * max(found) > len(wanted):
             return int(wide[np.argmax(found)]), True
     # A row of numbers with gaps is a sample, however few cells it fills.
