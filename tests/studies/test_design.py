@@ -1,4 +1,3 @@
-import itertools
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +7,7 @@ import numpy as np
 import pytest
 
 from photelm import PhotelmError, Result, Rig, design, run
-from photelm.studies.design import search
+from photelm.studies.design import schedule, search
 from photelm.studies.design.journal import open_study
 
 from support import blobs, csv_rows, result_in
@@ -17,16 +16,20 @@ SMALL = ("--rig", "free-space", "--set", "camera.pixels=[12,12]", "--set", "embe
 
 
 def test_a_search_keeps_its_limits_resumes_and_never_sees_the_test_set(photelm, monkeypatch):
-    # Each trial takes one second by this clock, however busy the machine is.
-    monkeypatch.setattr(search, "time", SimpleNamespace(perf_counter=itertools.count(0.0).__next__))
+    # By this clock, judging a rig takes one second and nothing else takes any, however busy the machine is.
+    judged, losses = [], search.Judge.losses
+    monkeypatch.setattr(search.Judge, "losses", lambda *given: judged.append(1) or losses(*given))
+    for module in (search, schedule):
+        monkeypatch.setattr(module, "time", SimpleNamespace(perf_counter=lambda: float(len(judged))))
     x = np.random.default_rng(0).uniform(-1, 1, (400, 2))
     np.savez("train.npz", X=x, y=np.sin(4 * x[:, 0]) * x[:, 1])
     np.savez("test.npz", X=0.9 * x[:50], y=np.zeros(50))  # nothing could be learned from these
     command = ("design", "train.npz", "--test", "test.npz", *SMALL, "--photons", 1e7, "--out", "d")
     command += ("--vary", "iris.diameter=2 mm,2.7 mm", "--vary", "to-camera.distance=51 mm:56 mm")
-    photelm(*command, "--minutes", 0.05)
+    photelm(*command, "--minutes", 0.4)
+    assert 12 <= len(judged) <= 24 - schedule.REPORT_SECONDS
     before = result_in("d")["design"]["trials"]
-    photelm(*command, "--minutes", 0.25)
+    photelm(*command, "--minutes", 0.7)
     found = result_in("d")["design"]
     assert [trial["settings"] for trial in found["trials"][: len(before)]] == [trial["settings"] for trial in before]
     assert len(found["trials"]) > len(before) and found["loss"] < found["trials"][0]["loss"]

@@ -28,6 +28,7 @@ class DesignResult(RunResult):
         trials: Every rig that was tried.
         importances: Each field's share in the variation of the loss; empty after too few trials.
         tolerances: The loss with each field set 5% too low and too high; None where that cannot be built.
+            Fields for which no time was left are missing.
         default_name: The first family.
         default: The test score of that family, as it was given.
     """

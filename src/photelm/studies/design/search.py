@@ -3,7 +3,7 @@
 import math
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from photelm.model import FeatureMap
 from photelm.rig import Rig
 from photelm.rig.catalog import Product
 from photelm.studies.design.rounding import to_catalog
+from photelm.studies.design.schedule import Schedule
 from photelm.studies.design.spaces import Family, Space, Span, field_value
 
 _RUNGS = (1000, 3500)  # training samples
@@ -122,15 +123,15 @@ class Judge:
 
 
 def search(
-    study: Any, rigs: Mapping[str, Family], judge: Judge, seconds: float, seed: int, progress: Progress
+    study: Any, rigs: Mapping[str, Family], judge: Judge, schedule: Schedule, seed: int, progress: Progress
 ) -> list[Trial]:
-    """Try rigs until the time is spent, and return all trials, the earlier ones too.
+    """Try rigs while the last steps still fit into the time, and return all trials, the earlier ones too.
 
     Args:
         study: The Optuna study.
         rigs: The families by name.
         judge: Gives the losses.
-        seconds: The time for all trials together, in s.
+        schedule: The clock. It is told the time of the earlier trials.
         seed: Fixes the rigs' random parts and the search.
         progress: Is told how many seconds are spent.
     """
@@ -142,8 +143,9 @@ def search(
             n_startup_trials=8, multivariate=True, group=True, seed=seed + len(study.trials)
         )
     trials = [Trial(**stored.user_attrs["record"]) for stored in study.trials if "record" in stored.user_attrs]
-    while (spent := sum(trial.seconds for trial in trials)) < seconds:
-        progress("Searching", int(spent), math.ceil(seconds))
+    schedule.earlier = sum(trial.seconds for trial in trials)
+    while not trials or _has_time_for_another(trials, rigs, schedule):
+        progress("Searching", int(schedule.spent), math.ceil(max(schedule.spent, schedule.seconds)))
         started = time.perf_counter()
         is_opening = len(trials) < len(rigs)
         if is_opening:  # first, each family as it was given
@@ -175,6 +177,25 @@ def search(
     return trials
 
 
+def _finalists(trials: Sequence[Trial]) -> list[Trial]:
+    """The trials with the least losses, and the first one."""
+    complete = [trial for trial in trials if trial.loss is not None]
+    best = sorted(complete, key=lambda trial: trial.loss or 0.0)[:_FINALISTS]
+    return best + [trial for trial in complete if trial.number == 0 and trial not in best]
+
+
+def _has_time_for_another(trials: Sequence[Trial], rigs: Mapping[str, Family], schedule: Schedule) -> bool:
+    """Whether one more trial leaves time for the finalists, the tolerances and the tests, whichever finalist wins."""
+    finalists, longest = _finalists(trials), max(trial.seconds for trial in trials)
+    judging = sum(trial.seconds for trial in finalists)
+    winning = max((trial.seconds for trial in finalists), default=0.0)
+    ranges = [sum(isinstance(span, Span) for span in rigs[trial.family].space.values()) for trial in finalists]
+    erring = max((2 * count * trial.seconds for count, trial in zip(ranges, finalists, strict=True)), default=0.0)
+    # The tolerances of a slow rig may be cut short, or they would leave no time to search.
+    erring = min(erring, schedule.seconds / 4)
+    return schedule.has_time_for(longest + judging + erring, winning + trials[0].seconds)
+
+
 def best_trial(
     trials: Sequence[Trial], rigs: Mapping[str, Family], judge: Judge, seed: int, progress: Progress
 ) -> Trial:
@@ -190,9 +211,7 @@ def best_trial(
     losses = {trial.number: trial.loss for trial in trials if trial.loss is not None}
     if not losses:
         raise PhotelmError(f"no rig could be built within the limits. The first failure: {trials[0].error}")
-    finalists = sorted(losses, key=losses.__getitem__)[:_FINALISTS]
-    if 0 in losses and 0 not in finalists:
-        finalists.append(0)
+    finalists = [trial.number for trial in _finalists(trials)]
     for done, number in enumerate(finalists):
         progress("Finalists", done, len(finalists))
         trial = trials[number]
@@ -202,7 +221,9 @@ def best_trial(
     return trials[min(finalists, key=losses.__getitem__)]
 
 
-def tolerances(rig: Rig, space: Space, judge: Judge, seed: int, progress: Progress) -> dict[str, list[float | None]]:
+def tolerances(
+    rig: Rig, space: Space, judge: Judge, seed: int, has_time: Callable[[], bool], progress: Progress
+) -> dict[str, list[float | None]]:
     """For each field with a range, the loss when it is too low by `ERROR`, and when it is too high.
 
     Args:
@@ -210,6 +231,7 @@ def tolerances(rig: Rig, space: Space, judge: Judge, seed: int, progress: Progre
         space: Its family's fields.
         judge: Gives the losses.
         seed: That of the search.
+        has_time: Whether there is time for one more field. The others are left out.
         progress: Is told of each field.
     """
 
@@ -223,6 +245,8 @@ def tolerances(rig: Rig, space: Space, judge: Judge, seed: int, progress: Progre
     keys = [key for key, span in space.items() if isinstance(span, Span) and field_value(rig, key)]
     found = {}
     for done, key in enumerate(keys):
+        if not has_time():
+            break
         progress("Tolerances", done, len(keys))
         found[key] = [loss_with(key, -ERROR), loss_with(key, ERROR)]
     return found
