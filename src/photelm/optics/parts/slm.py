@@ -153,6 +153,7 @@ class SLM(Part):
         xp = array_namespace(values)
         if self.code != "lee":
             return as_type(abs(values) > background, "int32")
+        amplitude: Array | float
         if xp.isdtype(values.dtype, "complex floating"):
             phase, amplitude = xp.atan2(values.imag, values.real), abs(values).clip(0, 1)
         else:
