@@ -38,6 +38,9 @@ if __name__ == "__main__":
     strehls = (0.9, 0.7, 0.5, 0.3, 0.1)
     sent = Transmissions(Channel(), 633e-9, tuple(r0_from_strehl(strehl, 0.01) for strehl in strehls), 4000, seed=0)
     for level, strehl in enumerate(strehls):
-        ports = np.concatenate([sent.path.sorter_ports(fields) for _, fields in sent.fields(level)]).reshape(-1, 11, 11)
+        overlaps = [
+            np.tensordot(own.fields, sent.path.undisturbed.conj(), ((2, 3), (1, 2))) for own in sent.arrivals(level)
+        ]
+        ports = np.abs(np.concatenate(overlaps)) ** 2
         share, brightest = ports.diagonal(axis1=1, axis2=2) / ports.sum(axis=2), ports.argmax(axis=2) == np.arange(11)
         print(f"Ideal sorter at Strehl {strehl}: mean share {share.mean():.1%}, brightest port {brightest.mean():.1%}")

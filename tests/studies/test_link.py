@@ -79,8 +79,8 @@ def test_no_screen_is_on_both_sides_and_none_repeats():
     assert set(screens[split.test]) == {8, 9, 18, 19} == set(range(20)) - set(screens[split.train])
     folds = split.validation_folds().reshape(16, 11)
     assert (folds == folds[:, :1]).all() and len(np.unique(folds)) > 1
-    drawn = np.concatenate([block for level in (0, 1) for block, _ in sent.fields(level)])
-    assert len(np.unique(drawn[:, 0, 0, 0])) == 20
+    drawn = np.concatenate([block.fields for level in (0, 1) for block in sent.arrivals(level)])
+    assert len(np.unique(drawn[:, 0, 20, 20])) == 20
 
 
 X = np.linspace(-5, 5, 96)
@@ -100,7 +100,7 @@ def test_an_angular_grating_gives_bessel_sidebands_at_any_radial_order():
 
 
 def test_the_centroid_is_the_mean_angular_momentum_after_turbulence():
-    _, fields = next(Transmissions(Channel(), 633e-9, (0.01,), 10, 0).fields(0, 2))
+    fields = Transmissions(Channel(), 633e-9, (0.01,), 10, 0).trial[0]
     x = np.arange(fields.shape[-1]) - (fields.shape[-1] - 1) / 2
     k = 2 * np.pi * np.fft.fftfreq(len(x))
     p_y, p_x = (np.fft.ifft2(np.fft.fft2(fields) * along) for along in (k[:, None], k))
@@ -148,7 +148,7 @@ def test_link_from_screens_to_masks():
     assert (calm["strehl"], rough["strehl"]) == (0.9, 0.4)
     assert rough["receiver"] > rough["sorter_argmax"] + 0.15 > rough["sorter_share"] + 0.15
     assert rough["best_baseline"] == rough["sorter_centroid"] > rough["receiver"]
-    assert "sorter of all radial orders, centroid" in result["headline"]
+    assert "sorter of all radial orders, centroid)" in result["headline"]
     assert result["margins"]["receiver"]["sorter_centroid"]["mean"] == pytest.approx(rough["receiver"] - 1)
     assert calm["camera_only"] == pytest.approx(0.6, abs=0.12)  # l = 0, and half of the rest
     optical = result["all_optical"]

@@ -1,6 +1,5 @@
 """The orbital angular momentum (OAM) of a field, over all radial orders."""
 
-import math
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +11,7 @@ from photelm.common.types import Array
 
 
 def oam_spectrum(fields: Array) -> tuple[Array, Array]:
-    """The power at each azimuthal order l about the center of the grid.
+    """The power at each azimuthal order l about the center of the grid, within the inscribed disk.
 
     The field is resampled on rings, and each ring is Fourier transformed along its angle.
 
@@ -36,11 +35,12 @@ def oam_spectrum(fields: Array) -> tuple[Array, Array]:
 
 @lru_cache(maxsize=2)
 def _rings(size: int) -> tuple[Any, int]:
-    """A sparse matrix from pixels to rings a pixel apart, out to the corners; and the points a ring."""
-    angles = next_fast_len(2 * size)
-    radii = np.arange(math.ceil(size / math.sqrt(2))) + 0.5
+    """A sparse matrix from pixels to rings at the nodes of a Gauss-Legendre rule; and the points a ring."""
+    angles = next_fast_len(max(64, size))
+    nodes, widths = np.polynomial.legendre.leggauss(max(16, size // 4))
+    radii = (nodes + 1) * size / 4
     points = np.outer(radii, np.exp(2j * np.pi * np.arange(angles) / angles)).ravel()
-    areas = np.repeat(2 * np.pi * radii / angles, angles)
+    areas = np.repeat(2 * np.pi * radii / angles * widths * size / 4, angles)
     rows, row_weights = _cubic_taps(points.imag + (size - 1) / 2, size)
     columns, column_weights = _cubic_taps(points.real + (size - 1) / 2, size)
     pixels = rows[:, :, None] * size + columns[:, None]

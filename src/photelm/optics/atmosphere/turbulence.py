@@ -51,6 +51,16 @@ def r0_from_cn2(cn2: float, distance: float, wavelength: float) -> float:
     return float((0.423 * (2 * math.pi / wavelength) ** 2 * cn2 * distance) ** -0.6) if cn2 else math.inf
 
 
+def cn2_integral(r0: float, wavelength: float) -> float:
+    """The integral of Cn2 along a path in m^(1/3): the reverse of `r0_from_cn2`.
+
+    Args:
+        r0: Fried's parameter for a plane wave, in m.
+        wavelength: In m.
+    """
+    return float(r0 ** (-5 / 3) / (0.423 * (2 * math.pi / wavelength) ** 2))
+
+
 def structure_function(separation: Array, r0: float, outer_scale: float = math.inf) -> Array:
     """The mean squared phase difference in rad^2: Kolmogorov's, or von Karman's for a finite `outer_scale`.
 
@@ -67,7 +77,13 @@ def structure_function(separation: Array, r0: float, outer_scale: float = math.i
 
 
 def phase_screens(
-    count: int, size: int, pitch: float, r0: float, rng: int | np.random.Generator, outer_scale: float = math.inf
+    count: int,
+    size: int,
+    pitch: float,
+    r0: float,
+    rng: int | np.random.Generator,
+    outer_scale: float = math.inf,
+    inner_scale: float = 0.0,
 ) -> Array:
     """(count, size, size) independent screens in rad, each of zero mean.
 
@@ -81,14 +97,18 @@ def phase_screens(
         r0: Fried's parameter, in m.
         rng: A seed or a generator.
         outer_scale: Of von Karman turbulence, in m; infinite for Kolmogorov's.
+        inner_scale: In m. The spectrum falls as exp(-(kappa inner_scale / 5.92)^2), after Tatarskii.
     """
-    if count < 1 or size < 2 or not (0 < pitch < math.inf and r0 > 0 and outer_scale > 0):
+    if count < 1 or size < 2 or not (0 < pitch < math.inf and r0 > 0 and outer_scale > 0 and inner_scale >= 0):
         raise PhotelmError("screens need a count of at least 1, a size of at least 2, and lengths above 0, in m.")
     require_memory(4 * (count + 200) * size**2, f"{count:,} screens of {size} x {size}", "Draw fewer at a time.")
     screens = np.zeros((count + count % 2, size, size), np.float32)
     if r0 == math.inf:
         return screens[:count]
     amplitudes, tilt = _embedding(size, outer_scale / pitch)
+    if inner_scale:
+        damping = np.exp(-((2 * np.pi * np.fft.fftfreq(len(amplitudes), pitch) * inner_scale / 5.92) ** 2) / 2)
+        amplitudes = amplitudes * np.outer(damping, damping).astype(np.float32)
     seeds = np.random.default_rng(rng).integers(2**63, size=len(screens) // 2)
     line = np.arange(size, dtype=np.float32) * np.float32(tilt)
 
@@ -107,7 +127,7 @@ def phase_screens(
     return screens[:count]
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def _embedding(size: int, outer_scale: float) -> tuple[Array, float]:
     """Fourier amplitudes on a torus and the rms slope of the added tilt, for lengths in pixels and r0 = 1."""
     diagonal = math.sqrt(2) * size

@@ -8,11 +8,10 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Progress
-from photelm.evaluation import evaluate, sources
 from photelm.readout import soft
-from photelm.simulation import Detector, Simulator
 from photelm.studies.link.frames import Frames
 from photelm.studies.link.methods import Level
+from photelm.studies.link.readouts import train_readout
 from photelm.studies.link.transmissions import Transmissions
 
 CODEWORD = 2016  # bits; whole symbols for alphabets of 2 to 16 modes
@@ -160,31 +159,16 @@ def decode_link(sent: Transmissions, frames: Frames, levels: list[Level], code: 
         }
 
     level = int(np.abs(np.array(sent.strehls) - 0.5).argmin())
-    problem = replace(sent, r0s=(sent.r0s[level],)).problem()
-    optics, camera = frames.optics, frames.optics.rig.camera
-    patterns = (optics.encoding.patterns(optics.encoding.values(fields)) for _, fields in sent.fields(level))
-    power = np.concatenate([optics.simulator.optics(block) for block in patterns])
-    ports = frames.ports[sent.labels.level == level]
+    alone = replace(sent, r0s=(sent.r0s[level],))
+    light = frames.receivers.light_at(sent, level)
     by_photons: dict[float, dict[str, ErrorRates]] = {}
     for done, photons in enumerate(PHOTONS.tolist(), len(by_strehl)):
         progress("Decoding", done, total)
-        counts = _receiver_with(photons, frames).features_from(power, np.arange(len(power)))
-        electrons = rng.poisson(ports * photons * camera.quantum_efficiency)
-        electrons = electrons + rng.normal(0, camera.read_noise, ports.shape)
+        counts = frames.receivers.counts(light, np.arange(len(alone.is_test)), photons)
         by_photons[photons] = {}
-        for side, features in (("receiver", counts), ("sorter", electrons)):
-            found = evaluate(problem, sources.in_memory(features, "sqrt"))
-            probabilities = found.readout.probabilities(found.outputs)
+        for side, features in (("receiver", counts["receiver"]), ("sorter", counts["ports"])):
+            readout = train_readout(alone.problem(), features, "sqrt")
+            probabilities = readout.probabilities(readout.scores(features[alone.is_test]))
             by_photons[photons][side] = code.error_rates(*sent.bit_llrs(probabilities), rng)
     progress("Decoding", total, total)
     return Decoding(code.rate, len(code.bits), by_strehl, sent.strehls[level], by_photons)
-
-
-def _receiver_with(photons: float, frames: Frames) -> Simulator:
-    """The receiver at so many photons per symbol. The camera's gain follows the light, up to one count per electron."""
-    optics, camera = frames.optics, frames.optics.rig.camera
-    assert optics.exposure is not None
-    share = photons / frames.light.photons_per_symbol
-    gain = {"camera.full_well": max(camera.max_count, share * camera.full_well)}
-    rig = optics.rig.without_arrays().with_settings(gain).with_arrays(optics.rig.arrays)
-    return Simulator(optics.simulator.optics, Detector(rig, share * optics.exposure, optics.seed))

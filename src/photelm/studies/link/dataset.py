@@ -26,7 +26,9 @@ def oam_dataset(strehl: Numbers | None, screens: int, wavelength: float, seed: i
     sent = Transmissions(channel, wavelength, r0s, screens, seed)
     shape = len(sent.is_test), *sent.path.undisturbed.shape[1:]
     require_memory(16 * math.prod(shape), "holding the fields", "Use fewer screens or strengths.")
-    fields = np.concatenate([block for level in range(len(r0s)) for _, block in sent.fields(level)])
+    fields = np.concatenate([block.fields for level in range(len(r0s)) for block in sent.arrivals(level)]).reshape(
+        shape
+    )
     _, screen, mode = sent.labels
     note = f"Screens are numbered through the Strehl ratios {listed(sent.strehls, 20)}, with {screens} for each."
     orders = np.array(channel.modes)[mode, 0]

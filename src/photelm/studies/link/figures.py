@@ -9,11 +9,15 @@ from matplotlib.figure import Figure
 from photelm.common.types import Array
 from photelm.report.page import BLUE, GRAY, ORANGE, Chart
 from photelm.studies.link.coding import INTERLEAVING, Decoding
+from photelm.studies.link.fading import Fading
+from photelm.studies.link.frames import TRACKED
 from photelm.studies.link.masks import PHOTONS
-from photelm.studies.link.methods import METHODS
+from photelm.studies.link.methods import METHODS, PhotonCurves
 from photelm.studies.link.result import LinkResult
+from photelm.studies.link.single_mode import SINGLE_MODES
 
 _BARE: dict[str, Any] = {"xticks": [], "yticks": []}
+_COLORED = [method for method in METHODS if not method.endswith(TRACKED)]
 
 
 def _mode_names(result: LinkResult) -> list[str]:
@@ -36,22 +40,70 @@ def draw_scores(result: LinkResult) -> Chart:
     Args:
         result: The link.
     """
-    figure, rows = Figure(figsize=(7.4, 3.6)), []
-    levels = sorted(result.levels, key=lambda level: level.strehl)
+    figure, rows = Figure(figsize=(7.4, 3.8)), []
     axes = figure.add_subplot(xlabel="Strehl ratio", ylabel="Right (%)", ylim=(0, 102))
-    for method, title in METHODS.items():
+    strengths = np.array(result.sent.strehls)
+    if all(result.sent.cn2s):
+        strengths = np.array(result.sent.cn2s)
+        axes.set(xlabel="Cn2 in m^(-2/3)", xscale="log")
+    order = np.argsort(strengths)
+    for method in METHODS:
         if method == "best_baseline":  # it would hide the curve that it follows
             continue
-        table = np.array(
-            [[level.strehl, level.scores[method].mean, *level.scores[method].interval] for level in levels]
-        )
-        strehls, (mean, low, high) = table[:, 0], 100 * table[:, 1:].T
-        (line,) = axes.plot(strehls, mean, "o--" if "sorter" in method else "o-", markersize=3, label=title)
-        axes.fill_between(strehls, low, high, color=line.get_color(), alpha=0.15, lw=0)
-        rows += [[method, *row] for row in table.tolist()]
+        table = np.array([[level.scores[method].mean, *level.scores[method].interval] for level in result.levels])
+        mean, low, high = 100 * table[order].T
+        (line,) = axes.plot(strengths[order], mean, **_style(method))
+        axes.fill_between(strengths[order], low, high, color=line.get_color(), alpha=0.1, lw=0)
+        rows += [[method, result.levels[level].strehl, *table[level].tolist()] for level in order]
     figure.legend(loc="outside right center")
-    caption = "Bands are 95% intervals over screens. A far field alone cannot tell l from -l."
+    caption = "Dashed lines have tip-tilt. Bands are 95% intervals over screens. A far field cannot tell l from -l."
     return Chart("Modes recognized", caption, figure, ["method", "strehl", "score", "low", "high"], rows)
+
+
+def _style(method: str) -> dict[str, Any]:
+    """A rival with tip-tilt is a dashed line in the color of the one without."""
+    plain = method.removesuffix(TRACKED)
+    style = {"color": f"C{_COLORED.index(plain)}", "marker": "o", "markersize": 3}
+    if plain != method:
+        return style | {"ls": "--", "lw": 1}
+    return style | {"label": METHODS[method], "lw": 2.2 if method.startswith("receiver") else 1}
+
+
+def draw_photons(result: LinkResult, curves: PhotonCurves) -> Chart:
+    """Each method's errors against the light.
+
+    Args:
+        result: The link.
+        curves: Its error rates.
+    """
+    figure, rows, floor = Figure(figsize=(7.4, 3.8)), [], 0.5 * len(result.levels) / result.sent.is_test.sum()
+    axes = figure.add_subplot(xlabel="Photons sent per symbol", ylabel="Symbol error rate")
+    for method, errors in curves.errors.items():
+        rows += [[method, *pair] for pair in zip(curves.photons, errors, strict=True)]
+        if method != "best_baseline":
+            axes.loglog(curves.photons, np.maximum(errors, floor), **_style(method))
+    figure.legend(loc="outside right center")
+    caption = f"At {result.sent.names[curves.level]}. Dashed lines have tip-tilt. No error is drawn as half of one."
+    return Chart("Errors against light", caption, figure, ["method", "photons", "error_rate"], rows)
+
+
+def draw_fades(result: LinkResult, fading: Fading) -> Chart:
+    """The detected power through one run, in the strongest turbulence.
+
+    Args:
+        result: The link.
+        fading: Its course in time.
+    """
+    figure, level = Figure(figsize=(7.4, 3)), int(np.argmin(result.sent.r0s))
+    axes = figure.add_subplot(xlabel="Time (ms)", ylabel="Detected over sent power (dB)")
+    titles = SINGLE_MODES | {"receiver": "Receiver", "best_baseline": "Modes behind the aperture"}
+    powers = {name: 10 * np.log10(course.power[0].clip(1e-30)) for name, course in fading.levels[level].items()}
+    times = fading.time_step * np.arange(len(powers["receiver"]))
+    for name, power in powers.items():
+        axes.plot(1e3 * times, power, lw=1, label=titles[name])
+    figure.legend(loc="outside right center")
+    caption = f"At {result.sent.names[level]}, in a wind of {fading.wind:g} m/s."
+    return Chart("Fades", caption, figure, ["time", *powers], np.column_stack([times, *powers.values()]).tolist())
 
 
 def draw_beams(result: LinkResult) -> Chart:

@@ -1,7 +1,9 @@
-"""What a link's detectors see: the receiver's camera, a camera with no fiber, and ideal sorters."""
+"""What a link's detectors see: the receiver's, and those of its rivals."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -9,14 +11,19 @@ from photelm.common.resources import require_memory
 from photelm.common.types import Array, Progress
 from photelm.encoding.fields import FieldEncoding
 from photelm.model import FeatureMap
-from photelm.optics.atmosphere.oam_spectrum import oam_spectrum
+from photelm.optics.atmosphere.correction import without_tilt
 from photelm.rig import Rig
-from photelm.studies.link.light import Light, passed_shares
+from photelm.simulation import Detector, Simulator
+from photelm.studies.link.detectors import detected
+from photelm.studies.link.light import TRACKER_PASSES, Light, passed_shares
+from photelm.studies.link.rivals import SIDE, Rivals, binned
+from photelm.studies.link.single_mode import SINGLE_MODES, coupled_light
 from photelm.studies.link.transmissions import Transmissions
 
+TRACKED = "_tip_tilt"
+"""Ends the name of whatever stands behind a tip-tilt mirror."""
 _HEADROOM = 4  # in amplitude, for scintillation, where no SLM limits it
-_PLAIN_FEATURES = 1024  # a far field holds no finer detail
-_SPARE_ORDERS = 10  # ports of the OAM spectrum that are kept on each side of the alphabet
+_DIM = 1e5  # photons per symbol, below which a rival's camera may do better with fewer, larger pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +31,7 @@ class Example:
     """The last mode on its way through one screen.
 
     Attributes:
-        screen: (y, x) the phase summed over the layers, in rad.
+        screen: (y, x) the phase of the first layer, in rad.
         field: (y, x) the complex amplitude at the receiver.
         frame: (rows, columns) the camera's counts.
     """
@@ -35,98 +42,196 @@ class Example:
 
 
 @dataclass(frozen=True, eq=False)
+class Receivers:
+    """The receiver and its rivals behind one aperture, with the same photons and the same kind of detector.
+
+    Attributes:
+        optics: The receiver.
+        tip_tilt: Whether a tip-tilt mirror stands in front of it.
+        sent_share: The sent power, over the power of the rig's laser.
+        photons: Sent per symbol.
+        rivals: Without a tip-tilt mirror, and with one, by the ending of their names.
+    """
+
+    optics: FeatureMap
+    tip_tilt: bool
+    sent_share: float
+    photons: float
+    rivals: dict[str, Rivals]
+
+    @classmethod
+    def sized_for(cls, sent: Transmissions, rig: Rig, photons: float | None, tip_tilt: bool) -> Self:
+        """Build them all on the trial screens.
+
+        Args:
+            sent: The experiment.
+            rig: The receiver.
+            photons: Sent per symbol; None for as many as fill the camera's range.
+            tip_tilt: Whether the receiver has a tip-tilt mirror.
+        """
+        clean, trial = sent.path.undisturbed, shown(sent.trial, tip_tilt)
+        if rig.slm.encoding == "field":
+            peak = max(float(np.abs(clean).max()) * _HEADROOM, 1.5 * float(np.abs(trial).max()))
+            sent_share = 1 / (peak**2 * clean[0].size)
+        else:  # an SLM shapes the whole of the laser's beam, which then stands for the light that arrives
+            peak, sent_share = float(np.abs(clean).max()), 1 / _mean_power(trial)
+        optics = FeatureMap.fit(rig, FieldEncoding.of(clean.shape[1:], peak), trial, sent.seed)
+        assert optics.exposure is not None
+        per_second = rig.laser.power * sent_share / _photon_energy(rig)
+        if photons is not None:
+            optics = optics.at(photons / per_second)
+        rivals = {ending: Rivals.sized_for(clean, shown(sent.trial, bool(ending))) for ending in ("", TRACKED)}
+        return cls(optics, tip_tilt, sent_share, photons or per_second * float(optics.exposure or 0), rivals)
+
+    def light(self, fields: Array) -> dict[str, Array]:
+        """Shares of the sent power: (frames, rows, columns) for the "receiver", and (frames, detectors) for rivals.
+
+        Args:
+            fields: (screens, modes, y, x) behind the aperture.
+        """
+        behind = {ending: shown(fields, bool(ending)) for ending in self.rivals}
+        encoding = self.optics.encoding
+        patterns = encoding.patterns(encoding.values(behind[TRACKED if self.tip_tilt else ""]))
+        light = {"receiver": self.optics.simulator.optics(patterns) / np.float32(self.sent_share)}
+        for ending, rivals in self.rivals.items():
+            light |= {name + ending: shares for name, shares in rivals(behind[ending]).items()}
+        return light
+
+    def light_at(self, sent: Transmissions, level: int) -> dict[str, Array]:
+        """As `light`, for all frames of one strength.
+
+        Args:
+            sent: The experiment.
+            level: The number of the strength.
+        """
+        return joined([self.light(arrival.fields) for arrival in sent.arrivals(level)])
+
+    def counts(self, light: Mapping[str, Array], ids: Array, photons: float | None = None) -> dict[str, Array]:
+        """(frames, features) what each detects. In dim light, the cameras also come with the ending "_coarse".
+
+        Args:
+            light: From `light`.
+            ids: (frames,) whole numbers that fix the noise.
+            photons: Sent per symbol, in place of the study's. The camera's gain then follows the light.
+        """
+        simulator = self.optics.simulator if photons is None else self._simulator_with(photons)
+        counts = {"receiver": simulator.features_from(light["receiver"] * np.float32(self.sent_share), ids)}
+        photons, camera = photons or self.photons, self.optics.rig.camera
+        rivals = {name: shares for name, shares in light.items() if name != "receiver"}
+        if photons < _DIM:
+            cameras = [name for name in rivals if name.startswith(("lens", "astigmatic"))]
+            rivals |= {f"{name}_coarse": binned(rivals[name], SIDE // 2) for name in cameras}
+        for name, shares in rivals.items():
+            counts[name] = detected(shares, photons, camera, ids, self.optics.seed, name)
+        return counts
+
+    def _simulator_with(self, photons: float) -> Simulator:
+        optics, camera = self.optics, self.optics.rig.camera
+        assert optics.exposure is not None
+        share = photons / self.photons
+        gain = {"camera.full_well": max(camera.max_count, share * camera.full_well)}
+        rig = optics.rig.without_arrays().with_settings(gain).with_arrays(optics.rig.arrays)
+        return Simulator(optics.simulator.optics, Detector(rig, share * optics.exposure, optics.seed))
+
+
+@dataclass(frozen=True, eq=False)
 class Frames:
     """Readings with one row for each frame, in the order of `Transmissions.labels`.
 
     Attributes:
-        optics: The receiver.
-        features: (frames, features) its camera's counts.
-        plain_features: Those of the same camera in the far field, with no fiber.
-        ports: (frames, modes) the share of the sent power in each of an ideal sorter's ports.
-        spectra: (frames, orders) the share of the received power at each l around the alphabet, over all p.
-        centroids: (frames,) the mean l of the whole spectrum.
+        receivers: What took them.
+        counts: From `Receivers.counts`.
+        ports: (frames, modes) the share of the sent power in each of a sorter's ports, free of noise.
+        coupled: (screens, 1) for one Gaussian beam, from `coupled_light`.
         test_light: (test frames, rows, columns) the share of the sent power on each sensor pixel.
         light: How much is sent, and where it goes.
         examples: One for each strength.
     """
 
-    optics: FeatureMap
-    features: Array
-    plain_features: Array
+    receivers: Receivers
+    counts: dict[str, Array]
     ports: Array
-    spectra: Array
-    centroids: Array
+    coupled: dict[str, Array]
     test_light: Array
     light: Light
     examples: list[Example]
 
 
-def trial_fields(sent: Transmissions) -> Array:
-    """(fields, y, x) after a few screens that no frame meets, on which the optics and the exposure are set.
-
-    Args:
-        sent: The experiment.
-    """
-    return np.concatenate([fields for level in range(len(sent.r0s)) for _, fields in sent.fields(level, 3, stream=1)])
-
-
-def record_frames(sent: Transmissions, rig: Rig, progress: Progress) -> Frames:
-    """Show every field to the receiver, the sorters and the bare camera, behind one aperture.
+def record_frames(
+    sent: Transmissions,
+    rig: Rig,
+    progress: Progress,
+    photons: float | None = None,
+    tip_tilt: bool = False,
+    ao_order: int = 4,
+) -> Frames:
+    """Show every field to the receiver and to its rivals.
 
     Args:
         sent: The experiment.
         rig: The receiver.
         progress: Told of each block of frames.
+        photons: Sent per symbol; None for as many as fill the camera's range.
+        tip_tilt: Whether the receiver has a tip-tilt mirror.
+        ao_order: The highest radial order that the single-mode link's adaptive optics corrects.
     """
     count, n_test, camera = len(sent.is_test), int(sent.is_test.sum()), rig.camera
-    values = count * (2 * camera.n_features + _PLAIN_FEATURES) + n_test * math.prod(camera.pixels)
+    values = count * (2 * camera.n_features + 6 * SIDE**2) + 2 * n_test * math.prod(camera.pixels)
     require_memory(4 * values, f"holding {count:,} frames", "Use fewer screens, strengths or features.")
     progress("Frames", 0, count)
-
-    clean, trial = sent.path.undisturbed, trial_fields(sent)
-    headroom = _HEADROOM if rig.slm.encoding == "field" else 1
-    encoding = FieldEncoding.of(clean.shape[1:], float(np.abs(clean).max()) * headroom)
-    sent_share = 1 / (encoding.peak**2 * encoding.layout.size)  # of the rig's laser power
-    optics = FeatureMap.fit(rig, encoding, trial, sent.seed)
-    plain = FeatureMap.fit(_without_fiber(rig, sent), encoding, trial, sent.seed)
-    sent_orders = [azimuthal for azimuthal, _ in sent.channel.modes]
-    orders = oam_spectrum(clean)[0]
-    kept = (orders >= min(sent_orders) - _SPARE_ORDERS) & (orders <= max(sent_orders) + _SPARE_ORDERS)
-
-    widths = camera.n_features, plain.rig.camera.n_features, len(clean), kept.sum()
-    features, plain_features, ports, spectra = (np.empty((count, width), np.float32) for width in widths)
-    centroids, arrived = np.empty(count), np.empty(count)
-    test_light = np.empty((n_test, *camera.pixels), np.float32)
-    test_numbers = np.cumsum(sent.is_test) - 1
+    receivers, calm = Receivers.sized_for(sent, rig, photons, tip_tilt), sent.through(sent.path.still_air())
+    simulator = receivers.optics.simulator
+    counts: dict[str, Array] = {}
+    ports, coupled, tested = [], [], []
     examples: list[Example] = []
-    done = 0
+    done, arrived = 0, 0.0
     for level in range(len(sent.r0s)):
-        for screens, fields in sent.fields(level):
-            rows = np.arange(done, done + len(fields))
-            patterns = encoding.patterns(encoding.values(fields))
-            power = optics.simulator.optics(patterns)
-            features[rows] = optics.simulator.features_from(power, rows)
-            plain_features[rows] = plain.simulator.features(patterns, rows)
-            ports[rows] = sent.path.sorter_ports(fields)
-            shares = as_shares(oam_spectrum(fields)[1])
-            spectra[rows] = shares[:, kept]
-            centroids[rows] = shares @ orders
-            arrived[rows] = np.sum(np.abs(fields) ** 2, axis=(1, 2), dtype=float)
-            tested = sent.is_test[rows]
-            test_light[test_numbers[rows[tested]]] = power[tested] / sent_share
+        for screen, fields, gaussian in sent.arrivals(level):
+            light = receivers.light(fields)
+            rows = np.arange(done, done + len(light["ports"]))
+            for name, block in receivers.counts(light, rows).items():
+                if name not in counts:
+                    counts[name] = np.empty((count, block.shape[1]), np.float32)
+                counts[name][rows] = block
+            ports.append(light["ports"])
+            coupled.append(coupled_light(gaussian, calm.gaussian[0], ao_order))
+            tested.append(light["receiver"][sent.is_test[rows]])
+            arrived += _mean_power(fields) * len(rows) / count
             if len(examples) == level:
-                last = [len(clean) - 1]
-                frame = optics.simulator.expose(patterns[last], rows[last])[0]
-                examples.append(Example(screens[0].sum(axis=0), fields[last][0], frame))
+                last = [fields.shape[1] - 1]
+                power = light["receiver"][last] * np.float32(receivers.sent_share)
+                examples.append(Example(screen, fields[0, -1].copy(), simulator.detector.counts(power, rows[last])[0]))
             done += len(rows)
             progress("Frames", done, count)
 
-    assert optics.exposure is not None
-    photon_energy = camera.quantum_efficiency / camera.electrons_per_joule(rig.laser.wavelength)
-    photons = rig.laser.power * sent_share * optics.exposure / photon_energy
-    passed = {"aperture": float(arrived.mean())} | passed_shares(optics, trial)
-    light = Light(photons, photon_energy, float(test_light.sum(axis=(1, 2)).mean()), passed)
-    return Frames(optics, features, plain_features, ports, spectra, centroids, test_light, light, examples)
+    test_light, single = np.concatenate(tested), joined(coupled)
+    passed = {"aperture": arrived} | ({"tracker": TRACKER_PASSES} if tip_tilt else {})
+    passed |= passed_shares(receivers.optics, shown(sent.trial, tip_tilt))
+    on_camera = float(test_light.sum(axis=(1, 2)).mean())
+    single_budgets = {name: _single_mode_budget(single, name, _mean_power(calm.gaussian)) for name in SINGLE_MODES}
+    budget = Light(receivers.photons, _photon_energy(rig), on_camera, passed, _mean_power(calm.fields), single_budgets)
+    return Frames(receivers, counts, np.concatenate(ports), single, test_light, budget, examples)
+
+
+def shown(fields: Array, tip_tilt: bool) -> Array:
+    """(frames, y, x) the fields as a receiver gets them.
+
+    Args:
+        fields: (screens, modes, y, x) behind the aperture.
+        tip_tilt: Whether they meet a tip-tilt mirror, whose sensor takes some of the light.
+    """
+    if tip_tilt:
+        fields = without_tilt(fields) * math.sqrt(TRACKER_PASSES)
+    return fields.reshape(-1, *fields.shape[2:])
+
+
+def joined(blocks: list[dict[str, Array]]) -> dict[str, Array]:
+    """Each name's rows from all blocks.
+
+    Args:
+        blocks: They have the same names.
+    """
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
 def as_shares(powers: Array) -> Array:
@@ -138,13 +243,15 @@ def as_shares(powers: Array) -> Array:
     return np.asarray(powers / np.maximum(powers.sum(axis=1, keepdims=True), 1e-30))
 
 
-def _without_fiber(rig: Rig, sent: Transmissions) -> Rig:
-    """The same camera behind one lens, whose focal length lets it take in the whole far field."""
-    camera, window = rig.camera, sent.path.axes[1]
-    narrowing = rig.slm.active_area[1] * rig.slm.pixel_pitch / (2 * window.reach)
-    band = window.reach / sent.path.beam_radius / (math.pi * sent.channel.waist) + 0.5 / min(sent.r0s)
-    focal_length = min(camera.pixels) * camera.pixel_pitch / 2 / (sent.wavelength * band / narrowing)
-    gap = {"kind": "free-space", "distance": focal_length}
-    elements = [gap, {"kind": "lens", "focal_length": focal_length}, gap]
-    settings = {"slm.encoding": "field", "camera.exposure": None, "camera.offset": (0, 0), "elements": elements}
-    return rig.without_arrays().with_settings(settings).with_features(min(_PLAIN_FEATURES, camera.n_features))
+def _mean_power(fields: Array) -> float:
+    return float(np.vdot(fields, fields).real / math.prod(fields.shape[:-2]))
+
+
+def _photon_energy(rig: Rig) -> float:
+    return rig.camera.quantum_efficiency / rig.camera.electrons_per_joule(rig.laser.wavelength)
+
+
+def _single_mode_budget(coupled: Mapping[str, Array], name: str, still: float) -> dict[str, float]:
+    arrived = float(coupled["aperture"].mean())
+    fiber = float(coupled[name].mean()) / (arrived * TRACKER_PASSES)
+    return {"still air": still, "aperture": arrived, "tracker": TRACKER_PASSES, "fiber": fiber}

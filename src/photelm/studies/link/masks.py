@@ -53,9 +53,9 @@ def optical_masks(sent: Transmissions, frames: Frames) -> Masks:
         sent: The experiment.
         frames: What the detectors saw.
     """
-    rig, modes, count = frames.optics.rig, sent.test_labels.mode, len(sent.channel.modes)
+    rig, modes, count = frames.receivers.optics.rig, sent.test_labels.mode, len(sent.channel.modes)
     camera, feature_pixels = rig.camera, rig.pooling.feature_pixels
-    linear = evaluate(sent.problem(), sources.in_memory(frames.features))
+    linear = evaluate(sent.problem(), sources.in_memory(frames.counts["receiver"]))
     light = frames.test_light.reshape(len(modes), -1)
     weights = np.zeros((light.shape[1], count))
     np.add.at(weights, feature_pixels, linear.readout.weights[:, None])
@@ -66,7 +66,7 @@ def optical_masks(sent: Transmissions, frames: Frames) -> Masks:
 
     counts_per_electron = (camera.max_count - camera.black_level) / camera.full_well
     counts_per_share = frames.light.photons_per_symbol * camera.quantum_efficiency * counts_per_electron
-    mean_counts = frames.features[~sent.is_test].mean(axis=0, dtype=float) / camera.binning**2
+    mean_counts = frames.counts["receiver"][~sent.is_test].mean(axis=0, dtype=float) / camera.binning**2
     mean_light = np.zeros(len(weights))
     mean_light[feature_pixels] = (mean_counts[:, None] - camera.black_level) / counts_per_share
 

@@ -11,10 +11,13 @@ from photelm.common.types import Array, Columns
 from photelm.model import Model
 from photelm.readout import soft
 from photelm.rig import Rig
+from photelm.studies.link.availability import Availability
 from photelm.studies.link.coding import INTERLEAVING, Decoding
+from photelm.studies.link.fading import Fading
 from photelm.studies.link.light import Light
 from photelm.studies.link.masks import ASSUMED, PHOTONS, Masks
-from photelm.studies.link.methods import BASELINES, METHODS, RECEIVERS, Estimate, Level, lead
+from photelm.studies.link.methods import BASELINES, METHODS, RECEIVERS, Estimate, Level, PhotonCurves, lead
+from photelm.studies.link.plates import Training
 from photelm.studies.link.transmissions import Transmissions
 from photelm.studies.results import Result
 
@@ -34,6 +37,13 @@ class LinkResult(Result):
         light: How much is sent, and where it goes.
         masks: The readout as masks and photodiodes.
         decoding: The bit error rates, if a message was sent.
+        detector: The kind that all receivers have.
+        tip_tilt: Whether the receiver stands behind a tip-tilt mirror, so that `model` takes tracked fields.
+        ao_order: The highest radial order that the single-mode link's adaptive optics corrects.
+        training: How the designs did, if optics was trained.
+        curves: The errors against the light, if a number of photons was given.
+        fading: Fades and outages, if there was a wind.
+        availability: Over a measured record, if one was given.
     """
 
     study = "link"
@@ -44,6 +54,13 @@ class LinkResult(Result):
     light: Light
     masks: Masks
     decoding: Decoding | None
+    detector: str
+    tip_tilt: bool
+    ao_order: int
+    training: Training | None
+    curves: PhotonCurves | None
+    fading: Fading | None
+    availability: Availability | None
 
     def accuracy(self, method: str) -> float:
         """A method's score on the test screens of all strengths.
@@ -78,21 +95,48 @@ class LinkResult(Result):
         """
         return lead([level for level in self.levels if 0.1 <= level.strehl <= 0.5], method, baseline)
 
+    def bits(self) -> dict[str, float]:
+        """Achievable bits per symbol over all strengths: of the "receiver", the "best_baseline" and one mode."""
+        rates = {
+            name: [level.bits_per_symbol[name].soft for level in self.levels] for name in ("receiver", "best_baseline")
+        }
+        for name in self.levels[0].single_mode:
+            rates[name] = [level.single_mode[name].bits_per_symbol for level in self.levels]
+        return {name: float(np.mean(values)) for name, values in rates.items()}
+
+    def budget(self) -> dict[str, dict[str, float]]:
+        """For the "receiver" and each single-mode link, the loss in dB at each step, as a mean over the strengths."""
+        links = {"receiver": {"still air": self.light.still_aperture} | self.light.passed} | self.light.single_mode
+        budgets = {}
+        for name, passed in links.items():
+            shares = {"beam wider than the aperture": passed["still air"]}
+            shares["turbulence and pointing"] = passed["aperture"] / passed["still air"]
+            shares |= {part: share for part, share in passed.items() if part not in ("still air", "aperture")}
+            shares["quantum efficiency"] = self.rig.camera.quantum_efficiency
+            budgets[name] = {part: -10 * math.log10(max(share, 1e-30)) for part, share in shares.items()}
+        return budgets
+
     @property
     def headline(self) -> str:
-        """One sentence that says who wins, over all strengths."""
+        """Which receiver to build, and by what margin, over all strengths."""
         overall = lead(self.levels, "receiver", "best_baseline")
         assert overall is not None
         receiver, baseline = self.accuracy("receiver"), self.accuracy("best_baseline")
-        names = dict.fromkeys(METHODS[level.best_baseline].lower() for level in self.levels)
-        rival = f"best baseline ({'; '.join(names)})"
+        winners = [level.best_baseline for level in sorted(self.levels, key=lambda level: level.r0)]
+        usual = max(winners, key=winners.count)  # of equals, the one for the strongest turbulence
+        rival = f"best baseline ({'mostly ' if len(set(winners)) > 1 else ''}{METHODS[usual].lower()})"
         if overall.interval[0] > 0:
-            outcome = f"The receiver beats the {rival}: {receiver:.1%} against {baseline:.1%}"
+            outcome = f"Build the receiver, which beats the {rival}: {receiver:.1%} against {baseline:.1%}"
         elif overall.interval[1] < 0:
-            outcome = f"The {rival} beats the receiver: {baseline:.1%} against {receiver:.1%}"
+            outcome = f"Build the {rival}, which beats the receiver: {baseline:.1%} against {receiver:.1%}"
         else:
             outcome = f"Neither the receiver nor the {rival} wins beyond chance: {receiver:.1%} against {baseline:.1%}"
-        return f"{outcome} of the simulated test frames are right."
+        bits = self.bits()
+        return (
+            f"{outcome} of the simulated test frames are right. The receiver's lead is {overall.in_points()} points. "
+            f"It carries {bits['receiver']:.2f} bits a symbol, the baseline {bits['best_baseline']:.2f}, and one "
+            f"Gaussian beam into a single-mode fiber with tip-tilt {bits['single_mode_tip_tilt']:.2f}."
+        )
 
     def page(self) -> "Page":
         from photelm.studies.link.page import link_page
@@ -111,7 +155,9 @@ class LinkResult(Result):
             "simulated": True,
             "headline": self.headline,
             "metrics": {method: self.accuracy(method) for method in METHODS},
-            "levels": [_level_findings(level) for level in self.levels],
+            "levels": [
+                _level_findings(level) | {"cn2": cn2} for level, cn2 in zip(self.levels, self.sent.cn2s, strict=True)
+            ],
             "margins": margins,
             "calibration_error": {method: self.reliability(method)[1] for method in RECEIVERS},
             "alphabet": [self.sent.channel.modes[mode] for mode in self.sent.bit_modes],
@@ -119,6 +165,16 @@ class LinkResult(Result):
             "photons_per_symbol": self.light.photons_per_symbol,
             "light_on_camera": self.light.on_camera,
             "light_passed": self.light.passed,
+            "detector": self.detector,
+            "tip_tilt": self.tip_tilt,
+            "ao_order": self.ao_order,
+            "budget_db": self.budget(),
+            "bits_per_symbol": self.bits(),
+            "bits_per_photon": {name: bits / self.light.photons_per_symbol for name, bits in self.bits().items()},
+            "training": self.training and asdict(self.training),
+            "photon_curves": self.curves and asdict(self.curves),
+            "fading": self.fading and _fading_findings(self.fading),
+            "availability": self.availability and asdict(self.availability),
             "all_optical": optical | {"photons_tried": PHOTONS.tolist(), "assumed": ASSUMED},
             "decoding": self.decoding and asdict(self.decoding) | {"interleaving": INTERLEAVING},
             "channel": self.sent.channel.model_dump(),
@@ -146,12 +202,21 @@ class LinkResult(Result):
         np.savez(folder / "masks.npz", format=1, masks=self.masks.levels, biases=self.masks.biases, modes=modes)
 
 
+def _fading_findings(fading: Fading) -> dict[str, Any]:
+    levels = [
+        {name: {"fades": asdict(own.fades), "outages": asdict(own.outages)} for name, own in courses.items()}
+        for courses in fading.levels
+    ]
+    return vars(fading) | {"levels": levels}
+
+
 def _level_findings(level: Level) -> dict[str, Any]:
     return {
         "strehl": level.strehl,
         "r0": None if level.r0 == math.inf else level.r0,
         **{method: score.mean for method, score in level.scores.items()},
         "best_baseline_method": level.best_baseline,
+        "single_mode": {name: asdict(own) for name, own in level.single_mode.items()},
         "confidence_intervals": {method: score.interval for method, score in level.scores.items()},
         "bits_per_symbol": {method: asdict(rates) for method, rates in level.bits_per_symbol.items()},
     }

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from photelm.common.errors import PhotelmError
 from photelm.common.units import Quantity
 from photelm.optics import Channel, r0_from_cn2, r0_from_strehl
+from photelm.optics.atmosphere.profile import USUAL_GROUND_CN2
 
 Numbers: TypeAlias = str | float | Iterable[float | str]
 """One number, several, or a text with commas between them."""
@@ -29,10 +30,22 @@ def fried_parameters(
         raise PhotelmError("--strehl, --r0 and --cn2 are three ways to give the strength. Use one of them.")
     if r0 is not None:
         return tuple(_numbers(r0, "--r0", Quantity("m", 1e-6, 1e3, "2 cm").parse))
+    if cn2 is None and strehl is None and channel.zenith is not None:
+        cn2 = USUAL_GROUND_CN2
     if cn2 is not None:
-        return tuple(r0_from_cn2(value, channel.distance, wavelength) for value in _numbers(cn2, "--cn2"))
+        return tuple(_along(channel, value, wavelength) for value in _numbers(cn2, "--cn2"))
     ratios = _numbers(PAPERS_STREHLS if strehl is None else strehl, "--strehl")
     return tuple(r0_from_strehl(value, channel.waist) for value in ratios)
+
+
+def _along(channel: Channel, cn2: float, wavelength: float) -> float:
+    """Fried's parameter of the whole path, for a Cn2 at the ground."""
+    air = channel.air
+    length = float(air.lengths.sum()) if channel.distance else 0.0
+    near_ground = r0_from_cn2(cn2, length, wavelength)
+    if channel.zenith is None:
+        return near_ground
+    return r0_from_cn2(cn2 + float(air.aloft.sum()) / length, length, wavelength)
 
 
 def _numbers(given: Numbers, option: str, parse: Callable[[Any], Any] = float) -> list[float]:

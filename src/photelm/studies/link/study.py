@@ -1,26 +1,36 @@
 """How well a receiver tells OAM modes apart after turbulence, beside fair baselines."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
 from photelm.common.spec import explained
 from photelm.common.types import Progress
+from photelm.common.units import Quantity
 from photelm.evaluation.scoring import check_training
 from photelm.model import Model
 from photelm.optics import Channel
 from photelm.studies.arguments import RigSource, Settings, rig_of, settings_of
+from photelm.studies.link.availability import availability, read_record
 from photelm.studies.link.coding import Code, decode_link, message_bytes
-from photelm.studies.link.frames import record_frames, trial_fields
+from photelm.studies.link.detectors import with_detector
+from photelm.studies.link.fading import follow_in_time
+from photelm.studies.link.frames import record_frames, shown
 from photelm.studies.link.light import default_waist, with_sized_launch
 from photelm.studies.link.masks import optical_masks
-from photelm.studies.link.methods import compare_methods
+from photelm.studies.link.methods import compare_methods, photon_curves
+from photelm.studies.link.plates import train_receiver
 from photelm.studies.link.result import LinkResult
 from photelm.studies.link.strengths import Numbers, fried_parameters
 from photelm.studies.link.transmissions import Transmissions
+
+_WIND = Quantity("m/s", 0.01, 200, "5 m/s")
+_TRAINING_SCREENS = 2400  # over all strengths
 
 
 def link(
@@ -28,14 +38,30 @@ def link(
     strehl: Numbers | None = None,
     r0: Numbers | None = None,
     cn2: Numbers | None = None,
-    screens: int = 200,
+    screens: int | None = None,
     modes: str | Iterable[int | tuple[int, int]] | None = None,
     waist: str | float | None = None,
     distance: str | float | None = None,
     layers: int | None = None,
     outer_scale: str | float | None = None,
+    inner_scale: str | float | None = None,
+    zenith: str | float | None = None,
+    uplink: bool = False,
     aperture: str | float | None = None,
     jitter: str | float | None = None,
+    photons: float | None = None,
+    detector: str = "camera",
+    tip_tilt: bool = False,
+    train_optics: bool = False,
+    plates: int = 4,
+    epochs: int = 6,
+    ao_order: int = 4,
+    wind: str | float | None = None,
+    steps: int = 600,
+    record: str | Path | None = None,
+    cn2_column: str | None = None,
+    wind_column: str | None = None,
+    error_rate: float = 0.05,
     rig: RigSource = "link",
     n_features: int | None = None,
     settings: Settings = (),
@@ -45,7 +71,7 @@ def link(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> LinkResult:
-    """Send OAM modes through turbulence into a receiver, and compare it with ideal mode sorters.
+    """Send OAM modes through turbulence into a receiver, and compare it with sorters, cameras and one mode.
 
     Lengths and angles are text with a unit, such as 2cm, or numbers in m and rad.
 
@@ -53,18 +79,39 @@ def link(
         strehl: Strehl ratios, such as 0.5,0.1; by default 1 to 0.1 in tenths. In Python also numbers.
         r0: Or Fried parameters, such as 2cm,1cm. In Python also numbers, in m.
         cn2: Or structure constants in m^(-2/3), such as 1e-15,1e-14, with a distance. In Python also numbers.
-        screens: How many screens each strength has. A fifth of them is for testing.
+        screens: How many screens each strength has; by default 200, or 2,400 in all to train optics. A fifth of
+            them is for testing.
         modes: The alphabet, each mode as l or l:p, such as -1,0,0:1; by default l from -5 to 5. In Python
             also a list of numbers l or of pairs (l, p).
         waist: Of the beams at the transmitter; by default 1 cm, or wider to suit the distance.
         distance: The length of the path, such as 1km; by default there is one thin screen.
-        layers: How many screens stand along the path; by default 4, if it has a length.
+        layers: How many screens stand along the path; by default 4 if it has a length, or 6 on a slant.
         outer_scale: Of von Karman turbulence, such as 10m; by default the turbulence is Kolmogorov's.
+        inner_scale: The size of the smallest eddies, such as 5mm; by default 0.
+        zenith: Makes the path a slant one at this angle from the vertical, such as 30deg. The turbulence then
+            has the Hufnagel-Valley profile, and --cn2 is its value at the ground, by default 1.7e-14.
+        uplink: The slant path starts on the ground. Otherwise it ends there.
         aperture: The diameter of the receiver; by default it takes in the whole undisturbed beam.
         jitter: The transmitter's rms pointing error per axis, such as 5urad.
+        photons: Sent per symbol, for the receiver and all rivals; by default as many as fill the camera's range.
+            It adds curves of error against photons.
+        detector: For all of them: camera (the rig's), photodiode, or counter, which counts photons.
+        tip_tilt: Give the receiver a tip-tilt mirror. Rivals are always tried with and without one.
+        train_optics: Train phase plates, alone and in front of the fiber, and keep the better. It implies
+            --tip-tilt, and needs PyTorch.
+        plates: How many plates are trained.
+        epochs: The passes over the training frames, in training them.
+        ao_order: The highest radial order of Zernike modes that the single-mode link's adaptive optics corrects.
+        wind: Its speed across the path at the ground, in m/s. It adds fades, outages and the interleaver's depth.
+        steps: How many steps of time are followed in that wind, at each strength.
+        record: A table or NetCDF file of measured Cn2 and wind. It adds each receiver's availability, and sets
+            the strengths unless you do. In Python also a data frame.
+        cn2_column: The name of Cn2 in that record, if it is not plain.
+        wind_column: Likewise for the wind speed, in m/s.
+        error_rate: The share of wrong symbols, before error correction, up to which a receiver is available.
         rig: The receiver, as a preset or a TOML file. The preset `link` gets an objective that suits the
             arriving light, unless you set one. In Python also a `Rig`, which is used as it is.
-        n_features: The number of camera features; by default the rig's.
+        n_features: The number of camera features; by default the rig's, or 64 to train optics.
         settings: Changes to the rig's fields, as in laser.wavelength=1550nm. In Python also a dictionary.
         fec: Send a message through the 5G LDPC code. It needs the extra `fec`.
         code_rate: From 0.2 to 0.9; by default 0.5. It implies --fec.
@@ -76,34 +123,77 @@ def link(
         The scores at each strength, with the trained receiver, its light budget and its figures.
     """
     progress = progress or ProgressBar()
-    receiver = rig_of(rig, n_features, settings)
-    wavelength = receiver.laser.wavelength
-    path = {"distance": distance, "layers": layers, "outer_scale": outer_scale, "aperture": aperture, "jitter": jitter}
-    channel = _channel(wavelength, modes=_mode_pairs(modes), waist=waist, **path)
-    sent = Transmissions(channel, wavelength, fried_parameters(channel, wavelength, strehl, r0, cn2), screens, seed)
+    receiver = rig_of(rig, 64 if train_optics and n_features is None else n_features, settings)
+    receiver = with_detector(receiver, detector, photons)
+    wavelength, tip_tilt = receiver.laser.wavelength, tip_tilt or train_optics
+    path = {"distance": distance, "layers": layers, "zenith": zenith, "uplink": uplink, "aperture": aperture}
+    scales = {"outer_scale": outer_scale, "inner_scale": inner_scale}
+    channel = _channel(wavelength, modes=_mode_pairs(modes), waist=waist, jitter=jitter, **path, **scales)
+    speed = _wind_speed(wind)
+    if not (1 <= ao_order <= 12 and 10 <= steps <= 100_000 and 0 < error_rate < 1):
+        raise PhotelmError(
+            "give --ao-order from 1 to 12, --steps from 10 to 100,000, and --error-rate between 0 and 1."
+        )
+    measured = None
+    if record is not None:
+        if not channel.distance:
+            raise PhotelmError("a record of Cn2 needs the length of the path. Give --distance, such as 1km.")
+        measured = read_record(record, cn2_column, wind_column)
+        if strehl is None and r0 is None and cn2 is None:
+            cn2 = measured.strengths()
+    r0s = fried_parameters(channel, wavelength, strehl, r0, cn2)
+    if screens is None:
+        screens = max(200, _TRAINING_SCREENS // max(len(r0s), 1)) if train_optics else 200
+    sent = Transmissions(channel, wavelength, r0s, screens, seed)
     check_training(sent.problem(), receiver.camera.n_features)
-    code = None
+    rate, code = 0.5 if code_rate is None else code_rate, None
     if fec or message is not None or code_rate is not None:
-        code = Code(message_bytes(message), 0.5 if code_rate is None else code_rate)
+        code = Code(message_bytes(message), rate)
     has_objective = any(key.endswith(("launch_focal_length", "launch_fill")) for key in settings_of(settings))
     if rig == "link" and not has_objective:
-        receiver = with_sized_launch(receiver, trial_fields(sent))
+        receiver = with_sized_launch(receiver, shown(sent.trial, tip_tilt))
+    training = None
+    if train_optics:
+        receiver, training = train_receiver(sent, receiver, photons, plates, epochs, progress)
 
-    frames = record_frames(sent, receiver, progress)
-    levels, readout = compare_methods(sent, frames, progress)
-    model, masks = Model(frames.optics, readout), optical_masks(sent, frames)
-    decoding = decode_link(sent, frames, levels, code, progress) if code else None
+    frames = record_frames(sent, receiver, progress, photons, tip_tilt, ao_order)
+    found = compare_methods(sent, frames, progress)
+    fading = None
+    if speed is not None:
+        fading = follow_in_time(sent, frames, found.readers, speed, steps, rate, ao_order, progress)
     return LinkResult(
-        sent=sent, rig=receiver, model=model, levels=levels, light=frames.light, masks=masks, decoding=decoding
+        sent=replace(sent),  # without the fields that it has kept
+        rig=receiver,
+        model=Model(frames.receivers.optics, found.readout),
+        levels=found.levels,
+        light=frames.light,
+        masks=optical_masks(sent, frames),
+        decoding=decode_link(sent, frames, found.levels, code, progress) if code else None,
+        detector=detector,
+        tip_tilt=tip_tilt,
+        ao_order=ao_order,
+        training=training,
+        curves=None if photons is None else photon_curves(sent, frames, progress),
+        fading=fading,
+        availability=None if measured is None else availability(measured, sent.cn2s, found.levels, error_rate),
     )
+
+
+def _wind_speed(wind: str | float | None) -> float | None:
+    try:
+        return _WIND.parse(wind.strip().removesuffix("m/s") if isinstance(wind, str) else wind)
+    except ValueError:
+        raise PhotelmError(f"--wind is a speed from 0.01 to 200 in m/s, such as 5 or 5m/s, not {wind!r}.") from None
 
 
 def _channel(wavelength: float, **fields: Any) -> Channel:
     """The channel, with defaults that suit its length in place of the fields that are None."""
     given = {key: value for key, value in fields.items() if value is not None}
     with explained():
-        distance = Channel.model_validate(given).distance
-        defaults = {"waist": default_waist(distance, wavelength), "layers": 4 if distance else 1}
+        plain = Channel.model_validate(given)
+        defaults: dict[str, float] = {"waist": default_waist(plain, wavelength)}
+        if plain.distance:
+            defaults["layers"] = 4 if plain.zenith is None else 6
         return Channel.model_validate(defaults | given)
 
 

@@ -13,11 +13,21 @@ from photelm.common.resources import BLOCK_VALUES
 from photelm.common.types import Array
 from photelm.data import Dataset
 from photelm.evaluation import Problem, Split
-from photelm.optics.atmosphere.channel import Channel, SampledChannel
-from photelm.optics.atmosphere.turbulence import strehl_from_r0
+from photelm.optics.atmosphere.channel import Channel
+from photelm.optics.atmosphere.propagation import Air, SampledChannel
+from photelm.optics.atmosphere.turbulence import cn2_integral, strehl_from_r0
 from photelm.readout import soft
 
 _MOST_FRAMES = 2_000_000
+_KEPT_VALUES = 5e7  # fields with fewer samples than this in all are made only once
+
+
+class Arrival(NamedTuple):
+    """A block's first screen (y, x) in rad, its fields (screens, modes, y, x), and a Gaussian's (screens, y, x)."""
+
+    screen: Array
+    fields: Array
+    gaussian: Array
 
 
 class Labels(NamedTuple):
@@ -98,21 +108,69 @@ class Transmissions:
         dataset = Dataset("link", frame_numbers, modes, "classification")
         return Problem(dataset, Split(train, test, "by screen", ties=screens))
 
-    def fields(self, level: int, count: int | None = None, stream: int = 0) -> Iterator[tuple[Array, Array]]:
-        """Blocks of screens (n, layers, y, x) in rad, each with its received fields (n * modes, y, x).
+    def arrivals(self, level: int) -> Iterator[Arrival]:
+        """What arrives through the screens of one strength, block by block.
 
         Args:
             level: The number of the strength.
-            count: How many screens to draw; by default `screens`.
-            stream: Any number but 0 gives other screens than those of the frames.
         """
-        rng = np.random.default_rng([self.seed, level, stream])
-        count = count or self.screens
-        size = max(1, BLOCK_VALUES // 2 // self.path.sent.size)
-        for start in range(0, count, size):
-            screens = self.path.screens(min(size, count - start), self.r0s[level], rng)
-            received = self.path.received(screens, rng)
-            yield screens, received.reshape(-1, *received.shape[2:])
+        if level in self._kept:
+            yield from self._kept[level]
+            return
+        rng, blocks = np.random.default_rng([self.seed, level, 0]), []
+        keeps = len(self.is_test) * self.path.window.count**2 < _KEPT_VALUES
+        for start in range(0, self.screens, self.block_size):
+            arrival = self.through(self.path.draw(min(self.block_size, self.screens - start), self.r0s[level], rng))
+            blocks += [arrival] if keeps else []
+            yield arrival
+        if keeps:
+            self._kept[level] = blocks
+
+    def through(self, air: Air) -> Arrival:
+        """Send the modes, and one Gaussian beam.
+
+        Args:
+            air: The states of the path.
+        """
+        modes = self.channel.modes
+        beams = list(dict.fromkeys([*modes, (0, 0)]))
+        fields = self.path.received(air, beams)
+        return Arrival(air.screens[0][0].copy(), fields[:, : len(modes)], fields[:, beams.index((0, 0))])
+
+    @cached_property
+    def trial(self) -> Array:
+        """(screens, modes, y, x) after a few screens that no frame meets. Optics and exposure are set on them."""
+        count = max(3, 12 // len(self.r0s))
+        rngs = (np.random.default_rng([self.seed, level, 1]) for level in range(len(self.r0s)))
+        airs = (self.path.draw(count, r0, rng) for r0, rng in zip(self.r0s, rngs, strict=True))
+        return np.concatenate([self.path.received(air) for air in airs])
+
+    @property
+    def block_size(self) -> int:
+        """How many screens are handled at a time."""
+        path = self.path
+        values = path.undisturbed.size + sum(grid.count**2 for grid in path.grids)
+        return max(1, min(64, BLOCK_VALUES // 2 // values))
+
+    @cached_property
+    def _kept(self) -> dict[int, list[Arrival]]:
+        return {}
+
+    @property
+    def cn2s(self) -> list[float | None]:
+        """Each strength's Cn2 in m^(-2/3), at the ground for a slant path; None for one thin screen."""
+        if not self.channel.distance:
+            return [None] * len(self.r0s)
+        air = self.channel.air
+        near_ground = (max(cn2_integral(r0, self.wavelength) - air.aloft.sum(), 0) for r0 in self.r0s)
+        return [float(f"{integral / air.lengths.sum():.9g}") for integral in near_ground]
+
+    @property
+    def names(self) -> list[str]:
+        """Each strength in words, such as "Strehl 0.5" or "Cn2 1e-14"."""
+        if self.channel.distance:
+            return [f"Cn2 {cn2:.3g}" for cn2 in self.cn2s]
+        return [f"Strehl {strehl:.3g}" for strehl in self.strehls]
 
     @property
     def bit_modes(self) -> Array:
@@ -126,6 +184,6 @@ class Transmissions:
         Args:
             probabilities: (frames, modes) for all frames of some screens, in order.
         """
-        modes = self.labels.mode[: len(probabilities)]
+        modes = np.arange(len(probabilities)) % len(self.channel.modes)
         used = np.isin(modes, self.bit_modes)
         return soft.bit_llrs(probabilities[used][:, self.bit_modes]), np.searchsorted(self.bit_modes, modes[used])

@@ -177,14 +177,14 @@ def vary_assumptions(result: LinkResult, progress: Progress = no_progress) -> li
     for photons in (100_000, 30_000):
         shorter = exposure * photons / result.light.photons_per_symbol
         dim = rig.with_settings({"camera.exposure": shorter, "camera.full_well": rig.camera.max_count})
-        runs[f"{photons:,} photons a symbol; the sorters stay free of noise"] = sent, dim
+        runs[f"{photons:,} photons a symbol"] = sent, dim
     runs["A fiber without mixing"] = sent, rig.with_settings({"fiber.mixing": "none"})
     runs["A launch 15 um off axis"] = sent, rig.with_settings({"fiber.launch_offset": (0, 15e-6)})
 
     variations: list[Variation] = []
     for change, (changed, receiver) in runs.items():
         progress("Changing assumptions", len(variations), len(runs))
-        found, _ = compare_methods(changed, record_frames(changed, receiver, no_progress), no_progress)
+        found = compare_methods(changed, record_frames(changed, receiver, no_progress), no_progress).levels
         # Under another convention, the strengths go by the Strehl ratios that it gives them.
         levels = [replace(level, strehl=strehl) for level, strehl in zip(found, strehls, strict=True)]
         leads, verdicts = zip(*(_judged(levels, claim, "sorter_share") for claim in CLAIMS), strict=True)
