@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from photelm.common.devices import to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
-from photelm.common.types import Array, Progress
+from photelm.common.types import Progress
 from photelm.data.dataset import Task
-from photelm.evaluation import FeatureSource, Inputs, Problem, evaluate, pose_problems
+from photelm.evaluation import Inputs, Problem, evaluate, pose_problems
 from photelm.lab import BenchFile, BenchSource
 from photelm.model import FeatureMap, Model
 from photelm.model.frame_map import FrameMap
 from photelm.readout import Readout
 from photelm.studies.arguments import Data, Names, RigSource, Targets, dataset_of, is_path, names_of
-from photelm.studies.bench.adapt.correction import Imitation, corrected
-from photelm.studies.bench.adapt.measuring import Measurements, measure
+from photelm.studies.bench.adapt.correction import corrected
+from photelm.studies.bench.adapt.imitated import imitated
+from photelm.studies.bench.adapt.measuring import measure
 from photelm.studies.bench.adapt.result import AdaptResult
 from photelm.studies.bench.live import N_PROBES, station_for
 from photelm.studies.bench.record.plan import setup_for
@@ -100,7 +100,7 @@ def adapt(
     targets, measured = problem.dataset.targets[fitted], found.scale * found.fitted
     is_retrained = optics is not None and _is_enough(problem, known)
     if optics is not None and is_retrained:
-        source = replace(_imitated(inputs, optics, found, fitted, rng), scaling=known.scaling)
+        source = replace(imitated(inputs, optics, found, fitted, progress), scaling=known.scaling)
         training = replace(problem.on_rows(problem.split.train), class_weights=known.class_weights is not None)
         readout = evaluate(training, source, progress).readout
     elif isinstance(prior.front, FeatureMap):  # its own scores teach more than labels do
@@ -158,22 +158,3 @@ def _is_enough(problem: Problem, readout: Readout) -> bool:
     known = 0 if readout.validation is None else readout.validation.n_rows
     has_all_classes = readout.classes is None or np.array_equal(np.asarray(problem.classes), readout.classes)
     return has_all_classes and len(problem.split.train) >= max(known / 2, 200)
-
-
-def _imitated(
-    inputs: Inputs, optics: FeatureMap, found: Measurements, fitted: Array, rng: np.random.Generator
-) -> FeatureSource:
-    """The features of any rows, as the bench would have given them."""
-    if found.frames is None:
-        simulate, measured, positions = optics.simulator.features, found.fitted, optics.positions
-        members = np.arange(len(positions))[:, None]
-    else:
-        simulate, measured, members = optics.simulator.expose, found.frames, optics.feature_pixels
-        positions = np.indices(optics.pixels).reshape(2, -1).T
-
-    def readings(rows: Array) -> Array:
-        return to_numpy(simulate(inputs.encoding.patterns(inputs.values(rows)), rows)).reshape(len(rows), -1)
-
-    imitation = Imitation.fit(readings(fitted), found.scale * measured, positions, members)
-    source = FeatureSource.reading(lambda rows: imitation(readings(rows), rng), len(positions))  # blocks fit readings
-    return replace(source, n_features=len(members))
