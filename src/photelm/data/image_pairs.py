@@ -38,7 +38,7 @@ class _Part:
     """Samples or frames, before they have targets."""
 
     name: str
-    samples: Samples | FrameStack
+    samples: Samples  # or a FrameStack
     files: Sequence[Path] = ()
     folder: Path = Path()
     is_test: Array | None = None

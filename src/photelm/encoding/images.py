@@ -212,8 +212,8 @@ def _color_layout(pixels: Array, shown_as: Color) -> Array:
     if shown_as == "tiles":
         return np.hstack([3 * pixels + channel for channel in range(3)])
     if shown_as == "exposures":
-        return 3 * pixels[..., None] + np.arange(3)
-    return (3 * pixels[:, None, :, None] + _MOSAIC[:, None, :]).reshape(2 * len(pixels), -1)
+        return np.asarray(3 * pixels[..., None] + np.arange(3))
+    return np.asarray(3 * pixels[:, None, :, None] + _MOSAIC[:, None, :]).reshape(2 * len(pixels), -1)
 
 
 def _channels(images: Array) -> Array:

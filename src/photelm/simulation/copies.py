@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -111,6 +111,6 @@ def copy_features(optics: Optics, detector: Detector, patterns: Array, ids: Arra
     return features
 
 
-@cache
+@lru_cache(maxsize=2)
 def _noise_table(n_pixels: int, device: Device) -> Array:
-    return noise.normal(noise.subkeys(np.zeros(1), 0), _NOISE_STARTS + n_pixels, device)[0]
+    return noise.normal(noise.subkeys(np.zeros(1), 0), _NOISE_STARTS + n_pixels, device).reshape(-1)

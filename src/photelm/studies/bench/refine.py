@@ -126,8 +126,8 @@ def refine(
     if not twin.laser.field_stop:
         raise PhotelmError("only the active area is rewritten on a bench, so the rig needs laser.field_stop=true.")
     dataset = dataset_of(data, target, test, task, group, ignore)[0]
-    problem = pose_problems(dataset, seed, use=names_of(use))[0]
-    inputs = Inputs.fit(problem, seed, twin.slm.most_cells, Device(), progress)
+    problem = pose_problems(dataset, seed, use=names_of(use), rigs=[twin])[0]
+    inputs = Inputs.fit(problem, seed, twin.slm.most_cells, Device(), progress, twin.slm.color)
     train, cells = problem.split.train, inputs.encoding.cells
     problem = problem.on_rows(train[spread_rows(len(train), samples)], problem.split.test)
     some = inputs.encoding.patterns(inputs.values(train[spread_rows(len(train), 32)]))

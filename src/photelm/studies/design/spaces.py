@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
+from photelm.common.samples import Samples
 from photelm.rig import Rig, preset_names
 from photelm.rig.catalog import Product
 from photelm.rig.rig_file import parse_setting
@@ -64,6 +65,21 @@ class Family:
     rig: Rig
     space: Space
     fixed: frozenset[str] = frozenset()
+
+
+def showing_color_alike(found: dict[str, Family], samples: Samples) -> dict[str, Family]:
+    """The families, set for the one encoding that a search has. A rig's settings for color hold if all then agree.
+
+    Args:
+        found: From `families`.
+        samples: Of any kind.
+    """
+    suited = {name: replace(own, rig=own.rig.suited_to(samples)) for name, own in found.items()}
+    if len({own.rig.slm.color for own in suited.values()}) == 1:
+        return suited
+    if len({own.rig.slm.color for own in found.values()}) > 1:
+        raise PhotelmError("the rigs show color in different ways. Choose one for all with --set slm.color=mosaic.")
+    return {name: replace(own, rig=own.rig.with_settings({"for_color": []})) for name, own in found.items()}
 
 
 def families(

@@ -20,7 +20,7 @@ from photelm.studies.design.journal import open_study
 from photelm.studies.design.result import DesignResult, reported_times
 from photelm.studies.design.schedule import Schedule
 from photelm.studies.design.search import Judge, best_trial, importances, search, tolerances
-from photelm.studies.design.spaces import DEFAULT_FAMILIES, families
+from photelm.studies.design.spaces import DEFAULT_FAMILIES, families, showing_color_alike
 from photelm.studies.results.folder import NAMED_BY_STUDY, check_folder
 from photelm.studies.run.study import run
 
@@ -97,9 +97,10 @@ def design(
     name = f"design-{Path(dataset.name).stem}-{hashlib.sha256(repr(asked).encode()).hexdigest()[:8]}"
     journal = None if checkpoint is None else _journal_in(Path(checkpoint).expanduser(), name, overwrite)
 
+    rigs = showing_color_alike(rigs, dataset.samples)
     (problem,) = pose_problems(dataset, seed, use=names_of(use), rigs=[family.rig for family in rigs.values()])
     cells = min(filter(None, (family.rig.slm.most_cells for family in rigs.values())), default=None)
-    inputs = Inputs.fit(problem, seed, cells, progress=progress)
+    inputs = Inputs.fit(problem, seed, cells, progress=progress, color=next(iter(rigs.values())).rig.slm.color)
     judge = Judge(problem, inputs, n_features, photons, products)
     schedule.growth = len(problem.rows) / judge.sizes[-1]
     described = {key: [family.rig.to_dict(), repr(family.space)] for key, family in rigs.items()}

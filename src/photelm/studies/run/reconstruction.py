@@ -116,7 +116,7 @@ class Reconstruction:
             counts, edges = np.histogram(self.scores[name].round(6), bins=40)
             axes.stairs(counts, edges, fill=True, color=BLUE)
             axes.set(xlabel=label, ylabel="Test images")
-            rows += [(name, *edges[n : n + 2].tolist(), int(count)) for n, count in enumerate(counts)]
+            rows += [(name, float(edges[n]), float(edges[n + 1]), int(count)) for n, count in enumerate(counts)]
         caption = "How each test image compares with its reconstruction."
         return Chart("Scores of single images", caption, figure, ["metric", "from", "to", "images"], rows)
 
