@@ -97,7 +97,8 @@ def test_a_killed_training_resumes_to_the_same_mask_and_never_reads_a_test_sampl
         train_optics(RIG, problem, inputs, 0, 3, checkpoints, kill)
     assert not train_optics(RIG, problem, inputs, 1, 1, []).descent.resumed_at
     resumed = train_optics(RIG, problem, inputs, 0, 3, checkpoints)
-    assert 1 < resumed.descent.resumed_at < 3 and resumed.rig.arrays == whole.rig.arrays
+    assert 1 < resumed.descent.resumed_at < 3
+    assert np.array_equal(resumed.rig.arrays["embedding/mask"], whole.rig.arrays["embedding/mask"])
     forget(checkpoints)
     assert not any(map(Path.exists, checkpoints))
 
