@@ -19,6 +19,7 @@ from photelm.optics import Element
 from photelm.rig import Realization, Rig
 from photelm.simulation import Detector, Optics, Simulator, choose_exposure
 from photelm.simulation.exposure import lit_pixels
+from photelm.simulation.simulator import Replay
 
 _TRIAL_VALUES = 2**20
 _MUCH_DARK = 1 / 3  # a round beam that fills a square region leaves 21% of it dark
@@ -119,7 +120,7 @@ class FeatureMap:
         patterns = patterns[: max(16, _TRIAL_VALUES // pixels)]
         known = like.lighting if like and like.shown == shown else None
         budget = known.budget if known else optics.light_budget(patterns)
-        simulator = Simulator(optics, Detector(built, rig.camera.exposure, seed))
+        simulator = Replay(optics, Detector(built, rig.camera.exposure, seed), optics(patterns))
         lit = lit_pixels(simulator, patterns)
         simulator, frames = choose_exposure(simulator, patterns, lit)
         top = rig.camera.max_count

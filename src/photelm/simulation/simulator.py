@@ -97,3 +97,23 @@ class Simulator:
 
         for_each_batch(detect, len(power), max(1, 2**17 // power[0].size))
         return features
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Replay(Simulator):
+    """A simulator that is shown the same patterns again and again, as in setting the exposure.
+
+    Attributes:
+        power: (batch, rows, columns) their light, which is propagated only once.
+    """
+
+    power: Array
+
+    def expose(self, patterns: Array, exposure_ids: Array) -> Array:
+        """(batch, rows, columns) counts.
+
+        Args:
+            patterns: Those patterns, or the first of them.
+            exposure_ids: As for a `Simulator`.
+        """
+        return self.detector.counts(self.power[: len(patterns)], np.asarray(exposure_ids))

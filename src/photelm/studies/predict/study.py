@@ -129,7 +129,7 @@ def _model_of(given: Any, device: str | None) -> Model:
     model = getattr(given, "model", given)
     if not isinstance(model, Model):
         raise PhotelmError(f"this {type(given).__name__} holds no model. Give the result of `run` or `fit` first.")
-    if device is not None and isinstance(model.front, FeatureMap):
+    if device is not None and isinstance(model.front, FeatureMap) and model.front.device != Device.named(device):
         return replace(model, front=replace(model.front, device=Device.named(device), compiled=None))
     return model
 
