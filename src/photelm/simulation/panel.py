@@ -76,7 +76,7 @@ class LitPixels:
         """On mirrors, the code's repeating table takes the place of the mask, and its subcells that of the blocks."""
         slm, group = self.slm, self.slm.macropixel or 1
         if slm.grating_period:
-            self.mask = mirrors.lee_shifts(slm.grating_period) / slm.phase(1.0)
+            self.mask = mirrors.lee_shifts(slm.grating_period) * (slm.gray_levels / (2 * math.pi))
         else:
             self.mask = mirrors.threshold_table(slm.code, slm.subcells, slm.thresholds)
         for side, (axis, tile, count) in enumerate(zip(self.axes, slm.tile_size, cells, strict=True)):
@@ -97,7 +97,7 @@ class LitPixels:
         Args:
             mask: Values from 0 to 1 in place of those of `trainable_mask`, on any device.
         """
-        levels = self.mask if mask is None else self.slm.gray(mask * self._depth)
+        levels: Array = self.mask if mask is None else self.slm.gray(mask * self._depth)
         levels = spread(levels[None], *self.block_of)[0]
         return levels + like(levels, self.carrier) if self.carrier.any() else levels
 
