@@ -52,7 +52,7 @@ nav:
       - tutorials/to_the_bench.md
   - Train and test: [data.md, tables.md, frames.md, images.md, scores.md, python.md]
   - Optics: [rigs.md, training.md, mirrors.md, fibers.md, design.md, link.md, forecast.md]
-  - In the lab: [bench.md, twin.md, recordings.md]
+  - In the lab: [bench.md, closed-loop.md, twin.md, recordings.md]
   - What was measured: [results.md, papers.md, speed.md]
   - Reference: [reference/functions.md, reference/classes.md, reference/rig.md, reference/modules.md, formats.md]
   - The code: [architecture.md, contributing.md]
