@@ -137,7 +137,7 @@ def test_a_trained_receiver_in_wind_over_a_record(tmp_path):
     [
         ({"photons": 0}, "--photons"),
         ({"detector": "counters"}, "counter"),
-        ({"wind": "5 knots"}, "m/s"),
+        ({"wind": "-5"}, "m/s"),
         ({"zenith": "30deg"}, "distance"),
         ({"uplink": True, "distance": 1e3}, "zenith"),
         ({"record": "missing.csv", "distance": 1e3}, "no file"),

@@ -33,6 +33,7 @@ METHODS = {
 }
 RECEIVERS = ("receiver", "receiver_pooled")
 BASELINES = tuple(method for method in METHODS if method not in RECEIVERS)
+_SOFT = (*RECEIVERS, "sorter_trained", "best_baseline")  # whose probabilities are kept
 _SPARE_ORDERS = (10, 25, 3)  # ports of the OAM spectrum that may be read on each side of the alphabet
 
 Counts = Mapping[str, Array]
@@ -130,13 +131,14 @@ class PhotonCurves:
     errors: dict[str, list[float]]
 
 
-def compare_methods(sent: Transmissions, frames: Frames, progress: Progress) -> Comparison:
+def compare_methods(sent: Transmissions, frames: Frames, progress: Progress, train_rivals: bool = True) -> Comparison:
     """Train and score every method. No screen is seen in both training and test.
 
     Args:
         sent: The experiment.
         frames: What the detectors saw.
         progress: Told of each strength.
+        train_rivals: False leaves out the rivals that need a readout, which saves time.
     """
     progress("Readouts", 0, len(sent.r0s))
     n_modes, camera = len(sent.channel.modes), frames.receivers.optics.rig.camera
@@ -147,15 +149,15 @@ def compare_methods(sent: Transmissions, frames: Frames, progress: Progress) -> 
     for level, (strehl, r0) in enumerate(zip(sent.strehls, sent.r0s, strict=True)):
         rows = slice(level * len(alone.is_test), (level + 1) * len(alone.is_test))
         counts = {name: values[rows] for name, values in frames.counts.items()}
-        readers, best = _train_readers(alone, counts, camera.read_noise)
+        readers, best = _train_readers(alone, counts, camera.read_noise, train_rivals)
         readers["receiver_pooled"] = partial(_read, pooled, lambda counts: counts["receiver"])
         tested = {name: values[alone.is_test] for name, values in counts.items()}
         chances = {method: read(tested) for method, read in readers.items()}
 
         answers = {method: one_hot[values.argmax(axis=1)] for method, values in chances.items()}
         answers["sorter_share"] = as_shares(frames.ports[rows][alone.is_test]).astype(float)
-        by_screen = {method: answers[method].reshape(-1, n_modes, n_modes) for method in METHODS}
-        chances = {method: chances[method] for method in (*RECEIVERS, "sorter_trained", "best_baseline")}
+        by_screen = {method: answers[method].reshape(-1, n_modes, n_modes) for method in METHODS if method in answers}
+        chances = {method: chances[method] for method in _SOFT if method in chances}
         coupled = {name: frames.coupled[name].reshape(len(sent.r0s), -1)[level] for name in SINGLE_MODES}
         photons = frames.receivers.photons
         found = Level(
@@ -231,7 +233,9 @@ def _rates(sent: Transmissions, probabilities: Array) -> Rates:
     return Rates(soft.achievable_rate(llrs, bits), soft.achievable_rate(soft.hardened(llrs, bits), bits))
 
 
-def _train_readers(sent: Transmissions, counts: Counts, read_noise: float) -> tuple[dict[str, Reader], str]:
+def _train_readers(
+    sent: Transmissions, counts: Counts, read_noise: float, train_rivals: bool = True
+) -> tuple[dict[str, Reader], str]:
     """The readers for an experiment of one strength, and the name of the best rival on its validation screens."""
     problem, modes = sent.problem(), sent.labels.mode
     train = problem.split.train
@@ -246,6 +250,8 @@ def _train_readers(sent: Transmissions, counts: Counts, read_noise: float) -> tu
         for method, choose in (("sorter_centroid", centroid), ("sorter_argmax", partial(_brightest, ports))):
             readers[method + ending] = _with_confidence(choose, counts, problem)
             merits[method + ending] = np.mean((choose(counts) == modes)[trial.split.test])
+        if not train_rivals:
+            continue
 
         designs: dict[str, list[Callable[[Counts], Array]]] = {
             "sorter_spectrum": [partial(_spectrum_features, sent, spectrum, read_noise, centroid)],

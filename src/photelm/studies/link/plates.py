@@ -23,7 +23,8 @@ from photelm.studies.link.transmissions import Transmissions
 
 DESIGNS = {"plates": "Plates alone", "plates_and_fiber": "Plates in front of the rig's own optics"}
 _PIXELS = 32  # along each side of a plate
-_GAP = 0.15  # between plates, over the distance in which the finest detail crosses half a plate
+_ROOM = 1.25  # a plate's width over the window's
+_GAP = 0.3  # between plates, over the distance in which the finest detail crosses half a plate
 _KEPT_POWER, _MOST_FIELDS = 0.98, 96  # of the basis
 _BATCH = 128
 _MUCH_LIGHT = 1e5  # photons per symbol in training, if the study gives none
@@ -115,8 +116,8 @@ def _basis(fields: Array, seed: int) -> tuple[Array, float]:
 def _with_plates(rig: Rig, n_plates: int, alone: bool, fields: Array) -> Rig:
     """The rig before training. Its plates start as a row of lenses that keeps the beam as wide as it arrives."""
     wavelength, width = rig.laser.wavelength, rig.slm.active_area[1] * rig.slm.pixel_pitch
-    pitch, size = width / _PIXELS, fields.shape[-1]
-    gap = float(f"{_GAP * width * pitch / wavelength:.2g}")
+    pitch, size = _ROOM * width / _PIXELS, fields.shape[-1]
+    gap = float(f"{_GAP * _PIXELS * pitch**2 / wavelength:.2g}")
     elements: list[Any] = []
     for number in range(1, n_plates + 1):
         elements.append(
@@ -126,7 +127,13 @@ def _with_plates(rig: Rig, n_plates: int, alone: bool, fields: Array) -> Rig:
     settings = {"elements": elements if alone else [*elements, *rig.to_dict()["elements"]]}
     if alone:
         side = math.ceil(math.sqrt(rig.camera.n_features))
-        camera = {"pixels": [side] * 2, "pixel_pitch": width / side, "binning": 1, "layout": "grid", "offset": [0, 0]}
+        camera = {
+            "pixels": [side] * 2,
+            "pixel_pitch": _ROOM * width / side,
+            "binning": 1,
+            "layout": "grid",
+            "offset": [0, 0],
+        }
         camera |= {"regions": [1, 1], "region_step": 0, "features": rig.camera.n_features}
         settings |= {f"camera.{key}": value for key, value in camera.items()}  # type: ignore[misc]
 

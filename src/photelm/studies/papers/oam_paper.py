@@ -184,7 +184,8 @@ def vary_assumptions(result: LinkResult, progress: Progress = no_progress) -> li
     variations: list[Variation] = []
     for change, (changed, receiver) in runs.items():
         progress("Changing assumptions", len(variations), len(runs))
-        found = compare_methods(changed, record_frames(changed, receiver, no_progress), no_progress).levels
+        frames = record_frames(changed, receiver, no_progress)
+        found = compare_methods(changed, frames, no_progress, train_rivals=False).levels
         # Under another convention, the strengths go by the Strehl ratios that it gives them.
         levels = [replace(level, strehl=strehl) for level, strehl in zip(found, strehls, strict=True)]
         leads, verdicts = zip(*(_judged(levels, claim, "sorter_share") for claim in CLAIMS), strict=True)
