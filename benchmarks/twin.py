@@ -37,6 +37,7 @@ def calibrated(table, rig, folder):
     bench, started = BenchFile.load(table.bench_file(folder)), time.process_time()
     twin = photelm.calibrate_rig(bench=bench, rig=rig)
     figures = {"frames": table.frames, "seconds": time.process_time() - started, "correlation": twin.correlation}
+    assert twin.failure is None, twin.failure
     return bench, twin.rig, figures
 
 
@@ -62,14 +63,13 @@ def twin_only(name, seed, folder):
 
 def trained_mask(seed, folder):
     train, test = samples_of("digits")
-    bench, twin, figures = calibrated(Table("diffractive", seed=seed, windows=64), "diffractive", folder)
+    bench, twin, figures = calibrated(Table("diffractive", seed=seed), "diffractive", folder)
     problem = pose_problems(load_dataset("digits"), 0)[0]
     rig = train_optics(twin, problem, Inputs.fit(problem, 0), epochs=EPOCHS).rig
     trained = photelm.run(train, rig, test=test)
     adapted = photelm.adapt(trained, train, bench=bench, samples=100)
     return figures | {
         "on the twin": 100 * trained.metrics["accuracy"],
-        "on the bench": on_bench(trained, test, bench, folder / "test"),
         "after adapt": 100 * np.mean(photelm.predict(adapted, test[0], bench=bench)["prediction"] == test[1]),
     }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -71,13 +72,15 @@ def fit_rig(
     def rig_at(point: Array) -> Realization:
         return unknowns.rig(dict(zip(names, (start + spread * point).tolist(), strict=True)))
 
+    def residuals(misfit: Misfit, light: Light, point: Array) -> Array:
+        return misfit(light(rig_at(point)))
+
+    bounds = (low - start) / spread, (high - start) / spread
     point, done, total = np.zeros(len(names)), 0, sum(stage[2] for stage in _STAGES)
     for blur, frees_all, rounds in _STAGES:
         misfit, light = Misfit(frames, top, blur), Light(rig_at(point), levels)
         free = np.flatnonzero([frees_all or own.is_coarse for own in unknowns.all])
-        search = _Search(
-            lambda at, m=misfit, own=light: m(own(rig_at(at))), point, (low - start) / spread, (high - start) / spread
-        )
+        search = _Search(partial(residuals, misfit, light), point, *bounds)
         for number in range(rounds):
             progress("Fitting the twin", done + number, total)
             if search.improve(free) < _SETTLED:
@@ -153,7 +156,8 @@ class Misfit:
 
     def _smoothed(self, frames: Array) -> Array:
         weighted = frames * self._weights.astype(float)
-        return gaussian_filter(weighted, (0, self._blur, self._blur), mode="constant").reshape(len(frames), -1)
+        smooth: Array = gaussian_filter(weighted, (0, self._blur, self._blur), mode="constant")
+        return smooth.reshape(len(frames), -1)
 
     def _without_offset(self, frames: Array) -> Array:
         return np.asarray(frames - self._flat * (_dot(frames, self._flat) / _dot(self._flat, self._flat))[:, None])

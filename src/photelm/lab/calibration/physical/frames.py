@@ -92,30 +92,36 @@ class _Shutter:
         self._station = station
         self._last: Array | None = None
         self._longest_lag = LONGEST_LAG if station.bench.camera.flush is None else station.bench.camera.flush
+        self._last_noise = 0.0
         self.saw_change = False
 
     def pair(self, levels: Array) -> Array:
         station, settle = self._station, self._station.bench.slm.settle
         station.writer.write(levels)
         station.clock.sleep(LONG_WAIT if settle is None else settle)
+        top = station.camera.max_count
         frames: list[Array] = []
         for done in range(self._longest_lag + 2 + _SPARE_FRAMES):
             frames = [*frames[-1:], station.grab().astype(np.float32)]
-            if not done or self._differ(*frames, share=0.15):
+            if not done:
                 continue
-            self.saw_change = self._last is not None and self._differ(frames[0], self._last, share=0.4)
+            noise = _distance(*frames)
+            if noise > 0.15 * frames[1].std() + 0.01 * top:  # one of them is torn, or of the hologram before
+                continue
+            least = 3 * max(noise, self._last_noise) + 0.002 * top
+            self.saw_change = self._last is not None and _distance(frames[0], self._last) > least
             is_fresh = self.saw_change or done > self._longest_lag
             # A frame that is sent twice has the same noise. So has a dark or a saturated one, in the end.
-            if is_fresh and (not np.array_equal(*frames) or done > self._longest_lag + 2):
-                self._last = frames[1]
+            if is_fresh and (not np.array_equal(frames[0], frames[1]) or done > self._longest_lag + 2):
+                self._last, self._last_noise = frames[1], noise
                 return np.array(frames)
         raise PhotelmError(
             "no two frames of one pattern agree. The bench vibrates, or the SLM flickers or is slower than "
             "slm.settle: run `photelm check`."
         )
 
-    def _differ(self, first: Array, second: Array, share: float) -> bool:
-        """By more than a share of their contrast, beside what noise and a flickering laser explain."""
-        scale = np.clip((first.sum() + 1) / (second.sum() + 1), 0.8, 1.25)
-        floor = 0.01 * self._station.camera.max_count
-        return bool(np.sqrt(np.mean((first - scale * second) ** 2)) > share * max(first.std(), second.std()) + floor)
+
+def _distance(first: Array, second: Array) -> float:
+    """The rms difference in counts, apart from what a flickering laser explains."""
+    scale = np.clip((first.sum() + 1) / (second.sum() + 1), 0.8, 1.25)
+    return float(np.sqrt(np.mean((first - scale * second) ** 2)))
