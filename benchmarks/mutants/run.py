@@ -30,7 +30,7 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parents[1]
-SLOW_IMPORTS = ("hypothesis", "pandas", "pint", "scipy.signal", "scipy.stats", "sklearn.linear_model", "typer")
+SLOW_IMPORTS = ("hypothesis", "pandas", "pint", "scipy.signal", "scipy.stats", "sklearn.linear_model")
 LONGEST_RUN = 120  # seconds, since a fault may loop forever
 
 

@@ -8,9 +8,8 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import typer
+import click
 
 import photelm
 from photelm.cli.commands import command_for, study_summaries
@@ -23,23 +22,33 @@ _GROUPS = {
 }
 
 
-def _app(arguments: list[str]) -> typer.Typer:
+class _Group(click.Group):
+    """Lists its commands in the order of a user's work, rather than by the alphabet."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)  # as a shell reports it; Click's own code would be that of any error
+
+
+def _app(arguments: list[str]) -> click.Group:
     """All commands. Only the one that `arguments` names is imported; the others are there to be listed."""
-    style: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None}
-    app = typer.Typer(help=photelm.__doc__, add_completion=False, pretty_exceptions_enable=False, **style)
-    groups = {name: typer.Typer(help=text, **style) for name, text in _GROUPS.items()}
+    app = _Group(help=photelm.__doc__)
+    groups = {name: _Group(name, help=text) for name, text in _GROUPS.items()}
     for name, summary in study_summaries().items():
         words = name.split("_")
-        register = (groups[words[0]] if len(words) > 1 else app).command
+        command = click.Command(None, help=summary)
         if arguments[: len(words)] == words:
             from photelm.cli.carry_out import carry_out
 
-            register(words[-1])(command_for(getattr(photelm, name), carry_out))
-        else:
-            register(words[-1], help=summary)(lambda: None)
-    app.command()(rig)
-    for name, group in groups.items():
-        app.add_typer(group, name=name)
+            command = command_for(getattr(photelm, name), carry_out)
+        (groups[words[0]] if len(words) > 1 else app).add_command(command, words[-1])
+    for command in (rig, *groups.values()):
+        app.add_command(command)
     return app
 
 
@@ -74,5 +83,5 @@ def main(arguments: list[str] | None = None) -> None:
         with _tidy_when_stopped():
             _app(arguments)(arguments, prog_name="photelm")
     except (PhotelmError, OSError, MemoryError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        click.echo(f"Error: {error}", err=True)
         sys.exit(1)

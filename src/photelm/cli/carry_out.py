@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import typer
+import click
 
 from photelm.cli.guard import check_out
 from photelm.common.errors import PhotelmError
@@ -40,16 +40,16 @@ def carry_out(study: Callable[..., Any], **given: Any) -> None:
         _show_result(found, found.save(out, given["overwrite"], ProgressBar()))
     elif hasattr(found, "attrs"):  # a data frame, which has been written
         for note in found.attrs["notes"]:
-            typer.echo(f"Note: {note}")
-        typer.echo(f"Wrote {len(found):,} predictions to {out}")
+            click.echo(f"Note: {note}")
+        click.echo(f"Wrote {len(found):,} predictions to {out}")
     elif found is not None:
-        typer.echo(f"Wrote {found}" if isinstance(found, Path) else str(found))
+        click.echo(f"Wrote {found}" if isinstance(found, Path) else str(found))
 
 
 def _show_result(result: Result, folder: Path) -> None:
     page = result.page()
-    typer.echo(f"{page.title}\n{page}\n  Report: {folder / 'report.html'}")
+    click.echo(f"{page.title}\n{page}\n  Report: {folder / 'report.html'}")
     if (rig_file := rig_file_in(folder)).name != RIG:
-        typer.echo(f"Note: {folder / RIG} is your own, and was left as it is. This result's rig is {rig_file}.")
+        click.echo(f"Note: {folder / RIG} is your own, and was left as it is. This result's rig is {rig_file}.")
     if result.failure:
         raise PhotelmError(result.failure)

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
+import click
 import docstring_parser
-import typer
 
 import photelm
 
@@ -24,8 +24,10 @@ _METAVARS = {
 }
 _PYTHON_ONLY = ("progress", "checkpoint")
 _SAVING = (
-    ("out", Path | None, None, typer.Option(metavar="DIR", help="Where to write; by default under results/.")),
-    ("overwrite", bool, False, typer.Option("--overwrite", help="Replace an earlier result.")),
+    click.Option(
+        ["--out"], type=click.Path(path_type=Path), metavar="DIR", help="Where to write; by default under results/."
+    ),
+    click.Option(["--overwrite"], is_flag=True, help="Replace an earlier result."),
 )
 
 
@@ -39,8 +41,8 @@ def study_summaries() -> dict[str, str]:
     return summaries
 
 
-def command_for(function: Callable[..., Any], carry_out: Callable[..., None]) -> Callable[..., None]:
-    """A function whose signature tells Typer the command's arguments and options.
+def command_for(function: Callable[..., Any], carry_out: Callable[..., None]) -> click.Command:
+    """The command of a study.
 
     Args:
         function: The study. Parameters without a default, before the `*`, become arguments.
@@ -53,36 +55,41 @@ def command_for(function: Callable[..., Any], carry_out: Callable[..., None]) ->
         for name, own in signature.parameters.items()
         if name not in _PYTHON_ONLY
     ]
-    for name, kind, default, option in () if "out" in signature.parameters else _SAVING:
-        if name in signature.parameters:
-            continue
-        annotation = Annotated[kind, option]  # type: ignore[valid-type]
-        parameters.append(
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-        )
+    if "out" not in signature.parameters:
+        parameters += [option for option in _SAVING if option.name not in signature.parameters]
 
     def command(**given: Any) -> None:
-        carry_out(function, **{name: value for name, value in given.items() if value is not None})
+        given = {name: value for name, value in given.items() if value not in (None, ())}
+        carry_out(function, **{name: list(own) if isinstance(own, tuple) else own for name, own in given.items()})
 
-    vars(command)["__signature__"] = inspect.Signature(parameters)
-    command.__annotations__ = {own.name: own.annotation for own in parameters}
-    command.__doc__ = "\n\n".join(filter(None, [doc.short_description, doc.long_description]))
-    return command
+    text = "\n\n".join(filter(None, [doc.short_description, doc.long_description]))
+    return click.Command(function.__name__, params=parameters, callback=command, help=text)
 
 
-def _parameter(parameter: inspect.Parameter, text: str) -> inspect.Parameter:
+def _parameter(parameter: inspect.Parameter, text: str) -> click.Parameter:
     kind, default, name = _simplest_type(parameter.annotation), parameter.default, parameter.name
-    metavar = next((metavar for metavar, names in _METAVARS.items() if name in names), None)
+    is_required, is_repeatable = default is parameter.empty, kind == list[str]
+    if is_required and parameter.kind is not parameter.KEYWORD_ONLY:
+        return click.Argument(
+            [name], type=_click_type(kind), nargs=-1 if is_repeatable else 1, required=True, help=text
+        )
     flag = _OPTION_NAMES.get(name, name).replace("_", "-")
-    if default is parameter.empty and parameter.kind is not parameter.KEYWORD_ONLY:
-        marker = typer.Argument(help=text)
-    elif kind is bool:
-        marker = typer.Option(f"--{flag}/--no-{flag}" if default else f"--{flag}", help=text)
-    else:
-        marker = typer.Option(f"--{flag}", metavar=metavar, help=text)
-    if default is None or (default is not parameter.empty and (kind == list[str] or isinstance(default, tuple))):
-        kind, default = kind | None, None
-    return parameter.replace(kind=parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, marker])
+    if kind is bool:
+        flags = f"--{flag}/--no-{flag}" if default else f"--{flag}"
+        return click.Option([flags, name], is_flag=True, default=default, show_default=True, help=text)
+    metavar = next((metavar for metavar, names in _METAVARS.items() if name in names), None)
+    details: dict[str, Any] = {"metavar": metavar, "multiple": is_repeatable, "required": is_required, "help": text}
+    if not (is_required or is_repeatable or default is None or isinstance(default, tuple)):
+        details |= {"default": default, "show_default": True}
+    return click.Option([f"--{flag}", name], type=_click_type(kind), **details)
+
+
+def _click_type(kind: Any) -> Any:
+    if get_origin(kind) is Literal:
+        return click.Choice(get_args(kind))
+    if kind is Path:
+        return click.Path(path_type=Path)
+    return str if kind == list[str] else kind
 
 
 def _simplest_type(annotation: Any) -> Any:

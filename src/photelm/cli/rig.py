@@ -5,10 +5,9 @@ import sys
 import textwrap
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-from typer import Argument, Option
+import click
 
 from photelm.common.errors import PhotelmError
 
@@ -16,16 +15,24 @@ if TYPE_CHECKING:
     from photelm.rig import Rig
 
 
+@click.command()
+@click.argument("name", required=False, help="A preset or a TOML file.")
+@click.option("--features", type=int, help="The number of camera features; by default the rig's.")
+@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a field.")
+@click.option("--slm", help="Build it with this SLM: a name in the catalog, or a TOML file.")
+@click.option("--camera", help="Likewise with this camera.")
+@click.option("--trust", is_flag=True, help="Let the file name arrays outside its own folder.")
+@click.option(
+    "--out", type=click.Path(path_type=Path), metavar="FILE.toml", help="Write a new file, with its arrays beside it."
+)
 def rig(
-    name: Annotated[str | None, Argument(help="A preset or a TOML file.")] = None,
-    features: Annotated[int | None, Option(help="The number of camera features; by default the rig's.")] = None,
-    settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a field.")] = None,
-    slm: Annotated[str | None, Option(help="Build it with this SLM: a name in the catalog, or a TOML file.")] = None,
-    camera: Annotated[str | None, Option(help="Likewise with this camera.")] = None,
-    trust: Annotated[bool, Option("--trust", help="Let the file name arrays outside its own folder.")] = False,
-    out: Annotated[
-        Path | None, Option(metavar="FILE.toml", help="Write a new file, with its arrays beside it.")
-    ] = None,
+    name: str | None,
+    features: int | None,
+    settings: tuple[str, ...],
+    slm: str | None,
+    camera: str | None,
+    trust: bool,
+    out: Path | None,
 ) -> None:
     """List the presets, or print a rig as commented TOML, with what it demands of the hardware.
 
@@ -44,11 +51,11 @@ def rig(
 
     if name is None:
         for preset in preset_names():
-            typer.echo(f"  {preset:<16} {Rig.load(preset).description}")
-        typer.echo(f"\nFor --slm: {', '.join(catalog.product_names('slm'))}")
-        typer.echo(f"For --camera: {', '.join(catalog.product_names('camera'))}")
+            click.echo(f"  {preset:<16} {Rig.load(preset).description}")
+        click.echo(f"\nFor --slm: {', '.join(catalog.product_names('slm'))}")
+        click.echo(f"For --camera: {', '.join(catalog.product_names('camera'))}")
         return
-    changes = dict(map(parse_setting, settings or []))
+    changes = dict(map(parse_setting, settings))
     described, products = Rig.load(name, trust), catalog.products(slm, camera)
     for product in products:
         described = product.put_into(described)
@@ -59,7 +66,7 @@ def rig(
         if os.path.lexists(out) or out.suffix.lower() != ".toml":
             raise PhotelmError(f"cannot write {out}. Give --out a new name that ends in .toml.")
         described.save(out)
-        typer.echo(_demands(described))
+        click.echo(_demands(described))
         return
     folder = Path(name).parent
     has_files = bool(described.files() or described.arrays)
@@ -67,11 +74,11 @@ def rig(
         folder = redirected.parent
         if described.arrays or not all(file.resolve().is_relative_to(folder) for file in described.files()):
             described = described.with_files_in(folder)
-            typer.echo(f"Copied the rig's arrays to {folder}.", err=True)
+            click.echo(f"Copied the rig's arrays to {folder}.", err=True)
     elif has_files:
-        typer.echo("Keep the array files beside this text, or let --out FILE.toml copy them.", err=True)
-    typer.echo(described.to_toml(folder))
-    typer.echo(textwrap.indent(_demands(described), "# "))
+        click.echo("Keep the array files beside this text, or let --out FILE.toml copy them.", err=True)
+    click.echo(described.to_toml(folder))
+    click.echo(textwrap.indent(_demands(described), "# "))
 
 
 def _demands(described: "Rig") -> str:
