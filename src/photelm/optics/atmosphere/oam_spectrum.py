@@ -36,8 +36,8 @@ def oam_spectrum(fields: Array) -> tuple[Array, Array]:
 @lru_cache(maxsize=2)
 def _rings(size: int) -> tuple[Any, int]:
     """A sparse matrix from pixels to rings at the nodes of a Gauss-Legendre rule; and the points a ring."""
-    angles = next_fast_len(max(64, size))
-    nodes, widths = np.polynomial.legendre.leggauss(max(16, size // 4))
+    angles = next_fast_len(max(64, 2 * size))
+    nodes, widths = np.polynomial.legendre.leggauss(max(16, size // 3))
     radii = (nodes + 1) * size / 4
     points = np.outer(radii, np.exp(2j * np.pi * np.arange(angles) / angles)).ravel()
     areas = np.repeat(2 * np.pi * radii / angles * widths * size / 4, angles)
