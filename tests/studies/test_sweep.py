@@ -126,7 +126,7 @@ def test_a_killed_sweep_resumes(photelm, monkeypatch):
             time.sleep(0.005)
         process.kill()
     done, scored, score = len(list(Path("s/points").glob("[!.]*.json"))), [], scoring.score_together
-    monkeypatch.setattr(scoring, "score_together", lambda job: scored.extend(job) or score(job))
+    monkeypatch.setattr(scoring, "score_together", lambda job, _: scored.extend(job) or score(job))
     photelm(*command)
     assert 0 < len(scored) == 10 - done
     assert all(row["test"] for row in csv_rows("s/points.csv"))

@@ -28,7 +28,8 @@ def optics_to_tree(optics: Optics) -> dict[str, Any] | None:
     Args:
         optics: Compiled from a rig's own description, on any device.
     """
-    operator, steps = optics.operator, []
+    operator = optics.operator
+    steps: list[dict[str, Any]] = []
     if not isinstance(operator.sensor, SensorPlane):
         return None
     for step in operator.steps:
@@ -70,7 +71,7 @@ def optics_from_tree(tree: dict[str, Any] | None, rig: Realization, cells: Shape
         modulator = Modulator(panel, *tree["tiling"])
     steps: list[Step] = []
     for stored in tree["steps"]:
-        parts = {name: tuple(part) if isinstance(part, list) else part for name, part in stored.items()}
+        parts: Any = {name: tuple(part) if isinstance(part, list) else part for name, part in stored.items()}
         kind = str(parts.pop("kind"))
         if kind == "Reflection":
             steps.append(Reflection(partial(panel.reflection, mask=np.asarray(panel.trainable_mask.value))))
