@@ -32,9 +32,8 @@ def inverse_at(matrix: Array, penalty: float) -> Callable[[Array], Array] | None
 
     def times(columns: Array) -> Array:
         size = np.abs(columns).max() or 1.0
-        return np.asarray(lapack.spotrs(factor, (columns / size).astype(np.float32), lower=True)[0], float) * (
-            size / unit
-        )
+        solved, _ = lapack.spotrs(factor, (columns / size).astype(np.float32), lower=True)
+        return np.asarray(solved.astype(float) * (size / unit))
 
     return None if failed else times
 

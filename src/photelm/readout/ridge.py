@@ -120,7 +120,7 @@ class RidgeProblem:
     def is_large(self) -> bool:
         """Whether one factorization and some products are much quicker than reducing the matrix for all penalties."""
         size, n_targets = self.right.shape
-        return isinstance(self.matrix, np.ndarray) and size >= max(LEAST_LARGE, SIZE_PER_TARGET * n_targets)
+        return isinstance(self.matrix, np.ndarray) and int(size) >= max(LEAST_LARGE, SIZE_PER_TARGET * int(n_targets))
 
     def solve(self, penalties: Array, pole: float | None = None) -> tuple[Array, Array]:
         """Weights (penalties, features, targets) and intercepts (penalties, targets), for unscaled X, in NumPy.

@@ -99,7 +99,8 @@ class LitPixels:
         """
         levels: Array = self.mask if mask is None else self.slm.gray(mask * self._depth)
         levels = spread(levels[None], *self.block_of)[0]
-        return levels + like(levels, self.carrier) if self.carrier.any() else levels
+        total: Array = levels + like(levels, self.carrier) if self.carrier.any() else levels
+        return total
 
     def hologram(self, patterns: Array, mask: Array | None = None) -> Array:
         """(batch, rows, columns) the gray levels that show some patterns.

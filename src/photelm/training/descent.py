@@ -90,7 +90,7 @@ def descend(
     per_check = math.ceil(epochs * len(rows) / size / n_checks)
     total = n_checks * per_check
 
-    put = learner.device.put
+    put: Callable[[Array], Any] = learner.device.put
     values = {name: put(np.array(own.value, np.float32)) for name, own in learner.trainables.items()}
     head = _Head(problem, rows, learner)
     groups = [{"params": [values[name].requires_grad_()], "lr": own.step} for name, own in learner.trainables.items()]
@@ -144,7 +144,8 @@ class _Head:
     """A linear readout that is trained along. It stands in for the ridge solve at the end."""
 
     def __init__(self, problem: Problem, rows: Array, learner: Learner) -> None:
-        self._put, self._are_labels = learner.device.put, problem.are_labels
+        self._put: Callable[[Array], Any] = learner.device.put
+        self._are_labels = problem.are_labels
         targets = problem.dataset.targets
         self._weights = np.ones(len(targets), np.float32)
         if problem.classes is None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -63,7 +64,7 @@ class DifferentiableOptics:
             steps = _merged_around(steps, recipes)
             # A fixed screen on the SLM's own pixels, such as its aberration, can be folded in too.
             screens = [own for own in steps[:1] if isinstance(own, Screen) and id(own) not in recipes]
-            shape, first = (1, *panel.illumination.shape), steps[len(screens)]
+            shape, first = (1, panel.axes[0].count, panel.axes[1].count), steps[len(screens)]
             self.launch, self.cost = partial(self._pixel_by_pixel, panel), 200 * math.prod(shape)
             is_additive = panel.slm.adds_gray_levels and not panel.slm.bends
             if is_additive and isinstance(first, Separable) and id(first) not in recipes:
@@ -234,7 +235,7 @@ class FoldedMask:
             patterns: (batch, *cells) from 0 to 1, or complex.
             values: They hold the mask.
         """
-        matrix = self._matrix(values[MASK])
+        matrix: Any = self._matrix(values[MASK])
         if self.damped is not None and has_gradient(matrix):
             left, right = self.damped
             matrix.register_hook(lambda gradient: gradient - left @ (right @ gradient))

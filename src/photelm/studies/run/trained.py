@@ -106,7 +106,8 @@ def examine(trained: "TrainedOptics", model: Model, problem: Problem, inputs: In
 
 def _pictures(trained: "TrainedOptics") -> dict[str, Array]:
     """Of the SLM's mask, only the active area."""
-    rig, pictures = trained.rig, {}
+    rig = trained.rig
+    pictures: dict[str, Array] = {}
     for name in trained.descent.values.keys() & rig.arrays.keys():
         part = name.partition("/")[0]
         if part != "embedding":
