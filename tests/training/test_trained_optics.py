@@ -12,8 +12,9 @@ pytest.importorskip("torch")
 
 import photelm
 from photelm import PhotelmError, PhotonicClassifier, PhotonicRegressor, Rig
-from photelm.data import load_dataset
+from photelm.data import Dataset, load_dataset
 from photelm.evaluation import Inputs, pose_problems
+from photelm.evaluation.seen import having_seen
 from photelm.simulation import Reference
 from photelm.training.optics import forget, train_optics
 
@@ -62,6 +63,19 @@ def test_a_trained_rig_is_never_tested_on_what_it_has_seen(trained):
     assert again.score.value == pytest.approx(result.score.value, abs=0.01)
     with pytest.raises(PhotelmError, match="trained on 1,437 of the 1,797"):
         photelm.run("digits", result.rig, folds=3)
+
+
+def test_a_rig_knows_its_training_file_without_the_test_file_and_says_when_data_is_unknown():
+    digits = load_dataset("digits")
+    train = np.flatnonzero(~digits.is_test)
+    rig = having_seen(RIG, digits, train)
+    alone = Dataset("train", digits.samples[train], digits.targets[train])
+    with pytest.raises(PhotelmError, match="trained on 1,437 of the 1,437"):
+        pose_problems(alone, rigs=[rig])
+    part = Dataset("part", digits.samples[:300], digits.targets[:300])
+    for dataset, own, is_unknown in ((part, rig, True), (digits, rig, False), (part, RIG, False)):
+        notes = pose_problems(dataset, rigs=[own])[0].dataset.notes
+        assert any("another data set" in note for note in notes) == is_unknown
 
 
 def test_a_trained_result_opens_and_predicts_without_pytorch(trained):

@@ -1,6 +1,6 @@
 """What is to be learned: samples and targets, divided so that a score on them can be trusted."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -160,7 +160,7 @@ def pose_problems(
     checksums: Array | None = None,
     blocks: Array | None = None,
     read: Callable[[Array], Array] | None = None,
-    rigs: Iterable[Rig] = (),
+    rigs: Sequence[Rig] = (),
 ) -> list[Problem]:
     """Check a data set for leaks and divide it: into one problem, or into one for each fold.
 
@@ -185,7 +185,7 @@ def pose_problems(
             raise PhotelmError("the rig's optics was trained on samples of every group. Train it with this --group.")
         splits = [replace(splits[0], description=seen.DESCRIPTION)]
     task, reason = dataset.resolve_task()
-    notes = list(dataset.notes)
+    notes = [*dataset.notes, *seen.notes_on_unknown(given, rigs)]
     if dataset.task is None:
         notes.append(f"Taken as a {task}, since {reason}; --task overrides that.")
     if task == "classification":

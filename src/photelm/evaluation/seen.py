@@ -19,14 +19,33 @@ DESCRIPTION = "the samples that the optics was not trained on"
 def having_seen(rig: Rig, dataset: Dataset, rows: Array) -> Rig:
     """The rig with one bit for each sample, under a checksum of the whole data set. No sample can be read from that.
 
+    If the test samples were given separately, both parts are remembered on their own too.
+
     Args:
         rig: It has just been trained.
         dataset: All samples, in any order.
         rows: Those that the training used.
     """
-    name, order = _identity(dataset)
-    seen = np.isin(order, rows) | rig.arrays.get(name, False)
-    return rig.with_arrays({name: seen})
+    seen = _seen_by([rig], dataset)
+    seen[rows] = True
+    return rig.with_arrays({name: seen[order] for name, order in _identities(dataset).items()})
+
+
+def notes_on_unknown(dataset: Dataset, rigs: Iterable[Rig]) -> list[str]:
+    """A warning if a trained rig cannot tell whether it has seen these samples.
+
+    Args:
+        dataset: The samples and their targets.
+        rigs: Those that will be scored.
+    """
+    trained = [rig for rig in rigs if rig.arrays_of(SEEN)]
+    names = set(_identities(dataset)) if trained else set()
+    if all(names & rig.arrays.keys() for rig in trained):
+        return []
+    return [
+        "The rig's optics was trained on another data set, or on another version of this one. "
+        "If the two share samples, this score is too high."
+    ]
 
 
 def tested_on_unseen(dataset: Dataset, rigs: Iterable[Rig], folds: int | None) -> Dataset:
@@ -40,10 +59,7 @@ def tested_on_unseen(dataset: Dataset, rigs: Iterable[Rig], folds: int | None) -
     trained = [rig for rig in rigs if rig.arrays_of(SEEN)]
     if not trained:
         return dataset
-    name, order = _identity(dataset)
-    seen = np.zeros(len(order), bool)
-    for rig in trained:
-        seen[order] |= rig.arrays.get(name, False)
+    seen = _seen_by(trained, dataset)
     has_fair_test = dataset.is_test is not None and not seen[dataset.is_test].any()
     if not seen.any() or (has_fair_test and folds is None):
         return dataset
@@ -56,8 +72,20 @@ def tested_on_unseen(dataset: Dataset, rigs: Iterable[Rig], folds: int | None) -
     return replace(dataset, is_test=~seen)
 
 
-def _identity(dataset: Dataset) -> tuple[str, Array]:
-    """The name of the data set's array in a rig, and the rows in an order that any shuffle of them shares."""
+def _seen_by(rigs: list[Rig], dataset: Dataset) -> Array:
+    """(samples,) whether any of the rigs remembers a sample."""
+    seen = np.zeros(len(dataset.targets), bool)
+    for name, order in _identities(dataset).items():
+        for rig in rigs:
+            seen[order] |= rig.arrays.get(name, False)
+    return seen
+
+
+def _identities(dataset: Dataset) -> dict[str, Array]:
+    """For the data set and each given part, its array's name in a rig, and its rows in an order that shuffles share."""
     digests = sample_digests(dataset.samples)
     order = np.argsort(digests, kind="stable")
-    return f"{SEEN}/{hashlib.sha256(digests[order].tobytes()).hexdigest()[:16]}", order
+    parts = [order]
+    if dataset.is_test is not None:
+        parts += [order[dataset.is_test[order]], order[~dataset.is_test[order]]]
+    return {f"{SEEN}/{hashlib.sha256(digests[rows].tobytes()).hexdigest()[:16]}": rows for rows in parts}
