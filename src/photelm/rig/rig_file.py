@@ -15,7 +15,7 @@ from photelm.common.spec import UNSET_WORDS, Spec, TypedWord, as_typed, means_un
 from photelm.common.units import Quantity
 
 FORMAT = 2
-"""Format 2 adds the key `arrays`. A rig without arrays is still written as format 1."""
+"""Format 2 adds the key `arrays`, and many fields whose defaults leave a rig of format 1 as it was."""
 # How None is written where the word would be ambiguous, and how text is written that could pass for None.
 _NONE, _TEXT = "$none", "$text"
 _COMMENT_COLUMN = 32
@@ -106,7 +106,7 @@ def write(rig: Spec, fields: dict[str, Any]) -> str:
         fields: Its values, as `Rig.to_dict` gives them.
     """
     document = tomlkit.document()
-    document.add("format", FORMAT if "arrays" in fields else 1)
+    document.add("format", FORMAT)
     for key, value in rig:
         if isinstance(value, Spec):
             document.add(key, _table(value, fields[key]))

@@ -21,7 +21,8 @@ def measure_phases(station: Station, values: Array, progress: Progress = no_prog
     writer, slm = station.writer, station.rig.slm
     background = writer.values(writer.hologram(random_patterns(station, 1)[0]))
     rows, columns = np.indices(background.shape)
-    side = max(1, min(background.shape) // 28)
+    # Crosstalk gives the pixels at a patch's edge other phases, so they must be a small part of it.
+    side = max(1, min(background.shape) // 28, min(16, min(background.shape) // 6))
     chosen = np.random.default_rng(0).random(background.shape)[rows // side, columns // side] < 0.5
     if slm.carrier_period:  # stripes at the carrier's period reach the first order
         chosen &= columns % slm.carrier_period < slm.carrier_period / 2
