@@ -87,6 +87,22 @@ def test_a_record_reads_alike_from_netcdf_a_table_and_a_data_frame(tmp_path):
         read_record(frame.assign(Cn2_3m=-14), None, None)
 
 
+@pytest.mark.parametrize(
+    ("name", "speed"), [("Wind speed (km/h)", 10), ("wind_kt", 18.52), ("Wind [mph]", 16.09344), ("WS_ms", 36)]
+)
+def test_a_loggers_record_keeps_its_wind_unit_and_loses_its_gaps(tmp_path, name, speed):
+    path = tmp_path / "log.csv"
+    path.write_text(f"Cn2,window_temp,{name}\n1e-15,20,36\nERR,20,36\n--,20,36\n2e-15,20,36\n")
+    record = read_record(path, None, None)
+    assert record.cn2 / 1e-15 == pytest.approx([1, 2])
+    assert record.wind == pytest.approx([speed, speed])
+    path.write_text("Cn2;wind\n1,5e-15;3\nERR;3\n2,5e-15;3\n")
+    assert read_record(path, None, None).cn2 / 1e-15 == pytest.approx([1.5, 2.5])
+    path.write_text("Cn2,wind\n1e-15,3\n<1e-17,3\n2e-15,3\n")
+    with pytest.raises(PhotelmError, match="<1e-17"):
+        read_record(path, None, None)
+
+
 def test_availability_counts_the_time_below_the_crossing():
     levels = [
         SimpleNamespace(

@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 
 _STRENGTHS = 7
 _MOST_CN2 = 1e-9  # m^(-2/3); more is no air
+_WIND = r"^(?!.*(dir|gust|window|chill)).*(wind|spd|speed)|^ws(ms|kmh|mph|kts?)?$"
+_WIND_UNITS = {  # how a unit is written, and its size in m/s
+    "km/h": (r"km ?/? ?hr?|kph", 1 / 3.6),
+    "knots": (r"knots?|kts?|kn", 1852 / 3600),
+    "mph": (r"mph", 0.44704),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +77,7 @@ def read_record(source: "str | Path | pd.DataFrame", cn2_column: str | None, win
         wind_column: Its name; by default the one that reads like a wind speed, if there is one.
     """
     notes: list[str] = []
+    units: dict[str, str] = {}
     if not isinstance(source, str | Path):
         where, names = "the record", list(map(str, source.columns))
         column = source.set_axis(names, axis=1).__getitem__
@@ -81,12 +88,14 @@ def read_record(source: "str | Path | pd.DataFrame", cn2_column: str | None, win
         if not path.is_file():
             raise PhotelmError(f"there is no file {path}.")
         if path.suffix.lower() in (".nc", ".cdf"):
-            variables = _netcdf_variables(path)
+            variables, units = _netcdf_variables(path)
             names, column = list(variables), variables.__getitem__
         else:
             from photelm.data.tables.table import read_table
 
             table = read_table(path, sheet or None, has_header=True)
+            # A cell without any digit, such as a logger's "ERR", is a gap.
+            table.cells = table.cells.replace(r"^\D+$", "", regex=True)
             names, column, notes = table.names, table.typed, table.notes
 
     cn2_name = _chosen(names, cn2_column, r"cn2", where, "--cn2-column")
@@ -95,16 +104,20 @@ def read_record(source: "str | Path | pd.DataFrame", cn2_column: str | None, win
     cn2 = _numbers(column(cn2_name), cn2_name, where)
     known = cn2 > 0
     if not known.any() or np.median(cn2[known]) > _MOST_CN2:
-        raise PhotelmError(f"{cn2_name!r} of {where} must hold Cn2 in m^(-2/3), such as 1e-14, and not its logarithm.")
+        raise PhotelmError(
+            f"{cn2_name!r} of {where} must hold Cn2 in m^(-2/3), such as 1e-14, not a multiple or a logarithm."
+        )
     known &= cn2 <= _MOST_CN2
     if not known.all():
         notes.append(f"Left out for want of a plausible Cn2: {(~known).sum():,} of the {len(cn2):,} rows of {where}.")
-    wind_name = _chosen(names, wind_column, r"^(?!.*(dir|gust)).*(wind|spd|speed)", where, "--wind-column")
+    wind_name = _chosen(names, wind_column, _WIND, where, "--wind-column")
     wind = np.full(len(cn2), np.nan) if wind_name is None else _numbers(column(wind_name), wind_name, where)
     if len(wind) != len(cn2):
         raise PhotelmError(f"{wind_name!r} and {cn2_name!r} of {where} differ in length. Check --wind-column.")
     if wind_name is not None:
-        notes.append(f"The wind is {wind_name!r}, taken to be in m/s and across the path.")
+        unit, size = _wind_unit(units.get(wind_name) or wind_name)
+        wind = wind * size
+        notes.append(f"The wind is {wind_name!r}, taken to be in {unit} and across the path.")
     return Record(cn2[known], wind[known], notes)
 
 
@@ -145,7 +158,16 @@ def availability(record: Record, cn2s: Sequence[Any], levels: Sequence[Level], e
     return Availability(error_rate, shares, len(measured), float(1 - within.mean()), times, record.notes)
 
 
-def _netcdf_variables(path: Path) -> dict[str, Array]:
+def _wind_unit(label: str) -> tuple[str, float]:
+    """The unit that a label such as "Wind (km/h)" states, or else m/s, and its size in m/s."""
+    for unit, (written, size) in _WIND_UNITS.items():
+        if re.search(rf"(?<![a-z])({written})(?![a-z])", label.lower()):
+            return unit, size
+    return "m/s", 1.0
+
+
+def _netcdf_variables(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
+    """Each series by its name, and its stated unit, which may be empty."""
     from scipy.io import netcdf_file
 
     try:
@@ -153,8 +175,10 @@ def _netcdf_variables(path: Path) -> dict[str, Array]:
             series = {
                 name: own for name, own in netcdf.variables.items() if len(own.shape) == 1 and own.typecode() != "c"
             }
-            return {name: np.ma.filled(own[:].astype(float), np.nan) for name, own in series.items()}
-    except (TypeError, ValueError, IndexError, KeyError):
+            values = {name: np.ma.filled(own[:].astype(float), np.nan) for name, own in series.items()}
+            units = {name: getattr(own, "units", b"").decode("latin-1") for name, own in series.items()}
+            return values, units
+    except (TypeError, ValueError, IndexError, KeyError, AttributeError):
         raise PhotelmError(
             f"{path.name} is damaged, or is no classic NetCDF file. Convert NetCDF-4 with `nccopy -k classic`."
         ) from None
@@ -172,5 +196,5 @@ def _chosen(names: list[str], given: str | None, pattern: str, where: str, optio
 def _numbers(values: Any, name: str, where: str) -> Array:
     try:
         return np.asarray(values.astype(float))
-    except (TypeError, ValueError):
-        raise PhotelmError(f"{name!r} of {where} must hold numbers.") from None
+    except (TypeError, ValueError) as cause:
+        raise PhotelmError(f"{name!r} of {where} must hold numbers: {cause}.") from None

@@ -10,7 +10,7 @@ from photelm.studies.link import figures
 from photelm.studies.link.availability import Availability
 from photelm.studies.link.coding import Decoding
 from photelm.studies.link.fading import Fading
-from photelm.studies.link.masks import ASSUMED
+from photelm.studies.link.masks import ASSUMED, PHOTONS
 from photelm.studies.link.methods import METHODS, RECEIVERS, lead
 from photelm.studies.link.plates import DESIGNS, Training
 from photelm.studies.link.result import LinkResult
@@ -168,9 +168,13 @@ def _receiver_table(result: LinkResult) -> Table:
             facts[f"Lead at Strehl 0.5 to 0.1 over: {METHODS[baseline].lower()}"] = f"{margin.in_points()} points"
     separate, pooled = (result.reliability(method)[1] for method in RECEIVERS)
     facts["Calibration error"] = f"{separate:.3f}; {pooled:.3f} with one readout"
-    facts["Light"] = f"{light.photons_per_symbol:.2g} photons per symbol, {light.on_camera:.1%} of them on the camera"
+    sent = f"{light.photons_per_symbol:.2g} photons per symbol"
+    facts["Light"] = f"{sent}, {100 * light.on_camera:.3g}% of them on the camera"
     best, digital = max(masks.accuracies[8]), result.accuracy("receiver_pooled")
-    facts["With masks and photodiodes"] = f"{best:.1%} right over all strengths, against {digital:.1%}"
+    facts["With masks and photodiodes"] = (
+        f"At best {best:.1%} right over all strengths, with any light up to {PHOTONS[-1]:.0e} photons, "
+        f"picked on the test frames. The camera gets {digital:.1%} right with {sent}"
+    )
     nanojoules, nanoseconds = 1e9 * masks.energy, 1e9 * masks.latency
     facts["Per decision, estimated"] = f"{masks.photons:.0e} photons, {nanojoules:.2g} nJ, {nanoseconds:.2g} ns"
     return Table("The receiver", list(facts.items()))

@@ -107,7 +107,7 @@ def link(
         record: A table or NetCDF file of measured Cn2 and wind. It adds each receiver's availability, and sets
             the strengths unless you do. In Python also a data frame.
         cn2_column: The name of Cn2 in that record, if it is not plain.
-        wind_column: Likewise for the wind speed, in m/s.
+        wind_column: Likewise for the wind speed, in m/s unless its name says km/h, knots or mph.
         error_rate: The share of wrong symbols, before error correction, up to which a receiver is available.
         rig: The receiver, as a preset or a TOML file. The preset `link` gets an objective that suits the
             arriving light, unless you set one. In Python also a `Rig`, which is used as it is.

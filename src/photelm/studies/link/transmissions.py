@@ -57,8 +57,10 @@ class Transmissions:
     seed: int
 
     def __post_init__(self) -> None:
-        if self.screens < 10 or not self.r0s or not min(self.r0s) > 0:
-            raise PhotelmError("a link needs at least 10 screens, and at least one strength with r0 above 0.")
+        if self.screens < 10:
+            raise PhotelmError(f"a link needs at least 10 screens, not {self.screens}.")
+        if not self.r0s or not min(self.r0s) > 0:
+            raise PhotelmError("a link needs at least one strength, and each must have an r0 above 0.")
         if not 0 <= self.seed < 2**63:
             raise PhotelmError(f"the seed must be a whole number of at least 0, not {self.seed}.")
         most = _MOST_FRAMES // (len(self.r0s) * len(self.channel.modes))
