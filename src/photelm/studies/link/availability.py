@@ -95,7 +95,8 @@ def read_record(source: "str | Path | pd.DataFrame", cn2_column: str | None, win
 
             table = read_table(path, sheet or None, has_header=True)
             # A cell without any digit, such as a logger's "ERR", is a gap.
-            table.cells = table.cells.replace(r"^\D+$", "", regex=True)
+            for name in table.cells.select_dtypes(["object", "string"]):
+                table.cells[name] = table.cells[name].replace(r"^\D+$", "", regex=True)
             names, column, notes = table.names, table.typed, table.notes
 
     cn2_name = _chosen(names, cn2_column, r"cn2", where, "--cn2-column")
