@@ -129,7 +129,7 @@ def test_a_bench_that_does_not_match_is_refused_with_its_cause(faults, cause, si
 
 def test_drift_stops_a_prediction_and_the_same_call_resumes(simulated, tested, tmp_path):
     out, drifting = tmp_path / "answers.csv", Table(aligned=True, drift=30.0, drift_after=130)
-    with pytest.raises(PhotelmError, match=r"has drifted.*shifted by") as stop:
+    with pytest.raises(PhotelmError, match=r"has drifted.*shifted by.*needs another --out") as stop:
         photelm.predict(simulated, tested[0], out, bench=drifting.bench_file(tmp_path), **QUIET)
     kept = csv_rows(out)
     assert len(kept) == len(stop.value.answers) == 80

@@ -59,8 +59,8 @@ class Placement(Spec):
         return np.asarray(columns + self.shift[1] + 1j * (rows + self.shift[0]))
 
     def __str__(self) -> str:
-        words = "shifted by [{:.1f}, {:.1f}] pixels".format(*self.shift)
-        words += f", turned by {self.rotation:.2f} degrees, scaled by {self.scale:.3f}"
+        words = "shifted by [{:z.1f}, {:z.1f}] pixels".format(*self.shift)
+        words += f", turned by {self.rotation:z.2f} degrees, scaled by {self.scale:.3f}"
         if self.flip_rows:
             words += ", upside down"
         if self.flip_columns:

@@ -94,7 +94,7 @@ class LivePrediction:
                 self._keep()
                 message += f" The first {len(self._scores):,} of {len(rows):,} answers passed the probes."
             if self._scores and self._journal:
-                message += " They are kept, and the same command resumes."
+                message += " They are kept, and the same command resumes. Another model needs another --out."
             error = PhotelmError(message)
             vars(error)["answers"] = pd.DataFrame(self.columns() if self._scores else {})
             raise error from None
