@@ -194,7 +194,8 @@ def test_a_run_at_work_is_left_alone_and_keeps_its_result(tmp_path):
 @pytest.mark.parametrize("own_rig", [False, True])
 def test_a_result_of_format_1_is_replaced_without_the_users_files(tmp_path, own_rig):
     rig = Rig.load(STORED / "rig.toml")
-    summary = {"format": 1, "simulated": True, "readout": {}, "rig": rig.to_dict()}
+    summary = {"format": 1, "simulated": True, "readout": {}}
+    summary["rig"] = {key: value for key, value in rig.to_dict().items() if key not in ("tolerances", "for_color")}
     mine = {"figures/mine.svg": "<svg/>", "figures/mine.csv": "mine", "points.csv": "mine", "excerpt.npz": "edited"}
     put(tmp_path, {"rig.toml": (STORED / "rig.toml").read_text(), "model.npz": "old", "test-predictions.csv": "old"})
     put(tmp_path, {"figures/b.svg": "old", "figures/b.csv": "old", "result.json": json.dumps(summary)})
@@ -244,7 +245,7 @@ def test_predict_writes_what_the_name_says_and_replaces_only_predictions(photelm
     for _ in range(2):
         photelm(*command, "p.tsv")
     assert Path("p.tsv").read_text().startswith("prediction\tp(no)\tp(yes)\n")
-    assert ".csv or .tsv" in photelm("predict", "missing", "new.csv", "--out", "p.xlsx", fails=True).err
+    assert ".csv or .tsv" in photelm(*command, "p.xlsx", fails=True).err
     for text in ("size,color\n1,red\n", "prediction,p(no),my remark\nno,1,checked\n", "\xff\x00"):
         Path("mine.csv").write_text(text, encoding="latin-1")
         assert "did not write" in photelm(*command, "mine.csv", fails=True).err

@@ -4,7 +4,6 @@ import pytest
 from sklearn.datasets import load_digits
 
 import photelm
-from photelm.cli.rig import rig as rig_command
 from photelm.common.errors import PhotelmError
 from photelm.rig import Rig, catalog
 from photelm.simulation.demands import Demands, light_efficiency
@@ -26,9 +25,9 @@ def test_a_square_in_a_round_beam_gets_two_over_pi_of_the_light():
     assert light_efficiency(rig) == pytest.approx(0.6366, abs=0.002)
 
 
-def test_rig_states_its_demands_and_stays_a_rig_file(capsys):
-    rig_command("dmd", slm="vialux-v-7001", camera="basler-aca640-750um", settings=["slm.active_area=[56,56]"])
-    text = capsys.readouterr().out
+def test_rig_states_its_demands_and_stays_a_rig_file(photelm):
+    devices = ("--slm", "vialux-v-7001", "--camera", "basler-aca640-750um")
+    text = photelm("rig", "dmd", *devices, "--set", "slm.active_area=[56,56]").out
     assert "Frames a second: at most 751 (vialux-v-7001 allows 22,727" in text
     rig = Rig.from_toml(text)
     assert (rig.slm.pixels, rig.camera.pixels, rig.camera.n_features) == ((768, 1024), (192, 192), 4096)
@@ -38,15 +37,14 @@ def test_rig_states_its_demands_and_stays_a_rig_file(capsys):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"slm": "ti-dlp6500"}, "another kind of SLM"),
-        ({"camera": "basler"}, "not in the catalog"),
-        ({"camera": "basler-aca1920-155um", "features": 10**6}, "smaller pixels"),
-        ({"camera": "basler-aca640-750um", "settings": ["camera.pixels=[500,500]"]}, r"has \[480, 640\]"),
+        ("--slm ti-dlp6500", "another kind of SLM"),
+        ("--camera basler", "not in the catalog"),
+        ("--camera basler-aca1920-155um --features 1000000", "smaller pixels"),
+        ("--camera basler-aca640-750um --set camera.pixels=[500,500]", "has [480, 640]"),
     ],
 )
-def test_a_rig_that_does_not_fit_its_devices_is_refused(options, cause):
-    with pytest.raises(PhotelmError, match=cause):
-        rig_command("scattering", **options)
+def test_a_rig_that_does_not_fit_its_devices_is_refused(photelm, options, cause):
+    assert cause in photelm("rig", "scattering", *options.split(), fails=True).err
 
 
 def test_ranges_are_rounded_to_parts_and_listed_parts_are_kept():

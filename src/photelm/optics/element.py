@@ -44,6 +44,11 @@ class Element(Part):
         return self.path_length
 
     @property
+    def pupil_diameter(self) -> float | None:
+        """For a clear opening that can be a rig's pupil, the diameter in m of the circle around it."""
+        return None
+
+    @property
     def copies_made(self) -> Shape:
         """(rows, columns) of the copies of the pattern that it lays side by side."""
         return 1, 1

@@ -16,7 +16,7 @@ from photelm.optics.engine.trainable import Trainable
 from photelm.optics.parts import mirrors
 from photelm.rig import Realization
 
-_MASK_STEP = 0.4  # rad
+_MASK_STEP = 0.2  # rad
 
 
 class LitPixels:

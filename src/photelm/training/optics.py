@@ -30,7 +30,7 @@ _FAINTEST = 0.2  # of the strongest mode's amplitude. Training drops fainter mod
 _ELECTRONS = 2500  # per feature, on average, unless the rig fixes its exposure
 _LIGHT_REWARD = 0.01  # loss that is saved by e times the light
 _BUDGET = 1.5e12  # complex multiplications in the forward passes of a training whose length is not given
-_MOST_STEPS = 5000
+_MOST_STEPS = 3600
 # In units of the tolerances. The aligned bench comes first; the others meet each error with both signs of each other.
 _BENCHES = [(0, 0, 0, 0), *((y, x, z, y * x * z) for y in (-1, 1) for x in (-1, 1) for z in (-1, 1))]
 

@@ -34,6 +34,10 @@ class Lens(Element):
     def facts(self) -> list[str]:
         return [f"f = {with_unit(self.focal_length)}"]
 
+    @property
+    def pupil_diameter(self) -> float | None:
+        return self.diameter
+
     def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
         if self.diameter is not None:
             path = Iris(diameter=self.diameter).trace(path, {})

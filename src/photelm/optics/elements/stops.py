@@ -29,6 +29,10 @@ class Iris(Element):
     def facts(self) -> list[str]:
         return [with_unit(self.diameter), self.shape]
 
+    @property
+    def pupil_diameter(self) -> float | None:
+        return self.diameter * (math.sqrt(2) if self.shape == "square" else 1)
+
     def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
         corner = [section.reach + abs(shift) for section, shift in zip(path.sections, self.offset, strict=True)]
         if self.diameter / 2 >= (math.hypot(*corner) if self.shape == "round" else max(corner)):

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from photelm.common.errors import PhotelmError
-from photelm.optics import Fiber
 from photelm.rig import catalog
 from photelm.studies.design.spaces import Family, Span, field_value
 
@@ -27,11 +26,11 @@ def to_catalog(family: Family, settings: Mapping[str, Any]) -> dict[str, Any]:
             rounded |= _nearest({key: settings[key]}, spans, lenses, "lens")
     for fiber in family.rig.elements:
         keys = [f"{fiber.name}.{field}" for field in _FIBER_FIELDS]
-        if isinstance(fiber, Fiber) and spans.keys() & keys:
+        if {*_FIBER_FIELDS, "profile"} <= dict(fiber).keys() and spans.keys() & keys:
             wanted = {key: settings.get(key, field_value(family.rig, key)) for key in keys}
             # A core comes with its own aperture, so the other field follows unless the user has set it.
             held = {key: Span(wanted[key], wanted[key]) for key in keys if key in family.fixed or key in settings}
-            profile = settings.get(f"{fiber.name}.profile", fiber.profile)
+            profile = settings.get(f"{fiber.name}.profile", dict(fiber)["profile"])
             rounded |= _nearest(wanted, held | spans, catalog.fibers(profile), f"{profile}-index fiber")
     return rounded
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from photelm.lab.calibration.physical.light import bare_optics, sample_pitch
-from photelm.optics import Aberration, Element, Iris, Laser, Lens
+from photelm.optics import Aberration, Element, Laser
 from photelm.rig import Realization
 
 TERMS = (
@@ -74,21 +74,21 @@ class Unknowns:
         # The pupil is the last opening that cuts into the light, or else the SLM itself.
         counts = [len(path.steps) for path in optics.path_after.values()]
         cutting = [own for own, added in zip(rig.elements, np.diff(counts), strict=True) if added]
-        self._stop = next((own for own in reversed(cutting) if isinstance(own, Iris | Lens)), None)
+        self._stop = next((own for own in reversed(cutting) if own.pupil_diameter), None)
         self._plates = {ON_SLM: Aberration(name=ON_SLM, diameter=diagonal)}
-        if isinstance(stop := self._stop, Iris):
-            corners = math.sqrt(2) if stop.shape == "square" else 1
-            self._plates[IN_PUPIL] = Aberration(name=IN_PUPIL, diameter=stop.diameter * corners, offset=stop.offset)
+        stop = dict(self._stop or {})
+        if self._stop is not None:
+            center = stop.get("offset", (0.0, 0.0))
+            self._plates[IN_PUPIL] = Aberration(name=IN_PUPIL, diameter=self._stop.pupil_diameter, offset=center)
+        self._stop_moves = {"diameter", "offset"} <= stop.keys()  # as an iris does, and a lens's rim does not
+        if self._stop_moves:
+            size = stop["diameter"]
             self.all += [
-                Unknown("iris diameter", stop.diameter, 0.1 * stop.diameter, "m", low=0.5 * stop.diameter),
-                Unknown("iris offset along y", stop.offset[0], 0.1 * stop.diameter, "m"),
-                Unknown("iris offset along x", stop.offset[1], 0.1 * stop.diameter, "m"),
+                Unknown("iris diameter", size, 0.1 * size, "m", low=0.5 * size),
+                Unknown("iris offset along y", stop["offset"][0], 0.1 * size, "m"),
+                Unknown("iris offset along x", stop["offset"][1], 0.1 * size, "m"),
             ]
-        elif stop is not None:
-            self._plates[IN_PUPIL] = Aberration(name=IN_PUPIL, diameter=stop.diameter)
-        self._plates |= {
-            own.name: own for own in rig.elements if isinstance(own, Aberration) and own.name in self._plates
-        }
+        self._plates |= {own.name: Aberration(**dict(own)) for own in rig.elements if own.name in self._plates}
         for name, plate in self._plates.items():
             for number, value in enumerate(_padded(plate.zernike, len(TERMS))):
                 if number or name != list(self._plates)[-1]:  # in the pupil, defocus is the camera's
@@ -142,7 +142,7 @@ class Unknowns:
         }
         elements: list[Element] = [plates[ON_SLM]]
         for element in rig.elements:
-            if element is self._stop and isinstance(element, Iris):
+            if element is self._stop and self._stop_moves:
                 elements.append(
                     element.model_copy(update={"diameter": values["iris diameter"], "offset": offset("iris")})
                 )

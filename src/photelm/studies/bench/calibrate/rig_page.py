@@ -82,7 +82,7 @@ def _main_findings(result: RigResult) -> list[tuple[str, str]]:
 
 
 def _plates(result: RigResult) -> list[Aberration]:
-    return [own for own in result.rig.elements if isinstance(own, Aberration) and own.name in (ON_SLM, IN_PUPIL)]
+    return [Aberration(**dict(own)) for own in result.rig.elements if own.name in (ON_SLM, IN_PUPIL)]
 
 
 def _place(plate: Aberration) -> str:
