@@ -17,10 +17,10 @@ from photelm.training.misalignment import misaligned
 if TYPE_CHECKING:
     from photelm.training.optics import TrainedOptics
 
-_MOST_TESTED, _MOST_TRAINED, _MOST_VALUES = 2000, 8000, 4_000_000
+_MOST_TESTED, _MOST_TRAINED, _MOST_VALUES = 2000, 3000, 4_000_000
 _MULTIPLES = (1, 2, 4)
 _ERRORS = {"shift": (1, 1, 0, 0), "defocus": (0, 0, 1, 0), "phase scale": (0, 0, 0, 1)}
-_RANDOM_RIG, _RANDOM_COUNTS = "free-space", (64, 256, 1024, 4096)
+_RANDOM_RIG, _RANDOM_COUNTS = "free-space", (256, 1024, 4096)
 _MOST_CLASSES = 24
 
 
