@@ -1,8 +1,13 @@
+import os
 from types import SimpleNamespace
 
 import pytest
 
 from photelm.cli import main
+
+# Workers that run side by side would fight for the cores. NumPy and PyTorch read this when they are first imported.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True, scope="session")
