@@ -90,10 +90,9 @@ def descend(
     per_check = math.ceil(epochs * len(rows) / size / n_checks)
     total = n_checks * per_check
 
-    put: Callable[[Array], Any] = learner.device.put
-    values = {name: put(np.array(own.value, np.float32)) for name, own in learner.trainables.items()}
+    values = {name: _parameter(own.value, learner.device) for name, own in learner.trainables.items()}
     head = _Head(problem, rows, learner)
-    groups = [{"params": [values[name].requires_grad_()], "lr": own.step} for name, own in learner.trainables.items()]
+    groups = [{"params": [values[name]], "lr": own.step} for name, own in learner.trainables.items()]
     optimizer = torch.optim.Adam([*groups, *head.groups], eps=1e-12, fused=True)
     rates = [group["lr"] for group in optimizer.param_groups]
     tensors = [tensor for group in optimizer.param_groups for tensor in group["params"]]
@@ -144,7 +143,7 @@ class _Head:
     """A linear readout that is trained along. It stands in for the ridge solve at the end."""
 
     def __init__(self, problem: Problem, rows: Array, learner: Learner) -> None:
-        self._put: Callable[[Array], Any] = learner.device.put
+        self._put = learner.device.put
         self._are_labels = problem.are_labels
         targets = problem.dataset.targets
         self._weights = np.ones(len(targets), np.float32)
@@ -156,9 +155,9 @@ class _Head:
             counts = self._targets[rows].sum(axis=0)
             if problem.class_weights and are_uneven(counts[counts > 0]):
                 self._weights = self._targets @ (counts.mean() / counts.clip(1))
-        self._matrix = self._put(np.zeros((learner.n_features, self._targets.shape[1]), np.float32)).requires_grad_()
-        self._bias = self._put(self._targets[rows].mean(axis=0)).requires_grad_()
-        self._sharpness = self._put(np.array(2, np.float32)).requires_grad_()
+        self._matrix = _parameter(np.zeros((learner.n_features, self._targets.shape[1]), np.float32), learner.device)
+        self._bias = _parameter(self._targets[rows].mean(axis=0), learner.device)
+        self._sharpness = _parameter(np.array(2, np.float32), learner.device)
         self.groups = [
             {"params": [self._matrix], "lr": min(0.01, 1 / learner.n_features)},
             {"params": [self._bias, self._sharpness], "lr": 0.01},
@@ -206,6 +205,12 @@ def _check(
     else:
         loss = np.mean((evaluation.outputs - (targets[:, None] == classes)) ** 2) + 1 - validation
     return Check(float(epoch), float(training), float(validation), float(loss))
+
+
+def _parameter(start: Array | float, device: Device) -> Any:
+    """A new tensor that the descent may change."""
+    tensor: Any = device.put(np.array(start, np.float32))
+    return tensor.requires_grad_()
 
 
 def _copy(values: Mapping[str, Any]) -> dict[str, Any]:
