@@ -2,12 +2,14 @@ import os
 from types import SimpleNamespace
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from photelm.cli import main
 
-# Workers that run side by side would fight for the cores. NumPy and PyTorch read this when they are first imported.
+# Workers that run side by side would fight for the cores. A plugin may have loaded NumPy's BLAS already.
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    threadpool_limits(1)
 
 
 @pytest.fixture(autouse=True, scope="session")
