@@ -203,7 +203,12 @@ def _check(
     if classes is None:
         loss = np.mean((evaluation.outputs - targets.reshape(len(targets), -1)) ** 2)
     else:
-        loss = np.mean((evaluation.outputs - (targets[:, None] == classes)) ** 2) + 1 - validation
+        # The headline metric follows the sizes of all classes, test samples included, so it must not steer this.
+        is_wrong = evaluation.predicted != targets
+        _, codes, sizes = np.unique(targets, return_inverse=True, return_counts=True)
+        is_weighted = problem.class_weights and are_uneven(sizes)
+        error_rate = np.average(is_wrong, weights=1 / sizes[codes] if is_weighted else None)
+        loss = np.mean((evaluation.outputs - (targets[:, None] == classes)) ** 2) + error_rate
     return Check(float(epoch), float(training), float(validation), float(loss))
 
 
