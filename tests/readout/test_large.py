@@ -68,7 +68,7 @@ def test_a_streamed_readout_of_bytes_is_scikit_learns(monkeypatch, scaling, erro
 
     def trained(quick):
         monkeypatch.setattr(trainer, "KEPT_ROWS", 500)
-        monkeypatch.setattr(ridge, "LEAST_LARGE", 100 if quick else 10**6)
+        monkeypatch.setattr(ridge, "_LEAST_LARGE", 100 if quick else 10**6)
         own = ReadoutTrainer(scaling, as_bytes=quick)
         for rows in np.array_split(np.arange(6000), 9):
             own.add(x[rows], y[rows])
@@ -84,7 +84,7 @@ def test_a_streamed_readout_of_bytes_is_scikit_learns(monkeypatch, scaling, erro
 
 def test_validation_goes_on_downward_while_the_least_penalty_is_the_best(monkeypatch):
     monkeypatch.setattr(trainer, "KEPT_ROWS", 500)
-    monkeypatch.setattr(ridge, "LEAST_LARGE", 100)
+    monkeypatch.setattr(ridge, "_LEAST_LARGE", 100)
     x = np.random.default_rng(0).standard_normal((3000, 200)) * np.logspace(0, -3, 200)
     own = ReadoutTrainer()
     own.add(x, 1000 * x[:, -1])

@@ -1,10 +1,12 @@
 """Memory and threads."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import psutil
 from threadpoolctl import ThreadpoolController
@@ -37,9 +39,49 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def single_threaded() -> AbstractContextManager[None]:
+class _OneThread:
+    """Keeps BLAS to one thread for as long as any of Python's threads asks for that.
+
+    Attributes:
+        threads: Meanwhile, how many threads BLAS was allowed before.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self.threads = threading.Lock(), 0, 1
+
+    def __enter__(self) -> Self:
+        with self._lock:
+            if not self._users:
+                self.threads = max((own["num_threads"] for own in _blas().info()), default=psutil.cpu_count() or 1)
+                self._limit = _blas().limit(limits=1)
+            self._users += 1
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_ONE_THREAD = _OneThread()
+_THIS_THREAD = threading.local()
+
+
+def single_threaded() -> _OneThread:
     """Keep BLAS to one thread. Its others would go on spinning after a short call, and hold up the next work."""
-    limit: AbstractContextManager[None] = _blas().limit(limits=1)
+    return _ONE_THREAD
+
+
+def scipy_threads_only() -> AbstractContextManager[None]:
+    """For work that goes back and forth between SciPy's LAPACK and NumPy's products.
+
+    Each of their wheels brings a BLAS of its own. The idle threads of one would spin on the cores that the other
+    needs, which makes such work several times slower than with no threads at all.
+    """
+    paths = [library["filepath"] for library in _blas().info()]
+    numpys = [path for path in paths if {"numpy", "numpy.libs"} & set(Path(path).parts[-3:])]
+    limit: AbstractContextManager[None] = _blas().select(filepath=numpys).limit(limits=1)
     return limit
 
 
@@ -56,14 +98,12 @@ def for_each_batch(work: Callable[[slice], None], count: int, batch_size: int, t
         threaded: Whether to use several threads.
     """
     batches = [slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size)]
-    if not threaded or len(batches) == 1:
-        with single_threaded():
+    with single_threaded() as blas:
+        if not threaded or len(batches) == 1 or blas.threads == 1 or hasattr(_THIS_THREAD, "is_worker"):
             for batch in batches:
                 work(batch)
-        return
-    workers = min((library["num_threads"] for library in _blas().info()), default=psutil.cpu_count() or 1)
-    with single_threaded():
-        pool = ThreadPoolExecutor(workers)
+            return
+        pool = ThreadPoolExecutor(blas.threads, initializer=setattr, initargs=(_THIS_THREAD, "is_worker", True))
         try:
             list(pool.map(work, batches))
         finally:

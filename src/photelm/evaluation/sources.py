@@ -1,18 +1,19 @@
 """Sources of features. A readout cannot tell a simulator from a recording, or either from a baseline."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 
-from photelm.common.resources import BLOCK_VALUES
+from photelm.common.resources import BLOCK_VALUES, for_each_batch
 from photelm.common.types import Array
+from photelm.encoding.images import ImageEncoding
 from photelm.evaluation.inputs import Inputs
 from photelm.model import FeatureMap
 from photelm.readout import Scaling
-from photelm.readout.trainer import LEAST_PENALTY
+from photelm.readout.trainer import KEPT_ROWS, LEAST_PENALTY
 
 BASELINE_TITLES = {
     "constant": "Constant guess",
@@ -67,15 +68,19 @@ class FeatureSource:
         return cls(stream, n_features, scaling, penalty)
 
 
-def in_memory(features: Array, scaling: Scaling = "none", penalty: float | None = None) -> FeatureSource:
+def in_memory(
+    features: Array, scaling: Scaling = "none", penalty: float | None = None, are_bytes: bool = False
+) -> FeatureSource:
     """Features that are known already.
 
     Args:
         features: (samples, features) for every row of the data.
         scaling: Of the features.
         penalty: The ridge penalty; None to validate it.
+        are_bytes: Whether they are whole numbers from 0 to 255, in NumPy.
     """
-    return FeatureSource.reading(features.__getitem__, features.shape[1], scaling, penalty)
+    source = FeatureSource.reading(features.__getitem__, features.shape[1], scaling, penalty)
+    return replace(source, are_bytes=are_bytes)
 
 
 def simulated(
@@ -104,6 +109,8 @@ def linear(inputs: Inputs) -> FeatureSource:
     Args:
         inputs: The samples and their encoding.
     """
+    if _is_worth_bytes(inputs):
+        return _by_gray_level(inputs, np.arange(256)[:, None])
     return FeatureSource.reading(lambda rows: inputs.device.put(inputs.real_values(rows)), inputs.width)
 
 
@@ -114,12 +121,39 @@ def cos_sin(inputs: Inputs, depth: float = np.pi) -> FeatureSource:
         inputs: The samples and their encoding.
         depth: The phase of a full-scale value, in rad.
     """
+    if _is_worth_bytes(inputs):
+        angles = np.linspace(0, depth, 256)
+        parts = np.column_stack([np.cos(angles), np.sin(angles)])
+        parts -= parts.min(axis=0)
+        return _by_gray_level(inputs, np.rint(parts * 255 / (parts.max() or 1)))
 
     def read(rows: Array) -> Array:
         phases = np.float32(depth) * inputs.real_values(rows)
         return inputs.device.put(np.hstack([np.cos(phases), np.sin(phases)]))
 
     return FeatureSource.reading(read, 2 * inputs.width)
+
+
+def _is_worth_bytes(inputs: Inputs) -> bool:
+    """Whether the samples are many 8-bit images. Those lose nothing in bytes, whose sums are three times quicker."""
+    has_eight_bits = isinstance(inputs.encoding, ImageEncoding) and inputs.encoding.bits == 8
+    return has_eight_bits and inputs.device.is_numpy and len(inputs.train) > KEPT_ROWS
+
+
+def _by_gray_level(inputs: Inputs, table: Array) -> FeatureSource:
+    """Features that `table` (256, 1 or 2) gives for each value's gray level, as whole numbers up to 255."""
+    words = table.astype(np.uint8).view(f"u{table.shape[1]}").ravel()  # so that one look-up fetches a whole row
+
+    def read(rows: Array) -> Array:
+        found = np.empty((len(rows), inputs.width), words.dtype)
+
+        def look_up(some: slice) -> None:
+            found[some] = words.take((inputs.values(rows[some]) * 255 + 0.5).astype(np.uint8))
+
+        for_each_batch(look_up, len(rows), 256)
+        return found.view(np.uint8)
+
+    return replace(FeatureSource.reading(read, table.shape[1] * inputs.width), are_bytes=True)
 
 
 def random_features(inputs: Inputs, width: int, seed: int) -> FeatureSource:

@@ -1,7 +1,7 @@
 """Class probabilities from ridge scores."""
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from photelm.common.types import Array
 
@@ -29,19 +29,23 @@ def calibrate(scores: Array, one_hot: Array, start: float = 1.0, weights: Array 
     """
     # One imagined mistake among the samples keeps a perfect validation from claiming certainty.
     doubt = 2 / (len(scores) + 2)
-    truth = ((1 - doubt) * one_hot + doubt / scores.shape[1]).T
-    scores = np.ascontiguousarray(scores.T)
+    scores = np.array(scores.T, float, order="C")
+    scores -= scores.max(axis=0)  # which changes no probability, and keeps the exponentials finite
+    true_scores = (1 - doubt) * np.sum(one_hot.T * scores, axis=0) + doubt * scores.mean(axis=0)
     weights = np.ones(scores.shape[1]) if weights is None else weights
     sharpness = start
     for _ in range(50):  # Newton's method on a convex loss
-        log_chances = log_softmax(sharpness * scores, axis=0)
-        chances = np.exp(log_chances)
-        spread = scores - np.sum(chances * scores, axis=0)
-        slope = -np.sum((truth * spread) @ weights)
-        curvature = np.sum((chances * spread**2) @ weights)
+        odds = np.exp(sharpness * scores)
+        total = odds.sum(axis=0)
+        odds *= scores
+        mean = odds.sum(axis=0) / total
+        odds *= scores
+        variance = odds.sum(axis=0) / total - mean**2
+        loss = np.sum(weights * (np.log(total) - sharpness * true_scores))
+        slope, curvature = np.sum(weights * (mean - true_scores)), np.sum(weights * variance)
         step = np.clip(-slope / max(curvature, 1e-300), -sharpness / 2, sharpness)  # at most halve or double
         better = float(np.clip(sharpness + step, 1e-3, 1e6))
         if abs(better - sharpness) < 1e-3 * sharpness:
             break
         sharpness = better
-    return sharpness, float(-np.sum((truth * log_chances) @ weights) / weights.sum())
+    return sharpness, float(loss / weights.sum())

@@ -8,12 +8,14 @@ from array_api_compat import array_namespace
 from scipy.linalg import LinAlgError, cho_factor, cho_solve, eigvalsh_tridiagonal, get_lapack_funcs, lapack
 
 from photelm.common.devices import Device, as_type, like, to_numpy
+from photelm.common.resources import for_each_batch, scipy_threads_only, single_threaded
 from photelm.common.types import Array
 from photelm.readout.path import solve_near, solve_refined
 from photelm.readout.sums import Sums
 
 _SMALL_PRODUCT = 1e10  # multiplications, below which double precision costs nothing noticeable
-LEAST_LARGE, SIZE_PER_TARGET = 1500, 150
+_LEAST_LARGE, _SIZE_PER_TARGET = 1500, 150
+_LEAST_THREADED = 500  # rows of a matrix; below, threads cost more than they save
 _SINGLE_RESOLUTION = 1e-7  # the least eigenvalue, over the greatest, that single precision still resolves
 
 
@@ -42,6 +44,8 @@ class RidgeProblem:
     """In which the products were formed."""
     rows: Array | None = None
     """In the dual form, the centered and scaled X, which turns z into weights."""
+    sums: Sums | None = None
+    """In the primal form, what it was made from."""
 
     @classmethod
     def from_sums(cls, parts: list[Sums], standardize: bool) -> Self:
@@ -60,7 +64,8 @@ class RidgeProblem:
         if standardize:
             total.xx /= scale
             total.xx /= scale[:, None]
-        return cls(total.xx, total.xy / scale[:, None], total.x_mean, to_numpy(total.y_mean), scale, total.precision)
+        right = total.xy / scale[:, None]
+        return cls(total.xx, right, total.x_mean, to_numpy(total.y_mean), scale, total.precision, sums=total)
 
     @classmethod
     def from_rows(cls, x: Array, y: Array, standardize: bool) -> Self:
@@ -108,6 +113,19 @@ class RidgeProblem:
         zeros, right = xp.zeros_like(kernel[0]), like(kernel, y[~held] - y_mean)
         return RidgeProblem(kernel, right, zeros, y_mean, zeros + 1, self.precision), columns[like(kernel, held)]
 
+    def less(self, x: Array, y: Array) -> "RidgeProblem | None":
+        """For the unscaled primal form: the problem for the other rows, by subtraction. None if that will not do.
+
+        Args:
+            x: (rows, features) some of the rows.
+            y: (rows, targets) their targets.
+        """
+        if self.sums is None or self.sums.count - len(x) < x.shape[1]:  # for so few rows the dual form is better
+            return None
+        rest = self.sums.without(as_type(x, self.precision.__name__), y)
+        # If those rows made up nearly all of the sums, the difference would be mostly rounding.
+        return RidgeProblem.from_sums([rest], False) if rest.xx.trace() > self.matrix.trace() / 4 else None
+
     def typical_penalty(self, n_features: int) -> float:
         """The mean diagonal entry of X'X, at which a penalty halves the weights of uncorrelated features.
 
@@ -118,9 +136,8 @@ class RidgeProblem:
 
     @property
     def is_large(self) -> bool:
-        """Whether one factorization and some products are much quicker than reducing the matrix for all penalties."""
-        size, n_targets = self.right.shape
-        return isinstance(self.matrix, np.ndarray) and int(size) >= max(LEAST_LARGE, SIZE_PER_TARGET * int(n_targets))
+        """Whether the system is in NumPy, and `counts_as_large`."""
+        return isinstance(self.matrix, np.ndarray) and counts_as_large(*self.right.shape)
 
     def solve(self, penalties: Array, pole: float | None = None) -> tuple[Array, Array]:
         """Weights (penalties, features, targets) and intercepts (penalties, targets), for unscaled X, in NumPy.
@@ -129,24 +146,51 @@ class RidgeProblem:
             penalties: (penalties,) factors on the squared weights.
             pole: For a large system, a penalty that none of them is far below.
         """
+        with scipy_threads_only() if len(self.matrix) > _LEAST_THREADED else single_threaded():
+            solutions = self._solutions(penalties, pole)
+            if self.rows is not None:
+                solutions = _from_dual(self.rows, solutions)
+            weights = to_numpy(solutions / self.x_scale[:, None])
+            return weights, self.y_mean - to_numpy(self.x_mean) @ weights
+
+    def _solutions(self, penalties: Array, pole: float | None) -> Array:
+        """(penalties, size, targets) z for each penalty, by the quickest way that is accurate."""
         quick = None
         if self.is_large and len(penalties) == 1:
             quick = solve_refined(self.matrix, self.right, penalties[0])
         elif self.is_large and pole is not None:
             quick = solve_near(self.matrix, self.right, penalties, pole)
         if quick is not None:
-            solutions = quick.reshape(len(penalties), *self.right.shape)
-        elif not isinstance(self.matrix, np.ndarray):
-            solutions = _solve_by_eigenvectors(self.matrix, self.right, penalties)
-        elif len(penalties) == 1 or len(self.matrix) < 3:
-            solutions = np.array([_solve_one(self.matrix, self.right, penalty) for penalty in penalties])
-        else:
-            solutions = _solve_many(self.matrix, self.right, penalties, self.precision)
-        if self.rows is not None:
-            side_by_side = as_type(self.rows, "float64").T @ solutions.swapaxes(0, 1).reshape(len(self.rows), -1)
-            solutions = side_by_side.reshape(len(self.x_mean), len(penalties), -1).swapaxes(0, 1)
-        weights = to_numpy(solutions / self.x_scale[:, None])
-        return weights, self.y_mean - to_numpy(self.x_mean) @ weights
+            return quick.reshape(len(penalties), *self.right.shape)
+        if not isinstance(self.matrix, np.ndarray):
+            return _solve_by_eigenvectors(self.matrix, self.right, penalties)
+        if len(penalties) == 1 or len(self.matrix) < 3:
+            return np.array([_solve_one(self.matrix, self.right, penalty) for penalty in penalties])
+        return _solve_many(self.matrix, self.right, penalties, self.precision)
+
+
+def counts_as_large(size: int, n_targets: int) -> bool:
+    """Whether one factorization and some products are much quicker than reducing the matrix for all penalties.
+
+    Args:
+        size: The rows of the matrix.
+        n_targets: The columns of the right side.
+    """
+    return size >= max(_LEAST_LARGE, _SIZE_PER_TARGET * n_targets)
+
+
+def _from_dual(rows: Array, solutions: Array) -> Array:
+    """(penalties, features, targets) W = X'z, for `rows` X and `solutions` z (penalties, rows, targets)."""
+    xp, device = array_namespace(rows), Device.of(rows)
+    side_by_side = solutions.swapaxes(0, 1).reshape(len(rows), -1)
+    weights = xp.empty((rows.shape[1], side_by_side.shape[1]), dtype=xp.float64, device=rows.device)
+
+    def multiply(columns: slice) -> None:
+        weights[columns] = as_type(rows[:, columns], "float64").T @ side_by_side
+
+    for_each_batch(multiply, len(weights), 256 * device.batch_factor, device.is_numpy)
+    by_penalty: Array = weights.reshape(len(weights), len(solutions), -1).swapaxes(0, 1)
+    return by_penalty
 
 
 def _deviations(variance: Array, mean: Array, standardize: bool) -> Array:

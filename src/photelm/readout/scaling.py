@@ -58,10 +58,17 @@ def scaled_bytes(counts: Array, scaling: Scaling) -> Array:
         counts: (samples, features) whole numbers from 0 to 255, in NumPy.
         scaling: One that has a `byte_step`.
     """
+    if counts.dtype == np.uint8 and scaling != "sqrt":
+        return counts.copy()
     steps = np.empty(counts.shape, np.uint8)
 
     def convert(rows: slice) -> None:
-        steps[rows] = np.sqrt(counts[rows] * np.float32(255)) + 0.5 if scaling == "sqrt" else counts[rows]
+        values = counts[rows]
+        if scaling == "sqrt":
+            values = values * np.float32(255)
+            np.sqrt(values, out=values)
+            values += 0.5
+        steps[rows] = values
 
     for_each_batch(convert, len(counts), max(1, 2**17 // counts.shape[1]))
     return steps

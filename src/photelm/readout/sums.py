@@ -103,7 +103,8 @@ class Sums:
             for start in range(0, count, 256):  # in pieces that stay in the cache, and whose sums are exact
                 rows = slice(start, start + 256)
                 piece = np.ascontiguousarray(x[rows, columns])
-                panel[:, rows] = piece.T
+                for first in range(0, len(piece), 64):
+                    panel[:, start + first : start + first + 64] = piece[first : first + 64].T
                 totals[columns] += piece.astype(np.float32).T @ y_centered[rows]
             panels[columns.start], packed[columns.start] = panel, numkong.dots_pack(panel, dtype="uint8")
 
@@ -143,6 +144,21 @@ class Sums:
                 self.xx += (weight * dx[:, None]) * dx
             self.xy += other.xy
             self._shift(other.count, other.x_mean, other.y_mean)
+
+    def without(self, x: Array, y: Array) -> "Sums":
+        """New sums that lack some of these rows. It is a `merge` in which each of them counts minus once.
+
+        Args:
+            x: (rows, features) as for `add`.
+            y: (rows, targets).
+        """
+        rest = Sums(x.shape[1], y.shape[1], self.device)
+        rest.add(x, y)
+        rest.count *= -1
+        rest.xx *= -1
+        rest.xy *= -1
+        rest.merge(self)
+        return rest
 
     def _shift(self, count: int, x_mean: Array, y_mean: Array) -> None:
         """Move the means to take in more rows, and add the spread between old and new to `xy`."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from numbers import Real
 from typing import NamedTuple
 
@@ -11,17 +12,19 @@ from array_api_compat import array_namespace
 from photelm.common.devices import Device, as_type, like, to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.folds import N_FOLDS
+from photelm.common.resources import for_each_batch
 from photelm.common.types import Array
 from photelm.readout.calibration import calibrate
 from photelm.readout.class_weights import are_uneven, choose_class_weights
 from photelm.readout.fitted import HeldOut, Readout
-from photelm.readout.ridge import LEAST_LARGE, SIZE_PER_TARGET, RidgeProblem
+from photelm.readout.ridge import RidgeProblem, counts_as_large
 from photelm.readout.scaling import Scaling, byte_step, check_scaling, scale_rows, scaled_bytes
 from photelm.readout.sums import BYTE_ROWS, Sums
 
 KEPT_ROWS = 12_000
 _ENOUGH_HELD_OUT = 4_000
 _CHEAP_SIZE = 1024  # a system this small is validated on every fold
+_SCORED_AT_ONCE = 384  # rows
 _POLES = (3e-3, 1e-5)  # relative penalties that a large system is factorized at
 _POLE_REACH = 400  # how far below its pole a penalty may lie
 LEAST_PENALTY = 1e-7
@@ -118,7 +121,7 @@ class ReadoutTrainer:
         """
         kept = min(n_rows, max(KEPT_ROWS, n_features))
         path = 8 * len(_relative_penalties()) * n_targets * (3 * n_features + 2 * kept)
-        if n_rows > kept and n_features >= max(LEAST_LARGE, SIZE_PER_TARGET * n_targets):
+        if n_rows > kept and counts_as_large(n_features, n_targets):
             return 20 * n_features**2 + 6 * kept * n_features + path  # the sums twice, and one factor
         return 32 * min(n_rows, n_features) ** 2 + 16 * kept * n_features + path
 
@@ -156,8 +159,8 @@ class ReadoutTrainer:
 
     def validation(self) -> HeldOut:
         """How each penalty does on the held-out rows so far. The readout for all rows is not solved for."""
-        is_dual = self.count < self._width  # only then do the folds share work
-        whole = RidgeProblem.from_rows(*self._gather()[:2], self.scaling == "feature") if is_dual else None
+        folds_share_work = not self._sums and self.scaling != "feature"
+        whole = RidgeProblem.from_rows(*self._gather()[:2], False) if folds_share_work else None
         validation = self._validate(whole)[0]
         if validation is None:
             raise PhotelmError("one row is too few to validate on. Add more.")
@@ -239,8 +242,8 @@ class ReadoutTrainer:
         self._sum_up(True, rest).merge(held)
         return [rest]
 
-    def _real(self, rows: _Rows) -> _Rows:
-        return rows._replace(x=rows.x * np.float32(self._step)) if rows.x.dtype == np.uint8 else rows
+    def _real(self, x: Array) -> Array:
+        return x * np.float32(self._step) if x.dtype == np.uint8 else x
 
     def _thin(self) -> list[_Rows]:
         """Cut the kept rows down to an even sample of at most `KEPT_ROWS`, the same for any batching."""
@@ -254,7 +257,7 @@ class ReadoutTrainer:
         """The kept rows as one batch."""
         if len(self._kept) > 1:
             self._kept = [_Rows(*(array_namespace(*parts).concat(parts) for parts in zip(*self._kept, strict=True)))]
-        return self._real(self._kept[0])
+        return self._kept[0]._replace(x=self._real(self._kept[0].x))
 
     def _splits(self, whole: RidgeProblem | None) -> Iterator[tuple[RidgeProblem, list[_Rows]]]:
         """Problems to fit, each with the rows that it has not seen."""
@@ -270,44 +273,48 @@ class ReadoutTrainer:
                 return
             if whole and whole.rows is not None and not standardize:
                 problem, kernel = whole.without(held, rows.y)
-                yield problem, [rows.pick(held)._replace(x=kernel)]
+                yield problem, [_Rows(kernel, rows.y[held], rows.folds[held], rows.priority[held])]
             else:
-                yield RidgeProblem.from_rows(*rows.pick(~held)[:2], standardize), [rows.pick(held)]
+                left_out = rows.pick(held)
+                rest = whole.less(left_out.x, left_out.y) if whole and not standardize else None
+                yield rest or RidgeProblem.from_rows(*rows.pick(~held)[:2], standardize), [left_out]
             scored += int(held.sum())
 
     def _validate(self, whole: RidgeProblem | None) -> tuple[HeldOut | None, float, Array | None]:
         """The score of every penalty; and for the best one, its calibrating sharpness and class weights."""
         penalties = None if self.penalty is None else np.array([self.penalty], float)
-        pieces, truths = [], []
-        for problem, held in self._splits(whole):
-            truths.append(np.concatenate([rows.y for rows in held]))
-            if penalties is None:
-                typical = problem.typical_penalty(self._width)
-                penalties = typical * _relative_penalties(self.least_penalty)
-                if self._sums and problem.is_large:
-                    return self._validate_downward(problem, held, truths[0], penalties, typical)
-            pieces.append(self._scores(problem, problem.solve(penalties)[0], held))
-        if penalties is None or not pieces:
+        splits = self._splits(whole)
+        if (first := next(splits, None)) is None:
             if self.count > 1:
                 raise PhotelmError(
                     "the folds leave no rows to validate on, or none to train on. Use at least two fold numbers."
                 )
             return None, 1.0, None
-        return self._judge(penalties, np.concatenate(pieces), np.concatenate(truths))
+        poles: list[float | None] = [None]
+        if penalties is None:
+            typical = first[0].typical_penalty(self._width)
+            penalties = typical * _relative_penalties(self.least_penalty)
+            if first[0].is_large and self.count >= self._width:
+                poles = [*(typical * pole for pole in _POLES), None]
+        splits = chain([first], splits)
+        del first  # so that only one fold's matrix is held at a time
 
-    def _validate_downward(
-        self, problem: RidgeProblem, held: list[_Rows], truth: Array, penalties: Array, typical: float
-    ) -> tuple[HeldOut, float, Array | None]:
-        """As `_validate`, from the greatest penalty down, for only as long as the least one so far is the best."""
-        scores = np.empty((len(truth), 0, truth.shape[1]))
-        for pole in (*(typical * pole for pole in _POLES), None):
-            untried = penalties[: len(penalties) - scores.shape[1]]
+        # From the greatest penalty down, for only as long as the least one so far is the best.
+        scores: list[Array] = []
+        for pole in poles:
+            untried = penalties[: len(penalties) - sum(own.shape[1] for own in scores)]
             near = untried if pole is None else untried[untried >= pole / _POLE_REACH]
-            if len(near):
-                scores = np.concatenate([self._scores(problem, problem.solve(near, pole)[0], held), scores], axis=1)
-                judged = self._judge(penalties[-scores.shape[1] :], scores, truth)
-                if judged[0].losses.argmin() > 0:
-                    break
+            if not len(near):
+                continue
+            pieces, truths = [], []
+            for problem, held in self._splits(whole) if scores else splits:
+                pieces.append(self._scores(problem, problem.solve(near, pole)[0], held))
+                truths += [rows.y for rows in held]
+            scores.insert(0, np.concatenate(pieces))
+            tried = penalties[len(untried) - len(near) :]
+            judged = self._judge(tried, np.concatenate(scores, axis=1), np.concatenate(truths))
+            if judged[0].losses.argmin() > 0:
+                break
         return judged
 
     def _scores(self, problem: RidgeProblem, weights: Array, held: list[_Rows]) -> Array:
@@ -317,11 +324,19 @@ class ReadoutTrainer:
             precision = "float32" if self._step else problem.precision.__name__
         # With the weights of all penalties side by side, one product scores them all.
         side_by_side = weights.swapaxes(0, 1).reshape(len(problem.x_mean), -1)
-        side_by_side, pieces = like(problem.x_mean, side_by_side.astype(precision)), []
-        for rows in held:
-            centered = as_type(self._real(rows).x, precision) - as_type(problem.x_mean, precision)
-            pieces.append(to_numpy(centered @ side_by_side).reshape(len(centered), len(weights), -1) + problem.y_mean)
-        return np.concatenate(pieces)
+        side_by_side = like(problem.x_mean, side_by_side.astype(precision))
+        mean, device = as_type(problem.x_mean, precision), Device.of(problem.x_mean)
+        starts = [(rows, start) for rows in held for start in range(0, len(rows.x), _SCORED_AT_ONCE)]
+        pieces: dict[int, Array] = {}
+
+        def score(task: slice) -> None:
+            rows, start = starts[task.start]
+            x = self._real(rows.x[start : start + _SCORED_AT_ONCE])
+            pieces[task.start] = to_numpy((as_type(x, precision) - mean) @ side_by_side)
+
+        for_each_batch(score, len(starts), 1, device.is_numpy)
+        scores = np.concatenate([pieces[number] for number in range(len(starts))])
+        return np.asarray(scores.reshape(len(scores), len(weights), -1) + problem.y_mean)
 
     def _judge(self, penalties: Array, scores: Array, truth: Array) -> tuple[HeldOut, float, Array | None]:
         """What `_validate` returns, from held-out `scores` (rows, penalties, targets) and `truth` (rows, targets)."""

@@ -29,6 +29,7 @@ from photelm.optics.engine.steps import (
 from photelm.simulation.askew import AskewSensor
 from photelm.simulation.mirrored import Mirrored, mirrored, real_modes
 from photelm.simulation.modulator import Source, exact_modulators
+from photelm.simulation.onto_modes import onto_modes
 from photelm.simulation.operator import Operator, PixelPlane, SensorPlane
 from photelm.simulation.panel import LitPixels, Window
 from photelm.simulation.quadrature import thin_nodes
@@ -261,7 +262,10 @@ def _multiplied_out(
     if plan.form == "thin":
         narrowest = plan.shapes[plan.waist]
         start, responses = steps[: plan.waist], responses_of(steps[plan.waist :], narrowest, device)
-        dense = start if plan.stepwise_start else [_dense(responses_of(start, plan.shapes[0], device))]
+        if not plan.stepwise_start:
+            dense: list[Step] = [_dense(responses_of(start, plan.shapes[0], device))]
+        else:
+            dense = onto_modes(start) if device.is_numpy else start
     else:
         responses, dense = responses_of(steps, plan.shapes[0], device), []
     (row_basis, to_rows), (column_basis, to_columns) = (

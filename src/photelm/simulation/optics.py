@@ -1,5 +1,6 @@
 """A rig's optics as a pure function, from patterns to the light on the sensor."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ from photelm.common.devices import NUMPY, Device, to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array, Shape
+from photelm.optics.engine.steps import ROW_BLOCK
 from photelm.optics.parts.slm import exposures
 from photelm.rig import Realization, Rig
 from photelm.simulation.compiler import compile_optics
@@ -121,7 +123,10 @@ class Optics:
         if len(patterns) <= min(16, self.operator.batch_size):  # a feedback loop's few frames are not worth threads
             simulate(slice(0, len(patterns)))
         else:
-            size = min(self.operator.batch_size, -(-len(patterns) // 2))
+            # An even number of like batches keeps two threads busy, and whole blocks of rows need no padding.
+            pairs = max(1, round(len(patterns) / (2 * self.operator.batch_size)))
+            size = math.ceil(len(patterns) / (2 * pairs))
+            size += -size % ROW_BLOCK if size > ROW_BLOCK else 0
             for_each_batch(simulate, len(patterns), size, self.device.is_numpy)
         return results
 

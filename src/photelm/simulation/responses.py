@@ -14,6 +14,7 @@ from photelm.common.types import Array
 from photelm.optics.engine.steps import Dense, FieldShape, Screen, Separable, Step, propagate
 
 BATCH_VALUES = 2**22
+_CACHED_VALUES = 2**16
 
 
 def shapes_along(steps: Sequence[Step], start: FieldShape) -> list[FieldShape]:
@@ -92,12 +93,16 @@ def principal_directions(responses: Array, axis: int, tolerance: float) -> tuple
         axis: 2 for rows, 3 for columns.
         tolerance: The share of the field that may be dropped.
     """
-    gram = np.zeros((responses.shape[axis],) * 2, complex)
-    size = max(1, BATCH_VALUES // math.prod(responses.shape[1:]))
-    for start in range(0, len(responses), size):
-        unfolded = as_type(responses[start : start + size].swapaxes(0, axis).reshape(len(gram), -1), "complex128")
-        gram += to_numpy(unfolded @ unfolded.conj().T)
-    powers, directions = np.linalg.eigh(gram)
+    grams: dict[int, Array] = {}
+
+    def multiply(batch: slice) -> None:
+        unfolded = as_type(responses[batch].swapaxes(0, axis).reshape(responses.shape[axis], -1), "complex128")
+        grams[batch.start] = to_numpy(unfolded @ unfolded.conj().T)
+
+    device = Device.of(responses)
+    size = max(1, _CACHED_VALUES * device.batch_factor // math.prod(responses.shape[1:]), len(responses) // 256)
+    for_each_batch(multiply, len(responses), size, device.is_numpy)
+    powers, directions = np.linalg.eigh(sum(grams[start] for start in sorted(grams)))
     kept = np.cumsum(powers) >= tolerance**2 * powers.sum()
     strengths = np.sqrt(np.maximum(powers[kept] / (powers[-1] or 1), 1e-12))
     return directions[:, kept] * strengths, (directions[:, kept].conj() / strengths).T.astype(np.complex64)

@@ -13,13 +13,15 @@ from photelm.optics.engine.steps import Branches, Dense, Jones, Screen, Separabl
 from photelm.rig import Realization
 from photelm.simulation.mirrored import Mirrored
 from photelm.simulation.modulator import Modulator, Source
+from photelm.simulation.onto_modes import OntoModes
 from photelm.simulation.operator import Operator, SensorPlane
 from photelm.simulation.optics import Optics
 from photelm.simulation.panel import LitPixels, Window
 
 _LAYOUT = 1  # raise it when steps or tiles change their meaning; older products are then compiled anew
 _MOST_BYTES = 2**27
-_PLAIN = {kind.__name__: kind for kind in (Separable, Mirrored, Screen, Jones, Dense, ThreeProductDense, Branches)}
+_KINDS = (Separable, Mirrored, Screen, Jones, Dense, ThreeProductDense, OntoModes, Branches)
+_PLAIN = {kind.__name__: kind for kind in _KINDS}
 
 
 def optics_to_tree(optics: Optics) -> dict[str, Any] | None:

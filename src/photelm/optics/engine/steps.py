@@ -19,7 +19,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 
 FieldShape = tuple[int, int, int]
-_ROW_BLOCK = 64
+ROW_BLOCK = 64
 
 
 class Sized(ABC):
@@ -136,7 +136,7 @@ class Dense(Linear):
     matrix: Array
     out_shape: tuple[int, int]
     offset: Array | None = None
-    row_block: int = _ROW_BLOCK
+    row_block: int = ROW_BLOCK
 
     def __call__(self, fields: Array) -> Array:
         xp = array_namespace(fields)

@@ -321,7 +321,8 @@ class Camera(Part):
         signal *= gain
         if self.black_level:
             signal += self.black_level
-        counts: Array = xp.round(signal.clip(0, self.max_count))
+        counts: Array = signal.clip(0, self.max_count)
+        xp.round(counts, out=counts)
         return counts
 
 

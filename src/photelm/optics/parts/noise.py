@@ -58,7 +58,7 @@ def normal(keys: Array, count: int, device: Device = NUMPY) -> Array:
     """
     words, table = _words(keys, -(-count // 4), device), _normal_quantiles(device)
     if device.is_numpy:
-        return np.asarray(table.take(words.view("<u2")[:, :count]))
+        return np.asarray(table.take(words.view("<u2")[:, :count], mode="wrap"))  # quicker than a bounds check
     values: Array = table[words.view(array_namespace(words).int16)[:, :count].long() & 0xFFFF]
     return values
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from photelm.common.resources import require_memory
+from photelm.common.resources import for_each_batch, require_memory
 from photelm.common.types import Array, Progress
 from photelm.encoding.fields import FieldEncoding
 from photelm.model import FeatureMap
@@ -23,6 +23,7 @@ from photelm.studies.link.transmissions import Transmissions
 TRACKED = "_tip_tilt"
 """Ends the name of whatever stands behind a tip-tilt mirror."""
 _HEADROOM = 4  # in amplitude, for scintillation, where no SLM limits it
+_FRAMES_AT_ONCE = 48  # few enough to stay in the cache
 _DIM = 1e5  # photons per symbol, below which a rival's camera may do better with fewer, larger pixels
 
 
@@ -89,13 +90,23 @@ class Receivers:
         Args:
             fields: (screens, modes, y, x) behind the aperture.
         """
-        behind = {ending: shown(fields, bool(ending)) for ending in self.rivals}
-        encoding = self.optics.encoding
-        patterns = encoding.patterns(encoding.values(behind[TRACKED if self.tip_tilt else ""]))
-        light = {"receiver": self.optics.simulator.optics(patterns) / np.float32(self.sent_share)}
-        for ending, rivals in self.rivals.items():
-            light |= {name + ending: shares for name, shares in rivals(behind[ending]).items()}
-        return light
+        encoding, n_modes = self.optics.encoding, fields.shape[1]
+        patterns = np.empty((len(fields) * n_modes, *encoding.cells), np.complex64)
+        seen: dict[int, dict[str, Array]] = {}
+
+        def show(screens: slice) -> None:
+            behind = {ending: shown(fields[screens], bool(ending)) for ending in self.rivals}
+            frames = slice(screens.start * n_modes, screens.stop * n_modes)
+            patterns[frames] = encoding.patterns(encoding.values(behind[TRACKED if self.tip_tilt else ""]))
+            seen[screens.start] = {
+                name + ending: shares
+                for ending, rivals in self.rivals.items()
+                for name, shares in rivals(behind[ending]).items()
+            }
+
+        for_each_batch(show, len(fields), max(1, _FRAMES_AT_ONCE // n_modes))
+        receiver = self.optics.simulator.optics(patterns) / np.float32(self.sent_share)
+        return {"receiver": receiver} | joined([seen[start] for start in sorted(seen)])
 
     def light_at(self, sent: Transmissions, level: int) -> dict[str, Array]:
         """As `light`, for all frames of one strength.

@@ -55,7 +55,8 @@ def optical_masks(sent: Transmissions, frames: Frames) -> Masks:
     """
     rig, modes, count = frames.receivers.optics.rig, sent.test_labels.mode, len(sent.channel.modes)
     camera, feature_pixels = rig.camera, rig.pooling.feature_pixels
-    linear = evaluate(sent.problem(), sources.in_memory(frames.counts["receiver"]))
+    counts = sources.in_memory(frames.counts["receiver"], are_bytes=frames.receivers.optics.gives_bytes)
+    linear = evaluate(sent.problem(), counts)
     light = frames.test_light.reshape(len(modes), -1)
     weights = np.zeros((light.shape[1], count))
     np.add.at(weights, feature_pixels, linear.readout.weights[:, None])

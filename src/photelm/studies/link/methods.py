@@ -143,7 +143,7 @@ def compare_methods(sent: Transmissions, frames: Frames, progress: Progress, tra
     progress("Readouts", 0, len(sent.r0s))
     n_modes, camera = len(sent.channel.modes), frames.receivers.optics.rig.camera
     one_hot, most_bits = np.eye(n_modes), int(np.log2(len(sent.bit_modes)))
-    pooled = train_readout(sent.problem(), frames.counts["receiver"], "sqrt")
+    pooled = train_readout(sent.problem(), frames.counts["receiver"], "sqrt", None, frames.receivers.optics.gives_bytes)
     alone = replace(sent, r0s=sent.r0s[:1])
     levels, kept = [], []
     for level, (strehl, r0) in enumerate(zip(sent.strehls, sent.r0s, strict=True)):

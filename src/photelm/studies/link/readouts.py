@@ -11,7 +11,9 @@ from photelm.readout import Readout, Scaling
 _FRAMES_PER_FEATURE = 5
 
 
-def train_readout(problem: Problem, features: Array, scaling: Scaling, penalty: float | None = None) -> Readout:
+def train_readout(
+    problem: Problem, features: Array, scaling: Scaling, penalty: float | None = None, are_bytes: bool = False
+) -> Readout:
     """A ridge readout whose borders between modes are then placed by logistic regression. It stays linear.
 
     Least squares lets the outer modes of a row such as l = -5 to 5 mask the inner ones, unless it has many
@@ -22,10 +24,11 @@ def train_readout(problem: Problem, features: Array, scaling: Scaling, penalty: 
         features: (frames, features) for all frames.
         scaling: Of the features.
         penalty: Of the ridge regression; None to choose it on validation screens.
+        are_bytes: Whether the features are whole numbers from 0 to 255.
     """
     from sklearn.linear_model import LogisticRegression
 
-    ridge = evaluate(problem, sources.in_memory(features, scaling, penalty)).readout
+    ridge = evaluate(problem, sources.in_memory(features, scaling, penalty, are_bytes)).readout
     train = problem.split.train
     if len(train) < _FRAMES_PER_FEATURE * features.shape[1]:
         return ridge
