@@ -117,7 +117,10 @@ class FeatureMap:
             drawn = like._drawn_for(rig, seed) if like else {}
             like, built = None, rig.with_arrays(drawn).built(seed, patterns)
             optics = Optics.compile(built, encoding.cells, device=device)
-        patterns = patterns[: max(16, _TRIAL_VALUES // pixels)]
+        # Fewer trial frames are taken where each is large, on the sensor or on its way there.
+        patterns = patterns[
+            : max(16, min(_TRIAL_VALUES // pixels, 16 * optics.operator.batch_size // device.batch_factor))
+        ]
         known = like.lighting if like and like.shown == shown else None
         budget = known.budget if known else optics.light_budget(patterns)
         simulator = Replay(optics, Detector(built, rig.camera.exposure, seed), optics(patterns))

@@ -112,6 +112,7 @@ def _compile(
 
     steps = [device.holding(single_precision(step)) for step in plan.steps]
     row_basis, column_basis = np.eye(down.shape[1]), np.eye(across.shape[1])
+    in_pairs = False
     if plan.form == "separable":
         (only,) = plan.steps
         assert isinstance(only, Separable)
@@ -127,11 +128,12 @@ def _compile(
             down, across = y[0], x[0]
             steps[-1] = single_precision(Separable(y[1] @ last.rows, x[1] @ last.columns))
             row_basis, column_basis = np.eye(len(y[1])), np.eye(len(x[1]))
+            in_pairs = True
         steps = [mirrored(step) for step in steps]
 
     nodes, weights = [], []
     for at_nodes, (_, rule) in zip((down @ row_basis, across @ column_basis), sides, strict=True):
-        chosen, thinned = thin_nodes(at_nodes, rule, 4 * tolerance)
+        chosen, thinned = thin_nodes(at_nodes, rule, 4 * tolerance, in_pairs)
         nodes.append(at_nodes[chosen])
         weights.append(thinned)
     widest = max(map(math.prod, shapes_along(steps, plan.shapes[0])))
@@ -265,7 +267,7 @@ def _multiplied_out(
         if not plan.stepwise_start:
             dense: list[Step] = [_dense(responses_of(start, plan.shapes[0], device))]
         else:
-            dense = onto_modes(start) if device.is_numpy else start
+            dense = onto_modes(start, tolerance) if device.is_numpy else start
     else:
         responses, dense = responses_of(steps, plan.shapes[0], device), []
     (row_basis, to_rows), (column_basis, to_columns) = (

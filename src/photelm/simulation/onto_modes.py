@@ -15,7 +15,6 @@ from photelm.common.types import Array
 from photelm.optics.engine.steps import Dense, Separable, Step
 
 _LEAST_MODES = 200  # with fewer, the additions cost more than they save
-_MOST_LOST = 1e-8  # of the matrix's power
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,11 +33,15 @@ class OntoModes(Dense):
         symmetry = np.argmax([np.einsum("ij,ij->i", part, part) for part in parts], axis=0)
         return [(np.flatnonzero(symmetry == own), part[symmetry == own].T) for own, part in enumerate(parts)]
 
-    def is_exact(self) -> bool:
-        """Whether the modes do have those symmetries, as a few random fields show."""
+    def is_exact(self, tolerance: float) -> bool:
+        """Whether the modes do have those symmetries, as a few random fields show.
+
+        Args:
+            tolerance: The share of the field that may be wrong.
+        """
         fields = np.random.default_rng(0).standard_normal((2, 2 * len(self.matrix)), np.float32).view(np.complex64)
         exact = fields @ self.matrix
-        return bool(np.sum(np.abs(self._times(fields) - exact) ** 2) <= _MOST_LOST * np.sum(np.abs(exact) ** 2))
+        return bool(np.linalg.norm(self._times(fields) - exact) <= tolerance * np.linalg.norm(exact))
 
     def _times(self, rows: Array) -> Array:
         few = range(0, len(rows), 16)  # at a time, they stay in the cache
@@ -66,11 +69,12 @@ def _by_symmetry(flat: Array) -> list[Array]:
     return parts
 
 
-def onto_modes(steps: Sequence[Step]) -> list[Step]:
+def onto_modes(steps: Sequence[Step], tolerance: float) -> list[Step]:
     """The same map, with the last step as an `OntoModes` one if it is one, and with a lens before it taken in.
 
     Args:
         steps: In order, with their arrays in NumPy.
+        tolerance: The share of the field that may be wrong.
     """
     match steps:
         case [*_, Dense(matrix=matrix)] if matrix.shape[1] < _LEAST_MODES:
@@ -79,10 +83,10 @@ def onto_modes(steps: Sequence[Step]) -> list[Step]:
             if len(dense.matrix) == len(rows) * len(columns) and rows.shape[1] == columns.shape[1] <= 1.5 * len(rows):
                 modes = rows.T @ dense.matrix.T.reshape(-1, len(rows), len(columns)) @ columns
                 through_lens = OntoModes(modes.reshape(len(modes), -1).T, dense.out_shape, dense.offset)
-                if through_lens.is_exact():
+                if through_lens.is_exact(tolerance):
                     return [*before, through_lens]
             if math.isqrt(len(dense.matrix)) ** 2 == len(dense.matrix):
                 alone = OntoModes(dense.matrix, dense.out_shape, dense.offset)
-                if alone.is_exact():
+                if alone.is_exact(tolerance):
                     return [*steps[:-1], alone]
     return list(steps)

@@ -10,7 +10,8 @@ from array_api_compat import array_namespace
 
 from photelm.common.devices import Device, has_gradient
 from photelm.common.types import Array, Shape
-from photelm.optics.engine.steps import Step, propagate
+from photelm.optics.engine.steps import Separable, Step, propagate
+from photelm.simulation.mirrored import Mirrored, mirrored
 
 if TYPE_CHECKING:
     from photelm.simulation.askew import AskewSensor
@@ -32,6 +33,10 @@ class SensorPlane:
     def __init__(self, rows: Array, columns: Array, row_weights: Array, column_weights: Array, device: Device) -> None:
         self.matrices = rows, columns, row_weights, column_weights
         self._is_real = np.isrealobj(rows) and np.isrealobj(columns)
+        self._mirrored = None
+        if self._is_real and device.is_numpy:
+            step = mirrored(Separable(rows.astype(np.float32), columns.astype(np.float32)))
+            self._mirrored = step if isinstance(step, Mirrored) else None
         if not self._is_real:  # with real and imaginary parts stacked, neither product needs a transpose
             columns, rows = _real_form(columns, planar=True), _real_form(rows, planar=False)
         self._columns = device.put(columns.T.astype(np.float32, order="C"))
@@ -49,10 +54,13 @@ class SensorPlane:
         """
         xp = array_namespace(fields)
         batch, polarizations, height, _ = fields.shape
-        across = xp.concat([xp.real(fields), xp.imag(fields)], axis=1 if self._is_real else -1) @ self._columns
-        if not self._is_real:
-            across = xp.reshape(across, (batch, polarizations, 2 * height, -1))
-        parts = self._rows @ across
+        parts = xp.concat([xp.real(fields), xp.imag(fields)], axis=1 if self._is_real else -1)
+        if self._mirrored is not None:
+            parts = self._mirrored(parts)
+        elif self._is_real:
+            parts = self._rows @ (parts @ self._columns)
+        else:
+            parts = self._rows @ xp.reshape(parts @ self._columns, (batch, polarizations, 2 * height, -1))
         parts = xp.square(parts) if has_gradient(parts) else xp.square(parts, out=parts)
         parts = xp.reshape(parts, (batch, 2 * polarizations, *self.nodes))
         intensity = parts[:, 0, ...] + parts[:, 1, ...]

@@ -4,8 +4,10 @@ import numpy as np
 
 from photelm.common.types import Array
 
+_LEAST_NEW = 1e-9  # a mirror image that adds less than this gets no weight
 
-def thin_nodes(fields: Array, weights: Array, tolerance: float) -> tuple[Array, Array]:
+
+def thin_nodes(fields: Array, weights: Array, tolerance: float, in_pairs: bool = False) -> tuple[Array, Array]:
     """Choose some of the nodes of a quadrature rule, and new weights that give the same integrals.
 
     The intensity at node k is the quadratic form of row k of `fields` (nodes, inputs), and those forms
@@ -18,6 +20,7 @@ def thin_nodes(fields: Array, weights: Array, tolerance: float) -> tuple[Array, 
         fields: (nodes, inputs) each input's field at each node.
         weights: (pixels, nodes) the full rule.
         tolerance: The relative error that a pixel may have.
+        in_pairs: Whether each chosen node comes with its mirror image, and all in rising order.
     """
     power = np.sum(np.abs(fields) ** 2, axis=1)
     scale = np.maximum(power, max(1e-4 * power.max(), np.finfo(float).tiny))
@@ -33,6 +36,8 @@ def thin_nodes(fields: Array, weights: Array, tolerance: float) -> tuple[Array, 
     factor = np.empty((64, len(unit)))
     while not chosen or ((pixel_error > allowed).any() and node_error.max() > 1e-12):
         node, done = int(node_error.argmax()), len(chosen)
+        if in_pairs and chosen and node_error[-1 - chosen[-1]] > _LEAST_NEW:
+            node = len(unit) - 1 - chosen[-1]
         if done == len(factor):
             factor = np.concatenate([factor, np.empty_like(factor)])
         column = np.abs(unit @ unit[node].conj()) ** 2 - factor[:done, node] @ factor[:done]
@@ -43,4 +48,7 @@ def thin_nodes(fields: Array, weights: Array, tolerance: float) -> tuple[Array, 
         pixel_error -= (weights @ factor[done]) ** 2
         chosen.append(node)
     factor = factor[: len(chosen)]
-    return np.array(chosen), np.linalg.solve(factor[:, chosen], factor @ weights.T).T / scale[chosen]
+    thinned = np.zeros_like(weights)
+    thinned[:, chosen] = np.linalg.solve(factor[:, chosen], factor @ weights.T).T / scale[chosen]
+    nodes = np.union1d(chosen, len(unit) - 1 - np.array(chosen)) if in_pairs else np.array(chosen)
+    return nodes, thinned[:, nodes]

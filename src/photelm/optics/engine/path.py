@@ -111,8 +111,10 @@ class LightPath:
             added_band: The spatial frequencies that a smooth screen adds, in cycles/m; None for hard edges.
             **inputs: What training may change, as for `trainable`. `transmission` gets their values as keywords.
         """
-        y, rows = self.sections[0].sampled(center[0], half_width, added_band)
-        x, columns = self.sections[1].sampled(center[1], half_width, added_band)
+        down, across = self.sections
+        y, rows = x, columns = down.sampled(center[0], half_width, added_band)
+        if center[0] != center[1] or not across.is_like(down):
+            x, columns = across.sampled(center[1], half_width, added_band)
         sampled = replace(self, sections=(y, x)).then(Separable(rows, columns))
         return sampled.trainable(lambda **values: Screen(transmission(y.axis, x.axis, **values)), **inputs)
 
@@ -123,7 +125,10 @@ class LightPath:
             y: The new basis down the rows.
             x: The new basis along the columns.
         """
-        return self.then(Separable(self.sections[0].onto(y), self.sections[1].onto(x))).restarted(y, x)
+        down, across = self.sections
+        rows = down.onto(y)
+        columns = rows if y == x and across.is_like(down) else across.onto(x)
+        return self.then(Separable(rows, columns)).restarted(y, x)
 
     def restarted(self, y: Axis, x: Axis) -> Self:
         """Declare that the last step left the field on these bases, with a flat wavefront.

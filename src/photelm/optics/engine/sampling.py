@@ -74,6 +74,14 @@ class Section:
         """
         return replace(self, ray=ray @ self.ray)
 
+    def is_like(self, other: "Section") -> bool:
+        """Whether the light is the same in both, as it is along y and x in a round rig. Then one needs working out.
+
+        Args:
+            other: A section of the same light.
+        """
+        return self.axis == other.axis and np.array_equal(self.ray, other.ray)
+
     def at(self, points: Array) -> Array:
         """The field of each basis function at `points`: (points, axis.count), in m^-1/2.
 
