@@ -90,3 +90,21 @@ def test_validation_goes_on_downward_while_the_least_penalty_is_the_best(monkeyp
     own.add(x, 1000 * x[:, -1])
     readout = own.finish()
     assert len(readout.validation.penalties) == 32 and readout.validation.losses.argmin() == 0
+
+
+@pytest.mark.parametrize("outlier", [0, 1e7])
+@pytest.mark.parametrize("large", [False, True])
+def test_folds_by_subtraction_score_as_folds_that_are_fitted_anew(monkeypatch, outlier, large):
+    monkeypatch.setattr(ridge, "_LEAST_LARGE", 50 if large else 10**6)
+    monkeypatch.setattr(ridge, "_SIZE_PER_TARGET", 10)
+    monkeypatch.setattr(ridge, "_SMALL_PRODUCT", 0)  # single precision, in which a subtraction can go wrong
+    (x, y), folds = counts(600, 80), np.arange(600) % 5
+    x[0, 0] += outlier  # it makes up nearly all of the sums, and lies in the first fold
+    own = ReadoutTrainer(penalty=300.0 if outlier else None)
+    own.add(x, y, folds)
+    found = own.validation()
+    peer = Ridge(found.penalties[found.losses.argmin()])
+    first = peer.fit(x[folds > 0].astype(float), y[folds > 0]).predict(x[folds == 0].astype(float))
+    assert found.answers[1:120] == pytest.approx(first[1:], abs=2e-3)
+    assert found.n_rows == 600
+    assert (len(found.penalties) < 32) == (large or bool(outlier))

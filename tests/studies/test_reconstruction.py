@@ -142,3 +142,11 @@ def test_a_recording_gives_its_images_back(task, tmp_path):
     result = photelm.fit(recording, **TASK)
     assert result.model.images.shape == (4, 4)
     assert result.metrics["correlation"] > result.baselines["mean_image"].value + 0.3
+
+
+def test_a_sweep_compares_a_reconstruction_with_the_mean_image():
+    images = pictures()
+    swept = photelm.sweep(images, vary={"features": [64]}, **TASK)
+    alone = photelm.run(images, n_features=64, **TASK)
+    assert swept.baselines == {"mean_image": "Mean image"}
+    assert swept.where(model="mean_image").values() == pytest.approx([alone.baselines["mean_image"].value])

@@ -1,12 +1,11 @@
 """Memory and threads."""
 
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import psutil
 from threadpoolctl import ThreadpoolController
@@ -39,38 +38,10 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _OneThread:
-    """Keeps BLAS to one thread for as long as any of Python's threads asks for that.
-
-    Attributes:
-        threads: Meanwhile, how many threads BLAS was allowed before.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._users, self.threads = threading.Lock(), 0, 1
-
-    def __enter__(self) -> Self:
-        with self._lock:
-            if not self._users:
-                self.threads = max((own["num_threads"] for own in _blas().info()), default=psutil.cpu_count() or 1)
-                self._limit = _blas().limit(limits=1)
-            self._users += 1
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.restore_original_limits()
-
-
-_ONE_THREAD = _OneThread()
-_THIS_THREAD = threading.local()
-
-
-def single_threaded() -> _OneThread:
+def single_threaded() -> AbstractContextManager[None]:
     """Keep BLAS to one thread. Its others would go on spinning after a short call, and hold up the next work."""
-    return _ONE_THREAD
+    limit: AbstractContextManager[None] = _blas().limit(limits=1)
+    return limit
 
 
 def scipy_threads_only() -> AbstractContextManager[None]:
@@ -98,12 +69,13 @@ def for_each_batch(work: Callable[[slice], None], count: int, batch_size: int, t
         threaded: Whether to use several threads.
     """
     batches = [slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size)]
-    with single_threaded() as blas:
-        if not threaded or len(batches) == 1 or blas.threads == 1 or hasattr(_THIS_THREAD, "is_worker"):
+    workers = max((library["num_threads"] for library in _blas().info()), default=psutil.cpu_count() or 1)
+    with single_threaded():
+        if not threaded or len(batches) == 1 or workers == 1:
             for batch in batches:
                 work(batch)
             return
-        pool = ThreadPoolExecutor(blas.threads, initializer=setattr, initargs=(_THIS_THREAD, "is_worker", True))
+        pool = ThreadPoolExecutor(workers)
         try:
             list(pool.map(work, batches))
         finally:

@@ -11,16 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, InstanceOf, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
-from photelm.common.errors import PhotelmError, blamed_on, suggest
+from photelm.common.errors import PhotelmError, blamed_on
 from photelm.common.files import write_text
 from photelm.common.samples import Samples
-from photelm.common.spec import FileName, Spec, as_typed, explained, map_leaves
+from photelm.common.spec import FileName, Spec, explained, map_leaves
 from photelm.common.types import Array, Arrays
 from photelm.optics import SLM, Camera, Element, Embedding, Laser, Tolerances
 from photelm.optics.parts.pooling import Pooling
 from photelm.optics.parts.slm import exposures
-from photelm.rig import array_files, rig_file
-from photelm.rig.arrays import SEEN, ArraysName, RigArrays, random_stream
+from photelm.rig import array_files, exports, rig_file
+from photelm.rig.arrays import ArraysName, RigArrays, random_stream
+from photelm.rig.changes import PARTS, arrays_that_suit, changed_fields, parts_with_arrays
 from photelm.rig.kinds import check_element, make_element
 
 if TYPE_CHECKING:
@@ -31,7 +32,6 @@ _CAMERA_PLACE = (
     *("pixels", "pixel_pitch", "regions", "region_step"),
     *("offset", "defocus", "rotation", "mirrored", "magnification"),
 )
-_PARTS = ("laser", "slm", "embedding", "camera", "tolerances")
 
 
 class Rig(Spec):
@@ -69,7 +69,7 @@ class Rig(Spec):
             raise ValueError(f"they are in the file {given}. Open the rig's own file with Rig.load")
         return given if isinstance(given, RigArrays) else RigArrays(given)
 
-    @field_validator(*_PARTS)
+    @field_validator(*PARTS)
     @classmethod
     def _refuse_subclass(cls, part: Spec, info: ValidationInfo) -> Spec:
         if type(part) is not cls.model_fields[str(info.field_name)].annotation:
@@ -212,23 +212,8 @@ class Rig(Spec):
         Args:
             settings: Values by names such as "camera.bit_depth" or, for an element, "fiber.length".
         """
-        fields = self.without_arrays().to_dict()
-        tables = {part: fields[part] for part in _PARTS} | {table["name"]: table for table in fields["elements"]}
-        for key, value in settings.items():
-            part, _, field = key.rpartition(".")
-            part = part.removeprefix("elements.")
-            if part.isdecimal() and int(part) < len(self.elements):
-                part = self.elements[int(part)].name
-            if part and part not in tables:
-                raise PhotelmError(f"{key}: the rig has no part {part!r}. {suggest(part, tables)}")
-            owners = [name for name, table in tables.items() if field in table]
-            if not part and field not in fields and owners:
-                raise PhotelmError(f"{key}: name the part too, as in {owners[0]}.{field}.")
-            (tables[part] if part else fields)[field] = as_typed(value)
-        if "for_color" not in settings:  # what is set now holds for color images too
-            fields["for_color"] = [own for own in self.for_color if rig_file.parse_setting(own)[0] not in settings]
-        changed = self.from_dict(fields)
-        return changed.with_arrays(self._arrays_that_suit(changed)) if self.arrays else changed
+        changed = self.from_dict(changed_fields(self, settings))
+        return changed.with_arrays(arrays_that_suit(self, changed)) if self.arrays else changed
 
     def suited_to(self, samples: Samples) -> Self:
         """The rig with its settings `for_color`, if the samples are color images and it carries no arrays.
@@ -243,34 +228,6 @@ class Rig(Spec):
         if not are_color_images(samples):
             return self
         return self.with_settings(dict(map(rig_file.parse_setting, self.for_color)))
-
-    def _arrays_that_suit(self, changed: "Rig") -> Arrays:
-        """Arrays are never dropped or misused quietly, apart from the camera's patches, which cost nothing."""
-        before, after = self._parts(), changed._parts()
-        kept = {name: array for name, array in self.arrays.items() if name.rpartition("/")[0] in after}
-        for name in {name.rpartition("/")[0] for name in kept}:
-            part, others = before[name], dict(after[name])
-            keys = [f"{name}.{key}" for key, value in part if value != others.get(key) and key not in part.adjustable]
-            if name == "embedding" and self.embedding.kind != "none" and self.slm.pixels != changed.slm.pixels:
-                keys.append("slm.pixels")
-            if name == "embedding" and self.embedding.kind == "trained":
-                keys += [
-                    f"slm.{key}" for key in ("active_area", "tiles") if dict(self.slm)[key] != dict(changed.slm)[key]
-                ]
-            if isinstance(part, Element) and self.laser.wavelength != changed.laser.wavelength:
-                keys.append("laser.wavelength")
-            if keys and name != "camera":
-                raise PhotelmError(
-                    f"{keys[0]}: this rig carries arrays that were made for its present {name}. "
-                    "Change that setting in the rig that it was made from, and build, train or calibrate that again."
-                )
-            if keys:
-                del kept["camera/corners"]
-        return kept | {f"{SEEN}/{name}": seen for name, seen in self.arrays_of(SEEN).items()}
-
-    def _parts(self) -> dict[str, Spec]:
-        """The parts that can have arrays, by name."""
-        return {"embedding": self.embedding, "camera": self.camera} | {own.name: own for own in self.elements}
 
     def built(self, seed: int = 0, patterns: Array | None = None) -> Self:
         """The same rig, with arrays for everything that it leaves to chance. Those that it has are kept.
@@ -373,24 +330,11 @@ class Rig(Spec):
 
     def blank_hologram(self) -> Array:
         """(rows, columns) the gray levels of the whole SLM without any data, once the rig is built."""
-        slm = self.slm
-        blocks = [
-            self.embedding.blocks(np.arange(count), (count - active) // 2)
-            for count, active in zip(slm.pixels, slm.active_area, strict=True)
-        ]
-        mask = slm.gray(self.arrays["embedding/mask"] * self.embedding.depth)[np.ix_(*blocks)]
-        return slm.hologram(np.zeros(slm.pixels), mask + slm.carrier(np.arange(slm.pixels[1])))
+        return exports.blank_hologram(self)
 
     def exports(self) -> dict[str, Any]:
         """What a lab needs to make a built rig, by file name: arrays by name for .npz, gray levels for images."""
-        files: dict[str, Any] = {}
-        if self.embedding.kind == "trained":
-            files["masks/slm.png"] = self.blank_hologram().astype(np.min_scalar_type(self.slm.gray_levels - 1))
-            if self.slm.gray_levels <= 256:  # many SLMs' own programs read nothing else
-                files["masks/slm.bmp"] = files["masks/slm.png"]
-        for element in self.elements:
-            files |= element.exports(self.arrays_of(element.name), self.laser.wavelength, self.slm)
-        return files
+        return exports.exports(self)
 
     def trace(self, image: ArrayLike, seed: int = 0) -> "Planes":
         """The light on the SLM, behind each element and on the camera, without any noise.
@@ -414,7 +358,7 @@ class Rig(Spec):
         for name, part in (parts | {"camera": self.camera}).items():
             lines.append(f"  {name}: {', '.join(part.facts())}".rstrip(": "))
         if self.arrays:
-            lines.append(f"It carries arrays for: {', '.join(name for name in self._parts() if self.arrays_of(name))}.")
+            lines.append(f"It carries arrays for: {', '.join(filter(self.arrays_of, parts_with_arrays(self)))}.")
         text = "\n".join(lines)
         return text if len(text) <= _LONGEST_REPR else text[:_LONGEST_REPR] + "..."
 

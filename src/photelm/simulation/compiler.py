@@ -264,10 +264,9 @@ def _multiplied_out(
     if plan.form == "thin":
         narrowest = plan.shapes[plan.waist]
         start, responses = steps[: plan.waist], responses_of(steps[plan.waist :], narrowest, device)
-        if not plan.stepwise_start:
-            dense: list[Step] = [_dense(responses_of(start, plan.shapes[0], device))]
-        else:
-            dense = onto_modes(start, tolerance) if device.is_numpy else start
+        dense = start if plan.stepwise_start else [_dense(responses_of(start, plan.shapes[0], device))]
+        if device.is_numpy:
+            dense = onto_modes(dense, tolerance)
     else:
         responses, dense = responses_of(steps, plan.shapes[0], device), []
     (row_basis, to_rows), (column_basis, to_columns) = (

@@ -76,17 +76,16 @@ def onto_modes(steps: Sequence[Step], tolerance: float) -> list[Step]:
         steps: In order, with their arrays in NumPy.
         tolerance: The share of the field that may be wrong.
     """
-    match steps:
-        case [*_, Dense(matrix=matrix)] if matrix.shape[1] < _LEAST_MODES:
-            pass
-        case [*before, Separable(rows=rows, columns=columns), Dense() as dense]:
-            if len(dense.matrix) == len(rows) * len(columns) and rows.shape[1] == columns.shape[1] <= 1.5 * len(rows):
-                modes = rows.T @ dense.matrix.T.reshape(-1, len(rows), len(columns)) @ columns
-                through_lens = OntoModes(modes.reshape(len(modes), -1).T, dense.out_shape, dense.offset)
-                if through_lens.is_exact(tolerance):
-                    return [*before, through_lens]
-            if math.isqrt(len(dense.matrix)) ** 2 == len(dense.matrix):
-                alone = OntoModes(dense.matrix, dense.out_shape, dense.offset)
-                if alone.is_exact(tolerance):
-                    return [*steps[:-1], alone]
+    *before, last = steps
+    if not isinstance(last, Dense) or last.matrix.shape[1] < _LEAST_MODES:
+        return list(steps)
+    candidates = [(before, last.matrix)]
+    if before and isinstance(lens := before[-1], Separable) and len(lens.rows) * len(lens.columns) == len(last.matrix):
+        modes = lens.rows.T @ last.matrix.T.reshape(-1, len(lens.rows), len(lens.columns)) @ lens.columns
+        if modes[0].size < 2 * len(last.matrix):
+            candidates.insert(0, (before[:-1], modes.reshape(len(modes), -1).T))
+    for others, matrix in candidates:
+        quicker = OntoModes(matrix, last.out_shape, last.offset)
+        if math.isqrt(len(matrix)) ** 2 == len(matrix) and quicker.is_exact(tolerance):
+            return [*others, quicker]
     return list(steps)

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from photelm.report.page import GRAY, Chart, Page, Table, plain
 from photelm.studies.sweep import charts
-from photelm.studies.sweep.result import BASELINES, SweepResult, combinations
+from photelm.studies.sweep.result import SweepResult, combinations
 
 _MOST_FIELDS = 20
 _MOST_LINES = 8
@@ -21,9 +21,9 @@ def sweep_page(result: SweepResult) -> Page:
     rows = []
     for name, best in result.best.items():
         optical = result.where(data=name, model="optical", **best)
-        scores = (optical, *(result.where(data=name, model=model) for model in BASELINES))
+        scores = (optical, *(result.where(data=name, model=model) for model in result.baselines))
         rows.append([name, charts.named(best), optical.metric.replace("_", " "), *map(charts.described, scores)])
-    header = ("Data", "Settings", "Metric", "Test score", *BASELINES.values())
+    header = ("Data", "Settings", "Metric", "Test score", *result.baselines.values())
     caption = "Chosen on held-out training samples. Test scores are means ± standard deviations over seeds."
     fields = enumerate(list(result.grid)[:_MOST_FIELDS], start=1)
     return Page(
@@ -53,7 +53,7 @@ def _field(result: SweepResult, key: str) -> Chart:
                 for row in charts.plot_scores(axes, groups, shift, fmt="o-", label=label)
             ]
         factor = charts.axis_label(own.metric)[1]
-        for (model, title), style in zip(BASELINES.items(), (":", "--"), strict=True):
+        for (model, title), style in zip(result.baselines.items(), (":", "--", "-."), strict=False):
             for score in own.where(model=model).values():
                 axes.axhline(score * factor, color=GRAY, ls=style, label=title.lower())
         axes.set(title=plain(name, 40), xlabel=plain(key, 40))

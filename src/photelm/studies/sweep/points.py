@@ -5,7 +5,7 @@ import json
 import math
 import tempfile
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -27,6 +27,11 @@ from photelm.rig import Rig
 Record = dict[str, Any]
 """The content of a point's file: the fields of a `PointScore`, or its `error`."""
 
+_BASELINES: dict[str, Callable[[Inputs], FeatureSource]] = {
+    "linear": sources.linear,
+    "cos_sin": sources.cos_sin,
+    "mean_image": lambda inputs: sources.constant(),
+}
 _LARGEST_KEPT_LIGHT = 4e9  # bytes on disk
 
 
@@ -73,7 +78,7 @@ class Point:
         scaling: Of the camera's counts.
         detailed: Whether to keep the predictions and the size of each feature's weights.
         error: Why the rig could not be described, if so.
-        baseline: Without a rig: "linear", or "cos_sin" for a ridge on the cosine and sine of the phases.
+        baseline: Without a rig: "linear", "cos_sin" for a ridge on the phases' cosine and sine, or "mean_image".
     """
 
     data: EncodedProblem
@@ -125,8 +130,7 @@ def score_together(
                     if point.error:
                         raise PhotelmError(point.error)
                     if point.rig is None:
-                        baseline = sources.linear if point.baseline == "linear" else sources.cos_sin
-                        record = _record(point, evaluate(data.problem, baseline(data.inputs)))
+                        record = _record(point, evaluate(data.problem, _BASELINES[point.baseline](data.inputs)))
                     else:
                         check_training(data.problem, point.rig.camera.n_features)
                         optics = data.inputs.optics(point.rig, point.seed, like=optics)

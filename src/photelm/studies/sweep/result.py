@@ -18,7 +18,7 @@ from photelm.studies.sweep.outcomes import Outcomes
 if TYPE_CHECKING:
     from photelm.report.page import Page
 
-BASELINES = {"linear": "Linear baseline", "cos_sin": "Cos and sin baseline"}
+BASELINES = {"linear": "Linear baseline", "cos_sin": "Cos and sin baseline", "mean_image": "Mean image"}
 """The title of each digital baseline, by its label in the column `model`."""
 
 
@@ -61,6 +61,11 @@ class SweepResult(PointsResult):
 
     study = "sweep"
     grid: dict[str, list[Any]]
+
+    @property
+    def baselines(self) -> dict[str, str]:
+        """Those of `BASELINES` that were scored."""
+        return {model: title for model, title in BASELINES.items() if self.where(model=model).points}
 
     @property
     def best(self) -> dict[str, dict[str, Any]]:

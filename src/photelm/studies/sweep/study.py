@@ -18,7 +18,7 @@ from photelm.rig import Rig
 from photelm.studies import arguments
 from photelm.studies.arguments import Data, Grid, Names, RigSource, Settings, Targets
 from photelm.studies.sweep.points import EncodedProblem, Point
-from photelm.studies.sweep.result import BASELINES, SweepResult, combinations
+from photelm.studies.sweep.result import SweepResult, combinations
 from photelm.studies.sweep.scoring import score_study
 
 _MOST_POINTS = 100_000
@@ -155,5 +155,7 @@ def _points(problems: Sequence[Problem], variants: Sequence[_Variant], seeds: ra
         for variant in suited:
             limit = (variant.rig.slm.most_cells, variant.rig.slm.color) if variant.rig else loosest
             points += [Point(encoded[limit], seed=seed, **vars(variant)) for seed in seeds]
-        baselines += [Point(encoded[loosest], None, seeds[0], {"model": name}, baseline=name) for name in BASELINES]
+        # Whoever recovers an image from speckle does not have the inputs, on which the other baselines work.
+        names = ("linear", "cos_sin") if problem.images is None else ("mean_image",)
+        baselines += [Point(encoded[loosest], None, seeds[0], {"model": name}, baseline=name) for name in names]
     return points + baselines

@@ -1,0 +1,41 @@
+"""The files from which a lab can make a rig's masks."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from photelm.common.types import Array
+
+if TYPE_CHECKING:
+    from photelm.rig.description import Realization
+
+
+def blank_hologram(rig: "Realization") -> Array:
+    """(rows, columns) the gray levels of the whole SLM without any data.
+
+    Args:
+        rig: A built rig.
+    """
+    slm = rig.slm
+    blocks = [
+        rig.embedding.blocks(np.arange(count), (count - active) // 2)
+        for count, active in zip(slm.pixels, slm.active_area, strict=True)
+    ]
+    mask = slm.gray(rig.arrays["embedding/mask"] * rig.embedding.depth)[np.ix_(*blocks)]
+    return slm.hologram(np.zeros(slm.pixels), mask + slm.carrier(np.arange(slm.pixels[1])))
+
+
+def exports(rig: "Realization") -> dict[str, Any]:
+    """By file name: arrays by name for .npz, and gray levels for images.
+
+    Args:
+        rig: A built rig.
+    """
+    files: dict[str, Any] = {}
+    if rig.embedding.kind == "trained":
+        files["masks/slm.png"] = blank_hologram(rig).astype(np.min_scalar_type(rig.slm.gray_levels - 1))
+        if rig.slm.gray_levels <= 256:  # many SLMs' own programs read nothing else
+            files["masks/slm.bmp"] = files["masks/slm.png"]
+    for element in rig.elements:
+        files |= element.exports(rig.arrays_of(element.name), rig.laser.wavelength, rig.slm)
+    return files
