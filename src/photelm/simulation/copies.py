@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from array_api_compat import array_namespace
 
-from photelm.common.devices import Device
+from photelm.common.devices import Device, to_numpy
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array, Shape
 from photelm.optics import Camera
@@ -109,6 +109,28 @@ def copy_features(optics: Optics, detector: Detector, patterns: Array, ids: Arra
 
     for_each_batch(simulate, len(patterns), _BATCH, device.is_numpy)
     return features
+
+
+def copy_light(optics: Optics, patterns: Array) -> Array:
+    """(batch, features) the share of the laser's power on each feature's pixels, without noise or saturation.
+
+    Args:
+        optics: As for `copy_features`.
+        patterns: Likewise.
+    """
+    *before, convolutions = optics.operator.steps
+    assert isinstance(convolutions, Convolutions)
+    device, lattice = optics.device, Lattice.of(optics.rig)
+    down, across = map(device.put, lattice.bands())
+    light = np.empty((len(patterns), len(lattice.chosen)), np.float32)
+
+    def simulate(one: slice) -> None:
+        fields = propagate(before, optics.modulator(device.put(patterns[one])), patterns[one])
+        power = convolutions.power_in(fields, lattice.corner, (down.shape[1], across.shape[1]))
+        light[one] = to_numpy(down @ power @ across.T).ravel()[lattice.chosen]
+
+    for_each_batch(simulate, len(patterns), 1, device.is_numpy)
+    return light
 
 
 @lru_cache(maxsize=2)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,8 @@ _CHECKS = 20  # in a whole training
 _PATIENCE = 10  # checks in a row that may bring no gain
 _WARM_UP = 0.05  # of all steps
 _FEWEST_SAMPLES = 20
+_LEAST_WIDE = 1500  # features, from which the head's strongest directions are damped
+_DAMPED, _DAMPING_ROWS, _ROWS_PER_DAMPING = 384, 1536, 24_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ class Learner:
         n_features: How many features a row has.
         batch_size: Rows per step.
         device: One of PyTorch's.
+        step_shapes: For some of the values, a symmetric matrix in whose coordinates their last axis is stepped.
     """
 
     trainables: Mapping[str, Trainable]
@@ -44,6 +47,7 @@ class Learner:
     n_features: int
     batch_size: int
     device: Device
+    step_shapes: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +90,8 @@ def descend(
     held_out = _held_out(problem)
     rows = np.setdiff1d(problem.split.train, held_out)
     size = min(learner.batch_size, len(rows))
-    n_checks = min(_CHECKS, 2 * epochs)
+    is_wide = learner.n_features >= _LEAST_WIDE
+    n_checks = min(_CHECKS // 3 if is_wide else _CHECKS, 2 * epochs)  # a wide ridge solve takes long
     per_check = math.ceil(epochs * len(rows) / size / n_checks)
     total = n_checks * per_check
 
@@ -95,7 +100,7 @@ def descend(
     groups = [{"params": [values[name]], "lr": own.step} for name, own in learner.trainables.items()]
     optimizer = torch.optim.Adam([*groups, *head.groups], eps=1e-12, fused=True)
     rates = [group["lr"] for group in optimizer.param_groups]
-    tensors = [tensor for group in optimizer.param_groups for tensor in group["params"]]
+    tensors = [tensor for group in optimizer.param_groups for tensor in group["params"]] + head.damping
 
     def check(steps: int) -> Check:
         return _check(learner, values, problem, rows, held_out, steps * size / len(rows))
@@ -114,6 +119,9 @@ def descend(
         rng = np.random.default_rng([seed, len(curve)])
         first = (len(curve) - 1) * per_check
         for step in range(first, first + per_check):
+            if is_wide and (step - first) % math.ceil(_ROWS_PER_DAMPING / size) == 0:
+                some = rng.permutation(rows)[:_DAMPING_ROWS]
+                head.damp(_features_of(learner, values, some))
             share = min(1, (step + 1) / (_WARM_UP * total)) * (1 + math.cos(math.pi * step / total)) / 2
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = share * rate
@@ -124,7 +132,7 @@ def descend(
             features, own_loss = learner.features(batch, values, rng)
             optimizer.zero_grad()
             (head.loss(features, batch) + own_loss).backward()
-            optimizer.step()
+            _step(optimizer, values, learner.step_shapes)
             for name, own in learner.trainables.items():
                 values[name].data.clamp_(own.low, own.high)
             progress(stage, step + 1, total)
@@ -137,6 +145,16 @@ def descend(
                 torch.save(state | {"best": best}, file)
     progress(stage, total, total)
     return Descent({name: to_numpy(value) for name, value in best.items()}, curve, held_out, resumed_at)
+
+
+def _step(optimizer: Any, values: Mapping[str, Any], shapes: Mapping[str, Any]) -> None:
+    """One step. A value v with a shape S moves as if it were w S, and the optimizer knew only w."""
+    before = {name: values[name].detach().clone() for name in shapes}
+    for name, shape in shapes.items():
+        values[name].grad = values[name].grad @ shape
+    optimizer.step()
+    for name, shape in shapes.items():
+        values[name].data = before[name] + (values[name].data - before[name]) @ shape
 
 
 class _Head:
@@ -158,13 +176,43 @@ class _Head:
         self._matrix = _parameter(np.zeros((learner.n_features, self._targets.shape[1]), np.float32), learner.device)
         self._bias = _parameter(self._targets[rows].mean(axis=0), learner.device)
         self._sharpness = _parameter(np.array(2, np.float32), learner.device)
+        n_damped = min(_DAMPED, len(rows) // 4) if learner.n_features >= _LEAST_WIDE else 0
+        # Directions among the features, and the share of each that is kept.
+        self.damping: list[Any] = [
+            self._put(np.zeros((learner.n_features, n_damped), np.float32)),
+            self._put(np.ones((n_damped, 1), np.float32)),
+        ]
         self.groups = [
-            {"params": [self._matrix], "lr": min(0.01, 1 / learner.n_features)},
+            {"params": [self._matrix], "lr": min(0.01, (10 if n_damped else 1) / learner.n_features)},
             {"params": [self._bias, self._sharpness], "lr": 0.01},
         ]
 
+    def damp(self, features: Any) -> None:
+        """Level the strongest directions of many features, without changing any output.
+
+        Thousands of features share a few strong directions, such as a picture's contrast. Those would set the size
+        of every step, and the head would stay far from the ridge solution that it stands for.
+
+        Args:
+            features: (rows, features) of some training samples, as the optics is now.
+        """
+        directions, kept = self.damping
+        with torch.no_grad():
+            weights, standard = self._scaled(self._matrix, kept), _standardized(features)
+            powers, mixtures = torch.linalg.eigh((standard @ standard.T).double())
+            powers, mixtures = powers[-len(kept) :], mixtures[:, -len(kept) :].float()
+            strengths = powers.clamp(min=1e-5 * float(powers[-1]) + 1e-12).sqrt().float()
+            directions.copy_(standard.T @ mixtures / strengths)
+            kept.copy_(strengths[0] / strengths[:, None])
+            self._matrix.copy_(self._scaled(weights, 1 / kept))
+
+    def _scaled(self, matrix: Any, factors: Any) -> Any:
+        """The matrix (features, targets) with its part along each damped direction multiplied by a factor."""
+        directions = self.damping[0]
+        return matrix + directions @ ((factors - 1) * (directions.T @ matrix))
+
     def loss(self, features: Any, rows: Array) -> Any:
-        outputs = (features - features.mean(0)) / (features.var(0) + 1e-6).sqrt() @ self._matrix + self._bias
+        outputs = _standardized(features) @ self._scaled(self._matrix, self.damping[1]) + self._bias
         targets = self._put(self._targets[rows])
         losses = ((outputs - targets) ** 2).sum(1)  # what the ridge solve will minimize
         if self._are_labels:  # the cross entropy looks at the samples near a border
@@ -192,9 +240,7 @@ def _check(
 ) -> Check:
     some = rows[spread_rows(len(rows), max(_MOST_HELD_OUT, 2 * learner.n_features))]
     shown = np.union1d(some, held_out)
-    with torch.no_grad():
-        batches = np.array_split(shown, math.ceil(len(shown) / (4 * learner.batch_size)))
-        features = np.concatenate([to_numpy(learner.features(batch, values, None)[0]) for batch in batches])
+    features = to_numpy(_features_of(learner, values, shown))
     source = sources.FeatureSource.reading(lambda own: features[np.searchsorted(shown, own)], learner.n_features)
     evaluation = evaluate(problem.on_rows(some, held_out), source)
     targets, classes = problem.dataset.targets[held_out], evaluation.readout.classes
@@ -210,6 +256,17 @@ def _check(
         error_rate = np.average(is_wrong, weights=1 / sizes[codes] if is_weighted else None)
         loss = np.mean((evaluation.outputs - (targets[:, None] == classes)) ** 2) + error_rate
     return Check(float(epoch), float(training), float(validation), float(loss))
+
+
+def _features_of(learner: Learner, values: Mapping[str, Any], rows: Array) -> Any:
+    """(rows, features) without disturbances or gradients."""
+    with torch.no_grad():
+        batches = np.array_split(rows, math.ceil(len(rows) / (4 * learner.batch_size)))
+        return torch.cat([learner.features(batch, values, None)[0] for batch in batches])
+
+
+def _standardized(features: Any) -> Any:
+    return (features - features.mean(0)) / (features.var(0) + 1e-6).sqrt()
 
 
 def _parameter(start: Array | float, device: Device) -> Any:

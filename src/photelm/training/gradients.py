@@ -24,6 +24,7 @@ from photelm.simulation.modulator import exact_modulators
 from photelm.simulation.operator import PixelPlane, SensorPlane
 from photelm.simulation.panel import LitPixels, spread
 from photelm.simulation.responses import shapes_along
+from photelm.training.copies import cost_of, pooled_power, step_shape
 from photelm.training.pytorch import torch
 
 MASK = "embedding/mask"
@@ -45,6 +46,7 @@ class DifferentiableOptics:
         trainables: What can be trained, by names of the form "PART/ARRAY" or "PART.FIELD".
         launch: Takes the patterns and the values, and gives the field in front of the remaining steps.
         cost: Of one pattern, in complex multiplications.
+        saturates: Whether each pixel is followed, so that it can saturate. That is so behind a fan-out.
     """
 
     def __init__(self, rig: Realization, cells: Shape, device: Device, faintest: float = 1e-3) -> None:
@@ -77,14 +79,18 @@ class DifferentiableOptics:
             steps, shape = _merged_around([*source.steps, *steps], recipes), (1, *source.shape)
             self.launch, self.cost = lambda patterns, values: source(patterns), 0
         self.cost += sum(step.cost(before) for step, before in zip(steps, shapes_along(steps, shape), strict=False))
+        if self._lattice is not None and isinstance(last := steps[-1], Convolutions):
+            self.cost += cost_of(last, self._lattice) - last.cost(shapes_along(steps, shape)[-2])
+        self.saturates = self._lattice is not None
         self._steps = [recipes.get(id(step)) or device.holding(single_precision(step)) for step in steps]
 
-    def __call__(self, patterns: Array, values: Values) -> Array:
+    def __call__(self, patterns: Array, values: Values, ceiling: float = math.inf) -> Array:
         """(batch, features) the share of the laser's power on each feature's pixels.
 
         Args:
             patterns: (batch, *cells) from 0 to 1, or complex.
             values: A tensor for each name in `trainables`.
+            ceiling: The share at which a pixel saturates. It counts only where `saturates`, and for one exposure.
         """
         if patterns.ndim == 4:
             mean: Array = torch.stack([self(own, values) for own in exposures(patterns)]).mean(0)
@@ -94,10 +100,25 @@ class DifferentiableOptics:
         if self._lattice is not None:
             *before, last = steps
             assert isinstance(last, Convolutions)
-            fields, lattice = propagate(before, self.launch(patterns, values), patterns), self._lattice
-            squares = last.power_in_squares(fields, lattice.rows, lattice.columns, lattice.side)
-            return squares.reshape(len(squares), -1)[:, self._device.put(lattice.chosen)]
+            fields = propagate(before, self.launch(patterns, values), patterns)
+            pooled: Array = pooled_power(last, fields, self._lattice, ceiling)
+            return pooled
         return self._read(propagate(steps, self.launch(patterns, values), patterns))
+
+    def step_shapes(self, patterns: Array) -> dict[str, Array]:
+        """For trainable kernels, by their name, the matrix that shapes their steps.
+
+        Args:
+            patterns: (batch, *cells) some training patterns.
+        """
+        if self._lattice is None or not isinstance(recipe := self._steps[-1], Recipe):
+            return {}
+        *before, last = [self._made(step, {}) if isinstance(step, Recipe) else step for step in self._steps]
+        assert isinstance(last, Convolutions)
+        shown = self._device.put(np.concatenate(exposures(patterns)))
+        start = {name: self._device.put(np.array(own.value, np.float32)) for name, own in self.trainables.items()}
+        fields = propagate(before, self.launch(shown, start), shown)
+        return {own.name: step_shape(last, fields) for own in recipe.inputs.values()}
 
     def superposed(self, basis: Array, coefficients: Array, values: Values) -> Array:
         """(batch, features) as from a call, for sums of a few fields. Only those few are propagated.

@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ _ELECTRONS = 2500  # per feature, on average, unless the rig fixes its exposure
 _LIGHT_REWARD = 0.01  # loss that is saved by e times the light
 _BUDGET = 1.5e12  # complex multiplications in the forward passes of a training whose length is not given
 _MOST_STEPS = 3600
+_STATE_LAYOUT = b"2"  # raise it when a checkpoint holds other things, so that older ones are not taken up
 # In units of the tolerances. The aligned bench comes first; the others meet each error with both signs of each other.
 _BENCHES = [(0, 0, 0, 0), *((y, x, z, y * x * z) for y in (-1, 1) for x in (-1, 1) for z in (-1, 1))]
 
@@ -64,6 +65,7 @@ def train_optics(
     """Train all that the rig's elements mark as trainable, and the SLM's mask if there is one or nothing else is.
 
     Each step sees shot noise, read noise, the SLM's gray levels, and a bench that is off by its tolerances.
+    Behind a fan-out it sees saturation too, and the trained rig gets the `camera.saturation` that it was trained with.
 
     Args:
         rig: The start, with any arrays that it carries.
@@ -87,7 +89,12 @@ def train_optics(
     moves = not benches[0].reference.lands_on_pixels
     benches += [DifferentiableOptics(misaligned(start, own, moves), cells, device, _FAINTEST) for own in _BENCHES[1:]]
     even_out(benches, device.put(plain(train[spread_rows(len(train), 1024)], None)))
-    learner = optical_learner(start, benches, showing(inputs, disturbs=moves), device)  # kernels are too few to need it
+    chooses_saturation = benches[0].saturates and rig.camera.exposure is None and some.ndim == 3
+    exposed = start
+    if chooses_saturation:
+        exposed = start.with_settings({"camera.exposure": inputs.optics(start, seed).exposure})
+    show = showing(inputs, disturbs=moves)  # kernels are too few to need disturbances
+    learner = replace(optical_learner(exposed, benches, show, device), step_shapes=benches[0].step_shapes(some))
     if epochs is None:
         affordable = _BUDGET / (benches[0].cost * len(train))
         epochs = max(1, round(min(affordable, _MOST_STEPS * learner.batch_size / len(train), 100)))
@@ -95,13 +102,22 @@ def train_optics(
     checkpoint = None
     if checkpoints is not None:
         identity = f"{start.to_dict()} {inputs.fingerprint(problem)} {problem.class_weights} {seed} {epochs} {device}"
-        digest = hashlib.sha256(identity.encode() + problem.split.validation_folds().tobytes())
+        digest = hashlib.sha256(_STATE_LAYOUT + identity.encode() + problem.split.validation_folds().tobytes())
         folder = os.environ.get("PHOTELM_CHECKPOINTS") or data_folders("training")[-1]
         checkpoint = Path(folder) / f"{digest.hexdigest()[:24]}.pt"
         checkpoints.append(checkpoint)
     descent = descend(learner, problem, epochs, seed, checkpoint, progress)
-    trained = having_seen(with_values(start, benches[0].reference, descent.values), problem.dataset, train)
-    return TrainedOptics(trained, start, descent, epochs)
+    trained = with_values(start, benches[0].reference, descent.values)
+    if chooses_saturation and min(descent.curve, key=lambda check: check.loss).epoch > 0:
+        # The mask's transmission is scaled to its peak, so the trained one passes more or less light than assumed.
+        assumed = benches[0](some[:8], {name: device.put(value) for name, value in descent.values.items()})
+        found = DifferentiableOptics(trained, cells, device, _FAINTEST)(some[:8], {})
+        exposure = exposed.camera.exposure * float(assumed.sum() / found.sum())
+        lighting = inputs.optics(trained.with_settings({"camera.exposure": exposure}), seed).lighting
+        assert lighting is not None
+        # Unlike an exposure, a saturated share means the same on a bench with another laser power.
+        trained = trained.with_settings({"camera.saturation": min(round(lighting.saturated, 4), 0.95)})
+    return TrainedOptics(having_seen(trained, problem.dataset, train), start, descent, epochs)
 
 
 def forget(checkpoints: list[Path]) -> None:
@@ -173,20 +189,24 @@ def optical_learner(rig: Realization, benches: list[DifferentiableOptics], show:
     camera = rig.camera
     step = camera.full_well / camera.max_count  # electrons per count
     fixed_variance = camera.binning**2 * camera.read_noise**2 / camera.frames
+    ceiling = math.inf  # the share of the laser's power that fills a pixel
+    if camera.exposure is not None:
+        ceiling = camera.full_well / Detector(rig, camera.exposure, 0).electrons_per_share
 
     def features(rows: Array, values: Mapping[str, Any], rng: np.random.Generator | None) -> tuple[Any, Any]:
         bench = benches[0 if rng is None else rng.integers(len(benches))]
-        shares: Any = bench(show(rows, rng), values)
+        shares: Any = bench(show(rows, rng), values, ceiling)
         mean = shares.mean() + 1e-30
         if camera.exposure is None:  # it will be set to suit whatever light there is
             electrons = shares * (_ELECTRONS / mean)
             variance = electrons
         else:
-            electrons = shares * Detector(rig, camera.exposure, 0).electrons_per_share
+            electrons = shares * (camera.full_well / ceiling)
             variance = electrons * camera.shot_noise / camera.frames + fixed_variance + step**2 / 12
         noise = (rng or np.random.default_rng(rows[0])).standard_normal(tuple(shares.shape), np.float32)
         noisy = electrons + (variance + 1e-3).sqrt() * device.put(noise)
-        return (noisy.clamp(min=0) + 0.375).sqrt(), -_LIGHT_REWARD * mean.log()
+        # Where pixels saturate, more light would only mean more of that.
+        return (noisy.clamp(min=0) + 0.375).sqrt(), 0.0 if bench.saturates else -_LIGHT_REWARD * mean.log()
 
     batch_size = 256 if benches[0].cost < 3e6 else 64
     return Learner(benches[0].trainables, features, camera.n_features, batch_size, device)

@@ -118,7 +118,7 @@ class FanOut(Element):
             taps = as_type(taps, "float32").reshape(self._parts, -1, kernels.shape[1])
             return Convolutions(taps, self.copies, self.size, self.tiles)
 
-        step = 0.05 / self.size
+        step = 0.2 / self.size
         path = path.onto(y, x).trainable(convolutions, kernels=Trainable(arrays["kernels"], step=step))
         rows, columns = np.multiply(self.copies, copy_size((y.count, x.count), self.size, self.tiles)).tolist()
         return path.restarted(Axis(rows, self.output_pitch, fill=1.0), Axis(columns, self.output_pitch, fill=1.0))

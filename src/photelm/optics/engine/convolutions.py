@@ -1,6 +1,7 @@
 """Many small convolutions of one field, as one real matrix product."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -29,7 +30,7 @@ class Convolutions(Operation):
     def __call__(self, fields: Array) -> Array:
         xp, batch = array_namespace(fields), len(fields)
         height, width = copy_size(fields.shape[2:], self.size, self.tiles)
-        slid = self._slid(self._patches(fields, (0, 0), (height, width)))
+        slid = self._slid(self.patches(fields, (0, 0), (height, width)))
         copies = xp.reshape(slid, (batch, 2, *self.copies, height, width))
         # Real and imaginary parts go on as two channels: only the camera follows, and it adds their squares.
         parts: Array = xp.reshape(xp.permute_dims(copies, (0, 1, 2, 4, 3, 5)), (batch, 2, self.copies[0] * height, -1))
@@ -47,61 +48,45 @@ class Convolutions(Operation):
             corner: The rectangle's first row and column, within a copy.
             extent: Its (rows, columns).
         """
-        parts = self._slid(self._patches(fields, corner, extent))
+        parts = self._slid(self.patches(fields, corner, extent))
         parts *= parts
         power = parts[:, 0]
         power += parts[:, 1]
         return power.reshape(len(fields), -1, *extent)
 
-    def power_in_squares(self, fields: Array, rows: Array, columns: Array, side: int) -> Array:
-        """(batch, copies, squares) the power on a lattice of squares in every copy, for training.
-
-        The sum of |k . u|^2 over a square's patches u is linear in their covariance, which all kernels share and
-        which needs no gradient. So no array of all pixels of all copies is ever made.
+    def under(self, fields: Array, corner: Shape, extent: Shape) -> Array:
+        """(batch, 2, tiles, rows, columns) the real and the imaginary field that reaches a rectangle of the copies.
 
         Args:
             fields: (batch, 1, rows, columns).
-            rows: The rows, within a copy, at which squares start, evenly spaced.
-            columns: Likewise the columns.
-            side: Of a square, in pixels.
+            corner: The rectangle's first row and column, within a copy.
+            extent: Its (rows, columns). The result is larger by `size` less one.
         """
-        xp, n_taps = array_namespace(fields), self.taps.shape[2]
-        extent = int(np.ptp(rows)) + side, int(np.ptp(columns)) + side
-        patches = self._patches(fields, (int(rows[0]), int(columns[0])), extent)
-        patches = xp.permute_dims(patches.reshape(len(fields), 2, n_taps, *extent), (0, 3, 4, 1, 2))
-        starts = [(int(y), int(x)) for y in rows - rows[0] for x in columns - columns[0]]
-        patches = xp.reshape(patches, (len(fields), -1), copy=True).reshape(patches.shape)
-        squares = xp.stack([patches[:, y : y + side, x : x + side] for y, x in starts], axis=1)
-        real, imaginary = self.taps[0], self.taps[-1]
-        # A Hermitian matrix is held as its real plus its imaginary part, which keeps all inner products.
-        turned = squares
-        products = real[:, :, None] * real[:, None]
-        if len(self.taps) == 2:
-            a, b = squares[..., 0, :], squares[..., 1, :]
-            turned = xp.stack([a - b, a + b], axis=-2)
-            mixed = imaginary[:, :, None] * real[:, None]
-            products = products + imaginary[:, :, None] * imaginary[:, None] + mixed - mixed.mT
-        flat = -1, 2 * side**2, n_taps
-        covariances = turned.reshape(flat).mT @ squares.reshape(flat)
-        power = covariances.reshape(-1, n_taps**2) @ products.reshape(-1, n_taps**2).T
-        by_copy: Array = power.reshape(len(fields), len(starts), -1).mT.clip(0)
-        return by_copy
-
-    def _patches(self, fields: Array, corner: Shape, extent: Shape) -> Array:
-        """(batch, 2, taps, pixels) the real and the imaginary field under each tap, for a rectangle of a copy."""
         xp, (batch, _, height, width) = array_namespace(fields), fields.shape
         tile = width // self.tiles
         above, beside = self.size - 1, self.size - 1 + width - tile
         padded = xp.zeros((batch, 2, height + 2 * above, width + 2 * beside), dtype=xp.float32, device=fields.device)
         padded[:, 0, above : above + height, beside : beside + width] = xp.real(fields[:, 0, ...])
         padded[:, 1, above : above + height, beside : beside + width] = xp.imag(fields[:, 0, ...])
-        if isinstance(padded, np.ndarray):
-            windows = sliding_window_view(padded, extent, axis=(2, 3))
-        else:
-            windows = padded.unfold(2, extent[0], 1).unfold(3, extent[1], 1)
+        lines = padded[:, :, corner[0] : corner[0] + extent[0] + self.size - 1]
         lefts = range(corner[1], corner[1] + width, tile)
-        squares = [windows[:, :, corner[0] : corner[0] + self.size, left : left + self.size] for left in lefts]
-        patches: Array = xp.stack(squares, axis=2).reshape(batch, 2, self.taps.shape[2], -1)
+        parts: Array = xp.stack([lines[..., left : left + extent[1] + self.size - 1] for left in lefts], axis=2)
+        return parts
+
+    def patches(self, fields: Array, corner: Shape, extent: Shape) -> Array:
+        """(batch, 2, taps, pixels) the real and the imaginary field under each tap, for a rectangle of a copy.
+
+        Args:
+            fields: As for `under`.
+            corner: Likewise.
+            extent: Likewise.
+        """
+        parts: Any = self.under(fields, corner, extent)
+        if isinstance(parts, np.ndarray):
+            windows = sliding_window_view(parts, extent, axis=(3, 4))
+        else:
+            windows = parts.unfold(3, extent[0], 1).unfold(4, extent[1], 1)
+        patches: Array = windows.reshape(len(fields), 2, self.taps.shape[2], -1)
         return patches
 
     def _slid(self, patches: Array) -> Array:
