@@ -38,3 +38,11 @@ def test_files_of_format_1_are_checked_as_far_as_they_allow():
     shifted = replace(fitted.recorded_with, reference=np.roll(fitted.recorded_with.reference, 20))
     with pytest.raises(PhotelmError, match="optics has changed"):
         recording_scores(replace(fitted, recorded_with=shifted), recording)
+
+
+def test_a_color_model_of_format_1_answers_as_it_did():
+    folder = Path(__file__).parent / "stored/format-1"
+    then = np.load(folder / "color-answers.npz")
+    assert Model.load(folder / "color-convolution.npz").scores(then["images"]) == pytest.approx(
+        then["scores"], abs=1e-3
+    )
