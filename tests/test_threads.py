@@ -7,7 +7,9 @@ from photelm.common.resources import for_each_batch, scipy_threads_only
 
 
 def threads():
-    return [library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"]
+    """Of NumPy's and SciPy's BLAS. Other tests load OpenCV, which brings a third that photelm never calls."""
+    libraries = (own for own in threadpool_info() if own["user_api"] == "blas" and "opencv" not in own["filepath"])
+    return [library["num_threads"] for library in libraries]
 
 
 def test_nested_work_has_one_thread_each_and_leaves_blas_as_it_was():

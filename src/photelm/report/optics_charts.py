@@ -9,6 +9,8 @@ from photelm.model.excerpt import Excerpt
 from photelm.optics.parts.slm import exposures
 from photelm.report.page import BLUE, ORANGE, Chart, plain
 
+_MOST_SHOWN = 256  # sensor pixels per side; more could not be made out, and would make the page huge
+
 
 def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
     """A few test samples, each beside its SLM pattern and its camera frame.
@@ -22,15 +24,15 @@ def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
     patterns = optics.encoding.patterns(values)
     rig, simulator = optics.rig, optics.simulator
     holograms = np.concatenate([simulator.optics.reference.panel.hologram(own) for own in exposures(patterns)], axis=2)
+    frames = simulator.expose(patterns, np.arange(len(values)))
+    middle = [slice(max(count - _MOST_SHOWN, 0) // 2, (count + _MOST_SHOWN) // 2) for count in rig.camera.pixels]
+    caption = "Test samples, labeled with their true targets. The SLM shows data, mask and carrier together."
+    if max(rig.camera.pixels) > _MOST_SHOWN:
+        caption += " Only the middle of the camera's {} by {} pixels is shown.".format(*rig.camera.pixels)
     panels: dict[str, tuple[Array, str, float, str]] = {
         "input": (np.array([optics.encoding.picture(sample) for sample in values]), "gray", 1, "Input, scaled"),
         "slm": (holograms, "twilight", rig.slm.gray_levels, "SLM gray level"),
-        "camera": (
-            simulator.expose(patterns, np.arange(len(values))),
-            "inferno",
-            rig.camera.max_count,
-            "Camera counts",
-        ),
+        "camera": (frames[:, *middle], "inferno", rig.camera.max_count, "Camera counts"),
     }
     if rig.slm.has_mirrors:
         panels["slm"] = (panels["slm"][0], "gray", 1, "Mirrors that are on")
@@ -48,7 +50,7 @@ def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
     width = max(images[0, 0].size for images, *_ in panels.values())
     return Chart(
         "Input, SLM pattern and camera frame",
-        "Test samples, labeled with their true targets. The SLM shows data, mask and carrier together.",
+        caption,
         figure,
         ["panel", "example", "row", *map(str, range(width))],
         (

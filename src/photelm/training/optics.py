@@ -112,6 +112,7 @@ def train_optics(
         # The mask's transmission is scaled to its peak, so the trained one passes more or less light than assumed.
         assumed = benches[0](some[:8], {name: device.put(value) for name, value in descent.values.items()})
         found = DifferentiableOptics(trained, cells, device, _FAINTEST)(some[:8], {})
+        assert exposed.camera.exposure is not None
         exposure = exposed.camera.exposure * float(assumed.sum() / found.sum())
         lighting = inputs.optics(trained.with_settings({"camera.exposure": exposure}), seed).lighting
         assert lighting is not None
