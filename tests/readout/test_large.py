@@ -8,6 +8,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from photelm.readout import ReadoutTrainer, ridge, trainer
+from photelm.readout.byte_sums import ByteSums
 from photelm.readout.path import solve_near, solve_refined
 from photelm.readout.sums import Sums
 
@@ -21,27 +22,38 @@ def counts(rows, width, seed=0):
 
 def test_sums_of_bytes_are_those_of_double_precision():
     x, y = counts(9001, 530)
-    sums = Sums(530, 2)
+    y = y + np.linspace(1000, 1010, len(y))[:, None]  # far from zero, and drifting
+    intake = ByteSums(Sums(530, 2), 0.5)
     for rows in (slice(0, 7), slice(7, None)):
-        sums.add_bytes(x[rows].astype(np.uint8), y[rows], 0.5)
+        intake.add(x[rows].astype(np.uint8), y[rows])
+        sums = intake.settled()
+    assert sums.y_mean == pytest.approx(y.mean(axis=0), abs=1e-6)
     centered = 0.5 * (x - x.mean(axis=0, dtype=float))
     assert np.tril(sums.xx) == pytest.approx(np.tril(centered.T @ centered), rel=1e-11, abs=1e-5)
     assert sums.xy == pytest.approx(centered.T @ y, abs=1e-5 * np.abs(centered.T @ y).max())
+
+
+def test_more_bright_rows_than_32_bits_can_sum():
+    x = np.random.default_rng(0).choice(np.array([0, 255], np.uint8), (140_000, 3), p=[0.001, 0.999])
+    intake = ByteSums(Sums(3, 1), 1.0)
+    intake.add(x, np.zeros((len(x), 1)))
+    assert np.tril(intake.settled().xx) == pytest.approx(np.tril(np.cov(x.T, ddof=0)) * len(x), abs=1e-3)
 
 
 def test_no_kind_of_processor_saturates():
     """Each family of kernels that this processor has is switched off in turn, down to plain C."""
     code = """if True:
         import numkong, numpy as np
+        from photelm.readout.byte_sums import ByteSums
         from photelm.readout.sums import Sums
         x = np.random.default_rng(0).choice(np.array([0, 254, 255], np.uint8), (4096, 520), p=[0.02, 0.08, 0.9])
         centered = x - x.mean(axis=0)
         for family in [None, *(name for name, on in reversed(numkong.get_capabilities().items()) if on)]:
             if family not in (None, "serial"):
                 numkong.disable_capability(family)
-            sums = Sums(520, 1)
-            sums.add_bytes(x[:, :520], np.zeros((4096, 1)), 1.0)
-            assert np.abs(np.tril(sums.xx - centered.T @ centered)).max() < 1e-5, family
+            intake = ByteSums(Sums(520, 1), 1.0)
+            intake.add(x, np.zeros((4096, 1)))
+            assert np.abs(np.tril(intake.settled().xx - centered.T @ centered)).max() < 1e-5, family
     """
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -1,7 +1,7 @@
 """The baseline for the optical reservoirs: a plain echo state network, without noise."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -34,7 +34,9 @@ class DigitalReservoir(Dynamics):
         self.input_weights = rng.uniform(-1, 1, (channels, UNITS))
         self.biases = rng.uniform(-1, 1, UNITS)
 
-    def run(self, inputs: Array, knobs: Sequence[Knobs], start: int = 0, memory: Any = None) -> tuple[Array, Any]:
+    def run(
+        self, inputs: Array, knobs: Sequence[Knobs], start: int | Array = 0, memory: Array | None = None
+    ) -> tuple[Array, Array]:
         leak, radius, input_gain, bias = (np.array([[setting[name]] for setting in knobs]) for name in self.SPANS)
         state = np.zeros((len(knobs), UNITS)) if memory is None else memory
         states = np.empty((len(knobs), len(inputs), UNITS))

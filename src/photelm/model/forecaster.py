@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -56,14 +56,22 @@ class Forecaster:
         assert isinstance(self.reservoir, Reservoir)
         return self.reservoir.rig.without_arrays()
 
-    def predict(self, series: Array) -> Array:
-        """(steps, outputs): row t is the forecast that is made once step t is known.
+    def states(self, series: Array) -> Array:
+        """(steps, features) what the reservoir makes of a series. They take most of the time of any forecast.
 
         Args:
             series: (steps, channels) inputs, which meet an empty memory.
         """
-        states, _ = self._advance(self._shown(series), 0, None)
-        answers = self.readout.scores(states)
+        return np.asarray(self.reservoir.run(self._inputs(series), [self.knobs])[0][0])
+
+    def predict(self, series: Array, states: Array | None = None) -> Array:
+        """(steps, outputs): row t is the forecast that is made once step t is known.
+
+        Args:
+            series: (steps, channels) inputs, which meet an empty memory.
+            states: The series' `states`, if you have them already.
+        """
+        answers = self.readout.scores(self.states(series) if states is None else states)
         if self.view is None:
             return answers
         if self.reach is not None and self.view.kind != "level":
@@ -83,51 +91,52 @@ class Forecaster:
         lately = np.convolve(beyond.any(axis=1), np.ones(_AWAY_WITHIN))[: len(series)]
         return np.asarray((lately >= _AWAY_STEPS) | (beyond.any(axis=1) & self.view.persists))
 
-    def run_free(self, series: Array, steps: int) -> Array:
+    def run_free(self, series: Array, steps: int, states: Array | None = None) -> Array:
         """(steps, channels) that follow the series, each forecast serving as the next input.
 
         Args:
             series: (known steps, channels).
             steps: How many to add.
+            states: As for `predict`.
         """
-        return np.asarray(self.free_runs(series, [len(series)], steps)[0])
+        return np.asarray(self.free_runs(series, [len(series)], steps, states)[0])
 
-    def free_runs(self, series: Array, starts: Sequence[int], steps: int) -> Array:
+    def free_runs(self, series: Array, starts: Sequence[int], steps: int, states: Array | None = None) -> Array:
         """(starts, steps, channels): free runs that each know only the steps before their start.
 
         Args:
             series: (known steps, channels).
-            starts: The number of each run's first step, in rising order.
+            starts: The number of each run's first step.
             steps: The length of each run.
+            states: As for `predict`.
         """
         if self.next_step is None:
             raise PhotelmError("a forecaster with its own targets needs its inputs, and cannot run free.")
-        shown, aside = self._shown(series), self.stands_aside(series)
-        runs = np.empty((len(starts), steps, series.shape[1]))
-        done, known_memory = 0, None
-        for run, start in zip(runs, starts, strict=True):
-            states, known_memory = self._advance(shown[done:start], done, known_memory)
-            done, memory, last = start, known_memory, series[start - 1 : start]
-            if aside[start - 1]:
-                run[:] = last
-                continue
-            for step in range(steps):
-                # One step ahead, what the readout answers is just what the reservoir is shown next.
-                answer = np.clip(self.next_step.scores(states[-1:]), self.low, self.high)
-                base, unit = self.view.base_and_unit(last) if self.view else (0, 1)
-                run[step] = last = base + unit * answer
-                states, memory = self._advance(answer, start + step, memory)
+        inputs, firsts = self._inputs(series), np.array(starts)
+        states = self.states(series[: firsts.max()]) if states is None else states
+        runs = np.repeat(series[firsts - 1, None].astype(float), steps, axis=1)
+        moving = np.flatnonzero(~self.stands_aside(series)[firsts - 1])  # the others stay at their last value
+        if not len(moving):
+            return runs
+        firsts = firsts[moving]
+        last, latest = series[firsts - 1], states[firsts - 1]
+        memory = np.array([self.reservoir.memory_after(inputs[:first], states[:first]) for first in firsts])
+        for step in range(steps):
+            # One step ahead, what the readout answers is just what the reservoir is shown next.
+            answer = np.clip(self.next_step.scores(latest), self.low, self.high)
+            base, unit = self.view.base_and_unit(last) if self.view else (0, 1)
+            runs[moving, step] = last = base + unit * answer
+            shown = to_unit_range(answer, self.low, self.high)[None]
+            new, memory = self.reservoir.run(shown, [self.knobs] * len(firsts), firsts + step, memory)
+            latest = new[:, 0]
         return runs
 
-    def _shown(self, series: Array) -> Array:
+    def _inputs(self, series: Array) -> Array:
+        """(steps, channels) from 0 to 1, as the reservoir gets them."""
         if series.shape[1:] != self.low.shape:
             raise PhotelmError(f"the forecaster takes a series of shape (steps, {len(self.low)}), not {series.shape}.")
         check_finite(series, "the series")
-        return self.view.shown(series) if self.view else series
-
-    def _advance(self, shown: Array, start: int, memory: Any) -> tuple[Array, Any]:
-        states, memory = self.reservoir.run(to_unit_range(shown, self.low, self.high), [self.knobs], start, memory)
-        return states[0], memory
+        return to_unit_range(self.view.shown(series) if self.view else series, self.low, self.high)
 
     def save(self, path: str | Path) -> None:
         """Store an optical forecaster, with its realization.

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from photelm.common.errors import PhotelmError
+from photelm.common.resources import single_threaded
 from photelm.common.types import Array, Arrays
 from photelm.encoding.base import GRID
 from photelm.rig import Realization, Rig
@@ -31,15 +32,26 @@ class Dynamics(ABC):
     seed: int
 
     @abstractmethod
-    def run(self, inputs: Array, knobs: Sequence[Knobs], start: int = 0, memory: Any = None) -> tuple[Array, Any]:
-        """States (len(knobs), steps, features), and the memory with which to go on.
+    def run(
+        self, inputs: Array, knobs: Sequence[Knobs], start: int | Array = 0, memory: Array | None = None
+    ) -> tuple[Array, Array]:
+        """States (runs, steps, features), and the memory (runs, ...) with which to go on.
 
         Args:
-            inputs: (steps, channels) in [0, 1].
-            knobs: Settings to run side by side.
-            start: The number of the first step, which fixes its noise.
+            inputs: (steps, channels) in [0, 1], or (steps, runs, channels) if each run has its own.
+            knobs: The settings of each run. The runs go side by side.
+            start: The number of the first step, or (runs,) of them. It fixes the noise.
             memory: From the run before; by default empty.
         """
+
+    def memory_after(self, inputs: Array, states: Array) -> Array:
+        """What one run that started empty remembers at its end.
+
+        Args:
+            inputs: (steps, channels) that it was given.
+            states: (steps, features) that it gave.
+        """
+        return np.asarray(states[-1])
 
 
 @dataclass(eq=False)
@@ -124,16 +136,19 @@ class EchoReservoir(Reservoir):
     def optics(self) -> Optics:
         return Optics.compile(self.rig, (GRID, GRID))
 
-    def run(self, inputs: Array, knobs: Sequence[Knobs], start: int = 0, memory: Any = None) -> tuple[Array, Any]:
+    def run(
+        self, inputs: Array, knobs: Sequence[Knobs], start: int | Array = 0, memory: Array | None = None
+    ) -> tuple[Array, Array]:
         leak, input_gain, feedback_gain = (self._column(knobs, name) for name in self.SPANS)
         rest, fed = self.wiring["rest"], self.wiring["feature"]
         state = np.tile(rest, (len(knobs), 1)) if memory is None else memory
         states = np.empty((len(knobs), len(inputs), len(rest)), np.float32)
-        for step, row in enumerate(inputs.astype(np.float32) - 0.5):
-            shown = input_gain * (row[self.wiring["channel"]] * self.wiring["weight"])
-            shown += feedback_gain * self.wiring["unit_gain"] * (state - rest).take(fed, axis=1)
-            seen = self._seen(0.5 + shown, np.full(len(knobs), start + step))
-            states[:, step] = state = (1 - leak) * state + leak * seen
+        with single_threaded():  # a step's products are too small to share
+            for step, row in enumerate(inputs.astype(np.float32) - 0.5):
+                shown = input_gain * (row[..., self.wiring["channel"]] * self.wiring["weight"])
+                shown += feedback_gain * self.wiring["unit_gain"] * (state - rest).take(fed, axis=1)
+                seen = self._seen(0.5 + shown, np.full(len(knobs), start + step))
+                states[:, step] = state = (1 - leak) * state + leak * seen
         return states, state
 
     def _seen(self, shown: Array, ids: Array) -> Array:
@@ -177,20 +192,31 @@ class LoopReservoir(Reservoir):
     def optics(self) -> Optics:
         return fast_loop(self.rig, self.wiring["layout"])
 
-    def run(self, inputs: Array, knobs: Sequence[Knobs], start: int = 0, memory: Any = None) -> tuple[Array, Any]:
-        delays, modulators = self.optics.cells
-        history = np.vstack([np.full((delays - 1, inputs.shape[1]), 0.5) if memory is None else memory, inputs])
-        states = np.empty((len(knobs), len(inputs), self.rig.camera.n_features), np.float32)
-        for setting, its_states in zip(knobs, states, strict=True):
-            # Modulators of one channel differ in depth, so that together they give several of its harmonics.
-            depths = setting["depth"] * (-setting["spread"]) ** self.wiring["rank"]
-            fields = np.ones((len(history), modulators), np.complex64)
-            fields[:, :-1] = np.exp(1j * depths * (history[:, self.wiring["channel"]] - 0.5))
-            for rows in np.array_split(np.arange(len(inputs)), math.ceil(len(inputs) / 4096)):
-                its_states[rows] = self.simulator.features(
-                    fields[rows[:, None] + delays - 1 - np.arange(delays)], start + rows
-                )
-        return states, history[len(inputs) :]
+    def run(
+        self, inputs: Array, knobs: Sequence[Knobs], start: int | Array = 0, memory: Array | None = None
+    ) -> tuple[Array, Array]:
+        (delays, modulators), steps = self.optics.cells, len(inputs)
+        own_inputs = np.broadcast_to(inputs.reshape(steps, -1, inputs.shape[-1]), (steps, len(knobs), inputs.shape[-1]))
+        before = np.array([self._empty(inputs)] * len(knobs)) if memory is None else memory
+        history = np.concatenate([before, own_inputs.swapaxes(0, 1)], axis=1)
+        # Modulators of one channel differ in depth, so that together they give several of its harmonics.
+        depths = np.array([own["depth"] * (-own["spread"]) ** self.wiring["rank"] for own in knobs])
+        fields = np.ones((*history.shape[:2], modulators), np.complex64)
+        fields[..., :-1] = np.exp(1j * depths[:, None] * (history[..., self.wiring["channel"]] - 0.5))
+        starts = np.broadcast_to(start, len(knobs))
+        states = np.empty((len(knobs) * steps, self.rig.camera.n_features), np.float32)
+        for rows in np.array_split(np.arange(len(states)), math.ceil(len(states) / 4096)):
+            run, step = np.divmod(rows, steps)
+            in_loop = fields[run[:, None], step[:, None] + delays - 1 - np.arange(delays)]
+            states[rows] = self.simulator.features(in_loop, starts[run] + step)
+        return states.reshape(len(knobs), steps, -1), history[:, steps:]
+
+    def memory_after(self, inputs: Array, states: Array) -> Array:
+        return np.vstack([self._empty(inputs), inputs])[len(inputs) :]
+
+    def _empty(self, inputs: Array) -> Array:
+        """(delays - 1, channels) the inputs that a loop starts with, which modulate nothing."""
+        return np.full((self.optics.cells[0] - 1, inputs.shape[-1]), 0.5)
 
 
 RESERVOIRS: dict[str, type[Reservoir]] = {reservoir.kind: reservoir for reservoir in (EchoReservoir, LoopReservoir)}

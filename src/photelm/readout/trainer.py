@@ -14,12 +14,13 @@ from photelm.common.errors import PhotelmError
 from photelm.common.folds import N_FOLDS
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array
+from photelm.readout.byte_sums import ByteSums
 from photelm.readout.calibration import calibrate
 from photelm.readout.class_weights import are_uneven, choose_class_weights
 from photelm.readout.fitted import HeldOut, Readout
 from photelm.readout.ridge import RidgeProblem, counts_as_large
 from photelm.readout.scaling import Scaling, byte_step, check_scaling, scale_rows, scaled_bytes
-from photelm.readout.sums import BYTE_ROWS, Sums
+from photelm.readout.sums import Sums
 
 KEPT_ROWS = 12_000
 _ENOUGH_HELD_OUT = 4_000
@@ -63,6 +64,10 @@ class _Rows(NamedTuple):
         return self if chosen.all() else _Rows(*(column[like(column, chosen)] for column in self))
 
 
+def _settled(intake: Sums | ByteSums) -> Sums:
+    return intake.settled() if isinstance(intake, ByteSums) else intake
+
+
 class ReadoutTrainer:
     """Ridge regression whose memory does not grow with the number of rows.
 
@@ -103,9 +108,10 @@ class ReadoutTrainer:
         self._totals = np.zeros(1)  # of the targets: for classes, their sizes
         self._kept: list[_Rows] = []
         self._step = byte_step(scaling) if as_bytes else None
-        # For the rows outside the validation fold and for those in it: the sums, and the rows that wait for them.
-        self._sums: dict[bool, Sums] = {}
-        self._waiting: dict[bool, list[_Rows]] = {False: [], True: []}
+        # Once there are too many rows to keep: the sums outside the validation fold, and those in it.
+        self._rest: Sums | ByteSums | None = None
+        self._held: Sums | None = None
+        self._waiting: list[_Rows] = []  # rows of the validation fold that are in no sums yet
         self._validation_fold: int | None = None
         self._target_shape: tuple[int, ...] = ()
         self._readout: Readout | None = None
@@ -150,8 +156,9 @@ class ReadoutTrainer:
         if self.count <= max(KEPT_ROWS, features.shape[1]):
             self._keep(rows, features)
             return
-        if not self._sums:
-            self._sums = {held: Sums(self._width, rows.y.shape[1], Device.of(features)) for held in (False, True)}
+        if not self._rest:
+            rest, self._held = (Sums(self._width, rows.y.shape[1], Device.of(features)) for _ in range(2))
+            self._rest = self._intake(rest)
             waiting, self._kept = self._kept, []
             while waiting:
                 self._absorb(waiting.pop(0), features)
@@ -159,7 +166,7 @@ class ReadoutTrainer:
 
     def validation(self) -> HeldOut:
         """How each penalty does on the held-out rows so far. The readout for all rows is not solved for."""
-        folds_share_work = not self._sums and self.scaling != "feature"
+        folds_share_work = not self._rest and self.scaling != "feature" and len(self._folds()) > 1
         whole = RidgeProblem.from_rows(*self._gather()[:2], False) if folds_share_work else None
         validation = self._validate(whole)[0]
         if validation is None:
@@ -177,7 +184,7 @@ class ReadoutTrainer:
         if self._readout is None:
             needs_validation = self.penalty is None or self.classes is not None
             standardize = self.scaling == "feature"
-            whole = None if self._sums else RidgeProblem.from_rows(*self._gather()[:2], standardize)
+            whole = None if self._rest else RidgeProblem.from_rows(*self._gather()[:2], standardize)
             validation, sharpness, factors = self._validate(whole) if needs_validation else (None, 1.0, None)
             problem = whole or RidgeProblem.from_sums(self._all_sums(for_good), standardize)
             penalty = self.penalty
@@ -213,33 +220,33 @@ class ReadoutTrainer:
         self._kept.append(rows._replace(x=array_namespace(rows.x).asarray(rows.x, copy=True)) if shared else rows)
 
     def _absorb(self, rows: _Rows, callers: Array) -> None:
+        assert self._rest and self._held
         held = rows.folds == self._validation_fold
-        self._waiting[False].append(rows.pick(~held))
-        if not self._step or sum(len(own.x) for own in self._waiting[False]) > 0.7 * BYTE_ROWS:
-            self._sum_up(False, self._sums[False])
+        self._rest.add(*rows.pick(~held)[:2])
         if held.any():
             self._keep(rows.pick(held), callers)
-            self._waiting[True].append(self._kept[-1])
+            self._waiting.append(self._kept[-1])
             if sum(len(kept.x) for kept in self._kept) > 1.5 * KEPT_ROWS:
-                self._sum_up(True, self._sums[True])
+                self._with_waiting(self._held)
                 self._thin()
 
-    def _sum_up(self, held: bool, sums: Sums) -> Sums:
-        """Add the waiting rows of one side to some sums."""
-        waiting, self._waiting[held] = self._waiting[held], []
-        if waiting and self._step:
-            x, y = (np.concatenate([rows[column] for rows in waiting]) for column in (0, 1))
-            sums.add_bytes(x, y, self._step)
-            return sums
-        for rows in waiting:
-            sums.add(rows.x, rows.y)
-        return sums
+    def _intake(self, sums: Sums) -> Sums | ByteSums:
+        """What takes rows for some sums."""
+        return ByteSums(sums, self._step) if self._step else sums
+
+    def _with_waiting(self, sums: Sums) -> Sums:
+        """Move the waiting rows into some sums."""
+        intake = self._intake(sums)
+        while self._waiting:
+            intake.add(*self._waiting.pop(0)[:2])
+        return _settled(intake)
 
     def _all_sums(self, for_good: bool) -> list[Sums]:
-        rest, held = self._sum_up(False, self._sums[False]), self._sums[True]
+        assert self._rest and self._held
+        rest = _settled(self._rest)
         if not for_good:
-            return [rest, self._sum_up(True, held)]
-        self._sum_up(True, rest).merge(held)
+            return [rest, self._with_waiting(self._held)]
+        self._with_waiting(rest).merge(self._held)
         return [rest]
 
     def _real(self, x: Array) -> Array:
@@ -259,15 +266,20 @@ class ReadoutTrainer:
             self._kept = [_Rows(*(array_namespace(*parts).concat(parts) for parts in zip(*self._kept, strict=True)))]
         return self._kept[0]._replace(x=self._real(self._kept[0].x))
 
+    def _folds(self) -> Array:
+        """The numbers of the folds among the kept rows."""
+        folds = np.concatenate([rows.folds for rows in self._kept])
+        return np.unique(folds[folds >= 0])
+
     def _splits(self, whole: RidgeProblem | None) -> Iterator[tuple[RidgeProblem, list[_Rows]]]:
         """Problems to fit, each with the rows that it has not seen."""
         standardize = self.scaling == "feature"
-        if self._sums:
-            if self._sum_up(False, self._sums[False]).count and self._kept:
-                yield RidgeProblem.from_sums([self._sums[False]], standardize), self._thin()
+        if self._rest:
+            if (rest := _settled(self._rest)).count and self._kept:
+                yield RidgeProblem.from_sums([rest], standardize), self._thin()
             return
         rows, scored = self._gather(), 0
-        for fold in np.unique(rows.folds[rows.folds >= 0]):
+        for fold in self._folds():
             held = rows.folds == fold
             if held.all() or (scored >= _ENOUGH_HELD_OUT and min(rows.x.shape) > _CHEAP_SIZE):
                 return
@@ -276,8 +288,8 @@ class ReadoutTrainer:
                 yield problem, [_Rows(kernel, rows.y[held], rows.folds[held], rows.priority[held])]
             else:
                 left_out = rows.pick(held)
-                rest = whole.less(left_out.x, left_out.y) if whole and not standardize else None
-                yield rest or RidgeProblem.from_rows(*rows.pick(~held)[:2], standardize), [left_out]
+                others = whole.less(left_out.x, left_out.y) if whole and not standardize else None
+                yield others or RidgeProblem.from_rows(*rows.pick(~held)[:2], standardize), [left_out]
             scored += int(held.sum())
 
     def _validate(self, whole: RidgeProblem | None) -> tuple[HeldOut | None, float, Array | None]:
@@ -320,7 +332,7 @@ class ReadoutTrainer:
     def _scores(self, problem: RidgeProblem, weights: Array, held: list[_Rows]) -> Array:
         """(held rows, penalties, targets) for `weights` (penalties, features, targets)."""
         precision = "float64"
-        if self._sums:
+        if self._rest:
             precision = "float32" if self._step else problem.precision.__name__
         # With the weights of all penalties side by side, one product scores them all.
         side_by_side = weights.swapaxes(0, 1).reshape(len(problem.x_mean), -1)

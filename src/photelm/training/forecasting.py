@@ -106,5 +106,5 @@ def check_steps(series: Array, targets: Array | None, horizon: int, washout: int
             f"{len(series):,} training steps are too few for a washout of {washout} and a horizon of {horizon}. "
             "Give 30 more than both together, and a horizon of at least 1."
         )
-    rows = 3 * len(series) + tuning.CANDIDATES * Dynamics.TUNING_STEPS
+    rows = 4 * len(series) + tuning.CANDIDATES * Dynamics.TUNING_STEPS
     require_memory(4 * n_features * rows, "holding the states", "Use fewer steps.")

@@ -1,6 +1,6 @@
 """Random numbers that depend only on a frame's key, and so not on batches, threads, call order or device."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,12 @@ def subkeys(keys: Array, number: int) -> Array:
         keys: (frames,) whole numbers.
         number: Of the stream.
     """
-    salt = _scramble(np.array([number % 2**64], np.uint64) + _GOLDEN)
-    return np.asarray(_scramble(_scramble(keys.astype(np.uint64) + _GOLDEN) ^ salt))
+    return np.asarray(_scramble(_scramble(keys.astype(np.uint64) + _GOLDEN) ^ _salt(number)))
+
+
+@lru_cache
+def _salt(number: int) -> Any:
+    return _scramble(np.array([number % 2**64], np.uint64) + _GOLDEN)[0]
 
 
 def _words(keys: Array, count: int, device: Device) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
-from photelm.common.types import Array, Progress
+from photelm.common.types import Array, Arrays, Progress
 from photelm.data.series import Series, load_series
 from photelm.data.wild_values import Outliers
 from photelm.evaluation import DataFacts
@@ -99,9 +99,10 @@ def forecast(
     n_train = round(_TRAINING_SHARE * len(series.values))
     series, trained = _train(series, n_train, rigs, washout, seed, progress)
     linear = Autoregression(series.values, n_train, washout)
-    result = _test(series, n_train, rigs, trained, linear)
+    states = {name: forecaster.states(series.values) for name, forecaster in trained.items()}
+    result = _test(series, n_train, rigs, trained, states, linear)
     if series.targets is None and steps:
-        result = _with_free_runs(result, series, trained, linear, steps)
+        result = _with_free_runs(result, series, trained, states, linear, steps)
     return result if keep_samples or series.public else replace(result, tested=None, free_run=None)
 
 
@@ -151,12 +152,17 @@ def _scored_steps(series: Series, n_train: int) -> Array:
 
 
 def _test(
-    series: Series, n_train: int, rigs: dict[str, Rig], trained: dict[str, Forecaster], linear: Autoregression
+    series: Series,
+    n_train: int,
+    rigs: dict[str, Rig],
+    trained: dict[str, Forecaster],
+    states: Arrays,
+    linear: Autoregression,
 ) -> ForecastResult:
     """Score every method on the test steps."""
     steps = _scored_steps(series, n_train)
     truth, made_at = series.goal[steps], steps - series.horizon
-    forecasts = {name: forecaster.predict(series.values)[made_at] for name, forecaster in trained.items()}
+    forecasts = {name: forecaster.predict(series.values, states[name])[made_at] for name, forecaster in trained.items()}
     forecasts["linear"] = linear.predict(series.goal, series.horizon)[made_at]
     if series.horizon:
         forecasts["persistence"] = series.goal[made_at]
@@ -195,7 +201,12 @@ def _test(
 
 
 def _with_free_runs(
-    result: ForecastResult, series: Series, trained: dict[str, Forecaster], linear: Autoregression, steps: int
+    result: ForecastResult,
+    series: Series,
+    trained: dict[str, Forecaster],
+    states: Arrays,
+    linear: Autoregression,
+    steps: int,
 ) -> ForecastResult:
     """Judge free runs from several starts among the test steps, and run on past the end."""
     values = series.values
@@ -203,11 +214,11 @@ def _with_free_runs(
     length = min(steps, (len(values) - result.n_train) // 2, _LONGEST_JUDGED)
     possible = np.arange(result.n_train, len(values) - length + 1)
     possible = possible[~np.isin(possible - 1, series.filled)]
-    result = replace(result, future=result.forecaster.run_free(values, steps))
+    result = replace(result, future=result.forecaster.run_free(values, steps, states[result.forecaster.reservoir.kind]))
     if not len(possible):
         return result
     starts = np.unique(possible[np.linspace(0, len(possible) - 1, _STARTS).astype(int)])
-    runs = {name: forecaster.free_runs(values, starts.tolist(), length) for name, forecaster in trained.items()}
+    runs = {name: own.free_runs(values, starts.tolist(), length, states[name]) for name, own in trained.items()}
     runs["linear"] = linear.free_runs(starts, length)
     runs["persistence"] = np.repeat(values[starts - 1, None], length, axis=1)
 
