@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from photelm.readout import ReadoutTrainer, ridge, trainer
 from photelm.readout.byte_sums import ByteSums
@@ -120,3 +121,19 @@ def test_folds_by_subtraction_score_as_folds_that_are_fitted_anew(monkeypatch, o
     assert found.answers[1:120] == pytest.approx(first[1:], abs=2e-3)
     assert found.n_rows == 600
     assert (len(found.penalties) < 32) == (large or bool(outlier))
+
+
+@pytest.mark.parametrize("rows", [200, 330, 360, 900], ids=["dual", "folds-short-of-rows", "folds-square", "primal"])
+def test_about_as_many_rows_as_features_need_no_slow_reduction_and_score_as_scikit_learn(monkeypatch, rows):
+    monkeypatch.setattr(ridge, "_LEAST_LARGE", 50)
+    monkeypatch.setattr(ridge, "_SIZE_PER_TARGET", 10)
+    monkeypatch.setattr(ridge, "_SMALL_PRODUCT", 0)
+    monkeypatch.delattr(ridge, "_solve_many")
+    (x, y), folds = counts(rows, 288), np.arange(rows) % 5
+    own = ReadoutTrainer()
+    own.add(x, y, folds)
+    found = own.validation()
+    answers = [
+        cross_val_predict(Ridge(each), x.astype(float), y, cv=PredefinedSplit(folds)) for each in found.penalties
+    ]
+    assert found.losses == pytest.approx([np.mean((each - y) ** 2 / y.var(axis=0)) for each in answers], rel=3e-3)

@@ -13,9 +13,8 @@ from scipy.linalg.blas import dsymm
 
 from photelm.common.types import Array
 
-_SETTLED = 1e-5  # the share by which the fit may still grow in the last rounds
+_SETTLED = 5e-6  # the share by which the fit may still grow in the last round
 _MOST_ROUNDS = 40
-_ROUNDS_PER_LOOK = 3
 
 
 def inverse_at(matrix: Array, penalty: float) -> Callable[[Array], Array] | None:
@@ -94,10 +93,8 @@ def solve_near(matrix: Array, right: Array, penalties: Array, pole: float) -> Ar
     if not filled:
         return np.zeros((len(penalties), *right.shape))
     earlier = np.zeros((len(penalties), 1))
-    for rounds in range(1, _MOST_ROUNDS + 1):
+    for _ in range(_MOST_ROUNDS):
         (inverted, _), (_, multiplied) = extend(inverse(inverted) if inverted.size else inverted, multiplied)
-        if rounds % _ROUNDS_PER_LOOK:
-            continue
         values, vectors = eigh(projected[:filled, :filled], driver="evd")
         rotated = vectors.T @ (basis[:filled] @ right)
         shrunk = rotated / (values.clip(0)[:, None] + penalties[:, None, None])

@@ -120,7 +120,9 @@ class RidgeProblem:
             x: (rows, features) some of the rows.
             y: (rows, targets) their targets.
         """
-        if self.sums is None or self.sums.count - len(x) < x.shape[1]:  # for so few rows the dual form is better
+        if self.sums is None:
+            return None
+        if self.sums.count - len(x) < x.shape[1] and not self.is_large:  # the dual form is then cheap, and more exact
             return None
         rest = self.sums.without(as_type(x, self.precision.__name__), y)
         # If those rows made up nearly all of the sums, the difference would be mostly rounding.

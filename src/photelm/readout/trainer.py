@@ -26,8 +26,10 @@ KEPT_ROWS = 12_000
 _ENOUGH_HELD_OUT = 4_000
 _CHEAP_SIZE = 1024  # a system this small is validated on every fold
 _SCORED_AT_ONCE = 384  # rows
-_POLES = (3e-3, 1e-5)  # relative penalties that a large system is factorized at
-_POLE_REACH = 400  # how far below its pole a penalty may lie
+# The relative penalties that a large system is factorized at, and how far below its pole a penalty may lie.
+# With few rows for each feature, the best penalty is greater, and small ones take longer to settle.
+_POLES_FOR_MANY_ROWS, _POLES_FOR_FEW_ROWS = ((3e-3, 1e-5), 400), ((1e-1, 1e-3, 1e-5), 30)
+_MANY_ROWS = 4  # for each feature
 LEAST_PENALTY = 1e-7
 """The least penalty that is tried by default, relative to the features' mean power."""
 
@@ -303,11 +305,12 @@ class ReadoutTrainer:
                 )
             return None, 1.0, None
         poles: list[float | None] = [None]
+        relative_poles, reach = _POLES_FOR_MANY_ROWS if self.count > _MANY_ROWS * self._width else _POLES_FOR_FEW_ROWS
         if penalties is None:
             typical = first[0].typical_penalty(self._width)
             penalties = typical * _relative_penalties(self.least_penalty)
-            if first[0].is_large and self.count >= self._width:
-                poles = [*(typical * pole for pole in _POLES), None]
+            if first[0].is_large:
+                poles = [*(typical * pole for pole in relative_poles), None]
         splits = chain([first], splits)
         del first  # so that only one fold's matrix is held at a time
 
@@ -315,7 +318,7 @@ class ReadoutTrainer:
         scores: list[Array] = []
         for pole in poles:
             untried = penalties[: len(penalties) - sum(own.shape[1] for own in scores)]
-            near = untried if pole is None else untried[untried >= pole / _POLE_REACH]
+            near = untried if pole is None else untried[untried >= pole / reach]
             if not len(near):
                 continue
             pieces, truths = [], []
