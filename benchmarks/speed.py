@@ -8,6 +8,7 @@ It needs MNIST and Fashion-MNIST, the extras `design` and `train`, and a Unix. R
 """
 
 import argparse
+import compileall
 import os
 import shlex
 import shutil
@@ -18,6 +19,8 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import photelm
 
 PRESETS = ("free-space", "fiber", "fiber-loop", "scattering", "multimodal", "multi-pass", "convolution", "dmd")
 IMPORTS = "import time, numpy as np, pandas as pd, photelm\nrng = np.random.default_rng(0)\n"
@@ -174,6 +177,7 @@ def prepare(job, folder):
 
 def main(jobs, runs, folder):
     """Print a Markdown table with the medians, and return how many jobs failed."""
+    compileall.compile_dir(Path(photelm.__file__).parent, quiet=1)  # as an ordinary install does
     grams, gram_at, failures = [measure(GRAM, folder)[0]], time.perf_counter(), 0
     print("| Job | Seconds | Products | Least to most | Peak GB |\n| --- | --- | --- | --- | --- |")
     for job in jobs:
