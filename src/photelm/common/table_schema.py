@@ -6,6 +6,8 @@ from typing import Any, Literal, Self
 
 SCHEMA_KEY = "photelm.schema"
 """Where in its `attrs` a DataFrame holds its file's schema. It is JSON, since pandas copies `attrs` often."""
+Content = Literal["text", "fractions", "whole", "index"]
+"""What a column holds. An index is whole numbers from 0 up, of which none comes twice."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class TableSchema:
     """False if the file may have had more columns after these, which a model of format 1 cannot say."""
     categories: dict[str, list[str]] = field(default_factory=dict)
     """Known values of the text columns, which tell a row from a header. The encoding is what stores them."""
+    contents: dict[str, Content | None] = field(default_factory=dict)
+    """What the first two columns and the last held, which shows if those of a file without names are shifted."""
 
     def to_json(self) -> str:
         """The schema as text."""

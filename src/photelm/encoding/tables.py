@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from photelm.common.categories import spelled_as_trained
 from photelm.common.errors import PhotelmError
 from photelm.common.names import as_text, find_name, listed
 from photelm.common.samples import Samples, is_listed, is_table, spread_rows
@@ -77,6 +78,19 @@ class TableEncoding(Encoding):
             others = [number for number in numbers if number not in names]
             return TableSchema(numbers, inputs, others, has_header=False, is_complete=False, categories=categories)
         return TableSchema(names, inputs, categories=categories)
+
+    def respelled(self, table: Any) -> Any:
+        """New samples, with their categories in the form that they had in training.
+
+        Args:
+            table: A DataFrame, which is left as it is.
+        """
+        table, places = self._matched(table.copy(deep=False))
+        for column, place in zip(self.used, places.tolist(), strict=True):
+            if "categories" in column:
+                where = f"column {column['name']!r}"
+                table.isetitem(place, spelled_as_trained(table.iloc[:, place], column["categories"], where))
+        return table
 
     @property
     def used(self) -> list[Column]:

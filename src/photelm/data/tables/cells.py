@@ -48,7 +48,11 @@ def read_text_cells(path: Path) -> tuple[Any, str, list[str]]:
     lines.seek(0)
     if not _even_lines(start, separator):
         separator = "\t"
-    return _framed(_records(lines, separator, path), path), separator, notes
+    cells = _framed(_records(lines, separator, path), path)
+    if _has_row_names(cells, start, separator):
+        cells.iloc[0] = ["", *cells.iloc[0, :-1]]
+        notes.append(f"The header of {path.name} is one cell short, as R writes it, so column 1 holds row names.")
+    return cells, separator, notes
 
 
 def read_sheet_cells(path: Path, sheet: str | None) -> Any:
@@ -105,6 +109,23 @@ def _cell_text(cell: object) -> str:
     return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else as_text(cell)
 
 
+def _has_row_names(cells: Any, start: list[str], separator: str) -> bool:
+    """Whether each row starts with a name that has no cell in the header, as R's write.table saves it."""
+    if len(cells) < 2 or cells.shape[1] < 2 or cells.iloc[0].isna().sum() != 1:
+        return False
+    body = cells.iloc[1:].dropna(how="all")
+    names = body.iloc[:, 0]
+    if body.empty or body.iloc[:, -1].isna().any() or (body.iloc[:, -1] == "").all() or not names.is_unique:
+        return False
+    # R quotes the names, or else counts the rows. Without either, a cell may just hold the separator.
+    is_counted = names.tolist() == [str(number) for number in range(1, len(names) + 1)]
+    return _starts_quoted(start[1:]) or (is_counted and separator != "," and cells.shape[1] > 2)
+
+
+def _starts_quoted(lines: list[str]) -> bool:
+    return all(line.startswith('"') for line in lines if line.strip())
+
+
 def _even_lines(lines: list[str], separator: str) -> float:
     """How many lines the separator cuts into equally many cells."""
     try:
@@ -112,6 +133,8 @@ def _even_lines(lines: list[str], separator: str) -> float:
     except csv.Error:
         return 0
     even = max((count for width, count in widths.items() if width > 1), default=0)
+    if even and even == len(lines) - 1 and _starts_quoted(lines[1:]):
+        even += 1  # R's header has no cell above the row names
     # Text has spaces of its own, so they separate only where nothing else does.
     return (0.5 if even > 0.9 * len(lines) else 0) if separator == " " else even * (3 * even >= len(lines) or even > 1)
 

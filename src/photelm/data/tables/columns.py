@@ -16,6 +16,7 @@ from photelm.data.dataset import Dataset, Reading, Task
 from photelm.data.labels import spelled_labels
 from photelm.data.media import MEDIA_SUFFIXES, as_files
 from photelm.data.tables.headers import TARGET_NAMES
+from photelm.data.tables.row_index import content_of
 from photelm.data.tables.table import Table, read_table
 
 _FEW_VALUES = 20
@@ -54,7 +55,9 @@ def read_table_dataset(path: Path, sheet: str | None, reading: Reading, trained:
     samples = _samples(table, [name for name in table.names if name not in left_out])
     if trained is None and is_table(samples):
         inputs = {name: table.formats[name] for name in samples.columns}
-        samples.attrs[SCHEMA_KEY] = TableSchema(table.names, inputs, names, table.has_header, table.separator).to_json()
+        contents = {name: content_of(table.text(name)) for name in [*table.names[:2], table.names[-1]]}
+        schema = TableSchema(table.names, inputs, names, table.has_header, table.separator, contents=contents)
+        samples.attrs[SCHEMA_KEY] = schema.to_json()
     targets = read_targets_of(table, names, reading.task)
     return Dataset(path.name, samples, targets, reading.task, groups=groups, notes=tuple(table.notes))
 

@@ -1,7 +1,7 @@
-"""Whether the first row of a table holds names or a sample. None stands for doubt, which is asked about."""
+"""Whether the first rows of a table hold names, units or samples. None stands for doubt, which is asked about."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -11,6 +11,13 @@ from photelm.common.types import Array
 from photelm.data.tables.column_types import is_date, is_missing, rough_number
 
 TARGET_NAMES = ("label", "labels", "target", "class", "y")
+_NUMERIC_NAME = re.compile(r"-?\d+([.,]\d*)?")
+_ONE_UNIT = (
+    r"([fpnuµμmcdhkMGT]?(m|g|s|A|K|V|W|J|N|Hz|Pa|bar|eV|mol|M|[lL]|Ω|[oO]hm|F|C|T|S|rad|sr|lm|lx|cd)"
+    r"|°[CF]?|deg ?[CF]?|%|dB[mc]?|min|h|sec|pp[mb]|px|counts?|cps|rpm|[aA]\.? ?[uU]\.?|arb\..*|OD|RIU|Å)"
+    r"(\^?-?\d|⁻?[¹²³])?"
+)
+_UNIT = re.compile(rf"\[\D.*\]|\(?(1/)?{_ONE_UNIT}([/*· ]{_ONE_UNIT})*\)?")
 
 
 def name_key(name: str) -> str:
@@ -19,7 +26,45 @@ def name_key(name: str) -> str:
     Args:
         name: A cell of a header.
     """
-    return repr(float(name.replace(",", "."))) if re.fullmatch(r"-?\d+([.,]\d*)?", name) else folded(name)
+    return repr(float(name.replace(",", "."))) if _NUMERIC_NAME.fullmatch(name) else folded(name)
+
+
+def trained_names(header: Iterable[str], schema: TableSchema) -> list[str]:
+    """A header with the training file's spelling of each name that both have.
+
+    Args:
+        header: Its cells.
+        schema: The training file's columns.
+    """
+    names = list(header)
+    given, known = set(names), set(schema.names)
+    spellings = {name_key(name): name for name in schema.names}
+    rounded = _rounded_names(names, schema)
+    for number, name in enumerate(names):
+        spelled = spellings.get(name_key(name), rounded.get(name, name))
+        if name not in known and spelled not in given:
+            names[number] = spelled
+    return names
+
+
+def is_units_row(rows: Array) -> bool:
+    """Whether the first row below a header holds units, such as mV, and no sample.
+
+    Args:
+        rows: (rows, columns) the text of the first rows below the header.
+    """
+    if len(rows) < 2:
+        return False
+    units = []
+    for cell, below in zip(rows[0], rows[1:].T, strict=True):
+        if is_missing(cell):
+            continue
+        if is_date(cell) or not np.isnan(rough_number(cell)) or cell in below:
+            return False
+        if _holds_quantities(below):
+            units.append(bool(_UNIT.fullmatch(cell)))
+    # Words such as "n.d." above numbers are a sample that failed.
+    return any(units) and 2 * sum(units) >= len(units)
 
 
 def is_header(rows: Array, expected: Collection[str] = ()) -> bool | None:
@@ -96,6 +141,30 @@ def is_header_by(schema: TableSchema, rows: Array, names: Sequence[str]) -> bool
         if is_alike or np.isin(top, trained).mean() >= 0.5:
             return None
     return _numbers_are_names(top[is_number], _numbers(rows[1:, quantities])[:, is_number])
+
+
+def _rounded_names(names: list[str], schema: TableSchema) -> dict[str, str]:
+    """The training name of each cell, if the cells hold the whole training axis with more decimals or fewer."""
+    axis, cells = (list(filter(_NUMERIC_NAME.fullmatch, own)) for own in (schema.inputs, names))
+    if len(axis) < 2 or len(cells) < len(axis):
+        return {}
+    values = np.array([cell.replace(",", ".") for cell in cells], float)
+    found, margins, sizes, offsets = {}, [], [], []
+    for name in axis:
+        value = float(name.replace(",", "."))
+        cell = cells[int(np.abs(values - value).argmin())]
+        decimals = min(len(text.replace(",", ".").partition(".")[2].rstrip("0")) for text in (name, cell))
+        margin = 0.5001 * 10.0**-decimals
+        offsets.append(float(cell.replace(",", ".")) - value)
+        if abs(offsets[-1]) > margin or cell in found:
+            return {}
+        found[cell] = name
+        margins.append(margin)
+        sizes.append(abs(value))
+    if min(offsets) > 0 or max(offsets) < 0:
+        return {}  # rounding goes both ways, so this axis is shifted
+    # With fewer than three digits, a sample could round to the names by chance.
+    return found if np.median(margins) < 0.005 * np.median(sizes) else {}
 
 
 def _numbers(cells: Array) -> Array:

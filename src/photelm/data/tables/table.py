@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from photelm.common.categories import spelled_as_trained
 from photelm.common.errors import PhotelmError
 from photelm.common.names import as_text, find_name, folded, listed
 from photelm.common.table_schema import ColumnFormat, TableSchema
 from photelm.common.types import Array
 from photelm.data.tables.cells import TEXT, read_parquet_cells, read_sheet_cells, read_text_cells
 from photelm.data.tables.column_types import TextColumn, rough_number
-from photelm.data.tables.headers import is_header, is_header_by, name_key
+from photelm.data.tables.headers import is_header, is_header_by, is_units_row, trained_names
+from photelm.data.tables.row_index import may_start_with_index
 
 _HEADER_WITHIN = 50
 _HEADER_WORDS = {"header": True, "no-header": False}
@@ -81,8 +83,9 @@ class Table:
         """
         trained = self.trained.inputs.get(name) if self.trained else None
         cells = self.cells[name]
-        if trained is not None and trained.kind == "text":
-            return self.text(name)
+        where = f"column {name!r} of {self.path.name}"
+        if self.trained is not None and trained is not None and trained.kind == "text":
+            return spelled_as_trained(self.text(name), self.trained.categories.get(name, ()), where).astype(TEXT)
         if cells.dtype.kind in "iufm":
             found = ColumnFormat("number")
         elif cells.dtype.kind == "M":
@@ -99,7 +102,7 @@ class Table:
             return cells
         if cells.isna().all():
             return cells.astype("datetime64[ms]") if trained.kind == "date" else cells
-        _check_format(found, trained, f"column {name!r} of {self.path.name}")
+        _check_format(found, trained, where)
         return cells
 
     def column(self, name: str) -> TextColumn:
@@ -185,6 +188,9 @@ def read_table(
     body = body if used.all() else body.loc[:, used]
     for name in body.columns[body.columns.duplicated()]:
         raise PhotelmError(f"{path.name} has two columns named {name!r}. Give it a header row of distinct names.")
+    if has_header and is_units_row(rows[top + 1 :, used]):
+        notes.append(f"Line {body.index[0]} of {path.name} holds units, and is skipped.")
+        body = body.iloc[1:]
     if has_header:
         body = _without_repeated_header(body, path, notes)
     elif trained is None:
@@ -247,9 +253,11 @@ def _holds_names(rows: Array, expected: Collection[str], trained: TableSchema | 
     """Whether the first of `rows` is a header, or None if that is in doubt."""
     if trained is None:
         return is_header(rows, expected)
-    keys = set(map(name_key, rows[0]))
-    if trained.has_header and all(name_key(name) in keys for name in trained.inputs):
-        return True
+    if trained.has_header and set(trained_names(rows[0], trained)) >= trained.inputs.keys():
+        # Measured wavelengths may round to the names of their columns, but then the next row does so too.
+        is_sample = len(rows) > 1 and (rows[1] != rows[0]).any()
+        if not is_sample or not set(trained_names(rows[1], trained)) >= trained.inputs.keys():
+            return True
     order = _orders(trained, rows.shape[1]).get(rows.shape[1])
     if order is None:
         return is_header(rows) is not False  # either way, an error will say which columns are needed
@@ -269,12 +277,7 @@ def _named_as_trained(table: Table, trained: TableSchema) -> Table:
     """The table with the training file's names: matched by name if both have a header, or else by position."""
     names = table.names
     if table.has_header and trained.has_header:
-        spellings = {name_key(name): name for name in trained.names}
-        given, known = set(names), set(trained.names)
-        for number, name in enumerate(names):
-            spelled = spellings.get(name_key(name), name)
-            if name not in known and spelled not in given:
-                names[number] = spelled
+        names = trained_names(names, trained)
         present = Counter(names)
         for name in trained.inputs:
             if present[name] != 1:
@@ -294,6 +297,13 @@ def _named_as_trained(table: Table, trained: TableSchema) -> Table:
                 f"the last column of {table.path.name} is empty, so its first may or may not be {names[0]!r}. "
                 "Leave the target out, and end no line with a spare separator."
             )
+        shifted = orders.get(len(names) - 1)
+        if shifted and may_start_with_index(lambda place: table.text(table.names[place]), names, shifted, trained):
+            raise PhotelmError(
+                f"the first column of {table.path.name} ({listed(table.text(table.names[0]), 3)}) may be a row index "
+                f"and not {names[0]!r}, which would shift every column. Save the file without its index, as with "
+                f"to_csv(index=False). If it is no index, give just these columns: {listed(shifted)}."
+            )
         table.notes.append(f"The columns of {table.path.name} are taken in the training file's order: {listed(names)}.")
     return replace(table, cells=table.cells.set_axis(names, axis=1))
 
@@ -311,7 +321,8 @@ def _check_widths(cells: Any, filled: Any, path: Path, notes: list[str]) -> None
     if (spilled := filled[:, width:].any(axis=1)).any():
         raise PhotelmError(
             f"{path}, line {cells.index[spilled][0]}: there are more cells than the {width} of line {cells.index[0]}. "
-            "Put quotation marks around any cell that holds the separator."
+            "Give every column a name, also one of row names, and put quotation marks around any cell that holds "
+            "the separator."
         )
     short = cells.iloc[:, np.flatnonzero(filled[0])[-1]].isna()
     if width > 1 and short.any():

@@ -82,6 +82,9 @@ def predict(
         data = part_of(data, is_test=True).samples
     elif isinstance(data, tuple) and len(data) == 2 and np.shape(data[0]) != np.shape(data[1]):
         data = data[0]  # the other is the targets
+    encoding = trained.front.encoding if isinstance(trained.front, FeatureMap) else None
+    if isinstance(data, pd.DataFrame) and isinstance(encoding, TableEncoding):
+        data = encoding.respelled(data)
 
     naming: Columns = {}
     files: Sequence[Path] = ()
