@@ -36,8 +36,7 @@ def read_array_dataset(path: Path, reading: Reading) -> Dataset:
             taken.append(find_array(arrays, reading.group, path, part))
             groups.append(read_targets(taken[-1], path))
         stored = find_samples(arrays, path, None, part, taken, SAMPLE_NAMES, _REMEDY)
-        if target.ndim == 2 and len(target) not in stored.shape and target.shape[1] in stored.shape:
-            target = target.T
+        target = in_rows(target, stored.shape)
         samples.append(_samples(stored, sample_axis(stored, len(target), path), path))
         targets.append(target)
     if len(samples) == 1:
@@ -81,8 +80,29 @@ def read_targets(stored: StoredArray, path: Path) -> Array:
     if values.dtype.kind not in "biufU" or not values.size:
         raise PhotelmError(f"the targets in {path} are {values.dtype} {values.shape}. Give real numbers or text.")
     values = values.ravel() if values.size in values.shape or not values.ndim else values
+    values = values.T if is_one_hot(values.T) and not is_one_hot(values) else values
     is_whole = values.dtype.kind == "f" and bool(np.all(np.abs(values) < 1e15)) and not (values % 1).any()
     return values.astype(int) if is_whole and path.suffix.lower() == ".mat" else values
+
+
+def is_one_hot(targets: Array) -> bool:
+    """Whether each row marks one class with a 1, among zeros.
+
+    Args:
+        targets: Of any shape.
+    """
+    return bool(targets.ndim == 2 and np.isin(targets, (0, 1)).all() and (targets.sum(axis=1) == 1).all())
+
+
+def in_rows(targets: Array, shape: tuple[int, ...]) -> Array:
+    """The targets with a row for each sample, although MATLAB users give each sample a column.
+
+    Args:
+        targets: A vector or a matrix.
+        shape: Of the samples, which run along the first axis or the last.
+    """
+    counts = shape[:1] + shape[-1:]
+    return targets.T if targets.ndim == 2 and len(targets) not in counts and targets.shape[1] in counts else targets
 
 
 def target_columns(arrays: Sequence[StoredArray], path: Path) -> Array:
@@ -143,7 +163,7 @@ def _single_array_dataset(path: Path, stored: StoredArray, reading: Reading) -> 
             raise PhotelmError(f"{path} cannot be both the samples and their targets. Give two files.")
         arrays = open_arrays(other)
         names = list(arrays) if len(arrays) == 1 else target_names(arrays, (), other)
-        targets = read_targets(find_array(arrays, names[0], other), other)
+        targets = in_rows(read_targets(find_array(arrays, names[0], other), other), stored.shape)
         samples = _samples(stored, sample_axis(stored, len(targets), path), path)
         return Dataset(path.name, samples, targets, reading.task)
     numbers = [int(name) - 1 for name in reading.targets if name.isdecimal()]

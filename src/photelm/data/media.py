@@ -69,8 +69,19 @@ def files_in(folder: Path, suffixes: tuple[str, ...] = MEDIA_SUFFIXES) -> tuple[
     wanted = [path for path in found if path.suffix.lower() in suffixes]
     if not wanted:
         raise PhotelmError(f"{folder} holds no files ending in {', '.join(suffixes)}.")
-    others = [path.relative_to(folder) for path in found if path.suffix.lower() not in suffixes]
-    return wanted, [f"Not read, being of another kind: {listed(others)}."] if others else []
+    return wanted, unread_notes(wanted, len(found))
+
+
+def unread_notes(read: Sequence[Path], total: int) -> list[str]:
+    """A note that counts the files that were left out. It names none, since notes are saved with a result.
+
+    Args:
+        read: The files that are read.
+        total: How many there are in all.
+    """
+    endings = listed(sorted({path.suffix.lower() for path in read}))
+    count = total - len(read)
+    return [f"Not read, being of another kind than {endings}: {count:,} of the {total:,} files."] if count else []
 
 
 def all_files(folder: Path) -> list[Path]:

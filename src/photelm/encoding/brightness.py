@@ -70,6 +70,23 @@ def check_levels(levels: Array, trained: Sequence[float], what: str, may_be_dim:
         )
 
 
+def check_one_scale(images: Array, types: Sequence[str]) -> None:
+    """Refuse a set whose images are stored in several types and, with those, on several scales.
+
+    Args:
+        images: (images, ...) their values.
+        types: What each was stored as, such as "float32".
+    """
+    if len(set(types)) < 2:
+        return
+    levels = {own: levels_of(images[np.equal(types, own)]) for own in sorted(set(types))}
+    peaks = {own: float(np.quantile(found[:, 0], 0.8)) for own, found in levels.items() if len(found)}
+    factor = _FACTOR if min(map(len, levels.values())) >= _MANY else _GREATEST_FACTOR
+    if peaks and max(peaks.values()) > factor * min(peaks.values()):
+        scales = ", and ".join(f"those of {own} reach {_described(peak)}" for own, peak in peaks.items())
+        raise PhotelmError(f"the images are on several scales: {scales}. Save all with the same type and bit depth.")
+
+
 def _described(peak: float) -> str:
     if peak <= 1:
         return f"{peak:.3g} (a scale of 0 to 1)"

@@ -10,8 +10,9 @@ from photelm.common.errors import PhotelmError
 from photelm.common.samples import Samples, Sound, check_finite, is_listed, is_table, spread_rows, take
 from photelm.common.types import Array, Color, Shape
 from photelm.encoding.base import GRID, Encoding, far_outside, resampling, to_unit_range
-from photelm.encoding.brightness import check_levels, levels_of, usual_levels
+from photelm.encoding.brightness import check_levels, check_one_scale, levels_of, usual_levels
 from photelm.encoding.outliers import usual_limits
+from photelm.encoding.underflow import check_no_underflow
 
 _LARGEST_KEPT = 32  # cells per side; a larger image is reduced
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -60,6 +61,7 @@ class ImageEncoding(Encoding):
             shown_as: How colors reach the light. Tiles show a gray image three times.
         """
         some = take(samples, spread_rows(len(samples), _FITTED_ON))
+        check_no_underflow(take(some, spread_rows(len(some), 100)))
         shapes, depths, color = [], set(), shown_as == "tiles"
         for image in map(np.asarray, some):
             shapes.append(image.shape)
@@ -141,7 +143,13 @@ class ImageEncoding(Encoding):
 
     def _resized(self, samples: Samples) -> Array:
         if is_listed(samples):
-            return np.concatenate([self._resize(self._at_training_depth(np.asarray(image))[None]) for image in samples])
+            resized, types = [], []
+            for image in map(np.asarray, samples):
+                resized.append(self._resize(self._at_training_depth(image)[None]))
+                types.append("8 or 16 bits" if self.bits and _bits(image) else image.dtype.name)
+            pixels = np.concatenate(resized)
+            check_one_scale(pixels, types)
+            return pixels
         images = np.asarray(samples) if is_table(samples) else samples
         if images.shape[1:] == (np.prod(self.source_shape),):
             images = images.reshape(-1, *self.source_shape)

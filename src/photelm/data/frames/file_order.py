@@ -130,9 +130,26 @@ def _by_numbers(texts: list[str]) -> list[list[_Key]]:
         forms = {re.sub(number, "#", text.replace("#", " ")) for text in texts}
         keys = [tuple(map(_value, re.findall(number, text))) for text in texts]
         if len(forms) == 1 and len(set(keys)) == len(keys):
-            rankings = _rankings(forms.pop(), list(zip(*keys, strict=True)))
-            return [[tuple(key[field] for field in ranking) for key in keys] for ranking in rankings]
+            fields = list(zip(*keys, strict=True))
+            rankings = _rankings(forms.pop(), fields)
+            return [
+                [tuple(own[field][row] for field in ranking) for row in range(len(keys))]
+                for own in (fields, list(map(_unwrapped, fields)))
+                for ranking in rankings
+            ]
     return []
+
+
+def _unwrapped(field: _Key) -> _Key:
+    """The numbers as they would have run on, if they may be a counter that started anew, as in 9998, 9999, 0001."""
+    values = sorted(set(field))
+    if len(values) < 2 or not all(isinstance(value, int) and value >= 0 for value in values):
+        return field
+    gap, start = max((after - before, after) for before, after in pairwise(values))
+    end = min(end for end in (10 ** len(str(values[-1])), 2**8, 2**12, 2**16, 2**32) if end > values[-1])
+    if gap <= 10 * (values[0] + end - values[-1]):  # the step from the last number round to the first
+        return field
+    return tuple((value - start) % end for value in field)
 
 
 def _rankings(form: str, fields: list[_Key]) -> list[tuple[int, ...]]:

@@ -1,7 +1,7 @@
 """Pair the rows of a table of labels with frames, or say why that cannot be done."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +17,9 @@ from photelm.data.tables.table import Table, read_table
 
 _HEADER_WITHIN = 10  # lines
 _FRAME_NUMBER = re.compile(r"(frame|image|file|shot) ?(no\.?|nr\.?|num|number|index|idx|id|#)?")
+_FILE_COLUMN = re.compile(r"(image|img|frame)? ?(file|path|file ?name|file ?path)s?|(image|img) ?(name)?")
+_ENDING = re.compile(r"(\.ome)?\.([a-z]{3,4}|h5|hdf5|jp2)$")
+_PADDING = re.compile(r"(?<!\d)(?<!\d[.,p])0+(?=\d)")  # not the zeros of 0.05
 
 
 def read_label_table(
@@ -48,7 +51,10 @@ def read_label_table(
     else:
         names = others
     if naming is None:
-        order = _by_number(table, [name for name in counters if name not in names])
+        counters = [name for name in counters if name not in names]
+        order = _by_number(table, counters)
+        if not any(_FRAME_NUMBER.fullmatch(folded(name)) for name in counters):
+            _check_no_file_names(table, [name for name in others if name not in names], files)
     groups = table.text(group).to_numpy(str) if group else None
     targets = read_targets_of(table, names, reading.task)
     dataset = Dataset(source.name, np.arange(len(order)), targets, reading.task, None, groups, notes=tuple(table.notes))
@@ -59,7 +65,8 @@ def _read(source: Path, sheet: str | None, reading: Reading, spellings: dict[str
     """A first line that names a frame, or holds a label that comes again, is no header."""
     bare = read_table(source, sheet, reading.targets, has_header=False)
     first = [bare.text(name).iloc[0] for name in bare.names]
-    is_bare = any(_spelling(text) in spellings and not text.isdecimal() for text in first)
+    known = {*spellings, *map(_loose, spellings)}
+    is_bare = any(_loose(_spelling(text)) in known and not text.isdecimal() for text in first)
     if len(bare.names) > 1:
         return bare if is_bare else read_table(source, sheet, reading.targets)
     texts = bare.text(bare.names[0])
@@ -75,21 +82,56 @@ def _by_file_name(
     table: Table, names: Sequence[str], spellings: dict[str, int], files: Sequence[Path]
 ) -> tuple[str | None, Array]:
     """The column that names the files, if there is one, and the row of each frame."""
-    for name in names if files else ():
-        texts = [_spelling(text) for text in table.text(name)]
-        # The table may give the paths of another computer.
-        found = np.array([spellings.get(text, spellings.get(text.rpartition("/")[2], -1)) for text in texts])
-        if len(set(found) - {-1}) <= len(found) / 2:
-            continue
-        unnamed = [files[number].name for number in np.setdiff1d(np.arange(len(files)), found)]
-        if not unnamed and len(found) == len(files):
+    names = names if files else ()
+    columns = [(name, _file_numbers(map(_spelling, table.text(name)), spellings)) for name in names]
+    # Only if no column has the exact names may their endings or leading zeros differ.
+    loose = _unambiguous((_loose(text), number) for text, number in spellings.items())
+    for name in names:
+        if _holds_file_names(table, name, files):
+            columns.append((name, _file_numbers((_loose(_spelling(text)) for text in table.text(name)), loose)))
+    for name, found in columns:
+        if len(found) == len(files) and (np.sort(found) == np.arange(len(files))).all():
             return name, np.argsort(found)
-        if not _counts_rows(table, name):  # rows counted from 0 only happen to match most of 1.png, 2.png, ...
+        # Rows counted from 0 only happen to match most of 1.png, 2.png, ...
+        if len(set(found) - {-1}) > len(found) / 2 and not _counts_rows(table, name):
+            unnamed = [files[number].name for number in np.setdiff1d(np.arange(len(files)), found)]
             raise PhotelmError(
                 f"{table.path} must name each of the {len(files):,} frames once, and has {len(found):,} labels. Not "
                 f"named: {listed(unnamed, 3) or 'none'}. Not found: {listed(table.text(name)[found < 0], 3) or 'none'}."
             )
     return None, np.arange(len(table.cells))
+
+
+def _file_numbers(texts: Iterable[str], spellings: dict[str, int]) -> Array:
+    """The file that each text names, or -1. The table may give the paths of another computer."""
+    return np.array([spellings.get(text, spellings.get(text.rpartition("/")[2], -1)) for text in texts])
+
+
+def _holds_file_names(table: Table, name: str, files: Sequence[Path]) -> bool:
+    """Whether a column is headed like one of files, or has texts with a file's ending or stem."""
+    texts = set(map(_spelling, table.text(name)))
+    if len(texts) <= max(1, (len(set(files)) or len(table.cells)) / 2):  # too few to tell the frames apart
+        return False
+    stems = {_stem(file.name) for file in files}
+    words = [text for text in texts if re.search("[a-z]", text)]
+    return bool(
+        _FILE_COLUMN.fullmatch(folded(name)) or any(_ENDING.search(text) or _stem(text) in stems for text in words)
+    )
+
+
+def _check_no_file_names(table: Table, names: Sequence[str], files: Sequence[Path]) -> None:
+    """Rows with file names may have been sorted in any way, unless they name the frames' stacks in order."""
+    for name in names:
+        texts = table.text(name)
+        if not _holds_file_names(table, name, files) or list(map(_stem, texts)) == [_stem(own.name) for own in files]:
+            continue
+        cause = "the frames have no files of their own. Give a folder of those files"
+        if files:
+            cause = f"they name no file of a single frame ({listed((own.name for own in files), 3)}). Correct them"
+        raise PhotelmError(
+            f"the column {name!r} of {table.path} holds file names ({listed(texts, 3)}), but {cause}. If the rows "
+            f"are in the frames' order, {f'pass --ignore {name!r}' if files else 'delete the column'}."
+        )
 
 
 def _counts_rows(table: Table, name: str) -> bool:
@@ -118,12 +160,27 @@ def _spelling(text: str) -> str:
     return folded(text.replace("\\", "/").removeprefix("./"))
 
 
+def _loose(spelling: str) -> str:
+    """Without the ending and leading zeros, so that img007.tiff meets img7.tif."""
+    return _PADDING.sub("", _ENDING.sub("", spelling))
+
+
+def _stem(text: str) -> str:
+    return _loose(_spelling(text)).rpartition("/")[2]
+
+
 def _spellings(files: Sequence[Path], folder: Path) -> dict[str, int]:
     """The number of the file that each way of naming it stands for; -1 where that is more than one."""
-    numbers: dict[str, int] = {}
+    pairs = []
     for number, file in enumerate(files):
         inside = file.relative_to(folder)
         for form in {inside, inside.with_suffix(""), Path(folder.name) / inside, file.resolve(), Path(file.name)}:
-            text = _spelling(form.as_posix())
-            numbers[text] = number if numbers.get(text, number) == number else -1
+            pairs.append((_spelling(form.as_posix()), number))
+    return _unambiguous(pairs)
+
+
+def _unambiguous(pairs: Iterable[tuple[str, int]]) -> dict[str, int]:
+    numbers: dict[str, int] = {}
+    for text, number in pairs:
+        numbers[text] = number if numbers.get(text, number) == number else -1
     return numbers

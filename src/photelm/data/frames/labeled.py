@@ -12,7 +12,7 @@ from photelm.common.names import find_name, listed
 from photelm.common.samples import Samples, is_table
 from photelm.common.stored_arrays import ARRAY_SUFFIXES, StoredArray, open_arrays
 from photelm.common.table_schema import TableSchema
-from photelm.data.array_files import read_targets, target_columns
+from photelm.data.array_files import in_rows, is_one_hot, read_targets, target_columns
 from photelm.data.array_names import Stored, find_array, find_samples, own_parts, target_names
 from photelm.data.dataset import Dataset, Reading
 from photelm.data.frames.in_memory import labels_in_memory, memory_stack
@@ -138,6 +138,7 @@ def _from_arrays(
     if reading.group:
         taken.append(find_array(arrays, reading.group, path, part))
         groups = read_targets(taken[-1], path)
+        targets = in_rows(targets, groups.shape)
     return Dataset(path.name, np.arange(len(targets)), targets, reading.task, groups=groups), taken
 
 
@@ -153,12 +154,12 @@ def _in_memory(data: Any, labels: Any, reading: Reading, axis: SampleAxis | None
         if is_table(data):
             data = as_samples(data)
             data = data.drop(columns=[data.columns[find_name(own, data.columns, name)] for own in reading.ignore])
-            _check_count(len(data), len(dataset.targets))
+            dataset = _one_for_each(dataset, len(data))
             _check_labels_are_apart(data, dataset, Path(name))
     if is_table(data):
         return LabeledFrames(None, replace(dataset, name=name, samples=data))
     stack = memory_stack(data, axis)
-    _check_count(stack.count, len(dataset.targets))
+    dataset = _one_for_each(dataset, stack.count)
     return LabeledFrames(stack, replace(dataset, name=name, samples=np.arange(stack.count)))
 
 
@@ -205,7 +206,6 @@ def _load(
         dataset, is_paired = _from_subfolders(path, stack, reading, part), True
     else:
         dataset, is_paired = read_labels(labels, reading, label_part, stack.files if stack else (), path)
-    count = len(dataset.targets)
 
     if is_features:
         from photelm.data.frames.feature_tables import read_feature_columns
@@ -213,22 +213,22 @@ def _load(
         if isinstance(labels, str | Path) and locate(path) == source:
             raise PhotelmError(f"{path} holds both features and labels. Leave --labels out, and give --target.")
         features, notes = read_feature_columns(*locate(path), trained, reading)
-        _check_count(len(features), count)
+        dataset = _one_for_each(dataset, len(features))
         _check_labels_are_apart(features, dataset, path)
         return LabeledFrames(None, replace(dataset, name=path.name, samples=features, notes=(*notes, *dataset.notes)))
     if stack is None:
         stored = find_samples(arrays, path, key, "" if exact and exact.key else part, taken)
-        stack = array_stack(stored, path, count, axis)
+        stack = array_stack(stored, path, len(in_rows(dataset.targets, stored.shape)), axis)
     if not is_paired and not stack.is_ordered:
         names = list(dict.fromkeys(file.relative_to(path).as_posix() for file in stack.files))
         raise PhotelmError(
             f"the files in {path} are not one numbered series ({listed(names, 3)}), or their names can be read in "
-            "several ways, so their order is not certain. Give --labels a table with a column of file names, "
-            "or number the files with one running counter."
+            "several ways, as when a counter starts anew after 9999, so their order is not certain. "
+            "Give --labels a table with a column of file names, or number the files with one running counter."
         )
-    _check_count(stack.count, count)
+    dataset = _one_for_each(dataset, stack.count)
     notes = [*stack.notes, *dataset.notes]
-    dataset = replace(dataset, name=path.resolve().name, samples=np.arange(count), notes=tuple(notes))
+    dataset = replace(dataset, name=path.resolve().name, samples=np.arange(stack.count), notes=tuple(notes))
     return LabeledFrames(stack, dataset)
 
 
@@ -260,10 +260,14 @@ def _from_subfolders(folder: Path, stack: FrameStack | None, reading: Reading, p
     return Dataset(folder.name, np.arange(stack.count), targets, reading.task or "classification", is_test, groups)
 
 
-def _check_count(frames: int, labels: int) -> None:
+def _one_for_each(dataset: Dataset, frames: int) -> Dataset:
+    """The labels with one row for each of so many frames."""
+    targets = in_rows(dataset.targets, (frames,))
+    labels = len(targets)
     if frames != labels:
         remedy = " If the camera split the stack over several files, give their folder." if frames < labels else ""
         raise PhotelmError(f"there are {frames:,} frames and {labels:,} labels. Give one label for each frame.{remedy}")
+    return replace(dataset, samples=np.arange(frames), targets=targets)
 
 
 def _check_labels_are_apart(features: Samples, labels: Dataset, path: Path) -> None:
@@ -275,8 +279,7 @@ def _check_labels_are_apart(features: Samples, labels: Dataset, path: Path) -> N
 
 def _with_classes(frames: LabeledFrames) -> LabeledFrames:
     dataset, targets = frames.dataset, frames.dataset.targets
-    is_one_hot = targets.ndim == 2 and np.isin(targets, (0, 1)).all() and (targets.sum(axis=1) == 1).all()
-    if not is_one_hot or dataset.task == "regression":
+    if not is_one_hot(targets) or dataset.task == "regression":
         return frames
     notes = (*dataset.notes, "The targets are one-hot, and taken as classes counted from 0.")
     return replace(frames, dataset=replace(dataset, targets=targets.argmax(axis=1), notes=notes))

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.names import listed
 from photelm.common.resources import require_memory
 from photelm.common.stored_arrays import ARRAY_SUFFIXES, open_arrays, readable
 from photelm.common.types import Array
@@ -17,11 +16,12 @@ from photelm.data.array_names import find_samples
 from photelm.data.frames.file_order import series_order
 from photelm.data.frames.stack import FrameStack, SampleAxis, array_stack
 from photelm.data.image_files import IMAGE_SUFFIXES, count_images, linked_images, read_images
-from photelm.data.media import files_in
+from photelm.data.media import all_files, unread_notes
 
 __all__ = ["FrameStack", "SampleAxis", "open_frames", "read_frames", "saturation_level"]
 _GRID_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".asc", ".xlsx")
 _KINDS = (IMAGE_SUFFIXES, ARRAY_SUFFIXES, _GRID_SUFFIXES)
+_ENDINGS = ", ".join(ending for kind in _KINDS for ending in kind)
 _Place = tuple[Path, int]  # a file, and the number of a frame in it
 
 
@@ -68,8 +68,7 @@ def open_frames(
     if suffix in IMAGE_SUFFIXES or suffix in _GRID_SUFFIXES:
         return _joined(linked_images(path) or _places(path, axis, key), axis, key)
     if suffix not in ARRAY_SUFFIXES:
-        endings = ", ".join(ending for kind in _KINDS for ending in kind)
-        raise PhotelmError(f"cannot take frames from {path}. Give a folder, or a file ending in {endings}.")
+        raise PhotelmError(f"cannot take frames from {path}. Give a folder, or a file ending in {_ENDINGS}.")
     stored = find_samples(open_arrays(path), path, key, "" if key else "test")
     is_picture = len(stored.shape) == 2 or (stored.shape[2:] == (3,) and min(stored.shape[:2]) > 3)
     is_one = stored.shape == shape or (single_frames and is_picture and (axis is None or len(stored.shape) == 2))
@@ -96,17 +95,15 @@ def saturation_level(counts: Array) -> int | None:
 
 
 def _folder(folder: Path, axis: SampleAxis | None, key: str | None, skip: Collection[Path]) -> FrameStack:
-    found, notes = files_in(folder, tuple(ending for kind in _KINDS for ending in kind))
     skipped = {file.resolve() for file in skip}
-    found = [file for file in found if file.resolve() not in skipped]
+    found = [file for file in all_files(folder) if file.resolve() not in skipped]
     by_kind = [[file for file in found if file.suffix.lower() in kind] for kind in _KINDS]
     # Beside a few stacks of images there may be more logs and settings than stacks.
     is_stacked = bool(by_kind[0]) and count_images(by_kind[0][0]) > 1
     files = by_kind[0] if is_stacked else max(by_kind, key=len)
     if not files:
-        raise PhotelmError(f"{folder} holds no frames besides the labels.")
-    if others := sorted(set(found) - set(files)):
-        notes.append(f"Not read, being of another kind than the frames: {listed(file.name for file in others)}.")
+        raise PhotelmError(f"{folder} holds no frames. Apart from any labels, it has no files ending in {_ENDINGS}.")
+    notes = unread_notes(files, len(found))
 
     parts: dict[Path, list[_Place]] = {}  # the frames that each file stands for
     covered: set[Path] = set()

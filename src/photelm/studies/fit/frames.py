@@ -14,6 +14,7 @@ from photelm.data.frames.labeled import HeldOut, LabeledFrames, load_frames
 from photelm.data.frames.opening import saturation_level
 from photelm.data.image_pairs import reconstruction_frames
 from photelm.encoding.brightness import levels_of, usual_levels
+from photelm.encoding.underflow import check_no_underflow
 from photelm.evaluation.identifiers import without_identifiers
 from photelm.model.frame_map import FrameMap
 from photelm.readout import Scaling
@@ -74,6 +75,7 @@ def measured_frames(
     elif len(stack.shape) == 1 and stack.count * stack.shape[0] <= _MOST_SEARCHED:
         without_identifiers(replace(dataset, samples=stack.read(slice(0, stack.count))), use)
 
+    check_no_underflow(stack.some(np.arange(stack.count)))
     is_test = np.zeros(stack.count, bool) if dataset.is_test is None else dataset.is_test
     train = np.flatnonzero(~is_test)
     is_gray = len(stack.shape) == 3 and all((frame == frame[..., :1]).all() for frame in stack.some(train))
