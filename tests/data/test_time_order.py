@@ -11,6 +11,8 @@ DAYS = pd.date_range("2019-12-10", periods=N)
 MONTHS = pd.date_range("1949-01-01", periods=N, freq="MS")
 NIGHT = pd.date_range("2020-01-01 23:30", periods=N, freq="min")
 HOURS = pd.date_range("2020-01-13", periods=N, freq="h")
+TURN = pd.date_range("2019-12-30 20:00", periods=N, freq="95min")
+AUTUMN = pd.date_range("2023-10-29", periods=N, freq="7min", tz="Europe/Berlin")  # summer time ends
 FALLING = (100 - np.cumsum(1.1 + FLOW)).round(4)
 SHUFFLED = np.random.default_rng(0).permutation(N)
 CLOCKS = {
@@ -165,3 +167,39 @@ def test_data_without_a_clock_is_taken_as_it_stands():
         assert load_series(given, newest_first=True).values[:, 0].tolist() == FLOW.tolist()
     with pytest.raises(PhotelmError, match="60, 59 steps"):
         load_series(FLOW, FLOW[1:])
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, -1), SHUFFLED], ids=["oldest", "newest", "shuffled"])
+@pytest.mark.parametrize(
+    "clock",
+    [
+        TURN.strftime("%a %b %d %H:%M:%S %Y"),
+        [moment.ctime() for moment in TURN],
+        TURN.strftime("%a %b %d %I:%M:%S %p UTC %Y"),
+        TURN.strftime("%H:%M %d %b %Y"),
+        TURN.strftime("%Y:%m:%d %H:%M:%S"),
+        TURN.strftime("%d.%m.%Y %H:%M:%S,250"),
+        AUTUMN.strftime("%a, %d %b %Y %H:%M:%S %z"),
+        AUTUMN.strftime("%d/%b/%Y:%H:%M:%S %z"),
+        (TURN - TURN[9]).astype(str),
+        [str(span) for span in (TURN - TURN[0]).to_pytimedelta()],
+        [span.isoformat() for span in TURN - TURN[0]],
+        (DAYS - DAYS[0]).astype(str),
+        MONTHS.strftime("%m.%Y"),
+        MONTHS.strftime("%m%Y"),
+        DAYS.strftime("%d%m%Y"),
+    ],
+    ids=lambda clock: clock[0],
+)
+def test_clocks_as_programs_write_them(tmp_path, clock, rows):
+    assert read(tmp_path, {"date": clock, "flow": FLOW}, rows).tolist() == FLOW[:, None].tolist()
+
+
+def test_what_only_looks_like_such_a_clock_does_not_sort(tmp_path):
+    volts = (1.2 + FLOW / 100 + SHUFFLED % 3).round(4)
+    assert read(tmp_path, {"volts": volts, "flow": FLOW})[:, 0].tolist() == volts.tolist()
+    spans = pd.to_timedelta(IRREGULAR, "D").round("s")
+    assert read(tmp_path, {"lap": spans[SHUFFLED], "date": DAYS, "flow": FLOW})[:, 0].tolist() == FLOW.tolist()
+    for clock in ({"lap": spans[SHUFFLED]}, {"remaining": spans[::-1]}, {"when": AUTUMN.strftime("%d %b %Y %X %Z")}):
+        with pytest.raises(PhotelmError, match="--in-order"):
+            read(tmp_path, clock | {"flow": FLOW})

@@ -11,14 +11,14 @@ import numpy as np
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.names import listed
 from photelm.common.samples import check_finite
-from photelm.common.stored_arrays import ARRAY_SUFFIXES, open_arrays
+from photelm.common.stored_arrays import ARRAY_SUFFIXES
 from photelm.common.types import Array
-from photelm.data.array_files import find_array
 from photelm.data.downloads import fetch
 from photelm.data.loading import locate
 from photelm.data.wild_values import Outliers, tamed
 
 if TYPE_CHECKING:
+    from photelm.data.series_tables import SeriesTable
     from photelm.data.tables.table import Table
 
 _STEPS = 10_000
@@ -124,7 +124,7 @@ def load_series(
         source: A name, a file, an array (steps,) or (steps, channels), a pandas Series or a data frame.
         targets: The names of what to forecast from the rest or, for data in memory, the values (steps, outputs).
         ignore: Columns to leave out.
-        time: The columns of a table that tell the time, where that is not certain.
+        time: The columns, or the arrays of a file, that tell the time, where that is not certain.
         in_order: Whether the rows run from oldest to newest, whatever the columns say.
         newest_first: Whether they run the other way.
         outliers: Whether to "fill" wild values in or to "keep" them. By default, they are asked about.
@@ -132,107 +132,48 @@ def load_series(
     if in_order and newest_first:
         raise PhotelmError("--in-order and --newest-first contradict each other. Give one of them.")
     direction = int(in_order) - int(newest_first)
-    are_names = isinstance(targets, list | tuple) and all(isinstance(name, str) for name in targets)
     is_path = isinstance(source, str | os.PathLike)
     if isinstance(source, Series) or (is_path and source in NAMED):
         if len(targets) or ignore or time or newest_first:
             raise PhotelmError("that series has its own columns and order. Leave the options for them out.")
         return source if isinstance(source, Series) else replace(NAMED[source](), public=True)
+    return _from_table(_as_table(source, targets, time), ignore, time, direction, outliers)
+
+
+def _as_table(source: Any, targets: Any, time: Sequence[str]) -> "SeriesTable":
+    from photelm.data.series_tables import SeriesTable, from_array_file, from_arrays, from_pandas
+    from photelm.data.tables.table import read_table
+
+    are_names = isinstance(targets, list | tuple) and all(isinstance(name, str) for name in targets)
+    is_path = isinstance(source, str | os.PathLike)
     if hasattr(source, "iloc"):
-        goal = None if are_names else _steps_of(targets, "the target")
-        table = _table_of(source, goal)
-        names = targets if goal is None else table.names[-goal.shape[1] :]
-        return _from_table(table, names, ignore, time, direction, outliers, "row")
+        return replace(from_pandas(source), targets=targets) if are_names else from_pandas(source, targets)
     if is_path != are_names and len(targets):
         raise PhotelmError("give the target as names for a file or a data frame, and as values for an array.")
-    name, arrays = "data", [("the data", source)]
-    if is_path:
-        if not Path(str(source).partition("#")[0]).expanduser().is_file():
-            raise PhotelmError(f"{str(source)!r} is neither a file nor a named series. {suggest(str(source), NAMED)}")
-        path, sheet = locate(source)
-        if path.suffix.lower() not in ARRAY_SUFFIXES:
-            from photelm.data.tables.table import read_table
-
-            table = read_table(path, sheet, [*targets, *time])
-            return _from_table(table, targets, ignore, time, direction, outliers, "line")
-        stored = open_arrays(path)
-        keys = [next(iter(stored)) if len(stored) == 1 else "X", *targets]
-        name, arrays = path.name, [(f"{key} in {path}", find_array(stored, key, path).read()) for key in keys]
-    elif len(targets):
-        arrays.append(("the target", targets))
-    if time or ignore:
-        raise PhotelmError(f"{name} holds arrays, which have no named columns. Leave --time and --ignore out.")
-    return _from_arrays(name, [_steps_of(array, what) for what, array in arrays], direction, outliers)
-
-
-def _steps_of(given: Any, what: str) -> Array:
-    """(steps, channels) floats."""
-    try:
-        array = np.atleast_1d(np.asarray(given).squeeze())
-    except ValueError:
-        raise PhotelmError(f"the steps of {what} differ in length. Give (steps, channels).") from None
-    check_finite(array, what)
-    if array.ndim > 2 or not array.size:
-        raise PhotelmError(f"{what} has the shape {array.shape}. Give (steps, channels).")
-    return array.reshape(len(array), -1).astype(float)
-
-
-def _check_lengths(parts: Sequence[Any]) -> None:
-    if len({len(part) for part in parts}) > 1:
-        raise PhotelmError(f"inputs and targets have {listed(map(len, parts))} steps. Give equally many of each.")
-
-
-def _table_of(given: Any, targets: Array | None) -> "Table":
-    """A pandas object as a table, with any targets as its last columns. An index of times becomes a column."""
-    import pandas as pd
-
-    from photelm.data.tables.cells import TEXT
-    from photelm.data.tables.table import Table
-
-    frame = given.to_frame("value" if given.name is None else given.name) if given.ndim == 1 else given
-    frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
-    if isinstance(frame.index, pd.PeriodIndex):
-        frame = frame.to_timestamp()
-    is_copy = all(name in frame.columns for name in frame.index.names)
-    counts_rows = frame.index.dtype.kind in "iu" and not any(frame.index.names)
-    frame = frame.reset_index(drop=is_copy or counts_rows, allow_duplicates=True)
-    if targets is not None:
-        _check_lengths([frame, targets])
-        frame = pd.concat([frame, pd.DataFrame(targets).rename(columns=lambda n: f"target {n + 1}")], axis=1)
-    if frame.empty or frame.columns.has_duplicates:
-        raise PhotelmError("the data frame needs some rows, and columns with distinct names.")
-    for name in frame.select_dtypes(exclude=["number", "datetime", "datetimetz", "timedelta"]):
-        frame[name] = frame[name].astype(float if frame[name].dtype == bool else TEXT)
-    return Table(Path("data"), frame, [])
-
-
-def _from_arrays(name: str, parts: list[Array], direction: int, outliers: Outliers | None) -> Series:
-    """The first part holds the inputs, and any others the targets."""
-    _check_lengths(parts)
-    rows = np.arange(len(parts[0]))[:: direction or 1]
-    n_inputs, n_targets = parts[0].shape[1], sum(part.shape[1] for part in parts[1:])
-    names = [f"channel {n + 1}" for n in range(n_inputs)] + [f"target {n + 1}" for n in range(n_targets)]
-    return _series_of(name, np.hstack(parts)[rows], names, n_inputs, ("row", rows), outliers, [])
+    if not is_path:
+        return from_arrays(source, targets if len(targets) else None)
+    if not Path(str(source).partition("#")[0]).expanduser().is_file():
+        raise PhotelmError(f"{str(source)!r} is neither a file nor a named series. {suggest(str(source), NAMED)}")
+    path, sheet = locate(source)
+    if path.suffix.lower() in ARRAY_SUFFIXES:
+        return from_array_file(path, targets)
+    return SeriesTable(read_table(path, sheet, [*targets, *time]), targets, row_word="line")
 
 
 def _from_table(
-    table: "Table",
-    targets: Sequence[str],
-    ignore: Sequence[str],
-    time: Sequence[str],
-    direction: int,
-    outliers: Outliers | None,
-    row_word: str,
+    given: "SeriesTable", ignore: Sequence[str], time: Sequence[str], direction: int, outliers: Outliers | None
 ) -> Series:
     from photelm.data.tables.time_order import time_order
 
-    goals, left_out, clocks = ([table.find(name) for name in names] for names in (targets, ignore, time))
+    table = given.table
+    goals, left_out, clocks = ([table.find(name) for name in names] for names in (given.targets, ignore, time))
     if both := set(goals) & {*left_out, *clocks}:
         raise PhotelmError(f"{listed(sorted(both))} cannot be a target and also be ignored or be the time.")
+    own = [name for name in table.names if name not in given.beside]
     # A clock that is ignored as an input still orders the rows.
-    candidates = [name for name in table.names if name not in goals] if len(table.names) > 1 else []
-    order = time_order(table, candidates, clocks, direction, left_out)
-    inputs = [name for name in table.names if name not in (*goals, *left_out, *order.clocks)]
+    candidates = [name for name in (table.names if len(own) > 1 else given.beside) if name not in goals]
+    order = time_order(table, candidates, clocks, direction, left_out, given.beside)
+    inputs = [name for name in own if name not in (*goals, *left_out, *order.clocks)]
     # Once the order is settled, a column of remarks can be no clock that went unread.
     is_settled = bool(direction) or order.has_clock
     skipped = [name for name in inputs if _holds_no_numbers(table.typed(name), is_settled)]
@@ -243,30 +184,20 @@ def _from_table(
         raise PhotelmError(
             f"{table.path.name} has no column of numbers besides the time. Name what to forecast with --target."
         )
+    if not inputs:  # the targets are then forecast from their own past
+        inputs, goals = goals, []
     names = [*inputs, *goals]
-    values = np.column_stack([_numbers(table, name, row_word) for name in names])[order.rows]
-    notes = [*table.notes, *order.notes, f"Inputs: {listed(inputs or goals)}."]
-    places = (row_word, table.cells.index.to_numpy()[order.rows])
-    return _series_of(table.path.name, values, names, len(inputs or goals), places, outliers, notes)
-
-
-def _series_of(
-    name: str,
-    values: Array,
-    columns: list[str],
-    n_inputs: int,
-    places: tuple[str, Array],
-    outliers: Outliers | None,
-    notes: list[str],
-) -> Series:
-    """The first `n_inputs` columns are the inputs, and any others the targets."""
-    check_finite(values, name)
-    clean = tamed(values, columns, places, outliers)
+    values = np.column_stack([_numbers(table, name, given.row_word) for name in names])[order.rows]
+    check_finite(values, table.path.name)
+    clean = tamed(values, names, (given.row_word, table.cells.index.to_numpy()[order.rows]), outliers)
+    notes = [*table.notes, *order.notes]
+    if len(table.names) - len(goals) > 1:  # a lone input needs no naming
+        notes.append(f"Inputs: {listed(inputs)}.")
     return Series(
-        name,
-        clean.values[:, :n_inputs],
-        columns[n_inputs:] or columns,
-        clean.values[:, n_inputs:] if columns[n_inputs:] else None,
+        table.path.name,
+        clean.values[:, : len(inputs)],
+        goals or inputs,
+        clean.values[:, len(inputs) :] if goals else None,
         notes=list(dict.fromkeys([*notes, *clean.notes])),
         filled=clean.filled,
         wild=clean.kept,

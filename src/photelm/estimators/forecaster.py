@@ -17,6 +17,8 @@ from photelm.model.reservoirs import DEFAULT_RIGS
 from photelm.rig import Rig
 from photelm.training.forecasting import fit_forecaster
 
+_TIME_INDEXES = ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta")
+
 
 class PhotonicForecaster(BaseEstimator):  # type: ignore[misc]
     """An optical reservoir for a time series X of shape (steps,) or (steps, channels).
@@ -104,6 +106,9 @@ class PhotonicForecaster(BaseEstimator):  # type: ignore[misc]
 
 
 def _as_series(X: Any) -> Array:
+    # Sorting here would break the promise that row t of a prediction belongs to row t of X.
+    if hasattr(X, "iloc") and X.index.inferred_type in _TIME_INDEXES and not X.index.is_monotonic_increasing:
+        raise PhotelmError("the times in the index do not run from oldest to newest. Call .sort_index() first.")
     series: Array = check_array(X, ensure_2d=False, dtype=float)
     return series.reshape(len(series), -1)
 

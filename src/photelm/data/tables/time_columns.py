@@ -20,7 +20,7 @@ _NAMES = {
     "quarter": "quarter|qtr",
     "month": "month|mon|mnth|mo",
     "week": "week|wk",
-    "moment": "(decimal )?date|date ?time|time ?stamp|epoch|unix( ?time)?|m?jd",
+    "moment": "(decimal )?dates?|date ?times?|time ?stamps?|epoch|unix( ?time)?|m?jd",
     "day": "day|doy|day of (year|month)",
     "hour": "hour|hr",
     "minute": "minute",
@@ -32,10 +32,10 @@ _DURATIONS = (
     r"((rel(ative)?|abs(olute)?|elapsed|total|test|run|log|sample|scan|acquisition|measurement)\.? ?)?time( elapsed)?"
     r"|(elapsed )?((milli|micro|nano)?(seconds|secs?)|millis|minutes|hours|days|weeks|months|years)"
     r"( elapsed| since .*)?"
-    r"|elapsed|uptime|zeit|tiempo|tijd|czas|\u0432\u0440\u0435\u043c\u044f|\u65f6\u95f4|\u6642\u9593"
+    r"|times|elapsed|uptime|zeit|tiempo|tijd|czas|\u0432\u0440\u0435\u043c\u044f|\u65f6\u95f4|\u6642\u9593"
 )
 _TIME_WORDS = (
-    r"\b(time|date|(year|yr|quarter|month|week|day|hour|hr|minute|second)s?|millis|timestamp|ts|epoch|elapsed|period"
+    r"\b(time|(date|timestamp|year|yr|quarter|month|week|day|hour|hr|minute|second)s?|millis|ts|epoch|elapsed|period"
     r"|zeit|jahre?n?|tagen?|temps|tempo|tiempo|tijd|tid|czas)\b"
 )
 _AGES = r"\b(age|ka|kyrs?|myrs?|kya|mya|ybp|cal bp)\b"
@@ -45,6 +45,9 @@ _UNIT_OF_NAME = r"\s*[(\[/].*| (in )?([mun\u03bc]?s|sec|seconds|min|h|utc|local)
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _DAYTIME = r"(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?([ap]m)?"
+_ZONE = r"(?: ?(?P<zone>z|utc|(?!oct|sat|sept)[a-z]{1,3}t)\b)?(?: ?(?P<hours>[+-]\d\d):?(?P<minutes>\d\d))?"
+_TIME_IN_DATE = rf"(?:^|(?<=\d)t|[ _,-]|(?<=/\d{{4}}):)(?=\d\d?:)(?P<daytime>{_DAYTIME}){_ZONE}"
+_SPAN = r"-?\d+ days?(,? \+?\d+:\d\d:\d\d(\.\d+)?)?|\d+:\d\d:\d\d(\.\d+)?|p\d+dt\d+h\d+m[\d.]+s"
 _DATES = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%Y %m", "%m %Y", "%d %b %Y", "%b %d %Y", "%b %Y", "%Y %b", "%Ym%m")
 _PACKED_DATES = {  # by their number of digits
     6: ("%Y%m", "%y%m%d"),
@@ -53,7 +56,6 @@ _PACKED_DATES = {  # by their number of digits
     12: ("%Y%m%d%H%M",),
     14: ("%Y%m%d%H%M%S",),
 }
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p")
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +92,18 @@ def time_column(table: Table, name: str, is_named: bool = False) -> TimeColumn |
     if column.isna().any():
         return None
     if column.dtype.kind in "iuf":
-        return _from_numbers(name, column.to_numpy(), is_named)
+        values = column.to_numpy(float if column.dtype.kind == "f" else np.int64)  # unsigned steps cannot fall
+        return _from_year_last(name, values, is_named) or _from_numbers(name, values, is_named)
     if column.dtype.kind in "Mm":
         return TimeColumn(name, "moment", [_seconds(column)])
     text = table.text(name).astype(object).str.lower()
-    return _from_names(name, text) or _from_daytimes(name, text) or _from_periods(name, text) or _from_dates(name, text)
+    return (
+        _from_names(name, text)
+        or _from_daytimes(name, text)
+        or _from_spans(name, text, is_named)
+        or _from_periods(name, text)
+        or _from_dates(name, text)
+    )
 
 
 def has_time_word(name: str) -> bool:
@@ -205,6 +214,21 @@ def _from_numbers(name: str, values: Array, is_named: bool) -> TimeColumn | None
     return TimeColumn(name, unit, [values], can_sort=can_sort)
 
 
+def _from_year_last(name: str, values: Array, is_named: bool) -> TimeColumn | None:
+    """Dates that pass for numbers but do not sort as such: 01.1985, 011985 and 31011985."""
+    if not (values.min() > 1 and values.max() < 32e6):
+        return None
+    digits = values.astype(float) * (10_000 if values.max() < 13 else 1)
+    leads, years = np.divmod(digits.round().astype(int), 10_000)
+    if years.min() < 1500 or years.max() >= 2200 or not np.ptp(leads) or np.abs(digits - digits.round()).max() > 0.01:
+        return None
+    parts = [leads, years] if leads.max() <= 12 else [*np.divmod(leads, 100), years]
+    dates = _from_dates(name, pd.Series([" ".join(map(str, row)) for row in zip(*parts, strict=True)]))
+    if dates is None or is_named or re.search(r"\b(date|month)", _words(name)):
+        return dates
+    return dates if any(map(runs_one_way, dates.readings)) else None
+
+
 def _from_names(name: str, text: Any) -> TimeColumn | None:
     """Names of months, weekdays or quarters."""
     for unit, words in (("month", _MONTHS), ("weekday", _WEEKDAYS), ("quarter", "q1 q2 q3 q4")):
@@ -225,6 +249,19 @@ def _from_daytimes(name: str, text: Any) -> TimeColumn | None:
     return TimeColumn(name, "daytime", [3600 * hours + 60 * minutes + seconds + fraction], period)
 
 
+def _from_spans(name: str, text: Any, is_named: bool) -> TimeColumn | None:
+    """Lengths of time as pandas and Python write them, such as 2 days 18:30:00. They may be measured durations."""
+    if not text.str.fullmatch(_SPAN).all():
+        return None
+    spans = pd.to_timedelta(text.where(text.str[0] != "p", text.str.upper()), errors="coerce")
+    is_backward = re.search(_BEFORE_NOW, _words(name))
+    is_doubtful = re.search(f"{_PERHAPS_BEFORE}|{_AGES}", _words(name)) and not (is_backward or is_named)
+    if is_doubtful or spans.isna().any():
+        return None
+    seconds = _seconds(-spans if is_backward else spans)
+    return TimeColumn(name, "tick", [seconds], can_sort=is_named or is_even(seconds))
+
+
 def _from_periods(name: str, text: Any) -> TimeColumn | None:
     """Quarters and weeks, such as 2020Q1, Q1 2020 and 2020-W05."""
     year, part = r"(?P<year>\d{4})", r"(?P<letter>[qw])(?P<part>\d\d?)"
@@ -239,19 +276,26 @@ def _from_periods(name: str, text: Any) -> TimeColumn | None:
 
 
 def _from_dates(name: str, text: Any) -> TimeColumn | None:
-    """Dates, in every order of day, month and year that suits all cells."""
-    text = text.str.replace("[ ./,-]+", " ", regex=True)
+    """Dates, in every order of day, month and year that suits all cells. A time of day may stand anywhere in them."""
+    times = text.str.extract(_TIME_IN_DATE)
+    daytime = _from_daytimes(name, times["daytime"].fillna("0:00").str.strip())
+    if daytime is None or daytime.period is None:
+        return None
+    hours, minutes = times[["hours", "minutes"]].astype(float).fillna(0).to_numpy().T
+    after_midnight = daytime.readings[0] - 3600 * hours - 60 * np.copysign(minutes, hours)
+    has_one_zone = times["zone"].nunique() <= 1  # names such as CET and CEST do not say how far apart they are
+    text = text.str.replace(_TIME_IN_DATE, " ", n=1, regex=True).str.replace("[ ./,:-]+", " ", regex=True).str.strip()
     text = text.str.replace(f"^({'|'.join(day[:3] for day in _WEEKDAYS.split())})[a-z]* ", "", regex=True)
     dates = dict.fromkeys([*_DATES, *(date.replace("%b", "%B") for date in _DATES)])
     # Years of two digits do not say their century, so they can confirm an order but not make one.
-    for year, period, can_sort in (("%Y", None, True), ("%y", 36_525 * 86_400, False)):
+    for year, period, can_sort in (("%Y", None, has_one_zone), ("%y", 36_525 * 86_400, False)):
         readings = []
-        for form in (date.replace("%Y", year) + time for date in dates for time in _TIMES):
+        for form in (date.replace("%Y", year) for date in dates):
             if pd.isna(pd.to_datetime(text.iloc[0], format=form, errors="coerce")):
                 continue
             read = pd.to_datetime(text, format=form, errors="coerce")
             if read.notna().all():
-                readings.append(_seconds(read))
+                readings.append(_seconds(read) + after_midnight)
         if readings:
             return TimeColumn(name, "moment", readings, period, can_sort)
     return None

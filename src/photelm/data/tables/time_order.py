@@ -22,6 +22,8 @@ from photelm.data.tables.time_columns import (
     time_column,
 )
 
+_UNNAMED = ("0", "1", "column 1", "channel 1", "unnamed: 0", "index")
+_FEWEST_ROWS = 10  # fewer can run evenly by chance
 _ASK = "Name the time with --time COLUMN, or say how the rows run: --in-order (oldest first) or --newest-first."
 
 
@@ -43,7 +45,12 @@ class TimeOrder:
 
 
 def time_order(
-    table: Table, names: Sequence[str], time: Sequence[str] = (), direction: int = 0, ignored: Sequence[str] = ()
+    table: Table,
+    names: Sequence[str],
+    time: Sequence[str] = (),
+    direction: int = 0,
+    ignored: Sequence[str] = (),
+    beside: Sequence[str] = (),
 ) -> TimeOrder:
     """Find the clock among some columns, and the order that it gives.
 
@@ -53,6 +60,7 @@ def time_order(
         time: The columns that the user gave as the time, the coarsest first.
         direction: 1 if the user said that the rows run from oldest to newest, -1 for the reverse, or else 0.
         ignored: Columns that the user left out. They count only if they alone are plainly a time.
+        beside: Columns that only came with the data, such as an index. Each is judged as a first column is.
     """
     read = {name: time_column(table, name, name in time) for name in dict.fromkeys([*time, *names])}
     for name in time:
@@ -84,8 +92,13 @@ def time_order(
         for column in found
         if column.name in time or column.unit != "tick" or _direction([column.readings[0][rows]]) > 0
     ]
+    may_be_clock, firsts = not clock and not direction, {table.names[0], *beside}
     for name in names:
-        if name not in (*clocks, *ignored) and _is_axis(table, name, rows, may_be_clock=not clock and not direction):
+        if name in (*clocks, *ignored):
+            continue
+        if may_be_clock and name in beside and has_time_word(name) and not _is_numeric(table, name):
+            raise PhotelmError(f"{name!r} may tell the time, but not every cell of it can be read as one. {_ASK}")
+        if _is_axis(table, name, rows, name in firsts, may_be_clock):
             clocks.append(name)
     if clocks:
         notes.append(f"These columns tell the time or count the rows, and are no inputs: {listed(clocks)}.")
@@ -169,14 +182,20 @@ def _describe(clock: list[TimeColumn], rows: Array) -> str:
     return note
 
 
-def _is_axis(table: Table, name: str, rows: Array, may_be_clock: bool) -> bool:
-    """Whether a column that is not plainly a time only counts the rows. One that may reorder them is asked about."""
-    column = table.typed(name)
-    if column.dtype.kind not in "iuf" or len(column) < 3 or column.isna().any():
+def _is_numeric(table: Table, name: str) -> bool:
+    try:
+        column = table.typed(name)
+    except PhotelmError:  # a mix of numbers and text is a fault only in an input
         return False
-    values = column.to_numpy(float)
+    return column.dtype.kind in "iuf" and not column.isna().any()
+
+
+def _is_axis(table: Table, name: str, rows: Array, is_first: bool, may_be_clock: bool) -> bool:
+    """Whether a column that is not plainly a time only counts the rows. One that may reorder them is asked about."""
+    if len(rows) < _FEWEST_ROWS or not _is_numeric(table, name):
+        return False
+    values = table.typed(name).to_numpy(float)
     steps = np.diff(values[rows])
-    is_first = name == table.names[0]
     is_row_number = is_even(values) and values.min() in (0, 1) and np.ptp(values) == len(values) - 1
     if not may_be_clock:
         return is_row_number and is_first
@@ -189,7 +208,7 @@ def _is_axis(table: Table, name: str, rows: Array, may_be_clock: bool) -> bool:
     is_steady = is_even(values) or (has_jitter_only and steps.std() < 0.2 * abs(steps.mean()))
     if (steps > 0).all():  # whatever it is, the rows keep their order
         return is_row_number or has_time_word(name) or (is_first and is_steady)
-    is_unnamed = folded(name) in ("1", "column 1", "unnamed: 0")
+    is_unnamed = folded(name) in _UNNAMED
     like_dates = looks_like_dates(values) and not (values % 1).any()
     is_suspect = is_steady or has_time_word(name) or (is_first and (is_unnamed or like_dates or has_jitter_only))
     falls = runs_one_way(values) and values[-1] < values[0]

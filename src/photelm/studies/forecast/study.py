@@ -60,7 +60,7 @@ def forecast(
         target: The column to forecast from the others; by default all are forecast. In Python also the values
             (steps,) or (steps, outputs), row for row.
         ignore: Columns to leave out.
-        time: Sort the rows by this column; by default by one that is plainly a clock.
+        time: Sort the rows by this column, or this array of a file; by default by one that is plainly a clock.
         in_order: The rows run from oldest to newest, whatever the columns say.
         newest_first: The rows run from newest to oldest, whatever the columns say.
         outliers: Interpolate over wild values (fill), or take them as real (keep). By default, missing-value
