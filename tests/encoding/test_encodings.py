@@ -70,7 +70,7 @@ def test_gaps_unseen_categories_and_large_values():
     new = pd.DataFrame({"KIND": ["b", "c", "a"], "x": [np.nan, 1e300, -5]})
     assert encoding.values(new) == pytest.approx(np.array([[0.4, 1, 0, 1], [1, 0, 0, 0], [0, 0, 1, 0]]))
     assert "different in every row: id" in " ".join(encoding.notes())
-    assert "kind: 1 rows have an unknown category." in encoding.remarks(new)
+    assert "Some rows have an unknown category. By column: kind (1)." in encoding.remarks(new)
 
 
 def test_a_missing_column_is_named():

@@ -82,3 +82,33 @@ def test_a_measurement_or_a_harmless_column_stays(name, column, order):
 def test_many_sums_of_counts_are_no_identifiers():
     counts = RNG.poisson(1e9 + 1e6 * (ILL == "yes")[:, None], (400, 36))
     assert without_identifiers(Dataset("a.npz", counts, ILL)).samples is counts
+
+
+@pytest.mark.parametrize("order", [slice(None), SHUFFLED])
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.4])
+def test_empty_cells_do_not_hide_a_numbering(share, order):
+    with pytest.raises(PhotelmError, match="may be an identifier"):
+        checked("vial", np.where(np.random.default_rng(2).random(400) < share, np.nan, np.arange(400)), order=order)
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "order"),
+    [("MJD", 60310, SHUFFLED), ("t_s", 3.8e9, SHUFFLED), ("Zeit (s)", 0, slice(None)), ("uptime_ms", 0, slice(None))],
+)
+def test_a_clock_under_any_usual_name_is_asked_about(name, start, order):
+    ticks = np.random.default_rng(2).exponential(0.01, 400)
+    with pytest.raises(PhotelmError, match="may be an identifier"):
+        checked(name, start + np.cumsum(ticks), order=order)
+    assert name in checked(name, ticks + 0.1 * (ILL == "yes")).samples  # a measured duration
+
+
+@pytest.mark.parametrize("form", ["P{:03d}_rep{}", "{}-{}", "mouse {} run {}", "s{}_{}.tif"])
+def test_replicates_that_an_identifier_names_become_a_group(form):
+    names = [form.format(row // 4, row % 4 + 1) for row in range(400)]
+    groups = checked("sample_id", names).groups
+    assert np.array_equal(groups[:, None] == groups, np.arange(400)[:, None] // 4 == np.arange(400) // 4)
+    assert checked("sample_id", names, ILL[SHUFFLED]).groups is None
+
+
+def test_an_identifier_that_names_the_class_makes_no_groups():
+    assert checked("sample_id", [f"{ill}_{row}" for row, ill in enumerate(ILL)]).groups is None

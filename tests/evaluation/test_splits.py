@@ -196,3 +196,61 @@ def test_a_code_for_a_missing_target_is_asked_about():
     with pytest.raises(PhotelmError, match="5 targets are -999"):
         pose_problems(Dataset("d", samples, targets))
     assert pose_problems(Dataset("d", samples, targets, "regression"))
+
+
+def shares_a_side(split, things):
+    return not set(things[split.train]) & set(things[split.test])
+
+
+@pytest.mark.parametrize("as_table", [True, False])
+@pytest.mark.parametrize("extra", [np.repeat([1, 2, 3], 100), np.random.default_rng(1).normal(21, 1, (300, 2))])
+def test_rows_that_differ_only_in_bookkeeping_stay_together(extra, as_table):
+    rng, things = np.random.default_rng(0), np.tile(np.arange(100), 3)
+    samples = np.column_stack([rng.normal(size=(100, 6)).round(2)[things], extra])
+    dataset = Dataset("d", pd.DataFrame(samples) if as_table else samples, rng.integers(0, 3, 100)[things])
+    assert all(shares_a_side(split, things) for split in split_dataset(dataset, 0, folds=5))
+
+
+@pytest.mark.parametrize("levels", [2, 25, 1000])
+def test_independent_rows_of_rounded_numbers_are_no_copies(levels):
+    rng = np.random.default_rng(0)
+    samples = pd.DataFrame(rng.integers(0, levels, (5000, 4)))
+    (split,) = split_dataset(Dataset("d", samples, rng.integers(0, 2, 5000)), 0)
+    assert not any("a few columns" in note for note in split.notes)
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (256,)])
+@pytest.mark.parametrize("black", [0, 200])
+def test_exposure_brackets_stay_together(shape, black):
+    rng, things = np.random.default_rng(0), np.repeat(np.arange(80), 3)
+    light = rng.exponential(300, (80, 256))[things] * np.tile([0.5, 1, 4], 80)[:, None]
+    frames = (black + rng.poisson(light)).clip(0, 4095).reshape(-1, *shape)
+    assert shares_a_side(split_dataset(Dataset("d", frames, rng.integers(0, 3, 80)[things]), 0)[0], things)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_whole_groups_leave_no_class_untested(seed):
+    patients = np.repeat(np.arange(43), 5)
+    labels = np.repeat([0, 1, 2], [15, 25, 3])[patients]
+    (split,) = split_dataset(Dataset("d", noise(215)[0], labels, groups=patients), seed)
+    assert shares_a_side(split, patients)
+    assert np.bincount(labels[split.test]).tolist() == [15, 25, 5]
+
+
+@pytest.mark.parametrize("wild", [[65535] * 30, [9.9e37] * 3, [-9999], [4321.5], "total"])
+def test_a_wild_target_is_asked_about(wild):
+    targets = np.random.default_rng(0).normal(1, 2, 150)
+    targets = np.append(targets, targets.sum() if wild == "total" else wild)
+    dataset = Dataset("d", noise(len(targets))[0], np.column_stack([np.linspace(0, 1e6, len(targets)), targets]))
+    with pytest.raises(PhotelmError, match="--task regression"):
+        pose_problems(dataset)
+    assert pose_problems(replace(dataset, task="regression"))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_heavy_tail_is_not_wild(seed):
+    rng = np.random.default_rng(seed)
+    targets = np.column_stack(
+        [rng.lognormal(0, 1.5, 150), rng.pareto(2, 150), rng.random(150) * (rng.random(150) < 0.3)]
+    )
+    assert pose_problems(Dataset("d", noise()[0], targets))

@@ -8,6 +8,8 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
+from photelm import Model, PhotonicRegressor
+from photelm.evaluation import scoring
 from photelm.readout import ReadoutTrainer, ridge, trainer
 from photelm.readout.byte_sums import ByteSums
 from photelm.readout.path import solve_near, solve_refined
@@ -137,3 +139,18 @@ def test_about_as_many_rows_as_features_need_no_slow_reduction_and_score_as_scik
         cross_val_predict(Ridge(each), x.astype(float), y, cv=PredefinedSplit(folds)) for each in found.penalties
     ]
     assert found.losses == pytest.approx([np.mean((each - y) ** 2 / y.var(axis=0)) for each in answers], rel=3e-3)
+
+
+def test_rounded_roots_are_rounded_in_prediction_too(monkeypatch, tmp_path):
+    """With one input, the readout learns from the rounding itself, so exact roots would then mislead it."""
+    x = np.random.default_rng(1).random((3000, 1))
+    errors = []
+    for kept in (2000, 1999):
+        for module in (trainer, scoring):
+            monkeypatch.setattr(module, "KEPT_ROWS", kept)
+        fitted = PhotonicRegressor(settings={"camera.pixels": [32, 32]}).fit(x[:2000], np.sin(6 * x[:2000, 0]))
+        fitted.model_.save(tmp_path / "model.npz")
+        model = Model.load(tmp_path / "model.npz")
+        assert model.readout.in_steps == (kept < 2000)
+        errors.append(np.std(model.predict(x[2000:]) - np.sin(6 * x[2000:, 0])))
+    assert errors[1] / errors[0] == pytest.approx(0.95, abs=0.12)

@@ -1,4 +1,4 @@
-"""Missing-value codes and wild values in a series. A single one would set the scale of inputs and errors alike."""
+"""Missing-value codes and wild values in a series or among targets. A single one would set the errors' scale."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ _WINDOW = 11  # steps of the running median, which follows a shift in level but 
 _RARE = 0.02  # spikes that are more common are the signal
 _APART = 5  # a wild value strays so many times as far as any other
 _FEW_LEVELS = 20
+_DISPROPORTION = 30  # a wild target lies beyond the others by so many times their range
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,12 +83,7 @@ def find_wild(column: Array) -> tuple[Array, Array]:
     Args:
         column: (steps,) one channel in time order.
     """
-    sizes = np.abs(column)
-    # In single precision, 99.99 is stored inexactly.
-    like_code = np.isin(sizes.clip(max=_HUGE).astype(np.float32), _CODES.astype(np.float32))
-    if np.median(sizes) < _HUGE / 1e6 and not ((sizes > _HUGE / 1e6) & (sizes < 0.99 * _HUGE)).any():
-        like_code |= sizes >= 0.99 * _HUGE
-    is_code = _far_outside(column, like_code)
+    is_code = _far_outside(column, _like_codes(column))
     is_wild = np.zeros(len(column), bool)
     # An unknown code, such as 0 among air pressures, shows as one extreme value that recurs.
     known = column[~is_code]
@@ -99,12 +95,43 @@ def find_wild(column: Array) -> tuple[Array, Array]:
     return is_code, is_wild & ~is_code
 
 
-def _far_outside(column: Array, suspects: Array) -> Array:
-    """Which suspects lie beyond the range of the other values by more than its width."""
+def wild_targets(column: Array) -> Array:
+    """(samples,) which values in no order are codes, a spreadsheet's total, or out of all proportion.
+
+    Args:
+        column: (samples,) one target of a regression.
+    """
+    is_total = np.isclose(column, column.sum() - column, rtol=1e-3, atol=0)
+    is_wild = _far_outside(column, _like_codes(column) | is_total, 3)
+    if len(np.unique(column)) > _FEW_LEVELS:
+        is_wild |= _beyond_a_leap(column) | _beyond_a_leap(-column)
+    return is_wild
+
+
+def _beyond_a_leap(column: Array) -> Array:
+    """The few greatest values, if a gap parts them from the rest. A heavy tail thins out more gradually than that."""
+    ranked, few = np.sort(column), max(1, int(_RARE * len(column)))
+    below, above = ranked[-few - 1 : -1], ranked[-few:]
+    widths = below - ranked[few]
+    is_leap = (above - below > _DISPROPORTION * widths) & (widths > 0)
+    return np.asarray(column > below[is_leap].min(initial=np.inf))
+
+
+def _like_codes(column: Array) -> Array:
+    sizes = np.abs(column)
+    # In single precision, 99.99 is stored inexactly.
+    like_code: Array = np.isin(sizes.clip(max=_HUGE).astype(np.float32), _CODES.astype(np.float32))
+    if np.median(sizes) < _HUGE / 1e6 and not ((sizes > _HUGE / 1e6) & (sizes < 0.99 * _HUGE)).any():
+        like_code |= sizes >= 0.99 * _HUGE
+    return like_code
+
+
+def _far_outside(column: Array, suspects: Array, widths: float = 1) -> Array:
+    """Which suspects lie beyond the range of the other values by more than so many of its widths."""
     others = column[~suspects]
-    if not others.size or not (width := np.ptp(others)):
+    if not others.size or not (margin := widths * np.ptp(others)):
         return np.zeros(len(column), bool)
-    return np.asarray((column < others.min() - width) | (column > others.max() + width))
+    return np.asarray((column < others.min() - margin) | (column > others.max() + margin))
 
 
 def _spikes(column: Array) -> Array:

@@ -12,6 +12,7 @@ from photelm.common.types import Array
 from photelm.encoding.base import GRID, Encoded, Encoding, far_outside, shuffled_layout, to_unit_range
 from photelm.encoding.brightness import check_levels, levels_of, usual_levels
 from photelm.encoding.scales import fit_bends
+from photelm.encoding.underflow import check_no_underflow
 
 _LEAST_PIXELS = 48
 
@@ -49,6 +50,8 @@ class ArrayEncoding(Encoding):
         low, high = rows.min(axis=0).astype(float), rows.max(axis=0).astype(float)
         reach = np.maximum(np.abs(low), np.abs(high))
         are_pixels = len(reach) >= _LEAST_PIXELS and np.median(reach) >= np.quantile(reach, 0.99) / 4
+        if are_pixels:
+            check_no_underflow(rows[spread_rows(len(rows), 100)])
         levels = usual_levels(levels_of(rows[spread_rows(len(rows), 500)])) if are_pixels else ()
         found = fit_bends(rows)
         if not found:

@@ -1,6 +1,6 @@
 """Tables of numbers, dates and categories, with gaps."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -133,7 +133,8 @@ class TableEncoding(Encoding):
         return [f"{what}: {listed((c['name'] for c in found), 30)}." for what, found in kinds.items() if found]
 
     def remarks(self, samples: Samples) -> list[str]:
-        found, (table, places) = [], self._matched(samples)
+        table, places = self._matched(samples)
+        found: dict[str, list[str]] = defaultdict(list)
         for column, (_, cells) in zip(self.used, table.iloc[:, places].items(), strict=True):
             if "categories" in column:
                 odd = {"an unknown category": _codes(cells, column["categories"]) < 0}
@@ -145,8 +146,9 @@ class TableEncoding(Encoding):
                     ),
                     "no value, and get the training median": np.isnan(numbers),
                 }
-            found += [f"{column['name']}: {rows.sum():,} rows have {what}." for what, rows in odd.items() if rows.any()]
-        return found
+            for what, rows in odd.items():
+                found[what] += [f"{column['name']} ({rows.sum():,})"] if rows.any() else []
+        return [f"Some rows have {what}. By column: {listed(counts, 10)}." for what, counts in found.items() if counts]
 
     def _matched(self, samples: Samples) -> tuple[Any, Array]:
         """The samples as a DataFrame, and each used column's place in it: by name, or by position in a plain array."""

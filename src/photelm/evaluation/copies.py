@@ -3,13 +3,17 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from photelm.common.samples import Files, Samples, Sound, is_listed, is_table
 from photelm.common.types import Array
+from photelm.evaluation.near_copies import connected
 
 _MOST_KEPT_BYTES = 1e9
+_FINE = 0.05  # a column is finely divided if two rows have the same value with less than this chance
+_LEAST_SHARED, _SORTED_BY = 3, 6  # finely divided columns
 
 
 def kept_in_memory(samples: Samples) -> Samples:
@@ -70,6 +74,42 @@ def repeats_by_chance(samples: Samples, checksums: Array) -> bool:
         if 2 * expected < found:
             return False
     return True
+
+
+def partial_copies(samples: Samples, targets: Array) -> Array | None:
+    """(samples,) numbers that are equal for rows which differ only in a few columns, such as a replicate's number.
+
+    Such rows have the same target, and share more than half of the finely divided columns, which chance would not do.
+
+    Args:
+        samples: Only tables and arrays of (samples, values) are searched.
+        targets: (samples,) or (samples, targets), of which the first counts.
+    """
+    if is_listed(samples) or samples.ndim != 2 or samples.size > 10**7 or len(samples) < 2:
+        return None
+    if is_table(samples):
+        columns = [cells.factorize()[0] for _, cells in samples.items()]
+    else:
+        columns = [np.unique(values, return_inverse=True)[1] for values in samples.T]
+    chances = np.array([_chance_of_a_match(column) for column in columns])
+    fine = [number for number in np.argsort(chances, kind="stable") if chances[number] < _FINE]
+    if len(fine) < _LEAST_SHARED:
+        return None
+    codes, surprises = np.column_stack([columns[number] for number in fine]), -np.log(chances[fine].clip(1e-300))
+    target = np.unique(targets.reshape(len(targets), -1)[:, 0], return_inverse=True)[1]
+    links = []
+    # Sorted by two columns that they share, copies are neighbors.
+    for one, another in pairwise(codes.T[:_SORTED_BY]):
+        order = np.lexsort((one, another, target))
+        pairs = np.column_stack([order[:-1], order[1:]])
+        for key in (one, another, target):
+            pairs = pairs[key[pairs[:, 0]] == key[pairs[:, 1]]]
+        shared = codes[pairs[:, 0]] == codes[pairs[:, 1]]
+        are_alike = shared.sum(axis=1) >= max(_LEAST_SHARED, len(fine) // 2 + 1)
+        # Chance must be unlikely to do that for any two rows at all.
+        links.append(pairs[are_alike & (shared @ surprises > np.log(10 * len(codes) ** 2))])
+    first, second = np.concatenate(links).T
+    return connected(first, second, len(codes)) if len(first) else None
 
 
 def _chance_of_a_match(values: Array) -> float:

@@ -28,11 +28,13 @@ _IDENTIFIER_NAME = re.compile(
     rf"|({_THINGS}) ?(id|#|{_NUMBER})?"
 )
 _SHORT_NAME = re.compile(_NUMBER)  # "No" may number the rows, or be nitric oxide
-_CLOCK_NAME = re.compile(r"(.* )?(time|timestamp|elapsed|seconds|epoch|date|datetime|clock)( .*)?")
+_CLOCK_NAME = re.compile(r"(.* )?(datetime|clock|uptime|uhrzeit|unix|utc|m?jd)( .*)?|t( [mun]?s| sec| min| h)?")
 _QUANTITY_NAME = re.compile(
     r"(.* )?(x|t|age|year|angle|dose|temperature|wavelength|frequency|voltage|power|position|distance"
     r"|length|depth|size|area|mass|weight|price|income|salary|count|counts|nm|um|mm|cm|kg|hz|deg)( .*)?"
 )
+_LAST_PART = r"(?:[-_ ./#]+[A-Za-z]*[-_ ]?\d+|[-_ .]?(?<![A-Za-z])[A-Za-z])(?:\.[A-Za-z]{3,4})?$"  # _rep2, -3.tif, b
+_NEARLY_ALL = 0.8  # of `_neighbor_agreement`
 _LEAST_ROWS = 20  # with fewer, only a column's name says anything
 _MANY_VALUES = 10
 _MOST_NUMBERINGS = 2  # more columns of distinct whole numbers than this are counts of something
@@ -70,7 +72,25 @@ def without_identifiers(dataset: Dataset, use: Sequence[str] = ()) -> Dataset:
         )
     note = f"Left out, since it only names or numbers the rows: {dropped}. --use keeps a column."
     kept = samples.iloc[:, np.setdiff1d(np.arange(len(names)), left_out)]
-    return replace(dataset, samples=kept, notes=(*dataset.notes, note))
+    dataset = replace(dataset, samples=kept, notes=(*dataset.notes, note))
+    for number in left_out:
+        dataset = _grouped_by_stem(dataset, names[number], suspects[number])
+    return dataset
+
+
+def _grouped_by_stem(dataset: Dataset, name: str, cells: Any) -> Dataset:
+    """Identifiers such as P003_rep1 and P003_rep2 name one thing. If that tells the target, its rows are a group."""
+    if dataset.groups is not None or dataset.is_test is not None or cells.dtype.kind in "iufMm":
+        return dataset
+    stems = cells.astype(str).str.replace(_LAST_PART, "", regex=True)
+    # A stem that merely names the class, as in sick_017, is no group.
+    n_classes = len(np.unique(dataset.targets)) if dataset.resolve_task()[0] == "classification" else 1
+    if not max(_MANY_VALUES, 3 * n_classes) <= stems.nunique() <= 0.8 * len(stems):
+        return dataset
+    if _neighbor_agreement(stems, dataset) < _NEARLY_ALL:
+        return dataset
+    note = f"Rows whose {name!r} differs only in its last part have like targets, and stay together as a group."
+    return replace(dataset, groups=stems.to_numpy(str), notes=(*dataset.notes, note))
 
 
 def _suspects(samples: Any, names: list[str]) -> dict[int, Any]:
@@ -90,7 +110,7 @@ def _suspects(samples: Any, names: list[str]) -> dict[int, Any]:
     is_suspect = ~is_numeric
     # Pixels are whole numbers too, but where there are that many, each would have to be distinct.
     is_suspect[is_numeric] = is_whole & (n_values > (2 if is_whole.sum() < 50 else 0.9 * len(rows)))
-    is_suspect |= [bool(_IDENTIFIER_NAME.fullmatch(own) or _CLOCK_NAME.fullmatch(own)) for own in map(_words, names)]
+    is_suspect |= [bool(_IDENTIFIER_NAME.fullmatch(own) or _names_a_time(own)) for own in map(_words, names)]
     return {
         number: samples.iloc[:, number] if is_table(samples) else pd.Series(samples[:, number])
         for number in np.flatnonzero(is_suspect).tolist()
@@ -126,20 +146,19 @@ def _least_telling(words: str, cells: Any, dataset: Dataset, is_named: bool, num
     A likely identifier is asked about if it tells anything. Times, and codes that many rows share,
     are often fair inputs, so they are asked about only if they nearly decide the target.
     """
-    anything, nearly_all = 4 / math.sqrt(len(cells)), 0.8
+    anything = 4 / math.sqrt(len(cells))
     has_many_values = cells.nunique() >= _MANY_VALUES
     if is_named:
-        return anything if has_many_values else nearly_all
-    if cells.dtype.kind in "Mm" or (_CLOCK_NAME.fullmatch(words) and cells.dtype.kind in "iuf"):
-        is_clock = cells.dtype.kind in "Mm" or _is_sorted(cells) or _are_dealt(cells) or cells.min() > 1e8
-        return nearly_all if is_clock and dataset.resolve_task()[0] == "classification" else None
+        return anything if has_many_values else _NEARLY_ALL
+    if cells.dtype.kind in "Mm" or (_names_a_time(words) and cells.dtype.kind in "iuf"):
+        return _NEARLY_ALL if _runs_like_a_clock(cells) and dataset.resolve_task()[0] == "classification" else None
     if cells.dtype.kind not in "iuf":
         are_codes = all(re.search(r"\d", str(text)) for text in cells.dropna().unique() if text != "")
-        return nearly_all if are_codes and has_many_values else None
+        return _NEARLY_ALL if are_codes and has_many_values else None
     if _QUANTITY_NAME.fullmatch(words) or not _is_whole(cells):
         return None
     if not _is_distinct(cells):
-        return nearly_all if _is_sorted(cells) and cells.nunique() >= _LEAST_ROWS else None
+        return _NEARLY_ALL if _is_sorted(cells) and cells.nunique() >= _LEAST_ROWS else None
     if _is_sorted(cells) or _are_dealt(cells):
         return anything
     if numberings > _MOST_NUMBERINGS:
@@ -151,12 +170,26 @@ def _words(name: str) -> str:
     return folded(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.:()\[\]]", " ", name))
 
 
+def _names_a_time(words: str) -> bool:
+    from photelm.data.tables.time_columns import has_time_word
+
+    return has_time_word(words) or bool(_CLOCK_NAME.fullmatch(words))
+
+
+def _runs_like_a_clock(cells: Any) -> bool:
+    """Unlike a measured duration, a clock runs one way, ticks evenly, or counts from a distant start."""
+    if cells.dtype.kind in "Mm" or _is_sorted(cells) or _are_dealt(cells):
+        return True
+    return bool(cells.min() > min(1e8, 100 * (cells.max() - cells.min())))
+
+
 def _is_whole(cells: Any) -> bool:
     return cells.dtype.kind in "iuf" and not (cells % 1 > 0).any()
 
 
 def _is_sorted(cells: Any) -> bool:
-    return bool(cells.is_monotonic_increasing or cells.is_monotonic_decreasing)
+    filled = cells.dropna()
+    return bool(filled.is_monotonic_increasing or filled.is_monotonic_decreasing)
 
 
 def _is_distinct(cells: Any) -> bool:
@@ -182,6 +215,9 @@ def _neighbor_agreement(cells: Any, dataset: Dataset) -> float:
     codes = cells.factorize(sort=True)[0]
     # Rows with equal values come in a random order, or a file sorted by class would agree everywhere.
     order = np.lexsort((np.random.default_rng(0).random(len(codes)), codes))
+    order = order[codes[order] >= 0]  # empty cells are not alike
+    if len(order) < _LEAST_ROWS / 2:
+        return 0.0
     first, second = order[:-1], order[1:]
     is_tied = codes[first] == codes[second]
     if is_tied.mean() > 0.05:

@@ -1,4 +1,4 @@
-"""Samples that are copies but for noise or rounding, such as several exposures of one pattern.
+"""Samples that are copies but for noise, rounding or brightness, such as several exposures of one pattern.
 
 Among independent samples that fill D dimensions, the chance that the nearest neighbor is t times as
 far away as the kth is about k t^D. Neighbors that are far nearer than that are tied together.
@@ -29,7 +29,7 @@ def points_of(samples: Samples) -> Array | None:
         if samples.size > 10**7:
             return None
         columns = [_coordinates(cells) for _, cells in samples.items()]
-        return projected(np.column_stack(columns).__getitem__, len(samples))
+        return _projected(np.column_stack(columns).__getitem__, len(samples))
     if is_listed(samples):
         first = next(iter(samples))
         if not isinstance(first, np.ndarray) or first.size * len(samples) > 10**8:
@@ -38,18 +38,35 @@ def points_of(samples: Samples) -> Array | None:
         return points_of(np.array(images)) if all(image.shape == first.shape for image in images) else None
     if samples.ndim <= 2 and samples.size < 10**7:
         values = np.abs(samples) if np.iscomplexobj(samples) else samples.reshape(len(samples), -1).astype(float)
+        values = _without_brightness(values)
         spread = values.std(axis=0)
-        return projected((values / np.where(spread > 0, spread, 1)).__getitem__, len(samples))
-    return projected(samples.__getitem__, len(samples))
+        return _projected((values / np.where(spread > 0, spread, 1)).__getitem__, len(samples))
+    return points_of_frames(samples.__getitem__, len(samples))
 
 
-def projected(read: Callable[[Array], Array], count: int) -> Array:
-    """(count, up to 64) the rows themselves if they are short, and otherwise a random projection of them.
+def points_of_frames(read: Callable[[Array], Array], count: int) -> Array:
+    """As `points_of`, for frames that are read in blocks.
 
     Args:
         read: Gives the values (rows, ...) for row numbers.
         count: How many rows there are.
     """
+    return _projected(lambda rows: _without_brightness(read(rows).reshape(len(rows), -1)), count)
+
+
+def _without_brightness(rows: Array) -> Array:
+    """Rows with a mean of 0 and a length of 1, unless they are so short that this would take much of their variety."""
+    if rows.shape[1] <= _DIMENSIONS:
+        return rows
+    centered = rows.astype(np.result_type(rows, "f4"))
+    centered -= centered.mean(axis=1, keepdims=True)
+    lengths = np.sqrt(np.vecdot(centered, centered).real)[:, None]
+    centered /= np.where(lengths > 0, lengths, 1)
+    return centered
+
+
+def _projected(read: Callable[[Array], Array], count: int) -> Array:
+    """(count, up to 64) the rows themselves if they are short, and otherwise a random projection of them."""
     first = read(np.arange(1)).ravel()
     directions = np.eye(min(first.size, _DIMENSIONS), dtype=np.float32)
     if first.size > _DIMENSIONS:
@@ -63,12 +80,11 @@ def projected(read: Callable[[Array], Array], count: int) -> Array:
     )
 
 
-def near_copies(points: Array, labels: Array | None) -> Array | None:
+def near_copies(points: Array) -> Array | None:
     """(samples,) numbers that are equal for near copies, or None if there are next to none.
 
     Args:
         points: (samples, dimensions) from `points_of`.
-        labels: (samples,) the classes, or None in a regression.
     """
     distinct, codes = np.unique(points, axis=0, return_inverse=True)
     if len(distinct) <= 4 * _NEIGHBOR:
@@ -81,14 +97,7 @@ def near_copies(points: Array, labels: Array | None) -> Array | None:
         return None
     distances, neighbors = _neighbors(distinct, np.arange(len(distinct)))
     rows, ranks = np.nonzero(distances < closeness * distances[:, _NEIGHBOR - 1, None])
-    ties = connected(rows, neighbors[rows, ranks], len(distinct))[codes.ravel()]
-    if labels is not None:
-        # A small class may be one tight cluster. That is what is to be learned, so it is no copy.
-        for label in np.unique(labels):
-            members = np.flatnonzero(labels == label)
-            if len(np.unique(ties[members])) < 3:
-                ties[members] = len(distinct) + members
-    return ties if len(np.unique(ties)) < len(distinct) else None
+    return np.asarray(connected(rows, neighbors[rows, ranks], len(distinct))[codes.ravel()])
 
 
 def connected(first: Array, second: Array, count: int) -> Array:

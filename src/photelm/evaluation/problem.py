@@ -13,6 +13,7 @@ from photelm.common.names import listed
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array
 from photelm.data import Dataset
+from photelm.data.wild_values import wild_targets
 from photelm.evaluation import seen
 from photelm.evaluation.copies import kept_in_memory
 from photelm.evaluation.identifiers import without_identifiers
@@ -191,7 +192,7 @@ def pose_problems(
     if task == "classification":
         notes += _check_labels(dataset.targets, splits)
     elif dataset.task is None:
-        _refuse_codes(dataset.targets)
+        _refuse_wild(dataset.targets)
     dataset = replace(dataset, task=task, notes=tuple(notes))
     return [Problem(dataset, split, class_weights) for split in splits]
 
@@ -207,15 +208,13 @@ def _check_labels(targets: Array, splits: list[Split]) -> list[str]:
     return [f"Tested without having been trained on, and so always wrong: {listed(unseen)}."] if len(unseen) else []
 
 
-def _refuse_codes(targets: Array) -> None:
-    """A row of nines far outside all other targets is how instruments and surveys write "missing"."""
-    is_code = np.isin(np.abs(targets), [99, 999, 9999, 99_999, 999_999, 99.9, 999.9, 9999.9])
-    if not is_code.any() or is_code.all():
-        return
-    low, high = targets[~is_code].min(), targets[~is_code].max()
-    wild = targets[is_code & ((targets < low - 3 * (high - low)) | (targets > high + 3 * (high - low)))]
-    if len(wild):
-        raise PhotelmError(
-            f"{len(wild):,} targets are {wild[0]:g}, and the others run from {low:g} to {high:g}. If that stands for "
-            "a missing value, empty those cells. If it is measured, say so with --task regression."
-        )
+def _refuse_wild(targets: Array) -> None:
+    """One target that is a code for "missing", or a slip, would decide both the readout and its score."""
+    for column in targets.reshape(len(targets), -1).T.astype(float):
+        if (is_wild := wild_targets(column)).any():
+            wild, others = column[is_wild], column[~is_wild]
+            raise PhotelmError(
+                f"{len(wild):,} targets are {listed((f'{value:g}' for value in np.unique(wild)), 3)}, and the others "
+                f"run from {others.min():g} to {others.max():g}. If that stands for a missing value or is a total, "
+                "empty those cells. If it is measured, say so with --task regression."
+            )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from photelm.common.errors import PhotelmError
 from photelm.common.folds import N_FOLDS, group_folds, stratified_folds
 from photelm.common.types import Array
 from photelm.data import Dataset
-from photelm.evaluation.copies import repeats_by_chance, sample_digests
-from photelm.evaluation.near_copies import MOST_SAMPLES, connected, near_copies, points_of, projected
+from photelm.evaluation.copies import partial_copies, repeats_by_chance, sample_digests
+from photelm.evaluation.near_copies import MOST_SAMPLES, connected, near_copies, points_of, points_of_frames
 from photelm.readout import default_folds
 
 _MOST_FOLDS = 1000
@@ -79,12 +80,13 @@ def split_dataset(
     if folds is not None and not 2 <= folds <= min(count, _MOST_FOLDS):
         raise PhotelmError(f"{count:,} samples take from 2 to {min(count, _MOST_FOLDS):,} folds, not {folds:,}.")
     copies, n_copies, notes = _copies(dataset, checksums)
-    if (near := _near_copies(dataset, read, checksums is None)) is not None:
-        copies = _joined([near] if copies is None else [near, copies])
-        notes.append(
-            f"{count - len(np.unique(near)):,} samples are duplicates of another but for noise or rounding. "
-            "They stay on one side of every split."
-        )
+    for difference, near in _near_copies(dataset, read, checksums is None).items():
+        joined = _joined([near] if copies is None else [near, copies])
+        assert joined is not None
+        if found := (count if copies is None else len(np.unique(copies))) - len(np.unique(joined)):
+            copies = joined
+            fate = "They stay on one side of every split."
+            notes.append(f"{found:,} samples are duplicates of another but for {difference}. {fate}")
     ties = _joined([own for own in (dataset.groups, copies, blocks) if own is not None])
     groups, given = dataset.groups, dataset.is_test
     if folds is None and given is not None and (groups is None or not np.isin(groups[given], groups[~given]).any()):
@@ -122,13 +124,24 @@ def _copies(dataset: Dataset, checksums: Array | None) -> tuple[Array | None, in
     return own, n_copies, [f"{found}. Equal samples stay on one side of every split."]
 
 
-def _near_copies(dataset: Dataset, read: Callable[[Array], Array] | None, has_samples: bool) -> Array | None:
+def _near_copies(dataset: Dataset, read: Callable[[Array], Array] | None, has_samples: bool) -> dict[str, Array]:
+    """Numbers (samples,) that tie near copies together, by the way in which those differ."""
     count = len(dataset.targets)
     if dataset.public or count > MOST_SAMPLES or not (read or has_samples):
-        return None
-    points = projected(read, count) if read else points_of(dataset.samples)
-    labels = dataset.targets if dataset.resolve_task()[0] == "classification" else None
-    return None if points is None else near_copies(points, labels)
+        return {}
+    points = points_of_frames(read, count) if read else points_of(dataset.samples)
+    searches = {
+        "a few columns": None if read else partial_copies(dataset.samples, dataset.targets),
+        "noise, rounding or brightness": None if points is None else near_copies(points),
+    }
+    found = {difference: ties for difference, ties in searches.items() if ties is not None}
+    if dataset.resolve_task()[0] == "classification":
+        # A small class may be one tight cluster. That is what is to be learned, so it is no copy.
+        for ties, label in product(found.values(), np.unique(dataset.targets)):
+            members = np.flatnonzero(dataset.targets == label)
+            if len(np.unique(ties[members])) < 3:
+                ties[members] = count + members
+    return found
 
 
 def _overlap_note(name: str, n_overlap: int, n_test: int) -> str:
@@ -156,20 +169,23 @@ def _joined(labelings: list[Array]) -> Array | None:
 
 def _drawn_tests(dataset: Dataset, ties: Array, folds: int | None, seed: int) -> tuple[list[Array], str]:
     """For each split, which samples (samples,) are tested; and a description."""
-    firsts = np.unique(ties, return_index=True)[1]
-    if dataset.groups is not None:
-        dealt = group_folds(ties, folds or min(N_FOLDS, max(2, len(firsts))), seed)
-        held = f"{len(np.unique(dataset.groups[dealt == 0]))} of {len(np.unique(dataset.groups))} groups held out whole"
-        description = f"{folds} folds of whole groups" if folds else held
+    firsts, groups = np.unique(ties, return_index=True)[1], dataset.groups
+    labels = dataset.targets if dataset.resolve_task()[0] == "classification" else None
+    if groups is not None:
+        dealt = group_folds(ties, folds or min(N_FOLDS, max(2, len(firsts))), seed, labels)
     else:
         dealt = stratified_folds(dataset.targets[firsts], folds or N_FOLDS, seed)[ties]
-        description = f"{folds} stratified folds" if folds else f"a stratified {1 / N_FOLDS:.0%} held out"
     tests = [dealt == fold for fold in range(folds or 1)]
-    if folds is None and dataset.groups is None and dataset.resolve_task()[0] == "classification":
-        for label in np.setdiff1d(dataset.targets, dataset.targets[tests[0]]):
-            # With few rounds or copies to a class, the draw can miss it. It is tested on its last one.
-            own = np.unique(ties[dataset.targets == label])
-            if 2 <= len(own) < N_FOLDS <= np.sum(dataset.targets == label):
+    if folds is None and labels is not None:
+        for label in np.unique(labels):
+            # With few groups, rounds or copies to a class, the draw can miss it. It is tested on its last one.
+            own = np.unique(ties[labels == label])
+            if 2 <= len(own) < N_FOLDS <= np.sum(labels == label) and not tests[0][labels == label].any():
                 tests[0] |= ties == own[-1]
-        tests[0] &= np.isin(dataset.targets, dataset.targets[~tests[0]])  # a class's only sample stays in training
+        if groups is None:
+            tests[0] &= np.isin(labels, labels[~tests[0]])  # a class's only sample stays in training
+    description = f"{folds} stratified folds" if folds else f"a stratified {1 / N_FOLDS:.0%} held out"
+    if groups is not None:
+        held = f"{len(np.unique(groups[tests[0]]))} of {len(np.unique(groups))} groups held out whole"
+        description = f"{folds} folds of whole groups" if folds else held
     return tests, f"{description}, with seed {seed}"

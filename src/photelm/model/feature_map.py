@@ -166,9 +166,11 @@ class FeatureMap:
 
     @property
     def gives_bytes(self) -> bool:
-        """Whether the features are whole numbers from 0 to 255, in NumPy."""
+        """Whether the features are whole numbers from 0 to 255 in NumPy, and noisy enough to round their roots."""
         camera = self.rig.camera
-        return self.device.is_numpy and camera.frames == 1 and camera.max_count * camera.binning**2 <= 255
+        # Rounding merges pairs of the highest counts, which shot noise of a count or more cannot tell apart anyway.
+        is_noisy = camera.shot_noise and camera.full_well <= 255**2
+        return self.device.is_numpy and camera.frames == 1 and camera.max_count * camera.binning**2 <= 255 and is_noisy
 
     @property
     def feature_pixels(self) -> Array:

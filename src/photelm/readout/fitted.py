@@ -48,7 +48,7 @@ class HeldOut(Validation):
 class Readout:
     """A linear map from features to scores: the targets, or one score per class.
 
-    scores = scale_rows(features) @ weights + intercept
+    scores = scaled(features) @ weights + intercept
 
     Attributes:
         intercept: (targets,) the constant term.
@@ -71,11 +71,21 @@ class Readout:
     validation: Validation | None = None
     class_weights: Array | None = None
     """(classes,) the factors on uneven classes. They are folded into the weights and the intercept."""
+    in_steps: bool = False
+    """Whether it was trained on square roots that are rounded to 256 steps. It then needs the same to predict."""
 
     def __repr__(self) -> str:
         n_features, n_outputs = self.weights.shape
         outputs = f"{n_outputs:,} target(s)" if self.classes is None else f"{n_outputs:,} classes"
         return f"<Readout: {n_features:,} features to {outputs}, scaling {self.scaling}, penalty {self.penalty:.3g}>"
+
+    def scaled(self, features: Array) -> Array:
+        """(samples, features) what the weights multiply.
+
+        Args:
+            features: (samples, features) unscaled, on any device.
+        """
+        return scale_rows(features, self.scaling, self.in_steps)
 
     def scores(self, features: Array) -> Array:
         """(samples, targets) the raw output, in NumPy.
@@ -88,7 +98,7 @@ class Readout:
         weights = device.put(self.weights)
 
         def score(rows: slice) -> None:
-            scaled = as_type(scale_rows(features[rows], self.scaling), "float64")
+            scaled = as_type(self.scaled(features[rows]), "float64")
             scores[rows] = to_numpy(scaled @ weights) + self.intercept
 
         for_each_batch(score, len(features), 256 * device.batch_factor, device.is_numpy)

@@ -12,6 +12,7 @@ from photelm.common.types import Array
 
 Scaling = Literal["none", "sample", "feature", "sqrt"]
 """'sample' centers each row and gives it unit length; 'feature' gives each column unit variance."""
+_ROOT_STEP: float = 255**-0.5  # so that the root of the highest count is 255 steps
 
 
 def check_scaling(scaling: str) -> None:
@@ -24,14 +25,18 @@ def check_scaling(scaling: str) -> None:
         raise PhotelmError(f"there is no scaling {scaling!r}. {suggest(str(scaling), get_args(Scaling))}")
 
 
-def scale_rows(features: Array, scaling: Scaling) -> Array:
+def scale_rows(features: Array, scaling: Scaling, in_steps: bool = False) -> Array:
     """The part of a scaling that needs nothing but the row. Single precision stays; all else becomes double.
 
     Args:
         features: (samples, features) on any device. They are not changed.
         scaling: "sqrt" keeps the sign of a negative count. "feature" needs all rows, and does nothing here.
+        in_steps: Whether square roots are rounded as by `scaled_bytes`.
     """
     xp = array_namespace(features)
+    if scaling == "sqrt" and in_steps:
+        steps: Array = xp.round(scale_rows(255 * as_type(features, "float64"), scaling))
+        return steps * _ROOT_STEP
     scaled = features if features.dtype == xp.float32 else as_type(features, "float64")
     if scaling == "sqrt":
         scaled = xp.sqrt(scaled) if scaled.min() >= 0 else xp.copysign(xp.sqrt(xp.abs(scaled)), scaled)
@@ -46,9 +51,9 @@ def byte_step(scaling: Scaling) -> float | None:
     """What one step of a byte stands for when 8-bit counts are scaled; None if they do not fit bytes any more.
 
     Args:
-        scaling: Square roots are rounded to 256 even steps, which adds less noise than a camera has.
+        scaling: Square roots are rounded to 256 even steps.
     """
-    return {"none": 1.0, "feature": 1.0, "sqrt": 255**-0.5}.get(scaling)
+    return {"none": 1.0, "feature": 1.0, "sqrt": _ROOT_STEP}.get(scaling)
 
 
 def scaled_bytes(counts: Array, scaling: Scaling) -> Array:

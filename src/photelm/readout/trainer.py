@@ -205,6 +205,7 @@ class ReadoutTrainer:
                 not self._target_shape,
                 validation.without_answers() if validation else None,
                 factors,
+                in_steps=self._step is not None and self.scaling == "sqrt",
             )
         return self._readout
 

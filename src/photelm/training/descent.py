@@ -66,6 +66,11 @@ class Descent:
     held_out: Array
     resumed_at: float
 
+    @property
+    def has_helped(self) -> bool:
+        """Whether any check was better than the one before training."""
+        return min(self.curve, key=lambda check: check.loss).epoch > 0
+
 
 def descend(
     learner: Learner,

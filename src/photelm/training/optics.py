@@ -108,7 +108,7 @@ def train_optics(
         checkpoints.append(checkpoint)
     descent = descend(learner, problem, epochs, seed, checkpoint, progress)
     trained = with_values(start, benches[0].reference, descent.values)
-    if chooses_saturation and min(descent.curve, key=lambda check: check.loss).epoch > 0:
+    if chooses_saturation and descent.has_helped:
         # The mask's transmission is scaled to its peak, so the trained one passes more or less light than assumed.
         assumed = benches[0](some[:8], {name: device.put(value) for name, value in descent.values.items()})
         found = DifferentiableOptics(trained, cells, device, _FAINTEST)(some[:8], {})

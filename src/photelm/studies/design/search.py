@@ -197,7 +197,7 @@ def _has_time_for_another(trials: Sequence[Trial], rigs: Mapping[str, Family], s
 
 
 def best_trial(
-    trials: Sequence[Trial], rigs: Mapping[str, Family], judge: Judge, seed: int, progress: Progress
+    trials: Sequence[Trial], rigs: Mapping[str, Family], judge: Judge, schedule: Schedule, seed: int, progress: Progress
 ) -> Trial:
     """The winner. The best of many noisy losses is partly luck, so each finalist gets a `second_loss`.
 
@@ -205,6 +205,7 @@ def best_trial(
         trials: From `search`.
         rigs: The families by name.
         judge: Gives the losses.
+        schedule: If an unexpectedly slow trial has left no time for second losses, the first ones decide.
         seed: That of the search.
         progress: Is told of each finalist.
     """
@@ -212,6 +213,9 @@ def best_trial(
     if not losses:
         raise PhotelmError(f"no rig could be built within the limits. The first failure: {trials[0].error}")
     finalists = [trial.number for trial in _finalists(trials)]
+    seconds = [trials[number].seconds for number in finalists]
+    if not schedule.has_time_for(sum(seconds), seconds[0] + trials[0].seconds):
+        return trials[finalists[0]]
     for done, number in enumerate(finalists):
         progress("Finalists", done, len(finalists))
         trial = trials[number]

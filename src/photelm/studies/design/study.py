@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from photelm.common.errors import PhotelmError
+from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
 from photelm.common.types import Progress
 from photelm.data.dataset import Task
@@ -107,7 +108,7 @@ def design(
     identity = [inputs.fingerprint(problem), described, n_features, photons, seed]
     with open_study(journal, json.dumps([FORMAT, identity]), overwrite) as study:
         trials = search(study, rigs, judge, schedule, seed, progress)
-    best = best_trial(trials, rigs, judge, seed, progress)
+    best = best_trial(trials, rigs, judge, schedule, seed, progress)
     assert best.loss is not None
     chosen, space = rigs[best.family].rig.with_settings(best.settings), rigs[best.family].space
     has_time = partial(schedule.has_time_for, 2 * best.seconds, best.seconds + trials[0].seconds)
@@ -118,8 +119,11 @@ def design(
     first = next(iter(rigs.values())).rig
     is_unchanged = best.number == 0 and chosen == first
     default = tested if is_unchanged else run(dataset, judge.within_limits(first, seed), seed, **options)
+    notes = tested.data.notes
+    if untried := list(rigs)[len(trials) :]:
+        notes = (*notes, f"The time was too short to try {listed(untried)}. Give more --minutes to go on.")
     return DesignResult(
-        **vars(replace(tested, source=source)),
+        **vars(replace(tested, source=source, data=replace(tested.data, notes=notes))),
         name=name,
         family=best.family,
         settings=best.settings,

@@ -176,6 +176,9 @@ class Result(ABC):
         text = "\n".join(filter(None, lines))
         return text if len(text) <= _LONGEST_REPR else text[:_LONGEST_REPR].rpartition("\n")[0] + "\n  ..."
 
+    def __str__(self) -> str:
+        return str(self.page())  # as the command prints it, with the notes
+
     def _repr_html_(self) -> str:
         return self.page().html()
 

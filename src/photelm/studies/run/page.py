@@ -114,7 +114,10 @@ def _light(result: RunResult) -> str:
         parts.append(f"{100 * front.lighting.budget['camera']:.3g}% of the laser's power on the camera")
         saturated = front.lighting.saturated
     if front.exposure:
-        parts += [f"{1e3 * front.exposure:.3g} ms exposure", f"{saturated:.1%} of the lit pixels saturated"]
+        parts += [
+            f"{float(f'{1e3 * front.exposure:.3g}'):g} ms exposure",
+            f"{saturated:.1%} of the lit pixels saturated",
+        ]
     return ", ".join(parts)
 
 

@@ -53,7 +53,7 @@ class TrainedRun:
         def optical(seed: int) -> tuple[FeatureMap, FeatureSource]:
             trained = first if seed == self._seed else train(seed)
             optics, source = simulated(seed, trained.rig)
-            return optics, replace(source, unseen=trained.descent.held_out)
+            return optics, replace(source, unseen=trained.descent.held_out) if trained.descent.has_helped else source
 
         first = train(self._seed)
         self._last = first, problem, inputs
@@ -78,7 +78,7 @@ class TrainedRun:
         notes = list(result.data.notes)
         if training.resumed_at:
             notes.append(f"An interrupted training was resumed at epoch {training.resumed_at:.3g}.")
-        if min(training.curve, key=lambda check: check.loss).epoch == 0:
+        if not trained.descent.has_helped:
             notes.append("Training did not help on the validation samples, so the optics stays as it was.")
         return replace(
             result,

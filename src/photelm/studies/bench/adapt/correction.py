@@ -149,7 +149,7 @@ def corrected(readout: Readout, features: Array, targets: Array, taught: Array |
         wanted = np.equal(wanted, readout.classes).astype(float)
     if taught is None:
         taught = wanted if readout.class_weights is None else wanted * readout.class_weights
-    scaled = scale_rows(features.astype(float), readout.scaling)
+    scaled = readout.scaled(features.astype(float))
     change = SmallRidge.fit(scaled, taught - readout.scores(features))
     weights, sharpness = change.rows.T @ change.duals, readout.sharpness
     if readout.classes is not None:  # so few samples can show that it is too sure, but not that it is too modest

@@ -150,7 +150,7 @@ def _check_targets(problem: Problem, readout: Readout) -> None:
 def _for_counts(readout: Readout, scale: float) -> Readout:
     """The readout for features that are smaller than its own by `scale`, as from a camera of another bit depth."""
     power = {"sqrt": 0.5, "sample": 0}.get(readout.scaling, 1)
-    return replace(readout, weights=readout.weights * scale**power)
+    return replace(readout, weights=readout.weights * scale**power, in_steps=readout.in_steps and scale == 1)
 
 
 def _is_enough(problem: Problem, readout: Readout) -> bool:
