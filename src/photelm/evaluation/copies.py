@@ -7,12 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from photelm.common.samples import Files, Samples, Sound, is_listed, is_table
+from photelm.common.samples import Files, Samples, Sound, is_listed, is_table, spread_rows
 from photelm.common.types import Array
-from photelm.evaluation.near_copies import connected
+from photelm.evaluation.near_copies import LEAST_SHARE, connected
 
 _MOST_KEPT_BYTES = 1e9
 _FINE = 0.05  # a column is finely divided if two rows have the same value with less than this chance
+_MOST_COLUMNS = 100  # of a wider table, so many are compared
 _LEAST_SHARED, _SORTED_BY = 3, 6  # finely divided columns
 
 
@@ -85,17 +86,21 @@ def partial_copies(samples: Samples, targets: Array) -> Array | None:
         samples: Only tables and arrays of (samples, values) are searched.
         targets: (samples,) or (samples, targets), of which the first counts.
     """
-    if is_listed(samples) or samples.ndim != 2 or samples.size > 10**7 or len(samples) < 2:
+    if is_listed(samples) or samples.ndim != 2 or len(samples) < 2:
         return None
+    some = spread_rows(samples.shape[1], _MOST_COLUMNS)
     if is_table(samples):
-        columns = [cells.factorize()[0] for _, cells in samples.items()]
+        columns = [samples.iloc[:, number].factorize(use_na_sentinel=False)[0] for number in some]
     else:
-        columns = [np.unique(values, return_inverse=True)[1] for values in samples.T]
+        columns = [np.unique(samples[:, number], return_inverse=True)[1] for number in some]
     chances = np.array([_chance_of_a_match(column) for column in columns])
     fine = [number for number in np.argsort(chances, kind="stable") if chances[number] < _FINE]
     if len(fine) < _LEAST_SHARED:
         return None
-    codes, surprises = np.column_stack([columns[number] for number in fine]), -np.log(chances[fine].clip(1e-300))
+    codes = np.column_stack([columns[number] for number in fine])
+    # To share a common value, such as a dark pixel's zero, says nothing.
+    shares = np.column_stack([(np.bincount(column)[column] - 1) / len(column) for column in codes.T])
+    surprises = np.where(shares < _FINE, -np.log(shares.clip(1 / len(codes))), 0)
     target = np.unique(targets.reshape(len(targets), -1)[:, 0], return_inverse=True)[1]
     links = []
     # Sorted by two columns that they share, copies are neighbors.
@@ -104,12 +109,13 @@ def partial_copies(samples: Samples, targets: Array) -> Array | None:
         pairs = np.column_stack([order[:-1], order[1:]])
         for key in (one, another, target):
             pairs = pairs[key[pairs[:, 0]] == key[pairs[:, 1]]]
-        shared = codes[pairs[:, 0]] == codes[pairs[:, 1]]
-        are_alike = shared.sum(axis=1) >= max(_LEAST_SHARED, len(fine) // 2 + 1)
+        shared = (codes[pairs[:, 0]] == codes[pairs[:, 1]]) * surprises[pairs[:, 0]]
+        are_alike = np.count_nonzero(shared, axis=1) >= max(_LEAST_SHARED, len(fine) // 2 + 1)
         # Chance must be unlikely to do that for any two rows at all.
-        links.append(pairs[are_alike & (shared @ surprises > np.log(10 * len(codes) ** 2))])
+        links.append(pairs[are_alike & (shared.sum(axis=1) > np.log(10 * len(codes) ** 2))])
     first, second = np.concatenate(links).T
-    return connected(first, second, len(codes)) if len(first) else None
+    # Columns that depend on each other make a few rows alike in any table.
+    return connected(first, second, len(codes)) if len(np.union1d(first, second)) >= LEAST_SHARE * len(codes) else None
 
 
 def _chance_of_a_match(values: Array) -> float:

@@ -13,9 +13,10 @@ from photelm.common.types import Array
 
 MOST_SAMPLES = 50_000
 """With more, the search would take longer than the training."""
+LEAST_SHARE = 0.02
+"""Of samples that have a near copy, for those to count."""
 _NEIGHBOR = 12  # k; so no more than this many copies of one sample are found
 _CHANCE = 0.002  # that an independent sample is taken for a copy
-_LEAST_SHARE = 0.02  # of samples with such a neighbor, for them to count
 _DIMENSIONS = 64  # a random projection onto so many keeps distances to about 10%
 
 
@@ -93,7 +94,7 @@ def near_copies(points: Array) -> Array | None:
     # Twice as many neighbors lie within 2^(1/D) times the distance.
     dimension = np.log(2) / max(np.median(np.log(distances[:, -1] / distances[:, _NEIGHBOR - 1])), 1e-3)
     closeness = min(0.5, (_CHANCE / _NEIGHBOR) ** (1 / dimension))
-    if np.mean(distances[:, 0] < closeness * distances[:, _NEIGHBOR - 1]) < _LEAST_SHARE:
+    if np.mean(distances[:, 0] < closeness * distances[:, _NEIGHBOR - 1]) < LEAST_SHARE:
         return None
     distances, neighbors = _neighbors(distinct, np.arange(len(distinct)))
     rows, ranks = np.nonzero(distances < closeness * distances[:, _NEIGHBOR - 1, None])
