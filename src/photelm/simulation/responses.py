@@ -74,11 +74,14 @@ def _launch(steps: Sequence[Step], start: FieldShape, inputs: range, device: Dev
             start[0] == 1 and device.is_numpy
         ):
             light = []
-            for row, column in zip(*np.unravel_index(inputs, start[1:]), strict=True):
-                # On the SLM a tile lights only its own few pixels.
-                y, x = np.flatnonzero(before.rows[:, row]), np.flatnonzero(before.columns[:, column])
-                lit = screen.transmission[np.ix_(y, x)] * np.outer(before.rows[y, row], before.columns[x, column])
-                light.append(after.rows[:, y] @ lit @ after.columns[:, x].T)
+            rows, columns = np.unravel_index(inputs, start[1:])
+            for row in np.unique(rows):
+                # On the SLM a tile lights only its own few pixels, and a row of tiles shares its way along y.
+                y = np.flatnonzero(before.rows[:, row])
+                half_way = (after.rows[:, y] * before.rows[y, row]) @ screen.transmission[y]
+                for column in columns[rows == row]:
+                    x = np.flatnonzero(before.columns[:, column])
+                    light.append((half_way[:, x] * before.columns[x, column]) @ after.columns[:, x].T)
             return np.array(light)[:, None], rest
     units = np.zeros((len(inputs), math.prod(start)), np.complex64)
     units[np.arange(len(inputs)), inputs] = 1
