@@ -99,27 +99,31 @@ def job():
             f"{10 * seconds / ours:.1f} x; differ by {error:.1%}"
         )
 
-    features = np.sqrt(np.concatenate(list(optics.stream(mnist.samples, np.arange(70_000)))))
-    train, test, labels = features[:60_000], features[60_000:], mnist.targets
+    counts = np.concatenate(list(optics.stream(mnist.samples, np.arange(70_000))))
+    train, test, labels = np.sqrt(counts[:60_000]), np.sqrt(counts[60_000:]), mnist.targets
 
     def search():
-        trainer, folds = ReadoutTrainer(classes=np.arange(10)), default_folds(60_000)
+        trainer, folds = ReadoutTrainer("sqrt", classes=np.arange(10), as_bytes=True), default_folds(60_000)
         for rows in np.array_split(np.argsort(folds, kind="stable"), 30):
-            trainer.add(train[rows], labels[rows], folds[rows])
-        return trainer.finish()
+            trainer.add(counts[rows], labels[rows], folds[rows])
+        return trainer.finish(for_good=True)
 
     readout, searching = timed(search)
-    # Refitting Ridge is scikit-learn's quickest way at this size; its RidgeCV takes minutes. One fit is timed, for 32.
+    # Refitting Ridge is scikit-learn's quickest way at this size; its RidgeCV takes minutes. One fit is timed, for
+    # as many penalties as photelm has tried.
+    n_penalties = len(readout.validation.penalties)
     one_hot = np.eye(10, dtype="f4")[labels[:60_000]]
     ridge, last = timed(lambda: Ridge(readout.penalty, solver="cholesky").fit(train, one_hot))
     theirs = (
-        last + 32 * timed(lambda: Ridge(readout.penalty, solver="cholesky").fit(train[:48_000], one_hot[:48_000]))[1]
+        last
+        + n_penalties
+        * timed(lambda: Ridge(readout.penalty, solver="cholesky").fit(train[:48_000], one_hot[:48_000]))[1]
     )
-    agreement = np.mean(ridge.predict(test).argmax(axis=1) == readout.scores(test).argmax(axis=1))
+    agreement = np.mean(ridge.predict(test).argmax(axis=1) == readout.scores(counts[60_000:]).argmax(axis=1))
     assert agreement > 0.99
     print(
-        f"32 penalties: {searching:.1f} s; Ridge {theirs:.0f} s, {theirs / searching:.1f} x; the same label for "
-        f"{agreement:.2%}"
+        f"{n_penalties} penalties: {searching:.1f} s; Ridge {theirs:.0f} s, {theirs / searching:.1f} x; "
+        f"the same label for {agreement:.2%}"
     )
     peers = 70_000 * min(per_frame.values()) + theirs
     print(

@@ -157,3 +157,8 @@ def test_wavelengths_with_other_decimals(read_new, trained, new):
     assert read_new(training, X.set_axis(axis.round(new), axis=1).iloc[:, ::-1]) == X.to_numpy().tolist()
     with pytest.raises(PhotelmError):
         read_new(training, X.set_axis((axis + 0.7).round(new), axis=1))
+
+
+def test_a_question_mark_is_no_class_but_sodium_is(write):
+    labels = ["Na", "NA", "None", "-", "?", "n/a", "#N/A", "Na"] * 5
+    assert load_dataset(write(X.assign(label=labels))).targets.tolist() == ["Na", "NA", "None", "-", "Na"] * 5

@@ -203,3 +203,12 @@ def test_what_only_looks_like_such_a_clock_does_not_sort(tmp_path):
     for clock in ({"lap": spans[SHUFFLED]}, {"remaining": spans[::-1]}, {"when": AUTUMN.strftime("%d %b %Y %X %Z")}):
         with pytest.raises(PhotelmError, match="--in-order"):
             read(tmp_path, clock | {"flow": FLOW})
+
+
+@pytest.mark.parametrize(("start", "step", "form"), [("12:30", "min", "%I:%M:%S"), ("00:57", "7s", "%M:%S.0")])
+def test_a_clock_that_starts_again_does_not_sort_the_rows(tmp_path, start, step, form):
+    clock = pd.date_range(f"2020-01-01 {start}", periods=N, freq=step).strftime(form)
+    pd.DataFrame({"time": clock, "flow": FLOW}).to_csv(tmp_path / "log.csv", index=False)
+    with pytest.raises(PhotelmError, match="--in-order"):
+        load_series(tmp_path / "log.csv")
+    assert load_series(tmp_path / "log.csv", in_order=True).values.ravel() == pytest.approx(FLOW)

@@ -112,3 +112,24 @@ def test_replicates_that_an_identifier_names_become_a_group(form):
 
 def test_an_identifier_that_names_the_class_makes_no_groups():
     assert checked("sample_id", [f"{ill}_{row}" for row, ill in enumerate(ILL)]).groups is None
+
+
+def test_names_that_give_the_class_away_are_asked_about_under_any_header():
+    names = np.repeat([first + second for first in "abcdefgh" for second in "aeiou"], 10)
+    with pytest.raises(PhotelmError, match="--group 'wafer'"):
+        checked("wafer", names)
+    assert "wafer" in checked("wafer", names[SHUFFLED]).samples
+
+
+@pytest.mark.parametrize("unit", [1, 1000])
+@pytest.mark.parametrize("targets", [ILL, np.repeat([0, 0.5, 1.1, 2.3, 5.7], 80)])
+def test_unix_time_is_a_clock_under_any_header(unit, targets):
+    with pytest.raises(PhotelmError, match="may be an identifier"):
+        checked("created", unit * (1.7e9 + np.cumsum(np.random.default_rng(2).random(400))), targets, SHUFFLED)
+
+
+@pytest.mark.parametrize(
+    ("name", "column"), [("current (mA)", np.arange(400)), ("Id", np.sort(np.random.default_rng(2).random(400)) / 1e3)]
+)
+def test_a_swept_quantity_is_an_input(name, column):
+    assert name in checked(name, column, np.sqrt(column)).samples

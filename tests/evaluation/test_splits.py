@@ -254,3 +254,32 @@ def test_a_heavy_tail_is_not_wild(seed):
         [rng.lognormal(0, 1.5, 150), rng.pareto(2, 150), rng.random(150) * (rng.random(150) < 0.3)]
     )
     assert pose_problems(Dataset("d", noise()[0], targets))
+
+
+@pytest.mark.parametrize("repeats", [15, 40])
+def test_dozens_of_replicates_stay_together(repeats):
+    rng, things = np.random.default_rng(0), np.repeat(np.arange(20), repeats)
+    spectra = rng.normal(size=(20, 50))[things] + 0.05 * rng.normal(size=(len(things), 50))
+    assert shares_a_side(split_dataset(Dataset("d", spectra, things % 2), 0)[0], things)
+
+
+def test_the_clusters_of_a_class_are_no_replicates():
+    rng, clusters = np.random.default_rng(0), np.repeat(np.arange(12), 30)
+    samples = rng.normal(size=(12, 30))[clusters] + 0.4 * rng.normal(size=(360, 30))
+    assert split_dataset(Dataset("d", samples, clusters % 2), 0)[0].ties is None
+
+
+@pytest.mark.parametrize(("mean", "code"), [(500, -999), (3, -200), (50, -99)])
+def test_one_negative_target_that_recurs_is_asked_about(mean, code):
+    targets = mean * np.random.default_rng(0).normal(1, 0.3, 150).clip(0)
+    targets[::12] = code
+    with pytest.raises(PhotelmError, match=f"13 targets are {code}"):
+        pose_problems(Dataset("d", noise()[0], targets))
+
+
+@pytest.mark.parametrize("n_numbers", [1, 2, 4])
+def test_the_rows_of_a_category_are_no_replicates(n_numbers):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(600, n_numbers))).assign(kind=np.repeat(list("abcdefghijklmno"), 40))
+    ties = split_dataset(Dataset("d", table, rng.normal(size=600)), 0)[0].ties
+    assert ties is None or len(np.unique(ties)) > 570

@@ -120,3 +120,10 @@ def test_the_rig_command_prints_and_collects(photelm, home):
         assert np.array_equal(matrix_of(Rig.load(path)), expected)
         assert home.parent.name not in path.read_text()
     assert "a new name" in photelm("rig", "fiber", "--out", "new/rig.toml", fails=True).err
+
+
+def test_the_settings_for_color_cannot_name_a_file(home):
+    path = rig_naming("arrays/own.npy", home)
+    path.write_text(f"for_color = ['transmission-matrix.file={home.parent / 'private.npy'}']\n{path.read_text()}")
+    with pytest.raises(PhotelmError, match="may not name a file"):
+        Rig.load(path).suited_to(np.random.default_rng(0).random((4, 8, 8, 3)))

@@ -105,6 +105,9 @@ def wild_targets(column: Array) -> Array:
     is_wild = _far_outside(column, _like_codes(column) | is_total, 3)
     if len(np.unique(column)) > _FEW_LEVELS:
         is_wild |= _beyond_a_leap(column) | _beyond_a_leap(-column)
+        is_least = column == column.min()
+        if column.min() < 0 and is_least.sum() > 1:  # a code of the archive's own, such as -200
+            is_wild |= _far_outside(column, is_least, 0.5)
     return is_wild
 
 

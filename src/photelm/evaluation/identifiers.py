@@ -31,12 +31,13 @@ _SHORT_NAME = re.compile(_NUMBER)  # "No" may number the rows, or be nitric oxid
 _CLOCK_NAME = re.compile(r"(.* )?(datetime|clock|uptime|uhrzeit|unix|utc|m?jd)( .*)?|t( [mun]?s| sec| min| h)?")
 _QUANTITY_NAME = re.compile(
     r"(.* )?(x|t|age|year|angle|dose|temperature|wavelength|frequency|voltage|power|position|distance"
-    r"|length|depth|size|area|mass|weight|price|income|salary|count|counts|nm|um|mm|cm|kg|hz|deg)( .*)?"
+    r"|length|depth|size|area|mass|weight|price|income|salary|count|counts|current|pressure|speed|energy"
+    r"|intensity|concentration|reynolds|photons?|nm|um|mm|cm|kg|[kmg]?hz|deg|[mun][avw]|pp[mb]|rpm)( .*)?"
 )
 _LAST_PART = r"(?:[-_ ./#]+[A-Za-z]*[-_ ]?\d+|[-_ .]?(?<![A-Za-z])[A-Za-z])(?:\.[A-Za-z]{3,4})?$"  # _rep2, -3.tif, b
 _NEARLY_ALL = 0.8  # of `_neighbor_agreement`
 _LEAST_ROWS = 20  # with fewer, only a column's name says anything
-_MANY_VALUES = 10
+_MANY_VALUES, _MANY_NAMES = 10, 20
 _MOST_NUMBERINGS = 2  # more columns of distinct whole numbers than this are counts of something
 
 
@@ -110,6 +111,7 @@ def _suspects(samples: Any, names: list[str]) -> dict[int, Any]:
     is_suspect = ~is_numeric
     # Pixels are whole numbers too, but where there are that many, each would have to be distinct.
     is_suspect[is_numeric] = is_whole & (n_values > (2 if is_whole.sum() < 50 else 0.9 * len(rows)))
+    is_suspect[is_numeric] |= _like_unix_time(np.fmin.reduce(numbers), np.fmax.reduce(numbers))
     is_suspect |= [bool(_IDENTIFIER_NAME.fullmatch(own) or _names_a_time(own)) for own in map(_words, names)]
     return {
         number: samples.iloc[:, number] if is_table(samples) else pd.Series(samples[:, number])
@@ -122,6 +124,8 @@ def _is_identifier(name: str, cells: Any, dataset: Dataset, numberings: int) -> 
     words, is_distinct = _words(name), _is_distinct(cells)
     is_text = cells.dtype.kind not in "iufMm"
     is_named = bool(_IDENTIFIER_NAME.fullmatch(words) and not _QUANTITY_NAME.fullmatch(words))
+    if cells.dtype.kind == "f" and (cells.dropna() != cells.dropna().round(4)).mean() > 0.5:
+        is_named = False  # no identifier has so many decimals, but a drain current Id does
     if _SHORT_NAME.fullmatch(words):
         is_named = is_distinct and (is_text or (_is_whole(cells) and (_is_sorted(cells) or _are_dealt(cells))))
     if is_distinct and (_is_whole(cells) or is_text) and (is_named or (is_text and len(cells) >= _LEAST_ROWS)):
@@ -150,12 +154,17 @@ def _least_telling(words: str, cells: Any, dataset: Dataset, is_named: bool, num
     has_many_values = cells.nunique() >= _MANY_VALUES
     if is_named:
         return anything if has_many_values else _NEARLY_ALL
-    if cells.dtype.kind in "Mm" or (_names_a_time(words) and cells.dtype.kind in "iuf"):
-        return _NEARLY_ALL if _runs_like_a_clock(cells) and dataset.resolve_task()[0] == "classification" else None
-    if cells.dtype.kind not in "iuf":
+    if cells.dtype.kind not in "iufMm":
         are_codes = all(re.search(r"\d", str(text)) for text in cells.dropna().unique() if text != "")
-        return _NEARLY_ALL if are_codes and has_many_values else None
-    if _QUANTITY_NAME.fullmatch(words) or not _is_whole(cells):
+        return _NEARLY_ALL if cells.nunique() >= (_MANY_VALUES if are_codes else _MANY_NAMES) else None
+    is_unix = cells.dtype.kind in "iuf" and _like_unix_time(cells.min(), cells.max())
+    if cells.dtype.kind in "Mm" or _names_a_time(words) or (is_unix and not _QUANTITY_NAME.fullmatch(words)):
+        # A regression on the time is fair, unless its target was set in a few steps, as in a dilution series.
+        is_in_steps = (
+            dataset.resolve_task()[0] == "classification" or len(np.unique(dataset.targets)) <= len(cells) / 10
+        )
+        return _NEARLY_ALL if is_in_steps and _runs_like_a_clock(cells) else None
+    if _QUANTITY_NAME.fullmatch(words) or not _is_whole(cells) or dataset.samples.shape[1] == 1:
         return None
     if not _is_distinct(cells):
         return _NEARLY_ALL if _is_sorted(cells) and cells.nunique() >= _LEAST_ROWS else None
@@ -174,6 +183,12 @@ def _names_a_time(words: str) -> bool:
     from photelm.data.tables.time_columns import has_time_word
 
     return has_time_word(words) or bool(_CLOCK_NAME.fullmatch(words))
+
+
+def _like_unix_time(least: Any, greatest: Any) -> Any:
+    """Whether a column's values lie within a year of this century, in seconds or milliseconds since 1970."""
+    unit = np.where(least > 1e11, 1000, 1)
+    return (least > 1e9 * unit) & (greatest < 4e9 * unit) & (greatest - least < 3.2e7 * unit)
 
 
 def _runs_like_a_clock(cells: Any) -> bool:

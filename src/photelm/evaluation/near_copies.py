@@ -15,7 +15,7 @@ MOST_SAMPLES = 50_000
 """With more, the search would take longer than the training."""
 LEAST_SHARE = 0.02
 """Of samples that have a near copy, for those to count."""
-_NEIGHBOR = 12  # k; so no more than this many copies of one sample are found
+_FEW, _MANY = 12, 48  # k, which is the most copies of one sample that a search finds
 _CHANCE = 0.002  # that an independent sample is taken for a copy
 _DIMENSIONS = 64  # a random projection onto so many keeps distances to about 10%
 
@@ -88,17 +88,30 @@ def near_copies(points: Array) -> Array | None:
         points: (samples, dimensions) from `points_of`.
     """
     distinct, codes = np.unique(points, axis=0, return_inverse=True)
-    if len(distinct) <= 4 * _NEIGHBOR:
+    if len(distinct) <= 4 * _FEW:
         return None
-    distances = _neighbors(distinct, spread_rows(len(distinct), 300))[0]
+    links = [_close_pairs(distinct, _FEW, 0.5)]
+    # Many samples together may be a cluster or a category. Copies lie closer than those, and since only noise
+    # parts them, all about equally far from each other.
+    if len(distinct) > 4 * _MANY:
+        distances = _neighbors(distinct, spread_rows(len(distinct), 300), _FEW)[0]
+        if np.median(distances[:, 0] / distances[:, -1]) > 0.6:
+            links.append(_close_pairs(distinct, _MANY, 0.2))
+    first, second = np.concatenate(links).T
+    return connected(first, second, len(distinct))[codes.ravel()] if len(first) else None
+
+
+def _close_pairs(points: Array, k: int, most: float) -> Array:
+    """(pairs, 2) points that are far nearer to each other than to their kth neighbor, unless next to none are."""
+    distances = _neighbors(points, spread_rows(len(points), 300), 2 * k)[0]
     # Twice as many neighbors lie within 2^(1/D) times the distance.
-    dimension = np.log(2) / max(np.median(np.log(distances[:, -1] / distances[:, _NEIGHBOR - 1])), 1e-3)
-    closeness = min(0.5, (_CHANCE / _NEIGHBOR) ** (1 / dimension))
-    if np.mean(distances[:, 0] < closeness * distances[:, _NEIGHBOR - 1]) < LEAST_SHARE:
-        return None
-    distances, neighbors = _neighbors(distinct, np.arange(len(distinct)))
-    rows, ranks = np.nonzero(distances < closeness * distances[:, _NEIGHBOR - 1, None])
-    return np.asarray(connected(rows, neighbors[rows, ranks], len(distinct))[codes.ravel()])
+    dimension = np.log(2) / max(np.median(np.log(distances[:, -1] / distances[:, k - 1])), 1e-3)
+    closeness = min(most, (_CHANCE / k) ** (1 / dimension))
+    if np.mean(distances[:, 0] < closeness * distances[:, k - 1]) < LEAST_SHARE:
+        return np.zeros((0, 2), int)
+    distances, neighbors = _neighbors(points, np.arange(len(points)), k)
+    rows, ranks = np.nonzero(distances < closeness * distances[:, k - 1, None])
+    return np.column_stack([rows, neighbors[rows, ranks]])
 
 
 def connected(first: Array, second: Array, count: int) -> Array:
@@ -116,12 +129,12 @@ def connected(first: Array, second: Array, count: int) -> Array:
     return np.asarray(connected_components(links, directed=False)[1])
 
 
-def _neighbors(points: Array, rows: Array) -> tuple[Array, Array]:
-    """The distances (rows, 2 k) to each row's nearest other points, and which points those are."""
+def _neighbors(points: Array, rows: Array, count: int) -> tuple[Array, Array]:
+    """The distances (rows, count) to each row's nearest other points, and which points those are."""
     points = points - np.median(points, axis=0)
     lengths, distances, neighbors = np.sum(points**2, axis=1), [], []
     for block in np.array_split(rows, 1 + len(rows) * len(points) // 2**22):
-        nearest = np.argpartition(lengths - 2 * points[block] @ points.T, 2 * _NEIGHBOR, axis=1)[:, : 2 * _NEIGHBOR + 1]
+        nearest = np.argpartition(lengths - 2 * points[block] @ points.T, count, axis=1)[:, : count + 1]
         exact = np.linalg.norm(points[nearest] - points[block, None], axis=2)
         order = np.argsort(exact, axis=1)[:, 1:]  # the nearest is the point itself
         distances.append(np.take_along_axis(exact, order, axis=1))

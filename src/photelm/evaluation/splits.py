@@ -98,10 +98,10 @@ def split_dataset(
         tests, description = _drawn_tests(dataset, np.arange(count) if ties is None else ties, folds, seed)
         parts, n_overlap = [(~is_test, is_test) for is_test in tests], 0
     if blocks is not None:
-        notes.append(
-            "The frames come in the order of their targets, so whole stretches of time are held out. "
-            "Drift that does not show within one target would still pass for signal; a mixed order rules that out."
-        )
+        doubt = "Drift that does not show within one target would still pass for signal; a mixed order rules that out."
+        if dataset.resolve_task()[0] != "classification":
+            doubt = "In a sweep, drift alone can still give a good score. Confirm it with a second sweep as --test."
+        notes.append(f"The frames come in the order of their targets, so whole stretches of time are held out. {doubt}")
     if any(is_test.sum() < 1 or is_train.sum() < 2 for is_train, is_test in parts):
         raise PhotelmError(
             f"{dataset.name} has too few different samples ({count - n_copies}) to train and test on. Add more."

@@ -227,7 +227,10 @@ class Rig(Spec):
 
         if not are_color_images(samples):
             return self
-        return self.with_settings(dict(map(rig_file.parse_setting, self.for_color)))
+        colored = self.with_settings(dict(map(rig_file.parse_setting, self.for_color)))
+        if others := set(colored.files()) - set(self.files()):  # nobody has checked where those lie
+            raise PhotelmError(f"`for_color` may not name a file, such as {min(others)}. Name it in its element.")
+        return colored
 
     def built(self, seed: int = 0, patterns: Array | None = None) -> Self:
         """The same rig, with arrays for everything that it leaves to chance. Those that it has are kept.

@@ -21,6 +21,8 @@ from photelm.data.tables.table import Table, read_table
 
 _FEW_VALUES = 20
 
+_NO_LABEL = ("", "?", "n/a", "N/A", "#N/A", "NaN", "<NA>", "NULL")
+
 
 def read_table_dataset(path: Path, sheet: str | None, reading: Reading, trained: TableSchema | None = None) -> Dataset:
     """The samples, targets and groups of a table. A DataFrame of samples holds the file's schema.
@@ -128,13 +130,13 @@ def target_values(table: Table, name: str, column: Any) -> Array:
 
 
 def _has_target(table: Table, name: str) -> Array:
-    """(rows,) which are filled. Among text, a word such as "none" is a label like any other."""
+    """(rows,) which are filled. Among text, a word such as "none" or "NA" is a label like any other."""
     cells = table.cells[name]
     if cells.dtype.kind in "iufMm":
         return np.asarray(cells.notna())
     column = table.column(name)
     are_numbers = column.marks and column.filled.any()
-    return np.asarray(column.filled if are_numbers else column.cells != "", bool)
+    return np.asarray(column.filled if are_numbers else ~np.isin(column.cells, _NO_LABEL), bool)
 
 
 def _labels(table: Table, name: str) -> Array:

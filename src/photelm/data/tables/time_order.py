@@ -153,7 +153,9 @@ def _order(clock: list[TimeColumn], is_named: bool) -> Array:
         return np.arange(len(ranks))[::direction]
     # Times of day in any order are certain only if they leave most of the day free, which shows where they start.
     is_cyclic = period is not None and np.ptp(readings[0][0]) >= period / 2
-    if not all(column.can_sort for column in clock) or (is_cyclic and not is_named):
+    # One that steps back only now and then has started again, as a 12-hour clock or minutes and seconds do.
+    starts_again = clock[0].unit == "daytime" and abs(np.sign(np.diff(ranks)).mean()) > 0.8
+    if not all(column.can_sort for column in clock) or ((is_cyclic or starts_again) and not is_named):
         raise PhotelmError(
             f"the values in {title} neither rise nor fall throughout, and may not sort the rows rightly. {_ASK}"
         )
