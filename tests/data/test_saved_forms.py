@@ -160,5 +160,5 @@ def test_wavelengths_with_other_decimals(read_new, trained, new):
 
 
 def test_a_question_mark_is_no_class_but_sodium_is(write):
-    labels = ["Na", "NA", "None", "-", "?", "n/a", "#N/A", "Na"] * 5
-    assert load_dataset(write(X.assign(label=labels))).targets.tolist() == ["Na", "NA", "None", "-", "Na"] * 5
+    labels = ["Na", "NA", "None", "-", "?", "n/a", "#N/A", "K"] * 5
+    assert load_dataset(write(X.assign(label=labels))).targets.tolist() == ["Na", "NA", "None", "-", "K"] * 5

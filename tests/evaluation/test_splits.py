@@ -282,4 +282,4 @@ def test_the_rows_of_a_category_are_no_replicates(n_numbers):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(600, n_numbers))).assign(kind=np.repeat(list("abcdefghijklmno"), 40))
     ties = split_dataset(Dataset("d", table, rng.normal(size=600)), 0)[0].ties
-    assert ties is None or len(np.unique(ties)) > 570
+    assert ties is None or np.bincount(ties).max() < 5
