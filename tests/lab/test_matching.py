@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from photelm import Model, PhotelmError, Rig, fit, predict, record, run
+from photelm import Model, PhotelmError, Rig, export, fit, predict, record, run
 from photelm.data import load_dataset
 from photelm.data.export import export_recording
 from photelm.data.recording import Recording
-from photelm.lab import BenchFile
+from photelm.lab import BenchFile, Station, open_station
 from photelm.studies.bench.matching import recorded_setup, recording_scores
 
 from support import BENCH_RIG, csv_rows
@@ -43,7 +43,7 @@ def test_new_samples_are_recorded_as_the_model_needs(photelm, models, kind):
     photelm("record", "new.npy", "--model", "model.npz", "--bench", "virtual", "--out", "second")
     photelm("predict", "model.npz", "second", "--out", "p.csv")
     assert np.mean([int(row["prediction"]) for row in csv_rows("p.csv")] == DIGITS.targets[1000:1060]) > 0.9
-    export_recording(Recording(Path("second")), Path("h.npz"))
+    export("second", out="h.npz")
     assert np.load("h.npz")["H"].shape == (60, 400)
     with pytest.raises(PhotelmError, match="holds no targets"):
         fit(Path("second"))
@@ -185,4 +185,29 @@ def test_export_never_writes_into_the_recording(tmp_path, first):
     (tmp_path / "link").symlink_to(first.path)
     for path in (first.path / "setup.npz", first.path / "new/h.mat", tmp_path / "link/features/h.npz"):
         with pytest.raises(PhotelmError, match="lies in the recording"):
-            export_recording(first, path)
+            export_recording(first, path, np.zeros(0))
+
+
+def test_record_refuses_the_bench_that_a_live_prediction_refuses(tmp_path, models, monkeypatch):
+    grab = Station.grab  # room light, which hardly lowers the speckle's correlation
+
+    def in_a_lit_room(station, whole=False):
+        return np.minimum(grab(station, whole) + 20 * station.exposure / model.setup.exposure, 255)
+
+    model, lenient = models["fitted"], bench(camera={"least_correlation": 0.8})
+    monkeypatch.setattr(Station, "grab", in_a_lit_room)
+    with pytest.raises(PhotelmError, match="scores are off"):
+        predict(model, DIGITS.samples[:30], bench=lenient)
+    with pytest.raises(PhotelmError, match="scores are off"):
+        record(DIGITS.samples[:30], model=model, bench=lenient, out=tmp_path / "new")
+
+
+@pytest.mark.parametrize(
+    ("method", "returned", "message"),
+    [("grab", np.ones((4, 4, 3)), r"wrong shape: \(4, 4, 3\)"), ("set_exposure", None, "returns nothing")],
+)
+def test_a_driver_that_returns_the_wrong_thing_is_named(monkeypatch, method, returned, message):
+    with open_station(bench(), BENCH_RIG) as station:
+        monkeypatch.setattr(station.sensor, method, lambda *_: returned)
+        with pytest.raises(PhotelmError, match=message):
+            station.at(1e-3).grab()

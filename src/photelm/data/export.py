@@ -8,7 +8,19 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.files import atomically
 from photelm.common.resources import require_memory
+from photelm.common.types import Array
+from photelm.data.array_names import Stored, matching
 from photelm.data.recording import Recording
+
+
+def is_export(arrays: Stored) -> bool:
+    """Whether a file is an exported recording.
+
+    Args:
+        arrays: What the file holds.
+    """
+    has_rig = "rig" in arrays and arrays["rig"].dtype.kind == "U" and arrays["rig"].size == 1
+    return has_rig and "mask" in arrays and all(matching(arrays, name) for name in ("H", "times"))
 
 
 def check_outside(recording: Recording, path: Path) -> None:
@@ -24,12 +36,13 @@ def check_outside(recording: Recording, path: Path) -> None:
         raise PhotelmError(f"{path} lies in the recording, which `export` never changes. Choose another --out.")
 
 
-def export_recording(recording: Recording, path: Path) -> None:
-    """Write H_train, y_train, H_test and y_test, corrected and in the data's order, with times, mask and rig.
+def export_recording(recording: Recording, path: Path, setup: Array) -> None:
+    """Write H_train, y_train, H_test and y_test, corrected and in the data's order, with groups, times and setup.
 
     Args:
         recording: One without targets gives just H and times.
         path: A .npz or .mat file outside the recording.
+        setup: (bytes,) how the bench was set up, for photelm to read again.
     """
     from scipy.io import savemat
 
@@ -46,9 +59,10 @@ def export_recording(recording: Recording, path: Path) -> None:
     columns = {
         "H": features,
         "y": recording.column("targets"),
+        "groups": recording.column("groups"),
         "times": recording["times"][: recording.done][recording.rows],
     }
-    arrays: dict[str, Any] = {"mask": recording["mask"][:], "rig": recording.facts["rig"]}
+    arrays: dict[str, Any] = {"mask": recording["mask"][:], "rig": recording.facts["rig"], "setup": setup}
     parts = {"": np.ones(recording.done, bool)} if is_test is None else {"_train": ~is_test, "_test": is_test}
     for suffix, chosen in parts.items():
         arrays |= {name + suffix: column[chosen] for name, column in columns.items() if column is not None}

@@ -23,6 +23,7 @@ from photelm.rig.array_files import files_of
 LONG_WAIT, LONGEST_LAG = 0.6, 12  # s and frames: what is used until they are measured
 _ATTEMPTS = 12
 _PROBES = 8192
+_MISSHAPEN = "frames of the wrong shape"
 _USUAL_EXPOSURE = 0.02  # s: within the range of any camera
 
 
@@ -120,7 +121,7 @@ class Station:
         seconds = min(seconds, max(self.bench.camera.longest_exposure, self.camera.exposure or 0))
         while True:
             try:
-                return float(self.sensor.set_exposure(seconds))
+                taken = self.sensor.set_exposure(seconds)
             except Exception as cause:  # many drivers raise outside a range that they do not tell
                 if seconds == _USUAL_EXPOSURE:
                     raise PhotelmError(
@@ -128,6 +129,10 @@ class Station:
                         "Turn its automatic exposure off."
                     ) from None
                 seconds = float(np.clip(_USUAL_EXPOSURE, seconds / 1.05, seconds * 1.05))
+                continue
+            if taken is None:
+                raise PhotelmError("the driver's set_exposure returns nothing. Let it return the exposure in s.")
+            return float(taken)
 
     def _ever_brighter(self) -> Iterator[Array]:
         """Whole frames, at exposures that grow fourfold up to the longest."""
@@ -229,6 +234,11 @@ class Station:
                     return self.depth.counts(frame)
                 return self.read(self.depth.counts(frame)) if self.placement else self.depth.counts(frame[self.region])
             self.retries[fault] += 1
+        if fault == _MISSHAPEN:
+            raise PhotelmError(
+                f"the camera gave only {fault}: {np.shape(frame)}, where its driver says {tuple(self.sensor.shape)}. "
+                "Set the camera to gray frames of that size, or correct the driver's shape."
+            )
         raise PhotelmError(f"the camera gave only {fault}{detail}. Check its cable, and that the laser is on.")
 
     def probe(self, frame: Array) -> Array:
@@ -264,7 +274,7 @@ class Station:
 
     def _fault_in(self, frame: Array) -> str:
         if np.shape(frame) != tuple(self.sensor.shape):
-            return "frames of the wrong shape"
+            return _MISSHAPEN
         region = frame[self.region]
         probe, last = self.probe(region), self._last_probe
         if self.noise is None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -38,6 +38,8 @@ class FrameMap(Pooling):
     """The usual peaks and black levels in training. If empty, new frames are not checked."""
     limits: Array | None = None
     """(2, features) the values to which outliers, such as cosmic rays, are clipped."""
+    exported: dict[str, Any] | None = None
+    """The `Setup` as a tree, if the frames are the finished features of an exported recording."""
 
     @classmethod
     def of(

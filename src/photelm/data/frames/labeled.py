@@ -13,8 +13,9 @@ from photelm.common.samples import Samples, is_table
 from photelm.common.stored_arrays import ARRAY_SUFFIXES, StoredArray, open_arrays
 from photelm.common.table_schema import TableSchema
 from photelm.data.array_files import in_rows, is_one_hot, read_targets, target_columns
-from photelm.data.array_names import Stored, find_array, find_samples, own_parts, target_names
+from photelm.data.array_names import Stored, find_array, find_samples, matching, own_parts, target_names
 from photelm.data.dataset import Dataset, Reading
+from photelm.data.export import is_export
 from photelm.data.frames.in_memory import labels_in_memory, memory_stack
 from photelm.data.frames.opening import open_frames
 from photelm.data.frames.stack import FrameStack, SampleAxis, array_stack
@@ -135,8 +136,9 @@ def _from_arrays(
     """The targets and groups in an array file, and the arrays that they came from."""
     taken = [find_array(arrays, name, path, part) for name in names]
     targets, groups = target_columns(taken, path), None
-    if reading.group:
-        taken.append(find_array(arrays, reading.group, path, part))
+    exported = "groups" if is_export(arrays) and matching(arrays, "groups") else None
+    if group := reading.group or exported:
+        taken.append(find_array(arrays, group, path, part))
         groups = read_targets(taken[-1], path)
         targets = in_rows(targets, groups.shape)
     return Dataset(path.name, np.arange(len(targets)), targets, reading.task, groups=groups), taken

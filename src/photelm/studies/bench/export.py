@@ -7,6 +7,8 @@ from photelm.common.own_files import own_file
 from photelm.data.export import check_outside, export_recording
 from photelm.data.recording import Recording
 from photelm.studies.bench.bit_planes import export_patterns
+from photelm.studies.bench.exported_setup import packed
+from photelm.studies.bench.matching import recorded_setup
 
 
 @dataclass(frozen=True)
@@ -50,5 +52,5 @@ def export(recording: str | Path | Recording, *, out: str | Path, overwrite: boo
             check_outside(opened, out)
             export_patterns(opened, out)
         else:
-            export_recording(opened, out)
+            export_recording(opened, out, packed(recorded_setup(opened)))
     return Export(out, opened.done, notes)

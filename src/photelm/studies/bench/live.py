@@ -9,6 +9,7 @@ from photelm.common.devices import to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.diagnostics.geometry import correlation
+from photelm.evaluation import Inputs
 from photelm.lab import BenchFile, Station, open_station
 from photelm.lab.darks import dark_frame
 from photelm.lab.registration import FOUND, locate
@@ -19,8 +20,7 @@ from photelm.optics.parts.placement import Placement, pixel_points
 from photelm.studies.arguments import RigSource, rig_of
 from photelm.studies.bench.matching import POWER_RANGE, compare_references
 from photelm.studies.bench.readiness import known_setup, reference_frame, reference_pattern
-from photelm.studies.bench.record.plan import setup_for
-from photelm.studies.bench.record.study import bench_for, with_features_of
+from photelm.studies.bench.record.plan import bench_for, setup_for, with_features_of
 
 N_PROBES, N_LOCATING = 8, 32
 """The patterns that check a bench, and those that look for its image."""
@@ -77,6 +77,15 @@ def cure_for(likeness: float, model: str, bench: str) -> str:
         bench: Likewise, the bench file.
     """
     return (_ADAPT if likeness >= FOUND else _RECORD).format(model=model, bench=bench)
+
+
+def probe_values(inputs: Inputs) -> Array:
+    """(samples, values) the encoded samples with which a `LiveBench` is checked.
+
+    Args:
+        inputs: All that will be shown.
+    """
+    return inputs.values(np.random.default_rng(0).permutation(inputs.train)[:N_LOCATING])
 
 
 class LiveBench:

@@ -1,5 +1,8 @@
 """Whether a bench or a recording is set up as a model needs, and the model's scores on one that is."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from photelm.common.devices import to_numpy
@@ -7,6 +10,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.data.recording import Recording
 from photelm.diagnostics.geometry import correlation
+from photelm.lab import BenchFile
 from photelm.model import FeatureMap, Model
 from photelm.model.frame_map import FrameMap
 from photelm.model.setup import Setup
@@ -70,13 +74,47 @@ def match_model(
         name: What messages call the recording.
     """
     front, wanted = model.front, model.setup
+    if isinstance(front, FrameMap) and front.exported:
+        return match_export(Setup.from_tree(front.exported), found, name, least_correlation)
     if wanted is None:
         same_pixels = tuple(front.pixels) == found.rig.camera.pixels and front.binning == found.rig.camera.binning
         if not same_pixels or not np.array_equal(front.positions, found.rig.arrays["camera/corners"]):
-            raise PhotelmError(f"{name} has other camera features than the model. Record with its camera settings.")
+            raise PhotelmError(
+                f"{name} has other camera features than the model, which was fitted to plain frames or features "
+                f"of shape {tuple(front.pixels)} and knows no setup. Give it more of those, or fit it to a recording."
+            )
         return (front.exposure or found.exposure) / found.exposure
+    simulated = None
+    if isinstance(front, FeatureMap) and values is not None:
+        simulated = partial(_against_simulation, front, values, features)
+    return _match_setups(wanted, found, least_correlation, name, CURE, simulated)
+
+
+def match_export(wanted: Setup, found: Setup, name: str, least_correlation: float | None = None) -> float:
+    """As `match_model`, for a readout that is fitted to an exported recording.
+
+    Args:
+        wanted: The setup of that file.
+        found: The setup of a recording, or of another exported one.
+        name: What messages call the latter.
+        least_correlation: Of two reference frames; by default that of a bench file which does not say.
+    """
+    if not (wanted.exposure and found.exposure):  # an old file tells only its rig and mask
+        wanted, found = (Setup(own.rig, 0, 1.0, 0, tables="") for own in (wanted, found))
+    least = BenchFile().camera.least_correlation if least_correlation is None else least_correlation
+    cure = "Fit the first recording's own folder, and record with `photelm record DATA --model DIR`."
+    return _match_setups(wanted, found, least, name, cure)
+
+
+def _match_setups(
+    wanted: Setup,
+    found: Setup,
+    least_correlation: float,
+    name: str,
+    cure: str,
+    simulated: Callable[[float, str], float] | None = None,
+) -> float:
     if difference := wanted.difference(found):
-        cure = CURE
         if wanted.bit_depth != found.bit_depth:
             cure = f"Set the camera to {wanted.bit_depth} bits, or train the model again with {found.bit_depth}."
         elif "look-up table" in difference:
@@ -90,8 +128,8 @@ def match_model(
                 f"{name} does not match the model: the optics has changed, and the reference frame's correlation "
                 f"with the model's is {likeness:.2f}. {_RETRAIN}"
             )
-    elif isinstance(front, FeatureMap) and values is not None:
-        brighter = _against_simulation(front, values, features, longer, name)
+    elif simulated is not None:
+        brighter = simulated(longer, name)
     else:
         brighter = longer
     if not POWER_RANGE[0] < brighter / longer < POWER_RANGE[1]:
@@ -145,13 +183,28 @@ def recording_scores(model: Model, recording: Recording, notes: list[str] | None
             raise PhotelmError(f"{recording.path} does not match the model: it has another encoding. {CURE}")
     least = recording.facts["bench"]["camera"]["least_correlation"]
     scale = match_model(model, found, values, some, least, str(recording.path))
-    if notes is not None and (model.setup is None or model.setup.encoding is None or found.encoding is None):
-        notes.append(
-            "The model or the recording does not store its whole setup, so it is not certain that both use the "
-            "same encoding, mask and optics."
-        )
+    exported = front.exported if isinstance(front, FrameMap) else None
+    if notes is not None:
+        notes += doubts(Setup.from_tree(exported) if exported else model.setup, found)
     black = 0.0 if isinstance(front, FrameMap) else front.rig.camera.black_level * front.binning**2
     scores = np.empty((recording.done, len(model.readout.intercept)))
     for places, features in recording.corrected():
+        if isinstance(front, FrameMap) and exported:  # its frames are a recording's features
+            features = front.features(features)
         scores[places] = model.readout.scores(features * scale + black)
     return scores
+
+
+def doubts(wanted: Setup | None, found: Setup) -> list[str]:
+    """A note, if the files are too old for a full check.
+
+    Args:
+        wanted: The model's setup, if it knows one.
+        found: The recording's.
+    """
+    if wanted is not None and wanted.encoding is not None and found.encoding is not None:
+        return []
+    return [
+        "The model or the recording does not store its whole setup, so it is not certain that both use the "
+        "same encoding, mask and optics."
+    ]

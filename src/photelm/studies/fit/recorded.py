@@ -19,7 +19,8 @@ from photelm.model import Model
 from photelm.model.frame_map import FrameMap
 from photelm.readout import Readout
 from photelm.studies.arguments import is_path
-from photelm.studies.bench.matching import match_model, recorded_setup
+from photelm.studies.bench.exported_setup import exported_setup
+from photelm.studies.bench.matching import doubts, match_export, match_model, recorded_setup
 from photelm.studies.fit.measured import Measured
 
 
@@ -63,6 +64,29 @@ def measured_recording(recording: Recording, given: dict[str, Any], test_target:
         raise PhotelmError("a recording is tested on another recording. Make one with `photelm record DATA --model`.")
     reading = Reading(test_target, dataset.resolve_task()[0])
     return _tested_on(measured, test, _dataset(test, given.get("test_labels"), reading))
+
+
+def with_exported_setup(measured: Measured, given: dict[str, Any]) -> Measured:
+    """Features of an exported recording keep its setup, and an exported test set must match that.
+
+    Args:
+        measured: From any frames or features.
+        given: Their "data", and perhaps a "test".
+    """
+    wanted, found = exported_setup(given["data"]), exported_setup(given.get("test"))
+    if wanted is None:
+        return measured
+    first = replace(measured, front=replace(measured.front, exported=wanted.to_tree()))
+    if found is None:
+        return first
+    dataset = replace(first.dataset, notes=(*first.dataset.notes, *doubts(wanted, found)))
+    assert dataset.is_test is not None
+    gains = np.where(dataset.is_test, match_export(wanted, found, str(given["test"])), 1).astype(np.float32)
+
+    def blocks() -> Iterator[tuple[Array, Array]]:
+        return ((rows, features * gains[rows, None]) for rows, features in first.blocks())
+
+    return replace(first, dataset=dataset, blocks=blocks)
 
 
 def with_inputs_as_targets(measured: Measured) -> Measured:

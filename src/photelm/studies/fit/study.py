@@ -25,7 +25,7 @@ from photelm.readout import Scaling
 from photelm.studies.arguments import Data, Names, Targets, is_path, names_of
 from photelm.studies.fit.frames import labeled_frames, measured_frames
 from photelm.studies.fit.measured import Measured
-from photelm.studies.fit.recorded import as_recording, measured_recording, with_inputs_as_targets
+from photelm.studies.fit.recorded import as_recording, measured_recording, with_exported_setup, with_inputs_as_targets
 from photelm.studies.run.comparison import Contenders, compare
 from photelm.studies.run.result import RunResult
 
@@ -100,20 +100,13 @@ def fit(
     options |= {"axis": axis, "key": key, "test_key": test_key, "test_target": names_of(test_target)}
 
     if recording is not None:
-        for_frames = (
-            labels,
-            target,
-            None if task == "reconstruction" else task,
-            group,
-            key,
-            test_key,
-            axis,
-            roi,
-            dark,
-            binning,
-        )
-        if any(own is not None for own in for_frames) or names_of(ignore) or names_of(use):
-            raise PhotelmError("a recording has its own labels, region, darks and binning. Leave those out.")
+        for_frames = {"labels": labels, "target": target, "task": None if task == "reconstruction" else task}
+        for_frames |= {"group": group, "ignore": names_of(ignore) or None, "use": names_of(use) or None}
+        for_frames |= {"key": key, "test-key": test_key, "axis": axis, "roi": roi, "dark": dark, "binning": binning}
+        if needless := [f"--{name}" for name, own in for_frames.items() if own is not None]:
+            raise PhotelmError(
+                f"a recording has its own labels, task, region, darks and binning. Leave out {', '.join(needless)}."
+            )
         measured = measured_recording(recording, given, options["test_target"])
         if task == "reconstruction":
             measured = with_inputs_as_targets(measured)
@@ -125,6 +118,7 @@ def fit(
             labeled = replace(labeled, dataset=replace(labeled.dataset, groups=np.asarray(group)))
         darks = _darks(dark, labeled.stack.shape if labeled.stack else ())
         measured = measured_frames(labeled, _region(roi), binning, darks, names_of(use), scaling)
+        measured = with_exported_setup(measured, given)
 
     # A training that cannot work is refused before any frame is read.
     rows = np.arange(len(measured.dataset.targets))

@@ -10,14 +10,19 @@ import numpy as np
 
 from photelm.common.names import find_name
 from photelm.common.samples import is_table
+from photelm.common.stored_arrays import ARRAY_SUFFIXES, open_arrays
 from photelm.common.table_schema import TableSchema
 from photelm.common.types import Array, Progress
+from photelm.data.array_names import part_of
 from photelm.data.frames.in_memory import memory_stack
 from photelm.data.frames.opening import FrameStack, SampleAxis, open_frames
 from photelm.data.loading import TABLE_SUFFIXES, locate
 from photelm.model.frame_map import FrameMap
+from photelm.model.setup import Setup
 from photelm.readout import Readout
 from photelm.studies.arguments import is_path
+from photelm.studies.bench.exported_setup import exported_setup
+from photelm.studies.bench.matching import doubts, match_export
 
 
 def frame_scores(
@@ -34,12 +39,27 @@ def frame_scores(
         progress: Told how many frames are done.
     """
     stack = _opened(front, data, axis, key) if is_path(data) else _in_memory(front, data, axis)
+    notes, gain = [*stack.notes, *_part_notes(data, key)], 1.0
+    if front.exported and (found := exported_setup(data)):
+        wanted = Setup.from_tree(front.exported)
+        gain = match_export(wanted, found, str(data))
+        notes += doubts(wanted, found)
     front.check(stack.some(np.arange(stack.count)))
     scores = []
     for block in stack.blocks():
-        scores.append(readout.scores(front.features(block)))
+        scores.append(readout.scores(front.features(block) * gain))
         progress("Predicting", sum(map(len, scores)), stack.count)
-    return np.concatenate(scores), stack.files, list(stack.notes)
+    return np.concatenate(scores), stack.files, notes
+
+
+def _part_notes(data: Any, key: str | None) -> list[str]:
+    """Of an array file with its own split, only the test part is read."""
+    path = Path(data).expanduser() if is_path(data) else Path()
+    if key is not None or not path.is_file() or path.suffix.lower() not in ARRAY_SUFFIXES:
+        return []
+    if not {"train", "test"} <= set(map(part_of, open_arrays(path))):
+        return []
+    return [f"Only the test part of {path.name} is predicted. Name another array with --key."]
 
 
 def _in_memory(front: FrameMap, data: Any, axis: SampleAxis | None) -> FrameStack:

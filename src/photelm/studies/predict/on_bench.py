@@ -17,7 +17,7 @@ from photelm.evaluation import Inputs
 from photelm.lab import BenchFile, BenchSource
 from photelm.model import Model
 from photelm.studies.arguments import Data, RigSource, is_path
-from photelm.studies.bench.live import N_LOCATING, LiveBench, station_for
+from photelm.studies.bench.live import LiveBench, probe_values, station_for
 from photelm.studies.bench.record.plan import setup_for
 from photelm.studies.bench.record.study import samples_for
 from photelm.studies.predict.table import prediction_columns
@@ -86,8 +86,7 @@ class LivePrediction:
         try:
             with station_for(self._model, BenchFile.load(bench), rig, seed) as station:
                 progress("Checking the bench", 0, 1)
-                some = self._inputs.values(np.random.default_rng(0).permutation(rows)[:N_LOCATING])
-                self._answer_all(LiveBench(station, self._model, some, names), progress)
+                self._answer_all(LiveBench(station, self._model, probe_values(self._inputs), names), progress)
         except (PhotelmError, KeyboardInterrupt) as cause:
             message = str(cause) or "stopped."
             if self._scores:

@@ -14,7 +14,6 @@ from photelm.common.files import table_delimiter, write_columns
 from photelm.common.own_files import check_replaceable, own_file
 from photelm.common.progress import ProgressBar
 from photelm.common.samples import Files
-from photelm.common.stored_arrays import ARRAY_SUFFIXES, open_arrays
 from photelm.common.types import Array, Columns, Progress
 from photelm.data import Dataset, load_samples
 from photelm.data.frames.stack import SampleAxis
@@ -25,6 +24,7 @@ from photelm.encoding.tables import TableEncoding
 from photelm.lab import BenchSource
 from photelm.model import FeatureMap, Model
 from photelm.studies.arguments import Data, RigSource, is_path
+from photelm.studies.bench.exported_setup import exported_setup
 from photelm.studies.bench.matching import recording_scores
 from photelm.studies.fit.recorded import as_recording
 from photelm.studies.predict.frames import frame_scores
@@ -139,12 +139,9 @@ def _model_of(given: Any, device: str | None) -> Model:
 
 def _refuse_export(model: Model, data: Any) -> None:
     """An exported recording holds finished features. Only a model that was fitted to such a file takes those."""
-    if not is_path(data) or model.front.exposure is None:
-        return
-    path = Path(data).expanduser()
-    if path.suffix.lower() in ARRAY_SUFFIXES and path.is_file() and {"mask", "rig"} <= open_arrays(path).keys():
+    if model.front.exposure is not None and exported_setup(data) is not None:
         raise PhotelmError(
-            f"{path} is an exported recording, which lacks the setup that a model is checked against. "
+            f"{data} is an exported recording, which holds finished features. "
             "Give the recording's own folder, or use a model from `photelm fit` on an exported file."
         )
 

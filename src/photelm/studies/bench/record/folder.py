@@ -12,6 +12,7 @@ from photelm.data.recording import Recording, is_recording, locked
 from photelm.lab import BenchFile, Station, open_station
 from photelm.lab.timing import apply_settings, measure_timing
 from photelm.rig import Rig
+from photelm.studies.bench.live import LiveBench, probe_values
 from photelm.studies.bench.matching import recorded_setup
 from photelm.studies.bench.readiness import known_setup, make_ready, measured_setup
 from photelm.studies.bench.record.acquisition import acquire
@@ -37,6 +38,7 @@ def record_into(path: Path, plan: Plan, bench: BenchFile, progress: Progress) ->
             progress("Checking the bench", 0, 1)
             rows = np.random.default_rng(plan.seed).permutation(plan.inputs.train)[:_EXPOSURE_SAMPLES]
             make_ready(station, plan.inputs.encoding, plan.inputs.values(rows), plan.seed, plan.model)
+            _check_as_if_live(station, plan)
             acquire(station, plan.inputs, begin_recording(station, plan, path), progress)
 
 
@@ -92,15 +94,22 @@ def _resume(recording: Recording, plan: Plan, bench: BenchFile, progress: Progre
     with open_station(bench, rig, plan.seed) as station:
         progress("Checking the bench", 0, 1)
         _require_same(recording, _device_identity(station))
+        _check_as_if_live(station, plan)
         apply_settings(station, measure_timing(station, np.zeros(0), recording.facts["exposure"]))
         acquire(station, plan.inputs, recording, progress)
 
 
+def _check_as_if_live(station: Station, plan: Plan) -> None:
+    """Refuse what `predict --bench` refuses. As there, the exposure then makes up for the laser's power."""
+    if plan.model is not None:
+        LiveBench(station, plan.model, probe_values(plan.inputs), ("DIR", "FILE"))
+
+
 def _plan_identity(plan: Plan) -> dict[str, Any]:
     return {
+        "seed": plan.seed,  # first, since it changes the split and so the fingerprint
         "data": plan.fingerprint,
         "rig": plan.rig.without_arrays().to_dict() | {"name": "", "description": ""},
-        "seed": plan.seed,
         "set of the rig's arrays": plan.rig.arrays.digest if plan.rig.arrays else None,
         "choice of --frames": plan.keep_frames,
     }

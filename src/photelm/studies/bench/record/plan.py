@@ -11,9 +11,11 @@ from photelm.common.samples import Samples, spread_rows
 from photelm.common.types import Array, Arrays, Progress, no_progress
 from photelm.encoding import Encoding
 from photelm.evaluation import Inputs, Problem
+from photelm.lab import BenchFile
 from photelm.model import Model
 from photelm.model.setup import Setup
 from photelm.rig import Rig
+from photelm.rig.array_files import files_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +117,41 @@ def setup_for(model: Model) -> tuple[Setup, Encoding]:
     setup = model.setup
     if setup is None or setup.encoding is None:
         raise PhotelmError(
-            "the model does not know how samples were put on the SLM: it was fitted to plain frames, or to a "
-            "recording of format 1. Record its training data again, and fit that."
+            "the model does not know how samples were put on the SLM: it was fitted to plain frames, an exported file "
+            "or a recording of format 1. Fit a recording's own folder; one of format 1 must be recorded again."
         )
     return setup, setup.encoding
+
+
+def with_features_of(twin: Rig, rig: Rig) -> Rig:
+    """The rig, reading the twin's features. With another camera it stays as it is, and the model then refuses it.
+
+    Args:
+        twin: The rig of a measured matrix.
+        rig: The rig that it was measured with.
+    """
+    if (rig.camera.pixels, rig.camera.binning) != (twin.camera.pixels, twin.camera.binning):
+        return rig
+    corners = twin.arrays["camera/corners"]
+    if len(corners) != rig.camera.n_features:
+        rig = rig.with_settings({"camera.features": len(corners)})
+    return rig.with_arrays({"camera/corners": corners})
+
+
+def bench_for(setup: Setup, bench: BenchFile) -> BenchFile:
+    """The bench, reading the model's region of the sensor. One that would open the model's files is refused.
+
+    Args:
+        setup: The model's.
+        bench: As the user gave it.
+    """
+    for element in setup.rig.elements:
+        is_needed = bench.is_virtual or element.made_to_order
+        if is_needed and files_of(element) and not setup.rig.arrays_of(element.name):
+            raise PhotelmError(
+                f"the model's {element.name} comes from a file, and the model does not hold its content. "
+                "No file that a model names is opened. Record on the bench that the model was trained on."
+            )
+    known = {"corner": setup.corner and tuple(setup.corner), "placement": setup.placement}
+    unset = {name: value for name, value in known.items() if getattr(bench.camera, name) is None}
+    return bench.model_copy(update={"camera": bench.camera.model_copy(update=unset)})

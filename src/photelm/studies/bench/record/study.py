@@ -21,12 +21,10 @@ from photelm.encoding.tables import TableEncoding
 from photelm.evaluation import pose_problems
 from photelm.lab import BenchFile, BenchSource
 from photelm.model import Model
-from photelm.model.setup import Setup
 from photelm.rig import Rig
-from photelm.rig.array_files import files_of
 from photelm.studies.arguments import Data, Names, RigSource, Settings, Targets, dataset_of, is_path, names_of, rig_of
 from photelm.studies.bench.record.folder import record_into
-from photelm.studies.bench.record.plan import prediction_plan, setup_for, training_plan
+from photelm.studies.bench.record.plan import bench_for, prediction_plan, setup_for, training_plan, with_features_of
 
 
 def record(
@@ -151,37 +149,3 @@ def samples_for(encoding: Encoding, data: Data) -> tuple[Samples, list[str]]:
     if isinstance(data, np.ndarray) and data.shape == shape:
         return data[None], []  # a single sample
     return as_samples(data), []
-
-
-def with_features_of(twin: Rig, rig: Rig) -> Rig:
-    """The rig, reading the twin's features. With another camera it stays as it is, and the model then refuses it.
-
-    Args:
-        twin: The rig of a measured matrix.
-        rig: The rig that it was measured with.
-    """
-    if (rig.camera.pixels, rig.camera.binning) != (twin.camera.pixels, twin.camera.binning):
-        return rig
-    corners = twin.arrays["camera/corners"]
-    if len(corners) != rig.camera.n_features:
-        rig = rig.with_settings({"camera.features": len(corners)})
-    return rig.with_arrays({"camera/corners": corners})
-
-
-def bench_for(setup: Setup, bench: BenchFile) -> BenchFile:
-    """The bench, reading the model's region of the sensor. One that would open the model's files is refused.
-
-    Args:
-        setup: The model's.
-        bench: As the user gave it.
-    """
-    for element in setup.rig.elements:
-        is_needed = bench.is_virtual or element.made_to_order
-        if is_needed and files_of(element) and not setup.rig.arrays_of(element.name):
-            raise PhotelmError(
-                f"the model's {element.name} comes from a file, and the model does not hold its content. "
-                "No file that a model names is opened. Record on the bench that the model was trained on."
-            )
-    known = {"corner": setup.corner and tuple(setup.corner), "placement": setup.placement}
-    unset = {name: value for name, value in known.items() if getattr(bench.camera, name) is None}
-    return bench.model_copy(update={"camera": bench.camera.model_copy(update=unset)})

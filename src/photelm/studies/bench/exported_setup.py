@@ -1,0 +1,49 @@
+"""The setup that travels with an exported recording, so that the file is matched as its folder would be."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from photelm.common.archive import load_archive, save_archive
+from photelm.common.stored_arrays import ARRAY_SUFFIXES, open_arrays
+from photelm.common.types import Array
+from photelm.data.export import is_export
+from photelm.data.recording import FORMAT
+from photelm.model.setup import Setup
+from photelm.rig import Rig
+from photelm.studies.arguments import is_path
+
+
+def packed(setup: Setup) -> Array:
+    """(bytes,) the setup as the content of a .npz file, which a MATLAB file can hold too.
+
+    Args:
+        setup: A recording's.
+    """
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "setup.npz")
+        save_archive(file, {"format": FORMAT, "setup": setup.to_tree()})
+        return np.fromfile(file, np.uint8)
+
+
+def exported_setup(data: Any) -> Setup | None:
+    """The setup of an exported recording, or None for any other data.
+
+    A file from release 0.1.0 tells only the rig and the mask. Its exposure is given as 0.
+
+    Args:
+        data: A path or anything else.
+    """
+    path = Path(data).expanduser() if is_path(data) else Path()
+    arrays = open_arrays(path) if path.is_file() and path.suffix.lower() in ARRAY_SUFFIXES else {}
+    if not is_export(arrays):
+        return None
+    if "setup" not in arrays:
+        rig = Rig.from_toml(arrays["rig"].read().item())
+        return Setup(rig.with_arrays({"embedding/mask": arrays["mask"].read()}), 0, 0.0, 0)
+    with TemporaryDirectory() as folder:
+        file = Path(folder, f"setup of {path.name}")
+        arrays["setup"].read().astype(np.uint8).tofile(file)
+        return Setup.from_tree(load_archive(file, FORMAT)["setup"])
