@@ -1,6 +1,6 @@
 """The features behind a fan-out, from only those pixels of each copy that the camera sums."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
@@ -85,30 +85,17 @@ def copy_features(optics: Optics, detector: Detector, patterns: Array, ids: Arra
         ids: (batch,) whole numbers that fix the noise.
     """
     optics.check(patterns)
-    *before, convolutions = optics.operator.steps
-    assert isinstance(convolutions, Convolutions)
-    device, camera, lattice = optics.device, detector.rig.camera, Lattice.of(detector.rig)
-    down, across = map(device.put, lattice.bands())
-    extent, chosen, shown = (down.shape[1], across.shape[1]), device.put(lattice.chosen), device.put(patterns)
-    xp, n_pixels = array_namespace(shown), convolutions.taps.shape[1] * extent[0] * extent[1]
-    table, keys = _noise_table(n_pixels, device), noise.subkeys(ids, detector.seed)
-    amplitude = detector.electrons_per_share**0.5
-    features: Array = xp.zeros((len(patterns), len(chosen)), dtype=xp.float32, device=shown.device)
+    camera, keys = detector.rig.camera, noise.subkeys(ids, detector.seed)
+    keys_of_frames = np.column_stack([noise.subkeys(keys, frame) for frame in range(camera.frames)])
 
-    def simulate(batch: slice) -> None:
-        fields = amplitude * propagate(before, optics.modulator(shown[batch]), patterns[batch])
-        own_keys = [noise.subkeys(keys[batch], frame) for frame in range(camera.frames)]
-        for row in range(len(fields)):  # one frame fills a processor's cache
-            electrons = convolutions.power_in(fields[row : row + 1], lattice.corner, extent).reshape(1, -1)
-            for key in (own[row : row + 1] for own in own_keys):
-                start = int(key[0] % _NOISE_STARTS)
-                normal = xp.asarray(table[None, start : start + n_pixels], copy=True)
-                counts = camera.detect_with(electrons, key, normal).reshape(-1, *extent)
-                sums = (down @ counts).reshape(-1, extent[1]) @ across.T
-                features[batch.start + row] += sums.reshape(-1)[chosen] / camera.frames
+    def detect(electrons: Array, row: int) -> Array:
+        table, frames = _noise_table(electrons.shape[1], optics.device), []
+        for key in keys_of_frames[row, :, None]:
+            start = int(key[0] % _NOISE_STARTS)
+            frames.append(camera.detect_with(electrons, key, table[None, start : start + electrons.shape[1]]))
+        return frames[0] if camera.frames == 1 else sum(frames[1:], frames[0]) / camera.frames
 
-    for_each_batch(simulate, len(patterns), _BATCH, device.is_numpy)
-    return features
+    return _summed(optics, detector.rig, patterns, detector.electrons_per_share, detect)
 
 
 def copy_light(optics: Optics, patterns: Array) -> Array:
@@ -118,19 +105,35 @@ def copy_light(optics: Optics, patterns: Array) -> Array:
         optics: As for `copy_features`.
         patterns: Likewise.
     """
+    return to_numpy(_summed(optics, optics.rig, patterns, 1.0, lambda power, row: power))
+
+
+def _summed(
+    optics: Optics, rig: Realization, patterns: Array, factor: float, read: Callable[[Array, int], Array]
+) -> Array:
+    """(batch, features) the sums of what `read` makes of each frame's power (1, pixels), given also its row.
+
+    The power is a share of the laser's, times `factor`.
+    """
     *before, convolutions = optics.operator.steps
     assert isinstance(convolutions, Convolutions)
-    device, lattice = optics.device, Lattice.of(optics.rig)
-    down, across = map(device.put, lattice.bands())
-    light = np.empty((len(patterns), len(lattice.chosen)), np.float32)
+    device, lattice, shown = optics.device, Lattice.of(rig), optics.device.put(patterns)
+    down, across = lattice.bands()
+    extent = down.shape[1], across.shape[1]
+    # As two plain products for all copies, first along the rows and then down the columns.
+    along_rows = device.put(across.T.copy())
+    along_columns = device.put(np.kron(down.T, np.eye(len(across), dtype=np.float32)))
+    xp, chosen = array_namespace(shown), device.put(lattice.chosen)
+    sums: Array = xp.empty((len(patterns), len(chosen)), dtype=xp.float32, device=shown.device)
 
-    def simulate(one: slice) -> None:
-        fields = propagate(before, optics.modulator(device.put(patterns[one])), patterns[one])
-        power = convolutions.power_in(fields, lattice.corner, (down.shape[1], across.shape[1]))
-        light[one] = to_numpy(down @ power @ across.T).ravel()[lattice.chosen]
+    def simulate(batch: slice) -> None:
+        fields = factor**0.5 * propagate(before, optics.modulator(shown[batch]), patterns[batch])
+        for row, power in enumerate(convolutions.powers_in(fields, lattice.corner, extent), batch.start):
+            strips = read(power.reshape(1, -1), row).reshape(-1, extent[1]) @ along_rows
+            sums[row] = (strips.reshape(len(power), -1) @ along_columns).reshape(-1)[chosen]
 
-    for_each_batch(simulate, len(patterns), 1, device.is_numpy)
-    return light
+    for_each_batch(simulate, len(patterns), _BATCH, device.is_numpy)
+    return sums
 
 
 @lru_cache(maxsize=2)

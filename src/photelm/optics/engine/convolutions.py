@@ -1,5 +1,6 @@
 """Many small convolutions of one field, as one real matrix product."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,19 +41,22 @@ class Convolutions(Operation):
         height, width = copy_size(before[1:], self.size, self.tiles)
         return 2, self.copies[0] * height, self.copies[1] * width
 
-    def power_in(self, fields: Array, corner: Shape, extent: Shape) -> Array:
-        """(batch, copies, *extent) the power on one rectangle of every copy. No gradient passes.
+    def powers_in(self, fields: Array, corner: Shape, extent: Shape) -> Iterator[Array]:
+        """For each field in turn, (copies, pixels) the power on one rectangle of every copy. No gradient passes.
+
+        One frame fills a processor's cache, so they come one by one.
 
         Args:
             fields: (batch, 1, rows, columns).
             corner: The rectangle's first row and column, within a copy.
             extent: Its (rows, columns).
         """
-        parts = self._slid(self.patches(fields, corner, extent))
-        parts *= parts
-        power = parts[:, 0]
-        power += parts[:, 1]
-        return power.reshape(len(fields), -1, *extent)
+        for windows in self._windows(fields, corner, extent):
+            (parts,) = self._slid(windows.reshape(1, 2, self.taps.shape[2], -1))
+            parts *= parts
+            power = parts[0]
+            power += parts[1]
+            yield power
 
     def under(self, fields: Array, corner: Shape, extent: Shape) -> Array:
         """(batch, 2, tiles, rows, columns) the real and the imaginary field that reaches a rectangle of the copies.
@@ -81,13 +85,15 @@ class Convolutions(Operation):
             corner: Likewise.
             extent: Likewise.
         """
+        patches: Array = self._windows(fields, corner, extent).reshape(len(fields), 2, self.taps.shape[2], -1)
+        return patches
+
+    def _windows(self, fields: Array, corner: Shape, extent: Shape) -> Any:
+        """(batch, 2, tiles, size, size, *extent) as `patches`, but as a view that takes no memory."""
         parts: Any = self.under(fields, corner, extent)
         if isinstance(parts, np.ndarray):
-            windows = sliding_window_view(parts, extent, axis=(3, 4))
-        else:
-            windows = parts.unfold(3, extent[0], 1).unfold(4, extent[1], 1)
-        patches: Array = windows.reshape(len(fields), 2, self.taps.shape[2], -1)
-        return patches
+            return sliding_window_view(parts, extent, axis=(3, 4))
+        return parts.unfold(3, extent[0], 1).unfold(4, extent[1], 1)
 
     def _slid(self, patches: Array) -> Array:
         """(batch, 2, copies, pixels) the real and the imaginary part of each kernel's product with each patch."""

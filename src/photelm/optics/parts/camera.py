@@ -307,7 +307,7 @@ class Camera(Part):
         Args:
             electrons: As for `detect`.
             keys: As for `detect`. They matter only where single electrons are counted.
-            normal: (frames, pixels) standard normal values, which are overwritten.
+            normal: (frames, pixels) standard normal values.
         """
         xp = array_namespace(electrons)
         gain = (self.max_count - self.black_level) / self.full_well
@@ -315,8 +315,9 @@ class Camera(Part):
             signal = noise.poisson(noise.subkeys(keys, 0), electrons)
             signal += self.read_noise * normal
         else:
-            signal = normal
-            signal *= xp.sqrt(electrons + self.read_noise**2) if self.shot_noise else self.read_noise
+            signal = electrons + self.read_noise**2 if self.shot_noise else xp.full_like(electrons, self.read_noise**2)
+            xp.sqrt(signal, out=signal)
+            signal *= normal
             signal += electrons
         signal *= gain
         if self.black_level:
