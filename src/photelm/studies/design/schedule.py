@@ -34,6 +34,6 @@ class Schedule:
 
         Args:
             trials: The time in s of work on a trial's share of the samples.
-            tests: The time in s that trials took of the rigs that must still be tested on all samples.
+            tests: The time in s of the tests on all samples that are still to come.
         """
-        return self.spent + _MARGIN * (trials + self.growth * tests) + REPORT_SECONDS < self.seconds
+        return self.spent + _MARGIN * (trials + tests) + REPORT_SECONDS < self.seconds

@@ -4,14 +4,14 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.samples import spread_rows
-from photelm.common.types import Progress
+from photelm.common.types import Array, Progress
 from photelm.evaluation import Inputs, Problem, sources, validate
 from photelm.evaluation.scoring import check_training
 from photelm.model import FeatureMap
@@ -24,6 +24,8 @@ from photelm.studies.design.spaces import Family, Space, Span, field_value
 _RUNGS = (1000, 3500)  # training samples
 _PROMOTED_SHARE = 0.3
 _FINALISTS = 3
+_WITHIN_LUCK = 1.5  # a loss more than so many times the least is no matter of luck
+_SOLVES_PER_GROWTH = 1 / 8  # a trial validates on several folds, while more samples only lengthen the sums
 ERROR = 0.05
 """How wrongly a field is set, to see how the score holds up."""
 
@@ -42,6 +44,7 @@ class Trial:
         second_loss: Likewise, when a finalist is built again from another seed.
         error: Why it failed.
         seconds: How long it took.
+        simulating: The part of that time which went to the features of its larger share; None if unknown.
     """
 
     number: int
@@ -53,6 +56,16 @@ class Trial:
     second_loss: float | None = None
     error: str | None = None
     seconds: float = 0.0
+    simulating: float | None = None
+
+    def test_seconds(self, growth: float) -> float:
+        """About how long a whole run of this rig will take.
+
+        Args:
+            growth: How many times more samples that has than the trial's larger share.
+        """
+        simulating = self.seconds if self.simulating is None else self.simulating
+        return growth * simulating + (self.seconds - simulating) * (1 + growth * _SOLVES_PER_GROWTH)
 
 
 class Judge:
@@ -78,6 +91,7 @@ class Judge:
         self._problem, self._inputs = problem, inputs
         self._n_features, self._photons = n_features, photons
         self.sizes = sorted({min(size, len(problem.split.train)) for size in _RUNGS})
+        self.simulating = 0.0  # how long the features of the latest loss took, in s
         self._last: FeatureMap | None = None
 
     def within_limits(self, rig: Rig, seed: int) -> Rig:
@@ -113,9 +127,16 @@ class Judge:
         """
         source = sources.simulated(self._inputs, self._built(self.within_limits(rig, seed), seed))
         train = self._problem.split.train
+
+        def timed(rows: Array) -> Iterator[Array]:
+            started = time.perf_counter()
+            blocks = list(source.stream(rows))
+            self.simulating = time.perf_counter() - started
+            return iter(blocks)
+
         for size in sizes:
             problem = self._problem.on_rows(train[spread_rows(len(train), size)])
-            yield float(validate(problem, source).losses.min())
+            yield float(validate(problem, replace(source, stream=timed)).losses.min())
 
     def _built(self, rig: Rig, seed: int) -> FeatureMap:
         self._last = self._inputs.optics(rig, seed, self._last)
@@ -165,7 +186,7 @@ def search(
             if not is_opening and len(judge.sizes) > 1 and first > np.quantile(rivals or [first], _PROMOTED_SHARE):
                 trial.state = "pruned"
             else:
-                trial.loss = next(losses, first)
+                trial.loss, trial.simulating = next(losses, first), judge.simulating
         except PhotelmError as error:
             trial.state, trial.error = "failed", str(error)
         trial.seconds = time.perf_counter() - started
@@ -181,6 +202,7 @@ def _finalists(trials: Sequence[Trial]) -> list[Trial]:
     """The trials with the least losses, and the first one."""
     complete = [trial for trial in trials if trial.loss is not None]
     best = sorted(complete, key=lambda trial: trial.loss or 0.0)[:_FINALISTS]
+    best = [trial for trial in best if (trial.loss or 0.0) <= _WITHIN_LUCK * (best[0].loss or 0.0)]
     return best + [trial for trial in complete if trial.number == 0 and trial not in best]
 
 
@@ -188,12 +210,12 @@ def _has_time_for_another(trials: Sequence[Trial], rigs: Mapping[str, Family], s
     """Whether one more trial leaves time for the finalists, the tolerances and the tests, whichever finalist wins."""
     finalists, longest = _finalists(trials), max(trial.seconds for trial in trials)
     judging = sum(trial.seconds for trial in finalists)
-    winning = max((trial.seconds for trial in finalists), default=0.0)
+    winning = max((trial.test_seconds(schedule.growth) for trial in finalists), default=0.0)
     ranges = [sum(isinstance(span, Span) for span in rigs[trial.family].space.values()) for trial in finalists]
     erring = max((2 * count * trial.seconds for count, trial in zip(ranges, finalists, strict=True)), default=0.0)
     # The tolerances of a slow rig may be cut short, or they would leave no time to search.
     erring = min(erring, schedule.seconds / 4)
-    return schedule.has_time_for(longest + judging + erring, winning + trials[0].seconds)
+    return schedule.has_time_for(longest + judging + erring, winning + trials[0].test_seconds(schedule.growth))
 
 
 def best_trial(
@@ -213,8 +235,8 @@ def best_trial(
     if not losses:
         raise PhotelmError(f"no rig could be built within the limits. The first failure: {trials[0].error}")
     finalists = [trial.number for trial in _finalists(trials)]
-    seconds = [trials[number].seconds for number in finalists]
-    if not schedule.has_time_for(sum(seconds), seconds[0] + trials[0].seconds):
+    tests = sum(trials[number].test_seconds(schedule.growth) for number in (finalists[0], 0))
+    if not schedule.has_time_for(sum(trials[number].seconds for number in finalists), tests):
         return trials[finalists[0]]
     for done, number in enumerate(finalists):
         progress("Finalists", done, len(finalists))

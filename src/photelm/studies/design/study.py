@@ -111,7 +111,8 @@ def design(
     best = best_trial(trials, rigs, judge, schedule, seed, progress)
     assert best.loss is not None
     chosen, space = rigs[best.family].rig.with_settings(best.settings), rigs[best.family].space
-    has_time = partial(schedule.has_time_for, 2 * best.seconds, best.seconds + trials[0].seconds)
+    tests = sum(trial.test_seconds(schedule.growth) for trial in (best, trials[0]))
+    has_time = partial(schedule.has_time_for, 2 * best.seconds, tests)
     losses = tolerances(chosen, space, judge, seed, has_time, progress)
 
     options: dict[str, Any] = {"use": use, "keep_samples": keep_samples, "progress": progress}
