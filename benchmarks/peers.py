@@ -1,4 +1,4 @@
-"""The same work here and in the tools that a user would pick instead, with the floor of each job.
+"""The same work here and in the tools that a user would pick instead.
 
     pip install hcipy prysm aotools pyMMF "setuptools<80"
     python benchmarks/peers.py [job] [modes] [screens]
@@ -12,7 +12,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from scipy.linalg import cho_factor
 from threadpoolctl import threadpool_limits
 
 from photelm import Rig, studies
@@ -129,17 +128,6 @@ def job():
     print(
         f"Whole job: {whole:.1f} s; peers, scaled to 70,000 frames and without noise, {peers:.0f} s, "
         f"{peers / whole:.1f} x"
-    )
-
-    gram, product = timed(lambda: train.T @ train)
-    factoring = timed(lambda: cho_factor(gram.astype(float) + gram.trace() * np.eye(4096), check_finite=False))[1]
-    rows, columns = simulator.optics.operator.sensor.nodes
-    height, width = simulator.optics.modulator.shape
-    multiplications = 4 * columns * height * (width + rows) + 64 * columns * (rows + 64)
-    propagating = 70_000 * multiplications * product / (60_000 * 4096**2 / 2)
-    print(
-        f"Floors: {1e6 * propagating / 70_000:.0f} us a frame; search {product + factoring:.1f} s; job "
-        f"{propagating + product + factoring:.1f} s"
     )
 
 
