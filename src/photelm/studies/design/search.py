@@ -207,14 +207,14 @@ def _finalists(trials: Sequence[Trial]) -> list[Trial]:
 
 
 def _has_time_for_another(trials: Sequence[Trial], rigs: Mapping[str, Family], schedule: Schedule) -> bool:
-    """Whether one more trial leaves time for the finalists, the tolerances and the tests, whichever finalist wins."""
+    """Whether one more trial leaves time for the finalists, the tolerances and the tests, if the leader wins."""
     finalists, longest = _finalists(trials), max(trial.seconds for trial in trials)
     judging = sum(trial.seconds for trial in finalists)
-    winning = max((trial.test_seconds(schedule.growth) for trial in finalists), default=0.0)
+    winning = finalists[0].test_seconds(schedule.growth) if finalists else 0.0
     ranges = [sum(isinstance(span, Span) for span in rigs[trial.family].space.values()) for trial in finalists]
     erring = max((2 * count * trial.seconds for count, trial in zip(ranges, finalists, strict=True)), default=0.0)
     # The tolerances of a slow rig may be cut short, or they would leave no time to search.
-    erring = min(erring, schedule.seconds / 4)
+    erring = min(erring, schedule.seconds / 6)
     return schedule.has_time_for(longest + judging + erring, winning + trials[0].test_seconds(schedule.growth))
 
 
@@ -227,24 +227,24 @@ def best_trial(
         trials: From `search`.
         rigs: The families by name.
         judge: Gives the losses.
-        schedule: If an unexpectedly slow trial has left no time for second losses, the first ones decide.
+        schedule: A finalist drops out if its test would not fit into the time. If the leader's would not, it wins.
         seed: That of the search.
         progress: Is told of each finalist.
     """
-    losses = {trial.number: trial.loss for trial in trials if trial.loss is not None}
-    if not losses:
+    finalists = _finalists(trials)
+    if not finalists:
         raise PhotelmError(f"no rig could be built within the limits. The first failure: {trials[0].error}")
-    finalists = [trial.number for trial in _finalists(trials)]
-    tests = sum(trials[number].test_seconds(schedule.growth) for number in (finalists[0], 0))
-    if not schedule.has_time_for(sum(trials[number].seconds for number in finalists), tests):
-        return trials[finalists[0]]
-    for done, number in enumerate(finalists):
-        progress("Finalists", done, len(finalists))
-        trial = trials[number]
+    judging, first_test = sum(trial.seconds for trial in finalists), trials[0].test_seconds(schedule.growth)
+    in_time = [
+        trial for trial in finalists if schedule.has_time_for(judging, first_test + trial.test_seconds(schedule.growth))
+    ]
+    if finalists[0] not in in_time:
+        return finalists[0]
+    for done, trial in enumerate(in_time):
+        progress("Finalists", done, len(in_time))
         rig = rigs[trial.family].rig.with_settings(trial.settings)
         trial.second_loss = next(judge.losses(rig, seed + 1, judge.sizes[-1:]))
-        losses[number] += trial.second_loss
-    return trials[min(finalists, key=losses.__getitem__)]
+    return min(in_time, key=lambda trial: (trial.loss or 0.0) + (trial.second_loss or 0.0))
 
 
 def tolerances(
