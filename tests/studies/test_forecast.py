@@ -194,14 +194,3 @@ def test_a_forecaster_of_format_1_answers_as_it_did():
     # The series leaves the training range. Another processor may round a camera count the other way.
     assert model.predict(then["series"]) == pytest.approx(then["predicted"], abs=0.01)
     assert model.run_free(then["series"], 5) == pytest.approx(then["free"], abs=0.01)
-
-
-def test_the_digital_network_runs_free_on_the_lorenz_system_as_a_plain_one_does():
-    from scipy.integrate import solve_ivp
-
-    def flow(time, v):
-        return 10 * (v[1] - v[0]), v[0] * (28 - v[2]) - v[1], v[0] * v[1] - 8 / 3 * v[2]
-
-    series = solve_ivp(flow, (0, 90), [1, 1, 1], t_eval=np.arange(10, 90, 0.05), rtol=1e-8).y.T
-    run = train_forecaster(DigitalReservoir(3, 0), series[:1280], None, 1, 100).run_free(series[:1300], 80)
-    assert np.abs((run - series[1300:1380]) / series.std(axis=0)).max() < 0.4

@@ -25,7 +25,6 @@ class DigitalReservoir(Dynamics):
     SPANS: ClassVar = {"leak": (0.2, 1.0), "radius": (0.6, 1.4), "input_gain": (0.03, 3.0), "bias": (0.1, 2.0)}
     LEAST_PENALTY = 1e-13  # there is no noise to hide the faintest directions
     TUNING_STEPS = 8000  # a step costs little
-    IS_TUNED_FOR_EACH_VIEW = True  # without noise, the knobs move the error far more than the view does
 
     def __init__(self, channels: int, seed: int) -> None:
         rng = np.random.default_rng(seed)

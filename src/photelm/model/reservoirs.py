@@ -29,8 +29,6 @@ class Dynamics(ABC):
     """The least ridge penalty worth trying, relative to the states' mean power."""
     TUNING_STEPS: ClassVar[int] = 3000
     """How many of the first training steps serve to tune the knobs."""
-    IS_TUNED_FOR_EACH_VIEW: ClassVar[bool] = False
-    """Whether the knobs are tuned before the views of a series are compared. Otherwise a few settings stand in."""
     seed: int
 
     @abstractmethod

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from photelm.common.types import Array, Progress, no_progress
+from photelm.common.types import Array, Progress
 from photelm.encoding.base import to_unit_range
 from photelm.model.reservoirs import Dynamics, Knobs
 from photelm.model.series_view import Kind, View
@@ -90,10 +90,7 @@ def choose_view(reservoir: Dynamics, series: Array, targets: Array, horizon: int
         if kind == "growth" and not (view.persists and view.floor.any()):
             continue
         inputs = to_unit_range(view.shown(recent), *padded_range(view.shown(series[:-unseen])[1:]))
-        asked = view.asked(recent, goal, horizon)
-        if reservoir.IS_TUNED_FOR_EACH_VIEW:
-            points = np.log([list(tune_knobs(reservoir, inputs, asked, washout, no_progress).values())])
-        tried = _validate_knobs(reservoir, points, inputs, asked, washout)
+        tried = _validate_knobs(reservoir, points, inputs, view.asked(recent, goal, horizon), washout)
         loss = min(held_out_errors(view, recent, goal, horizon, held.answers).mean() for held in tried)
         # Only changes from a target's own last value are sure to serve at any level.
         if loss < (_CLEARLY_BETTER if view.persists else 1) * least:
