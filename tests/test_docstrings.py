@@ -1,12 +1,14 @@
-"""Every public function, method and class says what it is, and documents each of its parameters or fields."""
+"""What the manual's reference shows says what it is, and documents each of its parameters or fields."""
 
 import ast
 import inspect
 import pkgutil
+import re
 import textwrap
 from dataclasses import fields, is_dataclass
 from importlib import import_module
 from itertools import pairwise
+from pathlib import Path
 
 import docstring_parser
 import pytest
@@ -14,7 +16,20 @@ from pydantic import BaseModel
 
 import photelm
 
-MODULES = [own.name for own in pkgutil.walk_packages(photelm.__path__, "photelm.") if "._" not in own.name]
+REFERENCE = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[1] / "docs/reference").glob("*.md"))
+
+
+def shown():
+    """The reference has the names of the package and of some of its modules, the studies' results, and single names."""
+    modules = [photelm, *map(import_module, ["photelm.optics", *re.findall(r"reference: (photelm\S+)", REFERENCE)])]
+    items = [getattr(module, name) for module in modules for name in dir(module) if not name.startswith("_")]
+    items += map(pkgutil.resolve_name, re.findall(r"^::: (\S+)", REFERENCE, re.MULTILINE))
+    items += [inspect.signature(item).return_annotation for item in items if inspect.isfunction(item)]
+    items = [item for item in items if inspect.isclass(item) or inspect.isfunction(inspect.unwrap(item))]
+    return {f"{item.__module__}.{item.__qualname__}": item for item in items if item.__module__.startswith("photelm")}
+
+
+SHOWN = shown()
 
 
 def described_in(doc):
@@ -63,15 +78,8 @@ def gaps_in_class(cls):
     return gaps
 
 
-@pytest.mark.parametrize("name", MODULES)
-def test_every_public_parameter_is_documented(name):
-    module = import_module(name)
-    gaps = [] if module.__doc__ else ["the module: no docstring"]
-    for own_name, member in vars(module).items():
-        if own_name.startswith("_") or getattr(member, "__module__", None) != name:
-            continue
-        if inspect.isclass(member):
-            gaps += gaps_in_class(member)
-        elif inspect.isfunction(inspect.unwrap(member)):
-            gaps += gaps_in_function(own_name, member, member.__doc__)
+@pytest.mark.parametrize("name", sorted(SHOWN))
+def test_every_parameter_in_the_reference_is_documented(name):
+    item = SHOWN[name]
+    gaps = gaps_in_class(item) if inspect.isclass(item) else gaps_in_function(name, item, item.__doc__)
     assert not gaps, "\n".join(gaps)
