@@ -8,6 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from photelm.data import Roles
+from photelm.data.frames import frame_blocks
+from photelm.data.loading import load
+from photelm.evaluation import pose_problems
 from photelm.rig import Rig
 from photelm.simulation import Simulator
 
@@ -62,3 +66,16 @@ def result_in(folder):
 
 def tone(frequency, rate, seconds=0.3):
     return np.sin(2 * np.pi * frequency * np.arange(int(rate * seconds)) / rate)
+
+
+def measured(data, labels=None, **roles):
+    """The data as `fit` loads it."""
+    return load(data, Roles(labels=labels, **roles), measured=True)
+
+
+def frames_of(dataset):
+    return np.concatenate(list(frame_blocks(dataset.samples)))
+
+
+def splits_of(dataset, seed=0, folds=None):
+    return [problem.split for problem in pose_problems(dataset, seed, folds)]

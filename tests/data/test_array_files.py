@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from photelm import PhotelmError
+from photelm import PhotelmError, diagnose
 from photelm.data import load_dataset
-from photelm.data.dataset import Reading
-from photelm.data.feature_files import read_features
-from photelm.data.frames.labeled import load_frames
+
+from support import frames_of, measured
 
 X = np.random.default_rng(0).integers(0, 4096, (6, 4, 5)).astype(np.uint16)
 Y = np.array([1, 2, 3, 1, 2, 3])
@@ -71,8 +70,8 @@ def test_array_files_hold_the_same_data(tmp_path, name):
     dataset = load_dataset(tmp_path / name)
     assert np.array_equal(dataset.samples, X)
     assert dataset.targets.tolist() == Y.tolist() and dataset.targets.dtype.kind == "i"
-    frames = load_frames(tmp_path / name)
-    assert np.array_equal(frames.stack.read(slice(0, 6)), X) and frames.dataset.targets.tolist() == Y.tolist()
+    frames = measured(tmp_path / name)
+    assert np.array_equal(frames_of(frames), X) and frames.targets.tolist() == Y.tolist()
 
 
 def test_a_npy_file_with_its_targets_elsewhere_or_in_a_column(tmp_path):
@@ -91,17 +90,17 @@ def test_cells_of_several_sizes_are_images_for_run_only(tmp_path):
     savemat(tmp_path / "a.mat", {"X": cells(x[:, : 3 + n % 2] for n, x in enumerate(X)), "y": Y})
     assert np.array_equal(load_dataset(tmp_path / "a.mat").samples[1], X[1, :, :4])
     with pytest.raises(PhotelmError, match="several sizes"):
-        load_frames(tmp_path / "a.mat")
+        frames_of(measured(tmp_path / "a.mat"))
 
 
 def test_one_array_is_never_both_samples_and_targets(tmp_path):
     path = tmp_path / "a.npz"
     np.savez(path, data=np.eye(6), exposure=3.0)
     with pytest.raises(PhotelmError, match="cannot be both"):
-        load_frames(path, reading=Reading(("data",)), key="data")
+        measured(path, target="data", key="data")
     with pytest.raises(PhotelmError, match="--key"):
-        load_frames(path, path, Reading(("data",)))
-    with pytest.raises(PhotelmError, match="Name the samples X"):
+        measured(path, path, target="data")
+    with pytest.raises(PhotelmError, match="--key"):
         load_dataset(path, "data")
 
 
@@ -121,7 +120,7 @@ WRONG = {
 }
 
 
-@pytest.mark.parametrize("load", [load_dataset, load_frames, read_features])
+@pytest.mark.parametrize("load", [load_dataset, measured, diagnose])
 @pytest.mark.parametrize("name", WRONG)
 def test_a_wrong_file_is_named(tmp_path, name, load):
     WRONG[name](tmp_path / "wrong.npz")

@@ -10,12 +10,11 @@ from scipy.io import savemat
 
 from photelm import PhotelmError
 from photelm.data import read_frames
-from photelm.data.frames.file_order import series_order
-from photelm.data.frames.labeled import load_frames
-from photelm.data.frames.opening import saturation_level
+from photelm.data.file_order import series_order
+from photelm.data.frames import saturation_level
 from photelm.model.frame_map import FrameMap
 
-from support import csv_rows, data_path, result_in
+from support import csv_rows, data_path, frames_of, measured, result_in
 
 FRAMES = np.random.default_rng(0).choice([0, 447, 4095], (11, 6, 6)).astype(np.uint16)
 
@@ -110,7 +109,7 @@ def test_counts_and_their_order_are_kept(tmp_path, name):
     SAVERS[name](tmp_path / name)
     assert np.array_equal(read_frames(tmp_path / name), FRAMES)
     np.save(tmp_path / "labels.npy", np.arange(11))
-    assert np.array_equal(load_frames(tmp_path / name, tmp_path / "labels.npy").stack.read(slice(3, 11)), FRAMES[3:])
+    assert np.array_equal(frames_of(measured(tmp_path / name, tmp_path / "labels.npy")), FRAMES)
 
 
 def test_any_file_of_an_ome_set_stands_for_all_and_a_missing_one_is_noticed(tmp_path):
@@ -182,7 +181,7 @@ def test_a_counter_that_runs_through_the_classes_gives_the_order_of_recording(tm
     for number, label in enumerate("abbaab"):
         (tmp_path / label).mkdir(exist_ok=True)
         Image.fromarray(FRAMES[number]).save(tmp_path / label / f"shot{number}.png")
-    assert load_frames(tmp_path).dataset.targets.tolist() == list("abbaab")
+    assert measured(tmp_path).targets.tolist() == list("abbaab")
 
 
 def test_a_bad_cell_in_the_first_row_of_a_frame_does_not_make_it_a_header(tmp_path):
@@ -229,25 +228,25 @@ TABLES = {
 @pytest.mark.parametrize("text", TABLES.values(), ids=TABLES)
 def test_labels_pair_with_their_frames(tmp_path, text):
     (tmp_path / "labels.csv").write_text(text)
-    assert load_frames(folder_of(tmp_path / "f"), tmp_path / "labels.csv").dataset.targets.tolist() == LABELS
+    assert measured(folder_of(tmp_path / "f"), tmp_path / "labels.csv").targets.tolist() == LABELS
 
 
 def test_doubtful_pairings_are_refused(tmp_path):
     folder, labels = folder_of(tmp_path / "f"), tmp_path / "labels.csv"
     labels.write_text("\n".join([*LABELS, "a"]))
-    with pytest.raises(PhotelmError, match="11 frames and 12 labels"):
-        load_frames(folder, labels)
+    with pytest.raises(PhotelmError, match="11 samples, and there are 12 targets"):
+        measured(folder, labels)
     labels.write_text("sample,label\n" + "".join(f"{n},{LABELS[n]}\n" for n in reversed(range(11))))
     with pytest.raises(PhotelmError, match="another order"):
-        load_frames(folder, labels)
+        measured(folder, labels)
     labels.write_text("\n".join([*LABELS, "a"]))
     Image.fromarray(FRAMES[0]).save(folder / "dark.png")
     with pytest.raises(PhotelmError, match="not one numbered series"):
-        load_frames(folder, labels)
+        measured(folder, labels)
     np.savez(tmp_path / "cube.npz", H=FRAMES[:6], y=np.arange(6))
     with pytest.raises(PhotelmError, match="--axis"):
-        load_frames(tmp_path / "cube.npz")
-    assert np.array_equal(load_frames(tmp_path / "cube.npz", axis="last").stack.read(slice(0, 1))[0], FRAMES[:6, :, 0])
+        measured(tmp_path / "cube.npz")
+    assert np.array_equal(frames_of(measured(tmp_path / "cube.npz", axis="last"))[0], FRAMES[:6, :, 0])
 
 
 def test_fit_and_predict_on_folders(photelm):

@@ -76,6 +76,6 @@ def test_ordinary_images_need_no_extra_and_the_others_name_it(tmp_path):
         for name, images in expected.items():
             np.testing.assert_array_equal(found[name], images, err_msg=name, strict=True)
         for name in ("rare.tif", "packed.tif", "floats.tif"):
-            assert "photelm[codecs]" in str(found[name])
+            assert ".[codecs]" in str(found[name])
         assert "damaged" in str(found["cut.tif"])
     assert np.array_equal(read_image(tmp_path / "packed.tif"), counts)

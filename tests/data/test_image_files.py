@@ -7,7 +7,8 @@ from PIL import Image, ImageOps
 
 from photelm import PhotelmError
 from photelm.data import read_frames
-from photelm.data.media import read_image, read_sound
+from photelm.data.image_files import read_image
+from photelm.data.media import read_sound
 
 RNG = np.random.default_rng(0)
 GRAY, COLOR = RNG.integers(0, 256, (5, 7), np.uint8), RNG.integers(0, 256, (5, 7, 3), np.uint8)

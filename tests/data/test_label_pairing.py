@@ -7,10 +7,10 @@ import tifffile
 from scipy.io import savemat
 
 from photelm import PhotelmError, fit, run
-from photelm.data.dataset import Reading
-from photelm.data.frames.file_order import series_order
-from photelm.data.frames.labeled import load_frames
+from photelm.data.file_order import series_order
 from photelm.data.loading import load_dataset
+
+from support import frames_of, measured
 
 RNG = np.random.default_rng(0)
 LABELS = RNG.permutation(np.arange(30) % 3)
@@ -29,35 +29,37 @@ def mixed_table(form, column="filename"):
 
 
 @pytest.mark.parametrize("header", [True, False])
-@pytest.mark.parametrize("form", ["img{}.tiff", "img{}.png", "img{:03}.tif", "img{:03}", "D:\\raw\\IMG{:04}.NEF"])
+@pytest.mark.parametrize(
+    "form", ["img{}.tiff", "img{}.png", "img{:03}.tif", "img{:03}", "img_{}", "D:\\raw\\IMG{:04}.NEF"]
+)
 def test_names_may_differ_in_ending_and_leading_zeros(tmp_path, form, header):
     folder = saved(tmp_path / "f", map("img{}.tif".format, range(30)))
     mixed_table(form, "what").to_csv(tmp_path / "labels.csv", index=False, header=header)
-    assert np.array_equal(load_frames(folder, tmp_path / "labels.csv").dataset.targets, LABELS)
+    assert np.array_equal(measured(folder, tmp_path / "labels.csv").targets, LABELS)
 
 
-@pytest.mark.parametrize(("form", "column"), [("shot{}.tif", "what"), ("img_{}", "File name"), ("img{}0", "what")])
+@pytest.mark.parametrize(("form", "column"), [("shot{}.tif", "what"), ("img_{}0", "File name"), ("img{}0", "what")])
 def test_names_of_other_files_are_never_paired_by_row(tmp_path, form, column):
     folder, table = saved(tmp_path / "f", map("img{}.tif".format, range(30))), mixed_table(form, column)
-    with pytest.raises(PhotelmError, match=f"name no file.*--ignore '{column}'"):
-        load_frames(folder, table)
-    assert np.array_equal(load_frames(folder, table, Reading(ignore=(column,))).dataset.targets, table.label)
+    with pytest.raises(PhotelmError, match=f"do not name one file each.*--ignore '{column}'"):
+        measured(folder, table)
+    assert np.array_equal(measured(folder, table, ignore=column).targets, table.label)
 
 
 def test_names_with_frames_that_have_no_files_of_their_own(tmp_path):
     with pytest.raises(PhotelmError, match="no files of their own"):
-        load_frames(FRAMES, mixed_table("img{}.tif"))
+        measured(FRAMES, mixed_table("img{}.tif"))
     folder = saved(tmp_path, ["run1.tif", "run2.tif"], np.split(FRAMES, 2))
     table = pd.DataFrame({"file": np.repeat(["run1.tif", "run2.tif"], 15), "label": LABELS})
-    assert np.array_equal(load_frames(folder, table).dataset.targets, LABELS)
-    with pytest.raises(PhotelmError, match="name no file of a single frame"):
-        load_frames(folder, table[::-1])
+    assert np.array_equal(measured(folder, table).targets, LABELS)
+    with pytest.raises(PhotelmError, match="do not name one file each"):
+        measured(folder, table[::-1])
 
 
 def test_a_loose_name_that_fits_two_files_is_refused(tmp_path):
     folder = saved(tmp_path, ["img01.tif", *map("img{}.tif".format, range(1, 30))])
-    with pytest.raises(PhotelmError, match="each of the 30 frames once"):
-        load_frames(folder, mixed_table("img{}.png"))
+    with pytest.raises(PhotelmError, match="do not name one file each"):
+        measured(folder, mixed_table("img{}.png"))
 
 
 @pytest.mark.parametrize(
@@ -72,8 +74,8 @@ def test_a_counter_that_starts_anew_leaves_the_order_in_doubt(form, end):
 def test_such_a_counter_needs_file_names(tmp_path):
     names = [f"DSC_{(9990 + n) % 9999 + 1:04}.tif" for n in range(30)]
     with pytest.raises(PhotelmError, match="starts anew"):
-        load_frames(saved(tmp_path, names), LABELS)
-    dataset = load_frames(tmp_path, pd.DataFrame({"file": names, "label": LABELS})).dataset
+        measured(saved(tmp_path, names), LABELS)
+    dataset = measured(tmp_path, pd.DataFrame({"file": names, "label": LABELS}))
     assert np.array_equal(dataset.targets, LABELS[np.argsort(names)])
 
 
@@ -83,10 +85,10 @@ def test_targets_with_a_column_for_each_frame(tmp_path, classes):
     savemat(path, {"X": FRAMES.transpose(1, 2, 0), "Y": np.eye(classes)[LABELS].T, "xy": values, "day": LABELS})
     folder = saved(tmp_path / "f", map("img{}.tif".format, range(30)))
     for frames, labels in ((path, None), (folder, path), (FRAMES, path)):
-        found = load_frames(frames, labels)
-        assert np.array_equal(found.dataset.targets, LABELS) and np.array_equal(found.stack.read(slice(0, 30)), FRAMES)
+        found = measured(frames, labels)
+        assert np.array_equal(found.targets, LABELS) and np.array_equal(frames_of(found), FRAMES)
         for group in (None, "day"):
-            assert np.array_equal(load_frames(frames, labels, Reading(("xy",), group=group)).dataset.targets, values.T)
+            assert np.array_equal(measured(frames, labels, target="xy", group=group).targets, values.T)
     assert np.array_equal(load_dataset(path).samples, FRAMES)
 
 
@@ -97,7 +99,7 @@ def test_a_saved_result_names_no_group_and_no_file(tmp_path, study, options):
         (folder / "c0/Zorblat1" / name).parent.mkdir(exist_ok=True)
         (folder / "c0/Zorblat1" / name).write_text("consent")
     result = study(folder, group="group", **options)
-    assert "Not read, being of another kind than .tif: 2 of the 32 files." in result.data.notes
+    assert result.data.understood[1] == "Set aside: 2 of the 32 files, which are no .tif."
     result.save(tmp_path / "out")
     for path in (tmp_path / "out").rglob("*.*"):
         content = path.read_bytes()

@@ -60,7 +60,7 @@ def test_the_clock_is_the_one_in_the_datas_group(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "clock"), [("tvec", STEPS), ("time", np.where(STEPS == 5, np.nan, STEPS)), ("dates", DAYS.astype(object))]
+    ("name", "clock"), [("tvec", STEPS), ("time", np.where(STEPS % 5, STEPS, np.nan)), ("dates", DAYS.astype(object))]
 )
 def test_a_doubtful_array_is_asked_about(tmp_path, name, clock):
     path = saved(tmp_path / "s.npz", {name: clock[::-1], "X": FLOW[::-1]})

@@ -235,4 +235,4 @@ def test_only_parquet_needs_pyarrow(write, tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.split() == ["12.0", "12.0"]
-    assert "photelm[parquet]" in done.stderr
+    assert ".[parquet]" in done.stderr

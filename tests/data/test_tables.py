@@ -57,7 +57,7 @@ def test_excel_and_parquet(tmp_path):
         ("x;y\n1,5;a\n2.5;b\n", "mixes decimal commas"),
         ("x,y\n" + "".join(f"{n}.5,a\n" for n in range(30)) + "<0.1,b\n", "'<0.1' in line 32"),
         ("x,y\n1,a\n2,5,b\n", "line 3: there are more cells"),
-        ("x,x,y\n1,2,a\n", "two columns named 'x'"),
+        ("x,y,y\n1,2,a\n", "two columns named 'y'"),
         ("x,y\n01/02/2024,a\n03/04/2024,b\n", "order of day and month"),
         ('x,y\n1,"a\n2,b\n3,c\n4,d\n', "quotation mark"),
         ("x,why\n1,a\n", "no column 'y'"),
@@ -73,7 +73,7 @@ def test_doubt_gets_a_message(tmp_path, text, message):
 def test_dropped_rows_and_numbers_taken_as_text_are_told(tmp_path):
     dataset = read(tmp_path, "doors,y\n2,a\n4,\n5more,b\n4,a\n")
     assert len(dataset.targets) == 3
-    assert "in line 3" in dataset.notes[0] and "5more" in dataset.notes[1]
+    assert "(line 3) without a target" in dataset.set_aside[0] and "5more" in dataset.notes[0]
 
 
 def test_short_utf_8_is_never_taken_for_another_encoding(tmp_path):

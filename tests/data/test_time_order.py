@@ -17,6 +17,7 @@ FALLING = (100 - np.cumsum(1.1 + FLOW)).round(4)
 SHUFFLED = np.random.default_rng(0).permutation(N)
 CLOCKS = {
     "years": {"year": 1900 + np.arange(N)},
+    "Jahr": {"Jahr": 1900 + np.arange(N)},
     "decimal-years": {"decimal date": (1958 + np.arange(N) / 12).round(2)},
     "epoch": {"timestamp": 1_600_000_000 + np.cumsum(np.arange(N) % 7 + 1)},
     "ts": {"ts": 1_600_000_000_000 + 250 * np.arange(N)},
@@ -88,7 +89,12 @@ def test_a_doubtful_column_is_asked_about(tmp_path, name, values):
 
 
 @pytest.mark.parametrize(
-    "columns", [{"date": DAYS[np.arange(N) // 2]}, {"start": DAYS, "due": DAYS[::-1]}, {"time": FLOW + 2}]
+    "columns",
+    [
+        {"date": DAYS[np.arange(N) // 2], "site": ["a", "b"] * (N // 2)},
+        {"start": DAYS, "due": DAYS[::-1]},
+        {"time": FLOW + 2},
+    ],
 )
 def test_clocks_that_give_no_single_order_are_asked_about(tmp_path, columns):
     with pytest.raises(PhotelmError, match="--in-order"):
@@ -103,7 +109,7 @@ def test_text_is_left_out_unless_it_may_be_the_only_clock(tmp_path):
         read(tmp_path, {"Monat": ["März", "Februar", "Januar"] * (N // 3), "flow": FLOW})
 
 
-@pytest.mark.parametrize("clock", [{"Jahr": 1900 + np.arange(N)}, {"period": MONTHS.strftime("%Y%m")}])
+@pytest.mark.parametrize("clock", [{"vuosi": 1900 + np.arange(N)}, {"nr": 7 + 3 * np.arange(N)}])
 def test_a_likely_clock_is_asked_about_only_if_it_would_turn_the_rows(tmp_path, clock):
     assert read(tmp_path, clock | {"flow": FLOW}).tolist() == FLOW[:, None].tolist()
     with pytest.raises(PhotelmError, match="--time COLUMN"):

@@ -17,7 +17,7 @@ SHUFFLED = RNG.permutation(400)
 
 def checked(name, column, targets=ILL, order=slice(None), use=()):
     table = pd.DataFrame({name: column, "noise": np.random.default_rng(1).random(400)})
-    return without_identifiers(Dataset("t.csv", table.iloc[order], targets[order]), use)
+    return without_identifiers(Dataset("t.csv", table.iloc[order], targets[order], real_inputs=tuple(use)))
 
 
 @pytest.mark.parametrize("order", [slice(None), slice(None, None, -1), SHUFFLED])
@@ -25,7 +25,7 @@ def checked(name, column, targets=ILL, order=slice(None), use=()):
 @pytest.mark.parametrize("column", [GAPS, DRAWN, [f"P-{n}" for n in GAPS]])
 def test_a_named_identifier_is_left_out(name, column, order):
     found = checked(name, column, order=order)
-    assert list(found.samples) == ["noise"] and name in found.notes[0]
+    assert list(found.samples) == ["noise"] and name in found.set_aside[0]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_a_numbering_in_order_of_a_measured_target_is_asked_about_in_an_array_to
 )
 def test_a_measurement_or_a_harmless_column_stays(name, column, order):
     found = checked(name, column, order=order)
-    assert list(found.samples) == [name, "noise"] and not found.notes
+    assert list(found.samples) == [name, "noise"] and not found.set_aside
 
 
 def test_many_sums_of_counts_are_no_identifiers():

@@ -12,7 +12,9 @@ from photelm.evaluation.metrics import Score, mean_interval, recalls, score_labe
 from photelm.evaluation.problem import Problem, pose_problems
 from photelm.evaluation.scoring import evaluate, pooled, validate
 from photelm.evaluation.sources import FeatureSource
-from photelm.evaluation.splits import Split, split_dataset
+from photelm.evaluation.splits import Split
+
+from support import splits_of
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(100, 6))
@@ -34,7 +36,7 @@ def test_folds_are_stratified_and_drawn_anew_for_each_seed(seed):
     neighbors = stratified_folds(np.zeros(100), 5, seed).reshape(20, 5)
     assert (np.sort(neighbors) != np.arange(5)).any()  # the order of the rows plays no part
     for groups in (None, ROWS // 4):
-        first, again, other = (split_dataset(Dataset("d", X, LABELS, groups=groups), seed + k)[0] for k in (0, 0, 1))
+        first, again, other = (splits_of(Dataset("d", X, LABELS, groups=groups), seed + k)[0] for k in (0, 0, 1))
         assert len(first.test) == 20
         assert np.array_equal(np.sort([*first.train, *first.test]), ROWS)
         assert np.array_equal(first.test, again.test) and not np.array_equal(first.test, other.test)
@@ -55,11 +57,10 @@ def test_validation_keeps_tied_rows_together(size):
     assert np.array_equal(Split(train, np.arange(99), "", folds=ties).validation_folds(), ties[train])
 
 
-def test_a_chain_of_groups_copies_and_blocks_stays_together():
+def test_a_chain_of_groups_and_copies_stays_together():
     samples = X.copy()
-    samples[2] = samples[1]  # rows 0 and 1 are a group, 1 and 2 copies, 2 and 3 a group, 3 and 50 a block
-    blocks = np.where(ROWS == 50, 3, ROWS)
-    splits = split_dataset(Dataset("d", samples, VALUES, groups=ROWS // 2), 0, 4, blocks=blocks)
+    samples[[2, 50]] = samples[[1, 3]]  # rows 0 and 1 are a group, 1 and 2 copies, 2 and 3 a group, 3 and 50 copies
+    splits = splits_of(Dataset("d", samples, VALUES, groups=ROWS // 2), 0, 4)
     assert sorted(np.isin([0, 1, 2, 3, 50, 51], split.test).sum() for split in splits) == [0, 0, 0, 6]
     assert np.array_equal(np.sort(np.concatenate([split.test for split in splits])), ROWS)
 
@@ -67,20 +68,20 @@ def test_a_chain_of_groups_copies_and_blocks_stays_together():
 def test_a_given_test_set_holds_unless_it_leaks():
     samples = X.copy()
     samples[99] = samples[0]
-    (split,) = split_dataset(Dataset("d", samples, VALUES, is_test=ROWS >= 75), 0)
+    (split,) = splits_of(Dataset("d", samples, VALUES, is_test=ROWS >= 75), 0)
     assert (split.train.tolist(), split.test.tolist()) == (list(range(75)), list(range(75, 99)))
     assert (split.n_overlap, split.n_copies) == (1, 1)
-    (split,) = split_dataset(Dataset("d", X, VALUES, is_test=ROWS >= 75, groups=ROWS // 10), 0)
+    (split,) = splits_of(Dataset("d", X, VALUES, is_test=ROWS >= 75, groups=ROWS // 10), 0)
     assert not set(split.train // 10) & set(split.test // 10)
-    assert len(split_dataset(Dataset("d", X, VALUES, is_test=ROWS >= 75), 0, folds=3)) == 3
+    assert len(splits_of(Dataset("d", X, VALUES, is_test=ROWS >= 75), 0, folds=3)) == 3
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_class_is_tested_if_it_can_be_trained_too(seed):
     labels = np.concatenate([[7, 8, 9], ROWS[3:] % 2])
-    (split,) = split_dataset(Dataset("d", X, labels, "classification"), seed)
+    (split,) = splits_of(Dataset("d", X, labels, "classification"), seed)
     assert set(labels[split.test]) == {0, 1}
-    (split,) = split_dataset(Dataset("d", X, ROWS // 10, "classification"), seed, blocks=ROWS // 5)
+    (split,) = splits_of(Dataset("d", X, ROWS // 10, "classification", groups=ROWS // 5), seed)
     assert set(split.test // 10) == set(split.train // 10) == set(range(10))
 
 
@@ -154,7 +155,7 @@ def test_validation_holds_out_the_problems_own_folds():
 @pytest.mark.parametrize("weighted", [True, False])
 def test_classes_and_their_weights_come_from_training_rows(weighted):
     labels = np.where(ROWS == 99, 5, LABELS)
-    (problem,) = pose_problems(Dataset("d", X, labels, is_test=ROWS >= 80), class_weights=weighted)
+    (problem,) = pose_problems(Dataset("d", X, labels, "classification", ROWS >= 80), class_weights=weighted)
     readout = evaluate(problem, source()).readout
     assert readout.classes.tolist() == [0, 1, 2]
     assert (readout.class_weights is not None) == weighted

@@ -9,8 +9,8 @@ from sklearn.datasets import load_digits
 from photelm import PhotelmError
 from photelm.data import Dataset, load_dataset
 from photelm.evaluation import pose_problems
-from photelm.evaluation.recording_order import blocks_in_time
-from photelm.evaluation.splits import split_dataset
+
+from support import splits_of
 
 
 def noise(count=150, seed=0):
@@ -22,18 +22,18 @@ def noise(count=150, seed=0):
 def test_folds_cover_the_data_once_and_are_stratified(seed):
     samples, _ = noise(120)
     labels = np.random.default_rng(seed).permutation(np.repeat([0, 1, 2], [60, 40, 20]))
-    splits = split_dataset(Dataset("d", samples, labels), seed, folds=4)
+    splits = splits_of(Dataset("d", samples, labels), seed, folds=4)
     assert sorted(np.concatenate([split.test for split in splits])) == list(range(120))
     for split in splits:
         assert np.bincount(labels[split.test]).tolist() == [15, 10, 5]
         assert sorted([*split.train, *split.test]) == list(range(120))
-    assert np.bincount(labels[split_dataset(Dataset("d", samples, labels), seed)[0].test]).tolist() == [12, 8, 4]
+    assert np.bincount(labels[splits_of(Dataset("d", samples, labels), seed)[0].test]).tolist() == [12, 8, 4]
 
 
 def test_the_only_sample_of_a_class_stays_in_training():
     labels = np.append(np.arange(40) % 2, 7)
     for seed in range(20):
-        assert 40 in split_dataset(Dataset("d", noise(41)[0], labels), seed)[0].train
+        assert 40 in splits_of(Dataset("d", noise(41)[0], labels), seed)[0].train
 
 
 @pytest.mark.parametrize("folds", [None, 4])
@@ -45,7 +45,7 @@ def test_copies_and_groups_stay_on_one_side_of_every_split(form, folds, grouped)
     samples, labels = noise()
     source = np.random.default_rng(0).permutation(np.append(np.arange(150), np.repeat(np.arange(20), 3)))
     groups = np.arange(210) // 2 if grouped else None
-    splits = split_dataset(Dataset("d", form(samples[source]), labels[source], groups=groups), 0, folds)
+    splits = splits_of(Dataset("d", form(samples[source]), labels[source], groups=groups), 0, folds)
     for split in splits:
         assert split.n_copies == 60
         for tied in (source, groups) if grouped else (source,):
@@ -60,12 +60,12 @@ def test_a_picture_saved_in_two_formats_is_a_copy(tmp_path):
         (tmp_path / str(number % 2)).mkdir(exist_ok=True)
         for suffix in ("png", "bmp"):
             Image.fromarray(pixels).save(tmp_path / str(number % 2) / f"{number}.{suffix}")
-    assert split_dataset(load_dataset(tmp_path), 0)[0].n_copies == 20
+    assert splits_of(load_dataset(tmp_path), 0)[0].n_copies == 20
 
 
 def test_rows_of_few_possible_values_are_independent():
     bits = np.random.default_rng(0).integers(0, 2, (400, 2))
-    split = split_dataset(Dataset("xor", pd.DataFrame(bits), bits[:, 0] ^ bits[:, 1]), 0)[0]
+    split = splits_of(Dataset("xor", pd.DataFrame(bits), bits[:, 0] ^ bits[:, 1]), 0)[0]
     assert (split.n_copies, len(split.test), len(np.unique(bits[split.train], axis=0))) == (396, 80, 4)
 
 
@@ -73,92 +73,20 @@ def test_a_given_test_set_is_scored_without_its_overlap():
     samples, labels = noise()
     rows = np.append(np.arange(100), np.arange(90, 150))
     dataset = Dataset("d", samples[rows], labels[rows], is_test=np.arange(160) >= 100)
-    split = split_dataset(dataset, 0)[0]
+    split = splits_of(dataset, 0)[0]
     assert (split.n_overlap, split.test.tolist(), len(split.train)) == (10, list(range(110, 160)), 100)
     assert "10 of its 60" in split.notes[-1]
     with pytest.raises(PhotelmError, match="all 10 test samples"):
-        split_dataset(dataset.subset(np.arange(110)), 0)
+        splits_of(dataset.subset(np.arange(110)), 0)
 
 
 def test_groups_are_not_named_and_impossible_folds_are_refused():
     dataset = Dataset("d", *noise(), groups=np.repeat(["Ada", "Bo", "Cy"], 50))
-    assert split_dataset(dataset, 0)[0].description == "1 of 3 groups held out whole, with seed 0"
+    assert splits_of(dataset, 0)[0].description == "1 of 3 groups held out whole, with seed 0"
     with pytest.raises(PhotelmError, match="3 groups"):
-        split_dataset(dataset, 0, 4)
+        splits_of(dataset, 0, 4)
     with pytest.raises(PhotelmError, match="2 to 150 folds"):
-        split_dataset(replace(dataset, groups=None), 0, 10**12)
-
-
-LABELS = np.repeat(range(4), 100)
-TIME = np.arange(400)[:, None]
-DRIFTS = {
-    "walk": lambda rng: np.cumsum(rng.normal(0, 1, (400, 144)), axis=0),
-    "faint walk": lambda rng: np.cumsum(rng.normal(0, 0.15, (400, 144)), axis=0),
-    "walk with pauses": lambda rng: np.cumsum(rng.normal(0, 1, (1200, 144)), axis=0)[TIME[:, 0] + 200 * LABELS],
-    "ramp": lambda rng: TIME * rng.normal(0, 0.03, 144),
-    "fading laser": lambda rng: -0.1 * TIME,
-    "warming up": lambda rng: np.exp(-TIME / 150) * rng.normal(0, 20, 144),
-    "walk under flicker": lambda rng: np.cumsum(rng.normal(0, 0.5, (400, 144)), axis=0) + rng.normal(0, 80, (400, 1)),
-}
-
-
-def frames(extra, seed=0):
-    return (1000 + extra + np.random.default_rng(seed + 100).normal(0, 5, (400, 144))).__getitem__
-
-
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("drift", DRIFTS)
-def test_drift_within_classes_that_come_one_by_one_gives_no_score(drift, seed):
-    with pytest.raises(PhotelmError, match="drift and class cannot be told apart"):
-        blocks_in_time(LABELS, True, frames(DRIFTS[drift](np.random.default_rng(seed)), seed), None)
-
-
-@pytest.mark.parametrize("signal", [0, 1, 50])
-def test_steady_frames_are_tested_on_contiguous_blocks(signal):
-    blocks = blocks_in_time(LABELS, True, frames(np.random.default_rng(0).normal(0, signal, (4, 144))[LABELS]), None)
-    test = split_dataset(Dataset("d", np.arange(400), LABELS), 0, blocks=blocks)[0].test.reshape(4, 20)
-    assert (np.diff(test) == 1).all() and LABELS[test[:, 0]].tolist() == [0, 1, 2, 3]
-
-
-@pytest.mark.parametrize("count", [300, 400, 600, 700, 1797])
-def test_sorted_digits_do_not_drift_though_writers_come_in_turn(count):
-    images, labels = load_digits(return_X_y=True)
-    order = np.argsort(labels[:count], kind="stable")
-    assert len(np.unique(blocks_in_time(labels[order], True, images[order].__getitem__, None))) == 50
-
-
-def test_mixed_classes_need_no_blocks_and_rounds_are_held_out_whole():
-    drifting = frames(DRIFTS["walk"](np.random.default_rng(0)))
-    assert blocks_in_time(np.arange(400) % 4, True, drifting, None) is None
-    assert blocks_in_time(np.random.default_rng(0).random(400) < 0.03, True, drifting, None) is None
-    assert np.array_equal(blocks_in_time(np.arange(400) // 20 % 4, True, drifting, None), np.arange(400) // 20)
-
-
-def test_a_faint_fading_of_the_laser_is_drift_too():
-    speckle = np.random.default_rng(0).exponential(50, 144)
-    fading = np.random.default_rng(1).poisson(speckle * (1 - 0.08 * TIME / 400))
-    with pytest.raises(PhotelmError, match="drift"):
-        blocks_in_time(LABELS, True, fading.__getitem__, None)
-
-
-def test_a_swept_target_is_tested_on_stretches_and_refused_if_its_steps_drift():
-    walk = frames(DRIFTS["walk"](np.random.default_rng(0)) * 3)
-    with pytest.raises(PhotelmError, match="drift"):
-        blocks_in_time(np.arange(400) // 10 / 4, False, walk, None)
-    assert len(np.unique(blocks_in_time(np.arange(400) // 10 / 4, False, frames(0), None))) == 40
-    assert len(np.unique(blocks_in_time(np.linspace(0, 1, 400), False, frames(0), None))) == 25
-    assert blocks_in_time(np.random.default_rng(0).random(400), False, walk, None) is None
-
-
-@pytest.mark.parametrize(
-    "labels",
-    [np.arange(400) // 34 % 4, np.append(np.repeat(range(4), 99), range(4)), np.where(TIME[:, 0] % 33, LABELS, 3)],
-)
-def test_every_class_is_tested_after_few_rounds_or_retakes(labels):
-    blocks = blocks_in_time(labels, True, frames(0), None)
-    for seed in range(5):
-        test = split_dataset(Dataset("d", np.arange(len(labels)), labels), seed, blocks=blocks)[0].test
-        assert np.bincount(labels[test], minlength=4).min() >= 15
+        splits_of(replace(dataset, groups=None), 0, 10**12)
 
 
 @pytest.mark.parametrize("burst", [2, 3, 8])
@@ -166,14 +94,14 @@ def test_exposures_of_one_pattern_stay_together_in_any_order(burst):
     rng = np.random.default_rng(0)
     source = rng.permutation(np.repeat(np.arange(100), burst))
     exposures = rng.poisson(rng.exponential(60, (100, 12, 12))[source])
-    split = split_dataset(Dataset("d", exposures, rng.integers(0, 4, 100)[source]), 0)[0]
+    split = splits_of(Dataset("d", exposures, rng.integers(0, 4, 100)[source]), 0)[0]
     assert not set(source[split.train]) & set(source[split.test])
 
 
 def test_rows_that_differ_by_rounding_stay_together():
     samples, labels = noise()
     table = pd.DataFrame(np.vstack([samples.round(4), samples.round(3), samples.astype("f4")]))
-    split = split_dataset(Dataset("d", table, np.tile(labels, 3)), 0)[0]
+    split = splits_of(Dataset("d", table, np.tile(labels, 3)), 0)[0]
     assert not set(split.train % 150) & set(split.test % 150)
 
 
@@ -185,9 +113,9 @@ def test_independent_samples_and_tight_classes_are_not_tied(width):
         rng.lognormal(size=(400, width)),
         rng.normal(size=(50, width))[labels] + rng.normal(0, 1e-3, (400, width)),
     ):
-        ties = split_dataset(Dataset("d", samples, labels), 0)[0].ties
+        ties = splits_of(Dataset("d", samples, labels), 0)[0].ties
         assert ties is None or len(np.unique(ties)) > 350
-    assert split_dataset(Dataset("d", *load_digits(return_X_y=True)), 0)[0].ties is None
+    assert splits_of(Dataset("d", *load_digits(return_X_y=True)), 0)[0].ties is None
 
 
 def test_a_code_for_a_missing_target_is_asked_about():
@@ -208,14 +136,14 @@ def test_rows_that_differ_only_in_bookkeeping_stay_together(extra, as_table):
     rng, things = np.random.default_rng(0), np.tile(np.arange(100), 3)
     samples = np.column_stack([rng.normal(size=(100, 6)).round(2)[things], extra])
     dataset = Dataset("d", pd.DataFrame(samples) if as_table else samples, rng.integers(0, 3, 100)[things])
-    assert all(shares_a_side(split, things) for split in split_dataset(dataset, 0, folds=5))
+    assert all(shares_a_side(split, things) for split in splits_of(dataset, 0, folds=5))
 
 
 @pytest.mark.parametrize("levels", [2, 25, 1000])
 def test_independent_rows_of_rounded_numbers_are_no_copies(levels):
     rng = np.random.default_rng(0)
     samples = pd.DataFrame(rng.integers(0, levels, (5000, 4)))
-    (split,) = split_dataset(Dataset("d", samples, rng.integers(0, 2, 5000)), 0)
+    (split,) = splits_of(Dataset("d", samples, rng.integers(0, 2, 5000)), 0)
     assert not any("a few columns" in note for note in split.notes)
 
 
@@ -225,14 +153,14 @@ def test_exposure_brackets_stay_together(shape, black):
     rng, things = np.random.default_rng(0), np.repeat(np.arange(80), 3)
     light = rng.exponential(300, (80, 256))[things] * np.tile([0.5, 1, 4], 80)[:, None]
     frames = (black + rng.poisson(light)).clip(0, 4095).reshape(-1, *shape)
-    assert shares_a_side(split_dataset(Dataset("d", frames, rng.integers(0, 3, 80)[things]), 0)[0], things)
+    assert shares_a_side(splits_of(Dataset("d", frames, rng.integers(0, 3, 80)[things]), 0)[0], things)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_whole_groups_leave_no_class_untested(seed):
     patients = np.repeat(np.arange(43), 5)
     labels = np.repeat([0, 1, 2], [15, 25, 3])[patients]
-    (split,) = split_dataset(Dataset("d", noise(215)[0], labels, groups=patients), seed)
+    (split,) = splits_of(Dataset("d", noise(215)[0], labels, groups=patients), seed)
     assert shares_a_side(split, patients)
     assert np.bincount(labels[split.test]).tolist() == [15, 25, 5]
 
@@ -260,13 +188,13 @@ def test_a_heavy_tail_is_not_wild(seed):
 def test_dozens_of_replicates_stay_together(repeats):
     rng, things = np.random.default_rng(0), np.repeat(np.arange(20), repeats)
     spectra = rng.normal(size=(20, 50))[things] + 0.05 * rng.normal(size=(len(things), 50))
-    assert shares_a_side(split_dataset(Dataset("d", spectra, things % 2), 0)[0], things)
+    assert shares_a_side(splits_of(Dataset("d", spectra, things % 2), 0)[0], things)
 
 
 def test_the_clusters_of_a_class_are_no_replicates():
     rng, clusters = np.random.default_rng(0), np.repeat(np.arange(12), 30)
     samples = rng.normal(size=(12, 30))[clusters] + 0.4 * rng.normal(size=(360, 30))
-    assert split_dataset(Dataset("d", samples, clusters % 2), 0)[0].ties is None
+    assert splits_of(Dataset("d", samples, clusters % 2), 0)[0].ties is None
 
 
 @pytest.mark.parametrize(("mean", "code"), [(500, -999), (3, -200), (50, -99)])
@@ -281,5 +209,5 @@ def test_one_negative_target_that_recurs_is_asked_about(mean, code):
 def test_the_rows_of_a_category_are_no_replicates(n_numbers):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(600, n_numbers))).assign(kind=np.repeat(list("abcdefghijklmno"), 40))
-    ties = split_dataset(Dataset("d", table, rng.normal(size=600)), 0)[0].ties
+    ties = splits_of(Dataset("d", table, rng.normal(size=600)), 0)[0].ties
     assert ties is None or np.bincount(ties).max() < 5

@@ -7,10 +7,8 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 from photelm import Model, PhotelmError, Result, fit, predict
-from photelm.data.dataset import Reading
-from photelm.data.frames.labeled import HeldOut, load_frames
 
-from support import data_path, result_in
+from support import data_path, frames_of, measured, result_in
 
 RNG = np.random.default_rng(0)
 LABELS = RNG.integers(0, 3, 60)
@@ -68,7 +66,7 @@ def test_labels_that_are_given_apart_do_not_stay_among_the_features(tmp_path):
     TABLE.assign(digit=LABELS).to_csv(tmp_path / "a.csv", index=False)
     np.save(tmp_path / "y.npy", LABELS)
     with pytest.raises(PhotelmError, match="--ignore 'digit'"):
-        load_frames(tmp_path / "a.csv", tmp_path / "y.npy")
+        fit(tmp_path / "a.csv", labels=tmp_path / "y.npy")
 
 
 def test_a_test_table_in_another_order_of_columns(tmp_path):
@@ -116,17 +114,17 @@ def test_a_model_of_format_1_checks_nothing_new():
 def test_the_arrays_of_a_test_file_are_named_by_analogy_or_exactly(tmp_path):
     np.savez(tmp_path / "a.npz", train_raw=FRAMES[:40], train_flat=FRAMES[:40] // 2, train_digit=LABELS[:40])
     np.savez(tmp_path / "b.npz", test_raw=FRAMES[40:], day2=FRAMES[:20], test_digit=LABELS[40:], truth=LABELS[:20])
-    for test, rows in ((HeldOut(tmp_path / "b.npz"), 40), (HeldOut(tmp_path / "b.npz", None, "day2", ("truth",)), 0)):
-        frames = load_frames(tmp_path / "a.npz", None, Reading(("train_digit",)), None, "train_raw", test)
-        assert np.array_equal(frames.stack.read(slice(40, 60)), FRAMES[rows : rows + 20])
-        assert np.array_equal(frames.dataset.targets[frames.dataset.is_test], LABELS[rows : rows + 20])
+    for names, rows in (({}, 40), ({"test_key": "day2", "test_target": "truth"}, 0)):
+        found = measured(tmp_path / "a.npz", target="train_digit", key="train_raw", test=tmp_path / "b.npz", **names)
+        assert np.array_equal(frames_of(found)[40:], FRAMES[rows : rows + 20])
+        assert np.array_equal(found.targets[found.is_test], LABELS[rows : rows + 20])
 
 
 def test_measured_features_as_their_authors_saved_them(photelm):
     folder = data_path("measured/optical-encoder-features")
     train, test = (folder / f"{part}_Data_Quickdraw_Nonlinear_fc1act1.npz" for part in ("Train", "Test"))
     with pytest.raises(PhotelmError, match=r"train_data_after_intensifier.*--key"):
-        load_frames(train, test=HeldOut(test))
+        measured(train, test=test)
     before = fit(train, key="data_before_intensifier", test=test)
     assert (before.n_train, len(before.truth)) == (3000, 505)
     assert np.mean(before.predicted == before.truth) == pytest.approx(0.756, abs=0.01)

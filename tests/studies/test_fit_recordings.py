@@ -64,5 +64,6 @@ def test_an_export_keeps_groups_whole(tmp_path):
 
 
 def test_an_option_that_a_recording_does_not_take_is_named():
-    with pytest.raises(PhotelmError, match=r"Leave out --task, --binning\."):
-        photelm.fit(STORED, task="regression", binning=2)
+    for option, value in (("task", "regression"), ("binning", 2)):
+        with pytest.raises(PhotelmError, match=f"Leave out .*--{option}"):
+            photelm.fit(STORED, **{option: value})

@@ -6,8 +6,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 import photelm
-from photelm.data.tables.time_columns import TimeColumn
-from photelm.data.tables.time_order import _describe
+from photelm.data.series import load_series
 from photelm.lab import BenchFile
 
 
@@ -52,5 +51,5 @@ def test_dates_written_as_numbers_are_uneven_only_with_a_gap(form, step, has_gap
     dates = pd.date_range("2020-10-26", periods=100, freq=step)
     if has_gap:
         dates = dates.delete([40, 41])
-    column = TimeColumn("date", "moment", [np.array(dates.strftime(form), dtype=np.int64)])
-    assert ("uneven" in _describe([column], np.arange(len(dates)))) == has_gap
+    table = pd.DataFrame({"date": np.array(dates.strftime(form), np.int64), "flow": np.sin(np.arange(len(dates)))})
+    assert ("uneven" in " ".join(load_series(table).notes)) == has_gap

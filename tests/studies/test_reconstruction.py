@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter
 import photelm
 from photelm import PhotelmError
 from photelm.common.image_scale import ImageScale
-from photelm.data.image_pairs import reconstruction_dataset
+from photelm.data import load_dataset
 from photelm.evaluation.image_metrics import image_scores
 
 TASK = {"task": "reconstruction"}
@@ -122,17 +122,17 @@ def test_one_image_is_never_on_both_sides():
 
 def test_other_images_may_be_larger_and_in_color(tmp_path):
     large = pictures(12, (32, 16, 3)).repeat(4, axis=1).repeat(4, axis=2)
-    dataset = reconstruction_dataset(saved(tmp_path / "a", pictures(12)), saved(tmp_path / "b", large), None)
+    dataset = load_dataset(saved(tmp_path / "a", pictures(12)), saved(tmp_path / "b", large), **TASK)
     assert np.array_equal(dataset.targets.reshape(-1, *dataset.image_shape), large[:, ::2, ::2])
 
 
 def test_an_uncertain_pairing_is_refused(tmp_path):
     source, targets = saved(tmp_path / "a", pictures(5)), saved(tmp_path / "b", pictures(5))
-    (targets / "3.png").rename(targets / "7.png")
-    with pytest.raises(PhotelmError, match="no image for"):
-        reconstruction_dataset(source, targets, None)
+    (targets / "0.png").rename(targets / "5.png")
+    with pytest.raises(PhotelmError, match="different starts"):
+        load_dataset(source, targets, **TASK)
     with pytest.raises(PhotelmError, match="needs images"):
-        reconstruction_dataset(np.ones((20, 5)), None, None)
+        load_dataset(np.ones((20, 5)), None, **TASK)
 
 
 @pytest.mark.parametrize("task", [None, "reconstruction"])

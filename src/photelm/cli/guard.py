@@ -19,6 +19,7 @@ _NEVER_INPUT_FILES = {
     "test_key",
     "group",
     "key",
+    "time",
     "task",
     "axis",
     "scaling",
@@ -70,7 +71,7 @@ def _inputs(parameters: Mapping[str, Any]) -> Iterator[Path]:
 
 def _is_built_in_name(word: str) -> bool:
     """Such a word is never read as a file, so `run digits --out digits` is in order."""
-    from photelm.data import named, series
+    from photelm.data import named, named_series
     from photelm.rig import preset_names
 
-    return word in (*named.NAMED, *series.NAMED, *preset_names(), "virtual", "oam")
+    return word in (*named.NAMED, *named_series.NAMED, *preset_names(), "virtual", "oam")

@@ -9,6 +9,12 @@ class PhotelmError(ValueError):
     """Bad input or an impossible request. The message names the cause and the remedy."""
 
 
+def missing_extra(what: str, extra: str) -> PhotelmError:
+    """The error for a job, such as "reading a.parquet", that needs an extra which is not installed."""
+    # photelm is in no registry. Double quotes are the only ones that cmd.exe, PowerShell and sh all take.
+    return PhotelmError(f'{what} needs the extra {extra}. In the folder of photelm, run: pip install ".[{extra}]"')
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest of `choices` to a misspelled `word`, or else all of them.
 

@@ -1,9 +1,22 @@
 """Names and labels as people type them."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
 from photelm.common.errors import PhotelmError, suggest
+
+_ONE_UNIT = (
+    r"([fpnuµμmcdhkMGT]?(m|g|s|A|K|V|W|J|N|Hz|Pa|bar|eV|mol|M|[lL]|Ω|[oO]hm|F|C|T|S|rad|sr|lm|lx|cd)"
+    r"|°[CF]?|deg ?[CF]?|%|dB[mc]?|min|h|sec|pp[mb]|px|cps|rpm|[aA]\.? ?[uU]\.?|arb\..*|OD|RIU|Å"
+    r"|(?i:(count|second|volt|ampere|watt|degree)s?))(\^?-?\d|⁻?[¹²³])?"
+)
+_UNIT = re.compile(rf"\[\D.*\]|\(?(1/)?{_ONE_UNIT}([/*· ]{_ONE_UNIT})*\)?")
+
+
+def is_unit(text: str) -> bool:
+    """Whether a text is a physical unit, such as mV, (nm) or mW/cm^2, or stands in square brackets."""
+    return bool(_UNIT.fullmatch(text))
 
 
 def folded(name: object) -> str:

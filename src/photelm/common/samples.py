@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
+from photelm.common.resources import BLOCK_VALUES
 from photelm.common.types import Array
 
 Samples = Any
@@ -28,22 +30,55 @@ class Sound:
 
 
 @dataclass(frozen=True, eq=False)
+class SampleFile:
+    """A file with `count` samples. `read` gives those in a range of their numbers."""
+
+    path: Path
+    count: int
+    read: Callable[[slice], Any]
+
+
+@dataclass(frozen=True, eq=False)
 class Files:
-    """Samples that stay on disk until they are needed.
+    """Samples that stay on disk until they are needed: images, sounds, or the frames of stacks.
 
     Attributes:
-        paths: One file for each sample.
-        read: Turns a path into an image or a `Sound`.
+        files: Where they lie.
+        places: (samples, 2) the number of each sample's file, and its own number in there.
     """
 
-    paths: Sequence[Path]
-    read: Callable[[Path], Array | Sound]
+    files: Sequence[SampleFile]
+    places: Array
+
+    @classmethod
+    def of(cls, files: Sequence[SampleFile]) -> Self:
+        """All samples of these files, in their order."""
+        counts = np.array([file.count for file in files], int)
+        which = np.repeat(np.arange(len(files)), counts)
+        return cls(files, np.column_stack([which, np.arange(len(which)) - (np.cumsum(counts) - counts)[which]]))
+
+    @property
+    def paths(self) -> list[Path]:
+        """The file of each sample."""
+        return [self.files[number].path for number in self.places[:, 0].tolist()]
+
+    def __add__(self, other: Self) -> Self:
+        later = other.places + np.array([len(self.files), 0])
+        return type(self)([*self.files, *other.files], np.concatenate([self.places, later]))
 
     def __len__(self) -> int:
-        return len(self.paths)
+        return len(self.places)
 
-    def __iter__(self) -> Iterator[Array | Sound]:
-        return map(self.read, self.paths)
+    def __iter__(self) -> Iterator[Any]:
+        starts = np.flatnonzero((np.diff(self.places, axis=0, prepend=-1) != (0, 1)).any(axis=1)).tolist()
+        at_once = 1  # until the size of a sample is known
+        for start, end in pairwise([*starts, len(self)]):
+            which, number = self.places[start].tolist()
+            stop = number + end - start
+            while number < stop:
+                some = self.files[which].read(slice(number, min(number + at_once, stop)))
+                yield from some
+                number, at_once = number + len(some), max(1, BLOCK_VALUES // max(1, np.size(some[0])))
 
 
 def is_table(samples: Samples) -> bool:
@@ -72,7 +107,7 @@ def take(samples: Samples, rows: Array | slice) -> Samples:
         rows: Their row numbers, or a slice.
     """
     if isinstance(samples, Files):
-        return replace(samples, paths=take(list(samples.paths), rows))
+        return replace(samples, places=samples.places[rows])
     if isinstance(samples, list) and not isinstance(rows, slice):
         return [samples[row] for row in rows]
     return samples.iloc[rows] if is_table(samples) else samples[rows]

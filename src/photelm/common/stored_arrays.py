@@ -45,6 +45,10 @@ class StoredArray:
         return np.moveaxis(np.asarray(piece), axis, 0)
 
 
+UNREAD_TIMES = StoredArray(np.array("NaT", "M8[s]"))
+"""It stands for MATLAB's datetime and duration objects, whose format is not published."""
+
+
 def open_arrays(path: Path) -> dict[str, StoredArray]:
     """Every array of numbers or text in a file, by name.
 
@@ -182,7 +186,7 @@ def _from_matlab(value: Any) -> Any:
     """A variable that SciPy has loaded, in the form that `_named` takes."""
     array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
     if not array.size or type(value).__name__ in ("MatlabOpaque", "MatlabFunction"):
-        return None
+        return UNREAD_TIMES if "datetime" in repr(value) or "duration" in repr(value) else None
     if array.dtype.names:
         return {field: _from_matlab(array[field]) for field in array.dtype.names}
     if array.dtype == object:
@@ -199,7 +203,7 @@ def _from_hdf5(node: Any, from_matlab: bool, above: tuple[Any, ...] = ()) -> Any
     if not isinstance(node, h5py.Group | h5py.Dataset) or node in above:
         return None
     if "MATLAB_object_decode" in node.attrs or "MATLAB_empty" in node.attrs:
-        return None
+        return UNREAD_TIMES if node.attrs.get("MATLAB_class") in (b"datetime", b"duration") else None
     above = (*above, node)
     if isinstance(node, h5py.Group):
         return {name: _from_hdf5(node.get(name), from_matlab, above) for name in node if not name.startswith("#")}

@@ -1,7 +1,7 @@
-"""Data sets and users' files."""
+"""Data sets and users' files. `loading.load` is the one way in."""
 
 from photelm.data.dataset import Dataset
-from photelm.data.frames.opening import read_frames
-from photelm.data.loading import load_dataset, load_samples
+from photelm.data.loading import load_dataset, load_samples, read_frames
+from photelm.data.roles import Roles
 
-__all__ = ["Dataset", "load_dataset", "load_samples", "read_frames"]
+__all__ = ["Dataset", "Roles", "load_dataset", "load_samples", "read_frames"]

@@ -1,33 +1,18 @@
 """Samples with their targets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
+from photelm.common.names import listed
 from photelm.common.samples import Samples, check_finite, take
 from photelm.common.types import Array
 
 Task = Literal["classification", "regression", "reconstruction"]
 _FEW_CLASSES = 20
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What the user, or a trained model, says about a file.
-
-    Attributes:
-        targets: The columns or arrays to predict.
-        task: The task, if it is known.
-        group: The column or array whose groups stay whole in a split.
-        ignore: Columns to leave out.
-    """
-
-    targets: tuple[str, ...] = ()
-    task: Task | None = None
-    group: str | None = None
-    ignore: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,6 +42,16 @@ class Dataset:
     """Whether this is a named public set, whose samples a result may show."""
     image_shape: tuple[int, ...] = ()
     """In a reconstruction, the shape of the image whose pixels are a row of the targets."""
+    times: Array | None = None
+    """(samples,) numbers that rise in the order in which the samples were taken. By default that is their own."""
+    is_shuffled: bool = False
+    """Whether they were taken in a mixed order, whatever their order is now."""
+    real_inputs: tuple[str, ...] = ()
+    """Columns that are measurements, although they may look like identifiers."""
+    roles: tuple[str, ...] = ()
+    """Phrases that say what was taken as the target, the groups and the time."""
+    set_aside: tuple[str, ...] = ()
+    """Phrases that count the lines, rows, columns and files that are not used."""
 
     def __post_init__(self) -> None:
         if self.targets.ndim not in (1, 2) or len(self.targets) != len(self.samples):
@@ -91,11 +86,17 @@ class Dataset:
         Args:
             rows: Their row numbers.
         """
-        is_test = None if self.is_test is None else self.is_test[rows]
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(
-            self, samples=take(self.samples, rows), targets=self.targets[rows], is_test=is_test, groups=groups
-        )
+        per_sample = {"is_test": self.is_test, "groups": self.groups, "times": self.times}
+        kept: dict[str, Any] = {name: values[rows] for name, values in per_sample.items() if values is not None}
+        return replace(self, samples=take(self.samples, rows), targets=self.targets[rows], **kept)
+
+    def part(self, is_test: bool) -> Self:
+        """The training or test part of data that has its own split, and otherwise all of it.
+
+        Args:
+            is_test: Whether the test part is wanted.
+        """
+        return self if self.is_test is None else self.subset(np.flatnonzero(self.is_test == is_test))
 
     def resolve_task(self) -> tuple[Task, str]:
         """The task, and why it is that one."""
@@ -120,6 +121,21 @@ class Dataset:
             return "regression", "the targets are not whole numbers"
         # Many classes come in similar sizes, while the values of a counted quantity thin out toward its ends.
         even = counts.min() >= max(5, counts.mean() / 2)
-        if len(values) <= 2 or even or (len(values) <= _FEW_CLASSES and counts.mean() >= 2):
+        thins_out = len(values) > 2 and counts[-1] < 5 and counts[-2] <= counts.max() / 3
+        if thins_out and len(values) <= 5:
+            raise PhotelmError(
+                f"the targets of {self.name} run from {values[0]:g} to {values[-1]:g} and thin out, as counts do, but "
+                "may be classes. Say which, with --task classification or --task regression."
+            )
+        if len(values) <= 2 or even or (len(values) <= _FEW_CLASSES and counts.mean() >= 2 and not thins_out):
             return "classification", f"the targets take {len(values)} values"
         return "regression", f"the targets take {len(values):,} values, some of them rarely"
+
+
+def understood(
+    rows: str, name: str, inputs: Sequence[str] | str, roles: Sequence[str], set_aside: Sequence[str]
+) -> tuple[str, str]:
+    """The two lines that open a summary: the rows and columns with their roles, and what was set aside."""
+    what = inputs if isinstance(inputs, str) else f"the input{'s' * (len(inputs) > 1)} {listed(inputs, 12)}"
+    first = "; ".join([f"Read {rows} of {name}, with {what}", *roles])
+    return f"{first}.", f"Set aside: {'; '.join(set_aside) or 'nothing'}."

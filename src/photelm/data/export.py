@@ -9,18 +9,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.files import atomically
 from photelm.common.resources import require_memory
 from photelm.common.types import Array
-from photelm.data.array_names import Stored, matching
 from photelm.data.recording import Recording
-
-
-def is_export(arrays: Stored) -> bool:
-    """Whether a file is an exported recording.
-
-    Args:
-        arrays: What the file holds.
-    """
-    has_rig = "rig" in arrays and arrays["rig"].dtype.kind == "U" and arrays["rig"].size == 1
-    return has_rig and "mask" in arrays and all(matching(arrays, name) for name in ("H", "times"))
 
 
 def check_outside(recording: Recording, path: Path) -> None:

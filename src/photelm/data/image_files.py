@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from photelm.common.errors import PhotelmError
+from photelm.common.errors import PhotelmError, missing_extra
 from photelm.common.stored_arrays import readable
 from photelm.common.types import Array
 from photelm.data.image_codecs import is_plain_lzw, read_deep_png, read_lzw_page
@@ -129,7 +129,7 @@ def _tiff_image(page: Any, plane: int, path: Path) -> Array:
         return _plain_image(path, page.index)[..., 0]
     if page.bitspersample == 8 and page.compression.name == "JPEG":
         return _plain_image(path, page.index)
-    raise PhotelmError(f"{path} is packed or compressed in a way that needs an extra: pip install 'photelm[codecs]'")
+    raise missing_extra(f"the way in which {path} is packed or compressed", "codecs")
 
 
 def _shown(values: Array, page: Any, plane: int) -> Array:

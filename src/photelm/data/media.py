@@ -1,22 +1,19 @@
-"""Image and sound files, and folders of them."""
+"""Sound and video files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from natsort import natsorted
 
-from photelm.common.errors import PhotelmError
-from photelm.common.names import listed
-from photelm.common.samples import Files, Sound
+from photelm.common.errors import PhotelmError, missing_extra
+from photelm.common.samples import SampleFile, Sound
+from photelm.common.stored_arrays import readable
 from photelm.common.types import Array
-from photelm.data.dataset import Dataset, Reading, Task
-from photelm.data.image_files import IMAGE_SUFFIXES, read_image
 
-__all__ = ["MEDIA_SUFFIXES", "as_files", "files_in", "folder_labels", "read_folder_dataset", "read_image", "read_sound"]
 SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".au")
-MEDIA_SUFFIXES = IMAGE_SUFFIXES + SOUND_SUFFIXES
-_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
+VIDEO_SUFFIXES = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv")
 _LONGEST_SOUND = 600  # s
 _SOUND_BLOCK = 2**18
 
@@ -46,106 +43,33 @@ def read_sound(path: Path) -> Sound:
     return Sound(np.concatenate(blocks), rate)
 
 
-def as_files(paths: Sequence[Path]) -> Files:
-    """Samples that are read when they are needed.
+def video_file(path: Path) -> SampleFile:
+    """The frames of a video. Most depend on earlier ones, so they are decoded from the start, and best in order."""
+    frames, position = _decoded(path), 0
 
-    Args:
-        paths: Image files or sound files, but not both.
-    """
-    by_kind = {path.suffix.lower() in SOUND_SUFFIXES: path for path in paths}
-    if len(by_kind) > 1:
-        raise PhotelmError(f"there are both images ({by_kind[False]}) and sounds ({by_kind[True]}). Keep to one kind.")
-    return Files(paths, read_sound if True in by_kind else read_image)
+    def read(rows: slice) -> list[Array]:
+        nonlocal frames, position
+        if rows.start < position:
+            frames, position = _decoded(path), 0
+        wanted, position = islice(frames, rows.start - position, rows.stop - position), rows.stop
+        return [_counts(frame) for frame in wanted]
 
-
-def files_in(folder: Path, suffixes: tuple[str, ...] = MEDIA_SUFFIXES) -> tuple[list[Path], list[str]]:
-    """The files under `folder` in natural order (1, 2, 10), and a note on any of another kind.
-
-    Args:
-        folder: The folder to search, with its subfolders.
-        suffixes: The endings of the files that are wanted, in lower case.
-    """
-    found = all_files(folder)
-    wanted = [path for path in found if path.suffix.lower() in suffixes]
-    if not wanted:
-        raise PhotelmError(f"{folder} holds no files ending in {', '.join(suffixes)}.")
-    return wanted, unread_notes(wanted, len(found))
+    return SampleFile(path, sum(1 for _ in _decoded(path)), read)  # the count in the header can be wrong
 
 
-def unread_notes(read: Sequence[Path], total: int) -> list[str]:
-    """A note that counts the files that were left out. It names none, since notes are saved with a result.
-
-    Args:
-        read: The files that are read.
-        total: How many there are in all.
-    """
-    endings = listed(sorted({path.suffix.lower() for path in read}))
-    count = total - len(read)
-    return [f"Not read, being of another kind than {endings}: {count:,} of the {total:,} files."] if count else []
+def _decoded(path: Path) -> Iterator[Any]:
+    try:
+        import av
+    except ImportError:
+        raise missing_extra(f"reading {path.name}", "video") from None
+    # Given a file and not a name, FFmpeg follows no list of other files or addresses.
+    with readable(path), path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as video:
+        yield from video.decode(video=0)
 
 
-def all_files(folder: Path) -> list[Path]:
-    """The files under a folder in natural order, without hidden ones and the operating system's own.
-
-    Args:
-        folder: The folder to search, with its subfolders.
-    """
-    return [
-        path
-        for path in _walk(folder, frozenset())
-        if not any(part.startswith(".") or part.lower() in _CLUTTER for part in path.relative_to(folder).parts)
-    ]
-
-
-def _walk(folder: Path, above: frozenset[Path]) -> list[Path]:
-    """Follows links to folders, which `rglob` would skip without a word."""
-    inside = above | {folder.resolve()}
-    entries = natsorted(folder.iterdir(), key=lambda path: path.name)
-    folders = [path for path in entries if path.is_dir() and path.resolve() not in inside]
-    return [path for path in entries if not path.is_dir()] + [file for path in folders for file in _walk(path, inside)]
-
-
-def folder_labels(
-    folder: Path, paths: Sequence[Path], group: str | None, task: Task | None = None
-) -> tuple[Array, Array | None, Array | None]:
-    """Labels, test flags and groups for a layout of [train|test/]CLASS/[GROUP/]FILE.
-
-    Args:
-        folder: The top of the layout.
-        paths: The file of each sample.
-        group: Any name, if the subfolders of the classes are groups.
-        task: For a regression, the names of the folders are read as numbers.
-    """
-    parts = [path.relative_to(folder).parts[:-1] for path in paths]
-    is_test = None
-    if {part[0].lower() if part else "" for part in parts} == {"train", "test"}:
-        is_test, parts = np.array([part[0].lower() == "test" for part in parts]), [part[1:] for part in parts]
-    elif {"train", "test"} < {part[0].lower() for part in parts if part}:
-        raise PhotelmError(f"{folder} holds more than train and test. Give its train folder, and the other as --test.")
-    for path, part in zip(paths, parts, strict=True):
-        if len(part) < 1 + bool(group):
-            raise PhotelmError(
-                f"{path} lies in no subfolder for its {'group, as in CLASS/GROUP/FILE' if part else 'class'}. "
-                "Sort the files into subfolders, or give a table of file names and targets."
-            )
-    labels = np.array([part[0] for part in parts])
-    if task == "regression":
-        try:
-            labels = labels.astype(float)
-        except ValueError:
-            names = listed(np.unique(labels))
-            raise PhotelmError(f"a regression needs numbers, and the folders are {names}.") from None
-    return labels, is_test, np.array([part[1] for part in parts]) if group else None
-
-
-def read_folder_dataset(folder: Path, reading: Reading) -> Dataset:
-    """The images or sounds in a folder with a subfolder for each class.
-
-    Args:
-        folder: The top of the layout that `folder_labels` describes.
-        reading: The task, and whether there are groups.
-    """
-    paths, notes = files_in(folder)
-    labels, is_test, groups = folder_labels(folder, paths, reading.group, reading.task)
-    task = reading.task or "classification"
-    return Dataset(folder.resolve().name, as_files(paths), labels, task, is_test, groups, notes=tuple(notes))
+def _counts(frame: Any) -> Array:
+    """(rows, columns) the stored counts of a gray frame, or (rows, columns, 3) for color."""
+    if frame.format.name.startswith("gray"):
+        return np.asarray(frame.to_ndarray())
+    colors: Array = frame.to_ndarray(format="rgb48le" if frame.format.components[0].bits > 8 else "rgb24")
+    return colors

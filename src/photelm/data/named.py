@@ -9,9 +9,9 @@ import numpy as np
 
 from photelm.common.folds import N_FOLDS, stratified_folds
 from photelm.common.types import Array
+from photelm.data.containers.files import as_files
 from photelm.data.dataset import Dataset
 from photelm.data.downloads import fetch, fetch_folder
-from photelm.data.media import as_files
 
 _IDX_FILES = tuple(f"{part}-{kind}-ubyte.gz" for kind in ("images-idx3", "labels-idx1") for part in ("train", "t10k"))
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"

@@ -226,7 +226,7 @@ class Recording:
         advice = f"Train on them with: photelm fit {self.path}"
         if "targets" not in self:
             advice = f"Next: photelm predict {self._model_name} {self.path} --out predictions.csv"
-        return "\n".join([*notes, f"Recorded {self.done:,} samples. {advice}"])
+        return "\n".join([*self.facts.get("understood", ()), *notes, f"Recorded {self.done:,} samples. {advice}"])
 
     def __getitem__(self, name: str) -> _StoredArray:
         return self._arrays[name]

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from photelm.common.errors import PhotelmError
 from photelm.common.files import checksum
+from photelm.data.containers.files import all_files
 from photelm.data.loading import locate
 from photelm.data.named import NAMED
 
@@ -82,8 +83,6 @@ class Source:
 
 
 def _checksum_of(paths: dict[str, str]) -> str:
-    from photelm.data.media import all_files
-
     digest = hashlib.sha256()
     for _, given in sorted(paths.items()):
         if given not in NAMED:

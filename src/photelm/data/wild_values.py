@@ -41,24 +41,27 @@ class Tamed:
 
 
 def tamed(values: Array, columns: Sequence[str], places: tuple[str, Array], outliers: Outliers | None) -> Tamed:
-    """Interpolate over missing-value codes. Other wild values may be real, so the user must say what they are.
+    """Interpolate over gaps and missing-value codes. Other wild values may be real, so the user must say what they are.
 
     Args:
         values: (steps, columns) in time order.
         columns: Their names.
         places: What a row is called, such as "line", and (steps,) each step's number there.
-        outliers: "fill" interpolates over wild values too, and "keep" changes nothing, not even codes.
+        outliers: "fill" interpolates over wild values too, and "keep" fills only the gaps.
     """
     if outliers not in (None, *get_args(Outliers)):
         raise PhotelmError(f"outliers can be 'fill' or 'keep', not {outliers!r}.")
     values, notes = values.copy(), []
-    is_odd = np.zeros(len(values), bool)
+    is_filled, is_kept = np.zeros((2, len(values)), bool)
 
     def where(chosen: Array) -> str:
         return f"{places[0]} {listed(np.sort(places[1][chosen]), 5)}"
 
     for name, column in zip(columns, values.T, strict=True):
-        is_code, is_wild = find_wild(column)
+        is_empty, is_code, is_wild = ~np.isfinite(column), np.zeros(len(column), bool), np.zeros(len(column), bool)
+        is_code[~is_empty], is_wild[~is_empty] = find_wild(column[~is_empty])
+        if is_empty.any():
+            notes.append(f"{name!r} is empty in {where(is_empty)}. Such steps are interpolated, and not scored.")
         if is_wild.any() and outliers is None:
             raise PhotelmError(
                 f"{name!r} has values far from all others: {_shown(column[is_wild])} in {where(is_wild)}. Give "
@@ -70,11 +73,11 @@ def tamed(values: Array, columns: Sequence[str], places: tuple[str, Array], outl
             notes.append(f"{name!r} has the missing-value code {codes} in {where(is_code)}. Such steps are {fate}.")
         if is_wild.any():
             notes.append(f"{name!r} has a wild value in {where(is_wild)}. Such steps are {fate}.")
-        if outliers != "keep":
-            column[:] = _interpolated(column, is_code | is_wild)
-        is_odd |= is_code | is_wild
-    steps = np.flatnonzero(is_odd).tolist()
-    return Tamed(values, [], steps, notes) if outliers == "keep" else Tamed(values, steps, [], notes)
+        is_missing = is_empty if outliers == "keep" else is_empty | is_code | is_wild
+        column[:] = _interpolated(column, is_missing)
+        is_filled |= is_missing
+        is_kept |= (is_code | is_wild) & ~is_missing
+    return Tamed(values, np.flatnonzero(is_filled).tolist(), np.flatnonzero(is_kept).tolist(), notes)
 
 
 def find_wild(column: Array) -> tuple[Array, Array]:
@@ -102,6 +105,7 @@ def wild_targets(column: Array) -> Array:
         column: (samples,) one target of a regression.
     """
     is_total = np.isclose(column, column.sum() - column, rtol=1e-3, atol=0)
+    is_total[:-1] = False  # a total stands in the last row
     is_wild = _far_outside(column, _like_codes(column) | is_total, 3)
     if len(np.unique(column)) > _FEW_LEVELS:
         is_wild |= _beyond_a_leap(column) | _beyond_a_leap(-column)

@@ -61,6 +61,8 @@ class Inputs:
         encoding.check(take(samples, test[spread_rows(len(test), 100)]))
         if not is_listed(samples):
             return cls(encoding, samples, train, device)
+        if problem.encoded and repr(problem.encoded[0]) == repr(encoding):
+            return cls(encoding, Encoded(problem.encoded[1]), train, device)
         require_memory(4 * len(samples) * encoding.n_values, "holding the encoded samples", "Use fewer cells.")
         values = np.empty((len(samples), encoding.n_values), np.float32)
         for start in range(0, len(samples), _FILES_AT_ONCE):

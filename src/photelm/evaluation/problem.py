@@ -10,18 +10,22 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.image_scale import ImageScale
 from photelm.common.names import listed
-from photelm.common.samples import spread_rows
+from photelm.common.samples import Sound, is_table, spread_rows, take
 from photelm.common.types import Array
 from photelm.data import Dataset
+from photelm.data.dataset import understood
 from photelm.data.wild_values import wild_targets
-from photelm.evaluation import seen
-from photelm.evaluation.copies import kept_in_memory
-from photelm.evaluation.identifiers import without_identifiers
+from photelm.encoding import Encoding
+from photelm.encoding.outliers import usual_limits
 from photelm.evaluation.image_metrics import score_images
+from photelm.evaluation.leaks import check_for_leaks
 from photelm.evaluation.metrics import Score, score_labels, score_values
+from photelm.evaluation.seen import notes_on_unknown, seen_by
 from photelm.evaluation.splits import Split, split_dataset
 from photelm.readout.class_weights import are_uneven
 from photelm.rig import Rig
+
+_MOST_FOLDS = 1000
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class DataFacts:
         duplicates: How many samples repeat an earlier one.
         test_samples_in_training: How many of a given test set were left out for that reason.
         image_shape: In a reconstruction, that of a target image.
+        understood: Two lines on what was read, and what was set aside.
     """
 
     name: str
@@ -47,6 +52,7 @@ class DataFacts:
     duplicates: int = 0
     test_samples_in_training: int = 0
     image_shape: tuple[int, ...] = ()
+    understood: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +63,13 @@ class Problem:
         dataset: The samples and their targets.
         split: Which rows are for training, and which for testing.
         class_weights: Whether classes of uneven size get weights.
+        encoded: An encoding with the (samples, values) that it gave the leak check, if those are costly.
     """
 
     dataset: Dataset
     split: Split
     class_weights: bool = True
+    encoded: tuple[Encoding, Array] | None = None
 
     @cached_property
     def are_labels(self) -> bool:
@@ -79,10 +87,21 @@ class Problem:
         if not self.dataset.image_shape:
             return None
         targets = self.dataset.targets[self.split.train]
-        low, high = float(targets.min()), float(targets.max())
+        some = targets[spread_rows(len(targets), 300)].reshape(
+            -1, *self.dataset.image_shape[:2], 1 + 2 * (len(self.dataset.image_shape) > 2)
+        )
+        low, high, floor, ceiling = usual_limits(some)
+        # One hot pixel must not set the scale. The images that were not looked at may widen it a little.
+        low = float(targets[targets >= floor].min()) if low == some.min() else low
+        high = float(targets[targets <= ceiling].max()) if high == some.max() else high
         if low == high:
             raise PhotelmError(f"every pixel of the training images is {low:g}. Check the target images.")
         return ImageScale(self.dataset.image_shape, low, high, targets.dtype.name)
+
+    def targets_of(self, rows: Array) -> Array:
+        """The targets of some rows. Those that are images have their wild pixels clipped."""
+        targets, scale = self.dataset.targets[rows], self.images
+        return targets if scale is None else targets.clip(*np.array([scale.low, scale.high]).astype(targets.dtype))
 
     @property
     def rows(self) -> Array:
@@ -103,8 +122,14 @@ class Problem:
             uneven = are_uneven(np.unique(targets, return_counts=True)[1])
             return score_labels(targets[rows], predicted, ties, uneven)
         if self.images is not None:
-            return score_images(targets[rows], predicted, self.images, ties)
-        return score_values(targets[rows], predicted, np.ptp(targets.astype(float), axis=0), ties)
+            return score_images(self.targets_of(rows), predicted, self.images, ties)
+        return score_values(targets[rows], predicted, self._span, ties)
+
+    @cached_property
+    def _span(self) -> Array:
+        """(targets,) their range, less any wild value that the user chose to keep."""
+        columns = self.dataset.targets.reshape(len(self.dataset.targets), -1).T.astype(float)
+        return np.array([np.ptp(column[~wild_targets(column)]) for column in columns])
 
     def on_rows(self, train: Array, test: Array | None = None) -> Self:
         """The same problem on other rows.
@@ -148,6 +173,7 @@ class Problem:
             split.n_copies,
             split.n_overlap,
             dataset.image_shape,
+            _understood(dataset),
         )
 
 
@@ -156,11 +182,8 @@ def pose_problems(
     seed: int = 0,
     folds: int | None = None,
     *,
-    use: Sequence[str] = (),
     class_weights: bool = True,
-    checksums: Array | None = None,
-    blocks: Array | None = None,
-    read: Callable[[Array], Array] | None = None,
+    features: Callable[[Array], Array] | None = None,
     rigs: Sequence[Rig] = (),
 ) -> list[Problem]:
     """Check a data set for leaks and divide it: into one problem, or into one for each fold.
@@ -169,32 +192,35 @@ def pose_problems(
         dataset: The samples and their targets.
         seed: Fixes the split.
         folds: The number of folds, for cross-validation.
-        use: Columns that are real inputs, although they look like identifiers.
         class_weights: Whether classes of uneven size get weights.
-        checksums: (samples,) equal for equal samples, where `dataset` does not hold the samples themselves.
-        blocks: (samples,) numbers of stretches in time that must stay whole.
-        read: Gives the values of some rows, where `dataset` does not hold the samples themselves.
+        features: For measured frames, gives (rows, features) for row numbers.
         rigs: Those that will be scored. Samples that their optics was trained on are never tested.
     """
+    count, (task, reason) = len(dataset.targets), dataset.resolve_task()
     if not 0 <= seed < 2**63:
         raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
-    dataset = without_identifiers(replace(dataset, samples=kept_in_memory(dataset.samples)), use)
-    given, dataset = dataset, seen.tested_on_unseen(dataset, rigs, folds)
-    splits = split_dataset(dataset, seed, folds, checksums, blocks, read)
-    if dataset is not given:
-        if not dataset.is_test[splits[0].test].all():  # type: ignore[index]
-            raise PhotelmError("the rig's optics was trained on samples of every group. Train it with this --group.")
-        splits = [replace(splits[0], description=seen.DESCRIPTION)]
-    task, reason = dataset.resolve_task()
-    notes = [*dataset.notes, *seen.notes_on_unknown(given, rigs)]
-    if dataset.task is None:
-        notes.append(f"Taken as a {task}, since {reason}; --task overrides that.")
+    if folds is not None and not 2 <= folds <= min(count, _MOST_FOLDS):
+        raise PhotelmError(f"{count:,} samples take from 2 to {min(count, _MOST_FOLDS):,} folds, not {folds:,}.")
+    notes = [] if dataset.task else [f"Taken as a {task}, since {reason}; --task overrides that."]
+    if task != "classification" and dataset.task is None:
+        _refuse_wild(dataset.targets)
+    checked = check_for_leaks(replace(dataset, task=task), folds, features)
+    dataset = checked.dataset
+    splits = split_dataset(checked, seed, folds, seen_by(rigs, dataset))
+    notes += notes_on_unknown(rigs, dataset)
     if task == "classification":
         notes += _check_labels(dataset.targets, splits)
-    elif dataset.task is None:
-        _refuse_wild(dataset.targets)
-    dataset = replace(dataset, task=task, notes=tuple(notes))
-    return [Problem(dataset, split, class_weights) for split in splits]
+    dataset = replace(dataset, notes=(*dataset.notes, *notes))
+    return [Problem(dataset, split, class_weights, checked.points.encoded) for split in splits]
+
+
+def _understood(dataset: Dataset) -> tuple[str, str]:
+    samples, count = dataset.samples, len(dataset.targets)
+    if is_table(samples):
+        return understood(f"{count:,} rows", dataset.name, list(samples.columns), dataset.roles, dataset.set_aside)
+    first = next(iter(take(samples, slice(1))))
+    size = "a sound" if isinstance(first, Sound) else f"{' by '.join(map(str, np.shape(first) or (1,)))} values"
+    return understood(f"{count:,} samples", dataset.name, f"{size} in the first", dataset.roles, dataset.set_aside)
 
 
 def _check_labels(targets: Array, splits: list[Split]) -> list[str]:

@@ -135,7 +135,7 @@ def _sketched(problem: Problem, source: FeatureSource) -> Problem:
     rows = train[spread_rows(len(train), max(_SKETCH_ROWS, 3 * source.n_features))]
     mixing = np.random.default_rng(0).standard_normal((dataset.targets.shape[1], _SKETCH_WIDTH))
     targets = np.zeros((len(dataset.targets), _SKETCH_WIDTH))
-    targets[rows] = dataset.targets[rows] @ mixing
+    targets[rows] = problem.targets_of(rows) @ mixing
     sketch = replace(dataset, targets=targets, task="regression", image_shape=())
     return replace(problem, dataset=sketch).on_rows(rows)
 
@@ -157,6 +157,6 @@ def _fed_trainer(problem: Problem, source: FeatureSource, progress: Progress, st
     progress(stage, 0, total)
     for features in source.stream(rows):
         block = slice(trainer.count, trainer.count + len(features))
-        trainer.add(features, problem.dataset.targets[rows[block]], folds[block])
+        trainer.add(features, problem.targets_of(rows[block]), folds[block])
         progress(stage, trainer.count, total)
     return trainer

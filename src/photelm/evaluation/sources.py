@@ -21,6 +21,7 @@ BASELINE_TITLES = {
     "linear": "Linear baseline",
     "cos_sin": "Ridge on cos and sin",
     "random_features": "Digital random features",
+    "order": "The row's place alone",
     "untrained": "The optics before training",
     "digital_network": "Digital network, as wide",
 }
@@ -103,6 +104,12 @@ def constant() -> FeatureSource:
     return FeatureSource.reading(lambda rows: np.zeros((len(rows), 1)), 0, penalty=1.0)
 
 
+def place_in_time(places: Array) -> FeatureSource:
+    """Smooth curves through `places` (samples,), from 0 to 1. They know when a sample was taken, and nothing else."""
+    waves = np.arange(1, 61)
+    return FeatureSource.reading(lambda rows: np.cos(np.pi * places[rows, None] * waves) / waves, len(waves))
+
+
 def linear(inputs: Inputs) -> FeatureSource:
     """The encoded samples themselves.
 
@@ -135,7 +142,7 @@ def cos_sin(inputs: Inputs, depth: float = np.pi) -> FeatureSource:
 
 
 def _is_worth_bytes(inputs: Inputs) -> bool:
-    """Whether the samples are many 8-bit images. Those lose nothing in bytes, whose sums are three times quicker."""
+    """Whether the samples are many 8-bit images. Those lose nothing in bytes, whose sums are quicker."""
     has_eight_bits = isinstance(inputs.encoding, ImageEncoding) and inputs.encoding.bits == 8
     return has_eight_bits and inputs.device.is_numpy and len(inputs.train) > KEPT_ROWS
 

@@ -1,8 +1,6 @@
 """Dividing samples into training, validation and test sets, so that none leaks into another."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
@@ -10,11 +8,10 @@ from photelm.common.errors import PhotelmError
 from photelm.common.folds import N_FOLDS, group_folds, stratified_folds
 from photelm.common.types import Array
 from photelm.data import Dataset
-from photelm.evaluation.copies import partial_copies, repeats_by_chance, sample_digests
-from photelm.evaluation.near_copies import MOST_SAMPLES, connected, near_copies, points_of, points_of_frames
+from photelm.evaluation.leaks import Checked
 from photelm.readout import default_folds
 
-_MOST_FOLDS = 1000
+_UNSEEN = "the samples that the optics was not trained on"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +28,7 @@ class Split:
         n_overlap: How many samples of a given test set are in training too, and so are not scored.
         notes: What the user should know about this.
         folds: (samples,) validation folds that are given, and not drawn. Rows with -1 are never held out.
+        places: (samples,) from 0 to 1 in time, if that alone may tell the target.
     """
 
     train: Array
@@ -41,6 +39,7 @@ class Split:
     n_overlap: int = 0
     notes: tuple[str, ...] = ()
     folds: Array | None = None
+    places: Array | None = None
 
     def validation_folds(self) -> Array:
         """(training samples,) the fold in which each is held out, to choose the penalty."""
@@ -56,92 +55,48 @@ class Split:
         return group_folds(codes, min(N_FOLDS, len(sizes)), seed=0)
 
 
-def split_dataset(
-    dataset: Dataset,
-    seed: int,
-    folds: int | None = None,
-    checksums: Array | None = None,
-    blocks: Array | None = None,
-    read: Callable[[Array], Array] | None = None,
-) -> list[Split]:
+def split_dataset(checked: Checked, seed: int, folds: int | None = None, seen: Array | None = None) -> list[Split]:
     """One split or, given `folds`, that many whose test sets cover the data.
 
     A split is the data's own, or holds out whole groups, or is stratified by class or target size.
 
     Args:
-        dataset: The samples and their targets.
+        checked: The data, with what must stay together.
         seed: Fixes the draw.
         folds: The number of folds, for cross-validation.
-        checksums: (samples,) equal for equal samples. By default, they are taken from the samples.
-        blocks: (samples,) numbers of stretches in time that must stay whole.
-        read: Gives the values of some rows, where `dataset` does not hold the samples themselves.
+        seen: (samples,) those that trained optics has seen. They are never tested.
     """
-    count = len(dataset.targets)
-    if folds is not None and not 2 <= folds <= min(count, _MOST_FOLDS):
-        raise PhotelmError(f"{count:,} samples take from 2 to {min(count, _MOST_FOLDS):,} folds, not {folds:,}.")
-    copies, n_copies, notes = _copies(dataset, checksums)
-    for difference, near in _near_copies(dataset, read, checksums is None).items():
-        joined = _joined([near] if copies is None else [near, copies])
-        assert joined is not None
-        if found := (count if copies is None else len(np.unique(copies))) - len(np.unique(joined)):
-            copies = joined
-            fate = "They stay on one side of every split."
-            notes.append(f"{found:,} samples are duplicates of another but for {difference}. {fate}")
-    ties = _joined([own for own in (dataset.groups, copies, blocks) if own is not None])
-    groups, given = dataset.groups, dataset.is_test
+    dataset, ties, copies, notes = checked.dataset, checked.ties, checked.copies, []
+    count, groups, given, n_overlap = len(dataset.targets), dataset.groups, dataset.is_test, 0
+    is_scored = np.ones(count, bool)
     if folds is None and given is not None and (groups is None or not np.isin(groups[given], groups[~given]).any()):
-        seen = np.zeros(count, bool) if copies is None else given & np.isin(copies, copies[~given])
-        if seen.any():
-            notes.append(_overlap_note(dataset.name, int(seen.sum()), int(given.sum())))
-        parts, description, n_overlap = [(~given, given & ~seen)], "the data's own test set", int(seen.sum())
+        tests, description = [given], "the data's own test set"
+        if copies is not None:
+            is_scored = ~np.isin(copies, copies[~given])
+            n_overlap = int(np.sum(given & ~is_scored))
+            notes += [_overlap_note(dataset.name, n_overlap, int(given.sum()))] if n_overlap else []
+    elif checked.stretches and checked.stretches.is_last is not None and ties is not None:
+        tests, description = [~np.isin(ties, ties[~checked.stretches.is_last])], "the last fifth"
     else:
         tests, description = _drawn_tests(dataset, np.arange(count) if ties is None else ties, folds, seed)
-        parts, n_overlap = [(~is_test, is_test) for is_test in tests], 0
-    if blocks is not None:
-        doubt = "Drift that does not show within one target would still pass for signal; a mixed order rules that out."
-        if dataset.resolve_task()[0] != "classification":
-            doubt = "In a sweep, drift alone can still give a good score. Confirm it with a second sweep as --test."
-        notes.append(f"The frames come in the order of their targets, so whole stretches of time are held out. {doubt}")
-    if any(is_test.sum() < 1 or is_train.sum() < 2 for is_train, is_test in parts):
+    if seen is not None and any((seen & is_test).any() for is_test in tests):
+        n_seen, seen = seen.sum(), seen if ties is None else np.isin(ties, ties[seen])
+        if seen.all() or (folds and n_seen > count / 2):
+            raise PhotelmError(
+                f"the rig's optics was trained on {n_seen:,} of the {count:,} samples of {dataset.name}, and a score "
+                "on those, or on their groups, would be too high. Give new samples as --test, without --folds; or "
+                "start from the untrained rig with --train-optics."
+            )
+        tests = [~seen] if n_seen > count / 2 else [is_test & ~seen for is_test in tests]
+        description = _UNSEEN if n_seen > count / 2 else f"{description}, of {_UNSEEN}"
+    if any(np.sum(is_test & is_scored) < 1 or np.sum(~is_test) < 2 for is_test in tests):
+        different = count if ties is None else ties.max() + 1
         raise PhotelmError(
-            f"{dataset.name} has too few different samples ({count - n_copies}) to train and test on. Add more."
+            f"{dataset.name} has too few different samples ({different}) to train and test on. Add more."
         )
-    return [
-        Split(np.flatnonzero(is_train), np.flatnonzero(is_test), description, ties, n_copies, n_overlap, tuple(notes))
-        for is_train, is_test in parts
-    ]
-
-
-def _copies(dataset: Dataset, checksums: Array | None) -> tuple[Array | None, int, list[str]]:
-    """Numbers that tie copies together, if there are any; how many samples repeat; and a note."""
-    own = sample_digests(dataset.samples) if checksums is None else checksums
-    n_copies = len(own) - len(np.unique(own))
-    if not n_copies:
-        return None, 0, []
-    found = f"{n_copies:,} of the {len(own):,} samples are duplicates of an earlier one"
-    if checksums is None and repeats_by_chance(dataset.samples, own):
-        return None, n_copies, [f"{found}, as chance has it with so few possible values. They count as independent."]
-    return own, n_copies, [f"{found}. Equal samples stay on one side of every split."]
-
-
-def _near_copies(dataset: Dataset, read: Callable[[Array], Array] | None, has_samples: bool) -> dict[str, Array]:
-    """Numbers (samples,) that tie near copies together, by the way in which those differ."""
-    count = len(dataset.targets)
-    if dataset.public or count > MOST_SAMPLES or not (read or has_samples):
-        return {}
-    points = points_of_frames(read, count) if read else points_of(dataset.samples)
-    searches = {
-        "a few columns": None if read else partial_copies(dataset.samples, dataset.targets),
-        "noise, rounding or brightness": None if points is None else near_copies(points),
-    }
-    found = {difference: ties for difference, ties in searches.items() if ties is not None}
-    if dataset.resolve_task()[0] == "classification":
-        # A small class may be one tight cluster. That is what is to be learned, so it is no copy.
-        for ties, label in product(found.values(), np.unique(dataset.targets)):
-            members = np.flatnonzero(dataset.targets == label)
-            if len(np.unique(ties[members])) < 3:
-                ties[members] = count + members
-    return found
+    rows = [(np.flatnonzero(~is_test), np.flatnonzero(is_test & is_scored)) for is_test in tests]
+    places = checked.stretches.places if checked.stretches else None
+    return [Split(*own, description, ties, checked.n_copies, n_overlap, tuple(notes), places=places) for own in rows]
 
 
 def _overlap_note(name: str, n_overlap: int, n_test: int) -> str:
@@ -154,17 +109,6 @@ def _overlap_note(name: str, n_overlap: int, n_test: int) -> str:
         f"The test set overlaps the training set: {n_overlap:,} of its {n_test:,} samples are also in training, "
         "and are left out of the score."
     )
-
-
-def _joined(labelings: list[Array]) -> Array | None:
-    """(samples,) numbers that are equal for rows which any of the `labelings` connects."""
-    codes = [np.unique(labels, return_inverse=True)[1] for labels in labelings]
-    if len(codes) < 2:
-        return codes[0] if codes else None
-    count = len(codes[0])
-    rows = np.tile(np.arange(count), len(codes))
-    firsts = np.concatenate([np.unique(own, return_index=True)[1][own] for own in codes])
-    return connected(rows, firsts, count)
 
 
 def _drawn_tests(dataset: Dataset, ties: Array, folds: int | None, seed: int) -> tuple[list[Array], str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Shape
-from photelm.data.media import read_image
+from photelm.data.image_files import read_image
 from photelm.lab.bench_file import BenchFile
 from photelm.lab.devices import Display
 from photelm.optics.parts.slm import exposures
@@ -132,7 +132,7 @@ def read_number_table(path: Path) -> Array:
     Args:
         path: A file with one column, or whose first column counts the rows from 0.
     """
-    from photelm.data.tables.table import read_table
+    from photelm.data.tables.reading import read_table
 
     table = read_table(path)
     columns = [table.typed(name) for name in table.names]

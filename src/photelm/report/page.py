@@ -89,6 +89,7 @@ class Page:
         lead: Further paragraphs, such as what was assumed.
         appendix: Tables that stand below the figures.
         listing: The rig as TOML.
+        understood: What was read, and what was set aside. These lines come first.
         mark: It is printed on every figure: "Simulated" or "Measured".
     """
 
@@ -101,9 +102,10 @@ class Page:
     appendix: Sequence[Table] = ()
     listing: str = ""
     mark: str = "Simulated"
+    understood: Sequence[str] = ()
 
     def __str__(self) -> str:
-        lines = [*(f"Note: {note}" for note in self.notes), self.headline]
+        lines = [*self.understood, *(f"Note: {note}" for note in self.notes), self.headline]
         for table in self.tables:
             lines += [f"{table.title}:", str(table)] if len(self.tables) > 1 else [str(table)]
         return "\n".join(filter(None, lines))

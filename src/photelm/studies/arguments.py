@@ -1,62 +1,30 @@
 """What the studies take, whether it comes from Python or from the command line."""
 
+import inspect
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeAlias, get_args
+from typing import Any, TypeAlias, TypeVar
 
 from photelm.common.errors import PhotelmError
-from photelm.data import Dataset, load_dataset
-from photelm.data.dataset import Task
-from photelm.data.in_memory import dataset_in_memory
+from photelm.data import Dataset
+from photelm.data.loading import reading_of
+from photelm.data.roles import Roles, is_path, names_of
 from photelm.data.source import Source
 from photelm.rig import Rig
 from photelm.rig.rig_file import parse_setting
 
+Study = TypeVar("Study", bound=Callable[..., Any])
 Data: TypeAlias = str | Path | Dataset | Any
 """A named set, a path, a `Dataset`, a data frame, an array or a list of samples, or a pair (samples, targets)."""
-Names: TypeAlias = str | Sequence[str]
-"""One column or several. On the command line, the option is repeated."""
-Targets: TypeAlias = str | Sequence[str] | Any
-"""The names of the target columns or, for samples in an array, the targets themselves."""
 RigSource: TypeAlias = str | Path | Rig
 """A preset's name, a TOML file or a `Rig`."""
 Settings: TypeAlias = Mapping[str, Any] | Sequence[str]
 """Rig fields with values, such as {"camera.bit_depth": 12} or ["camera.bit_depth=12"]."""
 Grid: TypeAlias = Mapping[str, Sequence[Any]] | Sequence[str]
 """Rig fields with several values each, such as {"fiber.mixing": [0, 1]} or ["fiber.mixing=0,1"]."""
-
-
-def names_of(given: Names | None) -> tuple[str, ...]:
-    """One name or several, as a tuple.
-
-    Args:
-        given: A name, several, or None.
-    """
-    return (str(given),) if isinstance(given, str | int) else tuple(map(str, () if given is None else given))
-
-
-def is_path(given: object) -> bool:
-    """Whether something is a path or a name, and not the data itself.
-
-    Args:
-        given: What the user gave.
-    """
-    return isinstance(given, str | os.PathLike)
-
-
-def images_of(target: Targets | None) -> Any:
-    """The one name or path, or the images, that the user gave as a reconstruction's target; None without any.
-
-    Args:
-        target: As a study takes it. The command line gives a list of names.
-    """
-    if not isinstance(target, list | tuple) or not all(map(is_path, target)):
-        return target
-    if len(target) > 1:
-        raise PhotelmError("a reconstruction has one set of target images. Give --target once.")
-    return target[0] if target else None
 
 
 def settings_of(given: Settings | None) -> dict[str, Any]:
@@ -101,34 +69,41 @@ def rig_of(source: RigSource, n_features: int | None = None, settings: Settings 
     return Rig.load(source).with_settings(settings_of(settings)).with_features(n_features)
 
 
-def dataset_of(
-    data: Data,
-    target: Targets | None = None,
-    test: Data | None = None,
-    task: Task | None = None,
-    group: str | Any | None = None,
-    ignore: Names = (),
-) -> tuple[Dataset, Source | None]:
-    """The data set that the user means and, if it came from files, where to read it again.
+def takes_roles(*only: str) -> Callable[[Study], Study]:
+    """Show the options of `Roles`, or only some, in place of a study's `**roles`: in its signature and its help."""
+    fields = inspect.signature(Roles).parameters
+    texts = dict(re.findall(r"^ {8}(\w+): (.*(?:\n {12}.*)*)", Roles.__doc__ or "", re.MULTILINE))
+    names = only or tuple(fields)
 
-    Args:
-        data: The samples.
-        target: What to predict.
-        test: Separate test data, in the same form.
-        task: Inferred from the targets if it is not given.
-        group: The column or array whose groups stay whole in a split, or the groups themselves.
-        ignore: Columns to leave out.
-    """
-    if task not in (None, *get_args(Task)):
-        raise PhotelmError(f"there is no task {task!r}. Choose from: {', '.join(get_args(Task))}.")
-    if task == "reconstruction":
-        from photelm.data.image_pairs import reconstruction_dataset
+    def with_roles(study: Any) -> Any:
+        @wraps(study)
+        def checked(*arguments: Any, **options: Any) -> Any:
+            signature.bind(*arguments, **options)  # or a slip in an option's name would pass for a role
+            return study(*arguments, **options)
 
-        if names_of(ignore):
-            raise PhotelmError("a reconstruction reads no columns by name. Leave --ignore out.")
-        return reconstruction_dataset(data, images_of(target), test, group), None
-    if not is_path(data) or not (test is None or is_path(test)):
-        return dataset_in_memory(data, target, test, task, group, names_of(ignore)), None
-    reading: dict[str, Any] = {"target": names_of(target), "task": task, "group": group, "ignore": names_of(ignore)}
-    paths = {"data": str(data), "test": None if test is None else str(test)}
-    return load_dataset(str(data), test=paths["test"], **reading), Source.of(paths, reading)
+        *own, _ = inspect.signature(study).parameters.values()
+        added = [fields[name].replace(kind=inspect.Parameter.KEYWORD_ONLY) for name in names]
+        first = sum(
+            parameter.kind != parameter.KEYWORD_ONLY or parameter.default is parameter.empty for parameter in own
+        )
+        signature = inspect.signature(study).replace(parameters=[*own[:first], *added, *own[first:]])
+        entries = "\n        ".join(f"{name}: {texts[name]}" for name in names)
+        checked.__doc__ = re.sub(r"\*\*roles: .*", lambda _: entries, study.__doc__)
+        vars(checked)["__signature__"] = signature
+        return checked
+
+    return with_roles
+
+
+def source_of(data: Data, roles: Roles) -> Source | None:
+    """Where to read the data again, if all of it came from files."""
+    options = roles.given()
+    paths: dict[str, Any] = {"data": data} | {
+        role: options.pop(role) for role in ("labels", "test", "test_labels") if role in options
+    }
+    reading = reading_of(data, roles)
+    if roles.labels is None and reading.labels is not None:
+        paths["labels"] = reading.labels
+    if not all(map(is_path, paths.values())) or not isinstance(roles.group, str | None):
+        return None
+    return Source.of({role: os.fspath(path) for role, path in paths.items()}, options | {"target": reading.target})

@@ -13,6 +13,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.table_schema import ColumnFormat
 from photelm.common.types import Array
+from photelm.data.tables.dates import date_readings
 
 _MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "?", "-", "--", "\u2013", "\u2014", ".")
 _MISSING_SPELLINGS = frozenset(
@@ -43,36 +44,21 @@ _MEASUREMENTS = (
 """What a measurement may be written with: its pattern, its name and the remedy."""
 # As in 1.903(5), 1.9x10^3, <0.5, [1.9, 2.1] or tensor(1.9).
 _WITH_TEXT = rf"([\w.]*[(\[]+ ?|[<>~≈≤≥] ?)?{_DECIMAL}([ ()\[\]*·\u00d7].*|x10.*|[^\W\d]+/.*)?"
-_ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
-_OTHER_DATE = r"(\d{1,4}[./-]\d{1,2}[./-]|\d\d?[ .-]+[A-Za-z]{3,9}[ .,-]+|[A-Za-z]{3,9} \d\d?,? )\d{2,4}( .*)?"
-_DATE_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y")
+_DATE = r"(\d{1,4}[./-]\d{1,2}[./-]|\d\d?[ .-]+[A-Za-z]{3,9}[ .,-]+|[A-Za-z]{3,9}[ -]\d\d?,?[ -])\d{2,4}([T ].*)?"
 _FEW_VALUES = 20
 
 
-def is_missing(cell: str) -> bool:
-    """Whether a cell is empty, or holds a word for "missing".
-
-    Args:
-        cell: Its stripped text.
-    """
-    return cell.lower() in _MISSING
-
-
-def is_date(cell: str) -> bool:
-    """Whether a cell looks like a date.
-
-    Args:
-        cell: Its stripped text.
-    """
-    return bool(re.fullmatch(_ISO_DATE, cell) or re.fullmatch(_OTHER_DATE, cell))
+def kind_of(cell: str) -> str:
+    """What a cell's stripped text looks like: "number", "date" (or time), "word", or "" if it is missing."""
+    if cell.lower() in _MISSING:
+        return ""
+    if not np.isnan(rough_number(cell)):
+        return "number"
+    return "date" if re.fullmatch(rf"{_DATE}|\d+:\d\d[\d:.,]*( ?[AP]M)?", cell) else "word"
 
 
 def rough_number(cell: str) -> float:
-    """A cell's value under the first decimal mark that fits, or NaN. It serves to compare rows only.
-
-    Args:
-        cell: Its stripped text.
-    """
+    """A cell's value under the first decimal mark that fits, or NaN. It serves to compare rows only."""
     bare = re.sub(_UNIT, "", cell)
     for mark, pattern in _PATTERNS.items():
         if re.fullmatch(pattern, bare):
@@ -141,11 +127,9 @@ class TextColumn:
         if not is_odd.any():
             comma, point = (self._first(self.filled & ~self.fits[mark]) for mark in ".,")
             raise PhotelmError(f"{self.where} mixes decimal commas ({comma}) and points ({point}). Keep to one.")
-        if not numeric.any() and (trained is None or trained.kind != "number"):
-            if self._matches(_ISO_DATE).sum() > is_odd.sum() / 2:
-                return self._iso_dates(), ColumnFormat("date")
-            if self._matches(_OTHER_DATE).sum() == is_odd.sum():
-                return self._dates(trained.date_order if trained else None)
+        may_be_dates = not numeric.any() and (trained is None or trained.kind != "number")
+        if may_be_dates and self._matches(_DATE).sum() > is_odd.sum() / 2 and (dates := self._dates(trained)):
+            return dates
         if trained is not None:
             held = "dates" if trained.kind == "date" else "numbers"
             raise PhotelmError(
@@ -221,30 +205,25 @@ class TextColumn:
         codes, distinct = pd.factorize(self._bare)
         return codes, distinct
 
-    def _iso_dates(self) -> Any:
-        dates = pd.to_datetime(self.cells.where(self.filled), format="ISO8601", errors="coerce", utc=True)
-        if (bad := dates.isna() & self.filled).any():
-            raise PhotelmError(f"{self.where}: {self._first(bad)} is not a date. Write it like 2024-01-31.")
-        return dates.dt.tz_localize(None)
-
-    def _dates(self, trained_order: str | None) -> tuple[Any, ColumnFormat]:
+    def _dates(self, trained: ColumnFormat | None) -> tuple[Any, ColumnFormat] | None:
         """Dates in the training file's order of day, month and year, or in the one that suits every cell."""
-        text = self.cells.where(self.filled).str.replace("[ ./,-]+", " ", regex=True)
-        readings = {}
-        for order in _DATE_ORDERS:
-            for time in ("", " %H:%M", " %H:%M:%S"):
-                dates = pd.to_datetime(text, format=order + time, errors="coerce")
-                if dates.count() == self.filled.sum():
-                    readings[order] = dates
-        if trained_order in readings:
-            readings = {trained_order: readings[trained_order]}
-        whole = list(readings.values())
-        if not whole or not all(dates.equals(whole[0]) for dates in whole):
+        readings = date_readings(self.cells[self.filled])
+        if not readings:
+            years = self._matches(r".*\d{4}.*")  # without one, 1.2.30 may as well be a version
+            if years.sum() <= self.filled.sum() / 2:
+                return None
+            odd = self.filled & ~self._matches(_DATE)
+            example = f", such as {self._first(odd)}" if odd.any() else ""
+            raise PhotelmError(f"{self.where} holds dates, and some are no dates{example}. Write them like 2024-01-31.")
+        if trained and trained.date_order in readings:
+            readings = {trained.date_order: readings[trained.date_order]}
+        (order, dates), *others = readings.items()
+        if not all(dates.equals(other) for _, other in others):
             raise PhotelmError(
                 f"{self.where} holds dates such as {self._first(self.filled)}, whose order of day and month is not "
                 "certain. Write them like 2024-01-31, or leave the column out with --ignore."
             )
-        return whole[0], ColumnFormat("date", date_order=next(iter(readings)) if len(readings) == 1 else None)
+        return dates.reindex(self.cells.index), ColumnFormat("date", date_order=None if others else order)
 
     def _mark(self, table_marks: set[str]) -> str:
         if not self.is_doubtful:

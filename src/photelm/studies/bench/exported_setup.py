@@ -9,11 +9,11 @@ import numpy as np
 from photelm.common.archive import load_archive, save_archive
 from photelm.common.stored_arrays import ARRAY_SUFFIXES, open_arrays
 from photelm.common.types import Array
-from photelm.data.export import is_export
+from photelm.data.containers.array_names import is_export
 from photelm.data.recording import FORMAT
+from photelm.data.roles import is_path
 from photelm.model.setup import Setup
 from photelm.rig import Rig
-from photelm.studies.arguments import is_path
 
 
 def packed(setup: Setup) -> Array:

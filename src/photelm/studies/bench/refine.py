@@ -11,14 +11,15 @@ from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Columns, Progress
-from photelm.data.dataset import Task
+from photelm.data.loading import load
+from photelm.data.roles import Roles
 from photelm.evaluation import Inputs, pose_problems
 from photelm.lab import BenchFile, BenchSource, Station, open_station
 from photelm.lab.darks import dark_frame
 from photelm.lab.timing import apply_settings, measure_timing
 from photelm.rig import Rig
 from photelm.simulation.panel import LitPixels
-from photelm.studies.arguments import Data, Names, RigSource, Targets, dataset_of, names_of, rig_of
+from photelm.studies.arguments import Data, RigSource, rig_of, takes_roles
 from photelm.studies.results import Result
 from photelm.training.curve import Check
 
@@ -80,21 +81,17 @@ class RefineResult(Result):
         self.rig.save(folder / "rig.toml")
 
 
+@takes_roles()
 def refine(
     data: Data,
     *,
     rig: RigSource,
     bench: BenchSource,
     seed: int = 0,
-    target: Targets | None = None,
-    task: Task | None = None,
-    ignore: Names = (),
-    use: Names = (),
-    test: Data | None = None,
-    group: str | Any | None = None,
     samples: int = 1000,
     epochs: int = 3,
     progress: Progress | None = None,
+    **roles: Any,
 ) -> RefineResult:
     """Go on training a mask with the bench in the loop: features are measured, and the twin gives their gradient.
 
@@ -103,15 +100,10 @@ def refine(
         rig: The twin, usually the rig.toml of `run --train-optics` on it. In Python also a `Rig`.
         bench: The file that names the devices, or virtual. In Python also a `BenchFile`.
         seed: Fixes the split and the batches. Give that of the run, so that its test samples stay unseen.
-        target: The column to predict; several for several numbers. In Python also the targets (samples,).
-        task: By default it is inferred from the targets.
-        ignore: Columns to leave out.
-        use: Columns to keep, although they look like identifiers.
-        test: Separate test data. By default, a fifth of the samples is held out. None of it is shown.
-        group: The column whose groups, such as speakers, stay whole in a split. In Python also (samples,).
         samples: The most training samples that are used. Each is shown about three times in an epoch.
         epochs: The passes over those samples.
         progress: Is told each stage and how far it is; by default a bar shows that.
+        **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:
         The rig with its new mask, and how the score on the bench went.
@@ -125,8 +117,8 @@ def refine(
         raise PhotelmError(f"give at least 1 epoch and 20 samples, not {epochs} and {samples}.")
     if not twin.laser.field_stop:
         raise PhotelmError("only the active area is rewritten on a bench, so the rig needs laser.field_stop=true.")
-    dataset = dataset_of(data, target, test, task, group, ignore)[0]
-    problem = pose_problems(dataset, seed, use=names_of(use), rigs=[twin])[0]
+    dataset = load(data, Roles(**roles))
+    problem = pose_problems(dataset, seed, rigs=[twin])[0]
     inputs = Inputs.fit(problem, seed, twin.slm.most_cells, Device(), progress, twin.slm.color)
     train, cells = problem.split.train, inputs.encoding.cells
     problem = problem.on_rows(train[spread_rows(len(train), samples)], problem.split.test)

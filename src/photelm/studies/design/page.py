@@ -38,6 +38,7 @@ def design_page(found: DesignResult) -> Page:
             "search": partial(_history, found),
             "fields": partial(_fields, found),
         },
+        understood=found.data.understood,
         notes=found.data.notes,
         lead=[
             "Every figure on this page is simulated. The search saw training samples alone, and the test set "

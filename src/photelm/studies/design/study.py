@@ -13,10 +13,11 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
 from photelm.common.types import Progress
-from photelm.data.dataset import Task
+from photelm.data.loading import load
+from photelm.data.roles import Roles
 from photelm.evaluation import Inputs, pose_problems
 from photelm.rig import catalog
-from photelm.studies.arguments import Data, Grid, Names, RigSource, Settings, Targets, dataset_of, names_of, settings_of
+from photelm.studies.arguments import Data, Grid, RigSource, Settings, settings_of, source_of, takes_roles
 from photelm.studies.design.journal import open_study
 from photelm.studies.design.result import DesignResult, reported_times
 from photelm.studies.design.schedule import Schedule
@@ -28,6 +29,7 @@ from photelm.studies.run.study import run
 FORMAT = 1
 
 
+@takes_roles()
 def design(
     data: Data,
     rig: RigSource | Sequence[str] | Sequence[RigSource] = (),
@@ -39,17 +41,12 @@ def design(
     photons: float | None = None,
     slm: str | Path | None = None,
     camera: str | Path | None = None,
-    target: Targets | None = None,
-    task: Task | None = None,
-    ignore: Names = (),
-    use: Names = (),
-    test: Data | None = None,
-    group: str | Any | None = None,
     keep_samples: bool = False,
     seed: int = 0,
     checkpoint: str | Path | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    **roles: Any,
 ) -> DesignResult:
     """Search for the rig that suits a data set. The same command resumes.
 
@@ -67,17 +64,12 @@ def design(
         photons: The most photons per frame, at the laser.
         slm: The SLM that you have: a name that `photelm rig` lists, or a TOML file of its fields.
         camera: Likewise the camera.
-        target: The column to predict; several for several numbers. In Python also the targets (samples,).
-        task: By default it is inferred from the targets.
-        ignore: Columns to leave out.
-        use: Columns to keep, although they look like identifiers.
-        test: Separate test data. By default, a fifth of the samples is held out.
-        group: The column whose groups, such as speakers, stay whole in a split. In Python also (samples,).
         keep_samples: Let the result hold and show some of your samples, and your groups' names.
         seed: Fixes the split, the rigs' random parts and the search.
         checkpoint: A folder that keeps the trials, so that the search can be resumed or made longer.
         overwrite: Replace another search or result in the folder.
         progress: Is told each stage and how far it is; by default a bar shows that.
+        **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:
         The winner, as `rig` and as a trained `model`, with its scores and all trials.
@@ -91,15 +83,26 @@ def design(
     has_mirrors = any(product.fields.get("encoding") == "mirrors" for product in products)
     given = given or (["dmd"] if has_mirrors else [])
     rigs = families(given or DEFAULT_FAMILIES, vary, settings_of(settings), n_features, products)
-    dataset, source = dataset_of(data, target, test, task, group, ignore)
+    told = Roles(**roles)
+    dataset, source = load(data, told), source_of(data, told)
     # The same command must find the same folder in every release, so this list stays as it is.
-    asked = [data, given or DEFAULT_FAMILIES, vary or None, settings or None, n_features, photons, target, task]
-    asked += [ignore or None, test, group, seed, *names_of(use), *products]
+    asked = [
+        data,
+        given or DEFAULT_FAMILIES,
+        vary or None,
+        settings or None,
+        n_features,
+        photons,
+        told.target,
+        told.task,
+    ]
+    asked += [roles.get("ignore") or None, told.test, told.group, seed, *told.use, *products]
+    asked += [own for own in told.given().items() if own[0] not in ("target", "task", "ignore", "test", "group", "use")]
     name = f"design-{Path(dataset.name).stem}-{hashlib.sha256(repr(asked).encode()).hexdigest()[:8]}"
     journal = None if checkpoint is None else _journal_in(Path(checkpoint).expanduser(), name, overwrite)
 
     rigs = showing_color_alike(rigs, dataset.samples)
-    (problem,) = pose_problems(dataset, seed, use=names_of(use), rigs=[family.rig for family in rigs.values()])
+    (problem,) = pose_problems(dataset, seed, rigs=[family.rig for family in rigs.values()])
     cells = min(filter(None, (family.rig.slm.most_cells for family in rigs.values())), default=None)
     inputs = Inputs.fit(problem, seed, cells, progress=progress, color=next(iter(rigs.values())).rig.slm.color)
     judge = Judge(problem, inputs, n_features, photons, products)
@@ -115,7 +118,7 @@ def design(
     has_time = partial(schedule.has_time_for, 2 * best.seconds, tests)
     losses = tolerances(chosen, space, judge, seed, has_time, progress)
 
-    options: dict[str, Any] = {"use": use, "keep_samples": keep_samples, "progress": progress}
+    options: dict[str, Any] = {"keep_samples": keep_samples, "progress": progress}
     tested = run(dataset, judge.within_limits(chosen, seed).with_settings({"name": "designed"}), seed, **options)
     first = next(iter(rigs.values())).rig
     is_unchanged = best.number == 0 and chosen == first

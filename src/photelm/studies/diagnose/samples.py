@@ -1,27 +1,35 @@
 """The samples that `diagnose` looks at: those that a result keeps, or else its data, read again."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from photelm.common.devices import to_numpy
 from photelm.common.errors import PhotelmError
-from photelm.common.samples import take
+from photelm.common.resources import require_memory
+from photelm.common.samples import is_table, spread_rows, take
+from photelm.common.stored_arrays import ARRAY_SUFFIXES
 from photelm.common.types import Array
 from photelm.data import Dataset
+from photelm.data.containers.array_names import matching
+from photelm.data.containers.arrays import ArrayFile
 from photelm.data.dataset import Task
+from photelm.data.frames import frame_blocks, some_frames
+from photelm.data.loading import load, locate
+from photelm.data.roles import Reading, Roles, is_path
 from photelm.encoding import Encoded
+from photelm.evaluation import pose_problems
 from photelm.model import FeatureMap
 from photelm.model.excerpt import Excerpt
 from photelm.readout import Scaling
-from photelm.studies.arguments import dataset_of, is_path
-from photelm.studies.fit.frames import labeled_frames
 from photelm.studies.fit.recorded import as_recording, measured_recording
 from photelm.studies.results import Result
 from photelm.studies.results.earlier import EarlierResult
 from photelm.studies.run.result import RunResult
+
+_MOST_SAMPLES = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +41,8 @@ class Examined:
         features: (samples, features), or frames (samples, rows, columns).
         targets: (samples,) or (samples, targets).
         inputs: (samples, ...) what gave the features, if that is known.
-        task: By default it is inferred from the targets.
-        is_test: (samples,) which were tested; by default a fifth is held out.
+        task: What is learned.
+        is_test: (samples,) which are tested.
         positions: (features, 2) where each feature lies on the sensor, in pixels.
         phase_depth: The SLM's phase for a full-scale input, in rad.
         scaling: Of the counts, before a readout.
@@ -44,28 +52,28 @@ class Examined:
     name: str
     features: Array
     targets: Array
-    inputs: Array | None = None
-    task: Task | None = None
-    is_test: Array | None = None
+    inputs: Array | None
+    task: Task | None
+    is_test: Array
     positions: Array | None = None
     phase_depth: float = math.pi
     scaling: Scaling = "sqrt"
     simulated: bool = False
 
 
-def samples_of(result: Result, name: str, given: dict[str, Any], options: dict[str, Any]) -> Examined:
+def samples_of(result: Result, name: str, data: Any, roles: Roles) -> Examined:
     """The features that a result's model gets from some of its data.
 
     Args:
         result: Of `run` or `fit`, from this release or an earlier one.
         name: What the diagnosis is called.
-        given: By role, the data if it has moved or came from no file.
-        options: How to read data that came from no file.
+        data: Its data, if that has moved or came from no file; or None.
+        roles: Likewise its labels and test set, and how to read data that came from no file.
     """
     if isinstance(result, RunResult) and result.reconstruction is not None:
         raise PhotelmError(f"{name} is a reconstruction, which keeps too few samples. Diagnose a run on the labels.")
     if isinstance(result, RunResult):
-        model, kept = result.model, result.excerpt or _read_again(result, given, options)
+        model, kept = result.model, result.excerpt or _read_again(result, data, roles)
     elif isinstance(result, EarlierResult) and (result.folder / Excerpt.FILE_NAME).is_file():
         model, kept = result.model, Excerpt.load(result.folder / Excerpt.FILE_NAME)
     else:
@@ -90,41 +98,61 @@ def samples_of(result: Result, name: str, given: dict[str, Any], options: dict[s
     )
 
 
-def _read_again(result: RunResult, given: dict[str, Any], options: dict[str, Any]) -> Excerpt:
+def features_in(source: Any, roles: Roles, seed: int) -> Examined:
+    """Up to 4,000 samples of features from a file or from memory, with their inputs X if it has them."""
+    inputs = None
+    if isinstance(source, tuple) and len(source) == 3:
+        source, inputs = source[:2], np.asarray(source[2])
+    dataset = load(source, roles, measured=True)
+    if is_path(source) and (path := locate(source)[0]).suffix.lower() in ARRAY_SUFFIXES:
+        file = ArrayFile(path, Reading(key=roles.key, measured=True, part="train"))
+        if matching(file.arrays, "X") and file.find("X") is not file.stored:
+            inputs = load(source, replace(roles, key="X")).samples
+    if inputs is not None and len(inputs) != len(dataset.targets):
+        raise PhotelmError(f"there are {len(inputs):,} inputs for {len(dataset.targets):,} samples. Give one for each.")
+    rows = spread_rows(len(dataset.targets), _MOST_SAMPLES)
+    require_memory(16 * len(rows) * next(some_frames(dataset.samples, rows[:1])).size, "diagnosing", "Bin the frames.")
+    some = dataset.subset(rows)
+    features = np.concatenate(list(frame_blocks(some.samples)))
+    (problem,) = pose_problems(some, seed, features=features.reshape(len(rows), -1).__getitem__)
+    rows, kept = rows[problem.rows], problem.rows
+    is_test, name = np.isin(kept, problem.split.test), dataset.name if is_path(source) else "features"
+    return Examined(
+        name,
+        features[kept],
+        some.targets[kept],
+        None if inputs is None else inputs[rows],
+        problem.dataset.task,
+        is_test,
+    )
+
+
+def _read_again(result: RunResult, data: Any, roles: Roles) -> Excerpt:
     """Pass the rows that the result names through the model's own encoding or binning."""
-    if result.source is not None and all(map(is_path, given.values())):
-        given, options = result.source.verified(given), result.source.options
-    elif "data" in given:
-        options = options | {"task": result.task}
-    else:
+    given = {"data": data, "labels": roles.labels, "test": roles.test, "test_labels": roles.test_labels}
+    if result.source is not None and all(own is None or is_path(own) for own in given.values()):
+        paths: dict[str, Any] = result.source.verified(given)
+        data, roles = paths.pop("data"), Roles(**result.source.options | paths)
+    elif data is None:
         raise PhotelmError(
             "the result holds no samples, and its data came from no file. "
             "Give the same data again as data=, or train with keep_samples=True."
         )
-    model, (rows, is_test) = result.model, result.excerpt_rows
-    if isinstance(model.front, FeatureMap):
-        dataset = _simulated_data(given, options)
-        _check_same(result, dataset)
-        inputs = model.front.encoding.values(take(dataset.samples, rows))
-        return Excerpt(dataset.targets[rows], is_test, inputs=inputs)
-    if (recording := as_recording(given["data"])) is not None:
-        measured = measured_recording(recording, given, tuple(options["test_target"]))
+    front, (rows, is_test) = result.model.front, result.excerpt_rows
+    if (recording := as_recording(data)) is not None:
+        measured = measured_recording(recording, roles)
         _check_same(result, measured.dataset)
-        with measured.stored(lambda *_: None) as (read, _):
+        with measured.stored(lambda *_: None) as read:
             shown = None if measured.inputs is None else measured.inputs[rows]
             return Excerpt(measured.dataset.targets[rows], is_test, shown, read(rows))
-    frames = labeled_frames(given, options)
-    _check_same(result, frames.dataset)
-    if frames.stack is None:
-        blocks = list(model.front.stream(take(frames.dataset.samples, rows)))
-    else:
-        blocks = [model.front.features(frames.stack.read(slice(row, row + 1))) for row in rows.tolist()]
-    return Excerpt(frames.dataset.targets[rows], is_test, features=np.concatenate(blocks))
-
-
-def _simulated_data(given: dict[str, Any], options: dict[str, Any]) -> Dataset:
-    target = given.get("labels", options["target"] or None)
-    return dataset_of(given["data"], target, given.get("test"), options["task"], options["group"], options["ignore"])[0]
+    task: Task = "classification" if result.task == "classification" else "regression"
+    dataset = load(data, replace(roles, task=task), measured=not isinstance(front, FeatureMap))
+    _check_same(result, dataset)
+    samples = take(dataset.samples, rows)
+    if isinstance(front, FeatureMap):
+        return Excerpt(dataset.targets[rows], is_test, inputs=front.encoding.values(samples))
+    blocks = front.stream(samples) if is_table(samples) else map(front.features, frame_blocks(samples))
+    return Excerpt(dataset.targets[rows], is_test, features=np.concatenate(list(blocks)))
 
 
 def _check_same(result: RunResult, dataset: Dataset) -> None:

@@ -12,7 +12,7 @@ from photelm.data import Dataset
 from photelm.diagnostics.geometry import pairs, singular_values
 from photelm.diagnostics.kernels import normalized
 from photelm.evaluation import Problem, Score, evaluate, sources
-from photelm.evaluation.splits import split_dataset
+from photelm.evaluation.splits import Split
 from photelm.readout import Scaling
 from photelm.studies.diagnose.result import Diagnosis, Geometry, Separation, Theory
 from photelm.studies.diagnose.samples import Examined
@@ -35,10 +35,8 @@ def diagnosis_of(examined: Examined, seed: int, progress: Progress) -> Diagnosis
     check_finite(features, "the features")
     if not np.ptp(features, axis=0).any():
         raise PhotelmError("diagnosing needs features that vary, and these are the same for every sample.")
-    if inputs is not None and len(inputs) != len(features):
-        raise PhotelmError(f"there are {len(inputs):,} inputs for {len(features):,} samples. Give one for each.")
     dataset = Dataset(examined.name, features, targets, examined.task, examined.is_test)
-    problem = Problem(dataset, split_dataset(dataset, seed)[0])
+    problem = Problem(dataset, Split(np.flatnonzero(~examined.is_test), np.flatnonzero(examined.is_test), ""))
 
     first_target = targets.reshape(len(targets), -1)[:, 0]
     rows = spread_rows(len(features), _PAIRED_SAMPLES)

@@ -22,6 +22,7 @@ def drift_page(found: DriftResult) -> Page:
         headline=f"Test {found.one_state[0].metric.replace('_', ' ')} in each state, with 95% intervals:",
         tables=[_table(found)],
         charts={"drift": partial(_chart, found)},
+        understood=found.data.understood,
         notes=found.data.notes,
         lead=["Every figure on this page is simulated. Both readouts are trained on equally many frames."],
         listing=found.rig.to_toml(),

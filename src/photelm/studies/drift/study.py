@@ -10,33 +10,31 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
 from photelm.common.types import Array, Progress
-from photelm.data.dataset import Task
+from photelm.data.loading import load
+from photelm.data.roles import Roles
 from photelm.diagnostics.geometry import correlation
 from photelm.evaluation import Evaluation, FeatureSource, Inputs, evaluate, pose_problems, sources
 from photelm.evaluation.scoring import check_training
-from photelm.studies.arguments import Data, Names, RigSource, Settings, Targets, dataset_of, grid_of, names_of, rig_of
+from photelm.studies.arguments import Data, RigSource, Settings, grid_of, rig_of, takes_roles
 from photelm.studies.drift.result import DriftResult
 
 _DEALT_AT_ONCE = 2000
 _CORRELATED_FRAMES = 64
 
 
+@takes_roles()
 def drift(
     data: Data,
     rig: RigSource = "fiber",
     *,
     vary: str | Mapping[str, Sequence[Any]],
     train: str | Sequence[Any] | None = None,
-    target: Targets | None = None,
-    task: Task | None = None,
-    ignore: Names = (),
-    use: Names = (),
-    group: str | Any | None = None,
     samples: int | None = None,
     n_features: int | None = None,
     settings: Settings = (),
     seed: int = 0,
     progress: Progress | None = None,
+    **roles: Any,
 ) -> DriftResult:
     """Train in one state of a rig, or in several, and test as it drifts.
 
@@ -47,16 +45,12 @@ def drift(
         rig: A preset or a TOML file. In Python also a `Rig`.
         vary: What drifts and its states, such as fiber.warming=0,1,2. In Python also {"fiber.warming": [0, 1, 2]}.
         train: The states to train over, such as 0,2; by default every other one. In Python also a list.
-        target: The column to predict; several for several numbers. In Python also the targets (samples,).
-        task: By default it is inferred from the targets.
-        ignore: Columns to leave out.
-        use: Columns to keep, although they look like identifiers.
-        group: The column whose groups, such as speakers, stay whole in a split. In Python also (samples,).
         samples: Use only this many samples, training and test together.
         n_features: The number of camera features; by default the rig's.
         settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
         seed: Fixes the split, the rig's random parts and the noise.
         progress: Is told each stage and how far it is; by default a bar shows that.
+        **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:
         Both readouts' scores and the speckle's correlation, in each state.
@@ -64,10 +58,10 @@ def drift(
     progress = progress or ProgressBar()
     key, states, trained_states = _states(vary, train)
     bench = rig_of(rig, n_features, settings)
-    dataset, _ = dataset_of(data, target, None, task, group, ignore)
+    dataset = load(data, Roles(**roles))
     bench = bench.suited_to(dataset.samples)
     rigs = {repr(state): bench.with_settings({key: state}) for state in (*states, *trained_states)}
-    problem = pose_problems(dataset, seed, use=names_of(use), rigs=[bench])[0].shrunk(samples)
+    problem = pose_problems(dataset, seed, rigs=[bench])[0].shrunk(samples)
     check_training(problem, bench.camera.n_features)
     inputs = Inputs.fit(problem, seed, bench.slm.most_cells, progress=progress, color=bench.slm.color)
 

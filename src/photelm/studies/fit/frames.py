@@ -1,102 +1,67 @@
 """Features from frames or tables that the user measured with other software."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from photelm.common.errors import PhotelmError
+from photelm.common.samples import Files, is_table, take
 from photelm.common.types import Array
-from photelm.data.dataset import Reading
-from photelm.data.frames.labeled import HeldOut, LabeledFrames, load_frames
-from photelm.data.frames.opening import saturation_level
-from photelm.data.image_pairs import reconstruction_frames
+from photelm.data import Dataset
+from photelm.data.frames import frame_blocks, saturation_level, some_frames
+from photelm.data.joining import schema_of
 from photelm.encoding.brightness import levels_of, usual_levels
 from photelm.encoding.underflow import check_no_underflow
 from photelm.evaluation.identifiers import without_identifiers
 from photelm.model.frame_map import FrameMap
 from photelm.readout import Scaling
-from photelm.studies.arguments import images_of, is_path
 from photelm.studies.fit.measured import Measured
-
-_MOST_SEARCHED = 10**7  # values of an array in which row numbers are looked for
-
-
-def labeled_frames(given: dict[str, Any], options: dict[str, Any]) -> LabeledFrames:
-    """Read what `fit` was given.
-
-    Args:
-        given: The "data", and perhaps "labels", "test" and "test_labels", as paths or in memory.
-        options: The target, task, group, ignore, axis, key, test_key and test_target of `fit`.
-    """
-    given = {role: Path(own).expanduser() if is_path(own) else own for role, own in given.items()}
-    if options["task"] == "reconstruction":
-        if options["group"] or options["ignore"]:
-            raise PhotelmError("a reconstruction reads no columns by name. Leave out --group and --ignore.")
-        images = given.get("labels", images_of(options["target"]))
-        test_images = given.get("test_labels", images_of(options["test_target"]))
-        keys = options["key"], options["test_key"]
-        return reconstruction_frames(given["data"], images, given.get("test"), test_images, options["axis"], keys)
-    reading = Reading(tuple(options["target"]), options["task"], options["group"], tuple(options["ignore"]))
-    test = None
-    if "test" in given:
-        test = HeldOut(given["test"], given.get("test_labels"), options["test_key"], tuple(options["test_target"]))
-    return load_frames(given["data"], given.get("labels"), reading, options["axis"], options["key"], test)
 
 
 def measured_frames(
-    frames: LabeledFrames,
-    region: tuple[int, ...] | None,
-    binning: int | None,
-    dark: Array | None,
-    use: Sequence[str],
-    scaling: Scaling,
+    dataset: Dataset, region: tuple[int, ...] | None, binning: int | None, dark: Array | None, scaling: Scaling
 ) -> Measured:
     """Lay out the features of some frames, and learn their scale from the training frames.
 
     Args:
-        frames: The frames with their labels.
+        dataset: The frames, or a table of features.
         region: (top, left, height, width) in pixels; by default the whole frame.
         binning: Pixels per side of a feature; by default enough for at most 4,096 features.
-        dark: (frames, height, width) frames without light, whose mean is subtracted.
-        use: Columns of a table that are features, although they look like identifiers.
+        dark: One frame without light or several, whose mean is subtracted.
         scaling: What the readout will do to the counts.
     """
-    stack, dataset, schema = frames.stack, frames.dataset, ""
-    if stack is None:
-        from photelm.data.frames.feature_tables import schema_of, table_stack
-
-        dataset = without_identifiers(dataset, use)
-        stack = table_stack(dataset.samples, dataset.name)
-        schema = schema_of(dataset.samples).to_json()
-        dataset = replace(dataset, samples=np.arange(stack.count))
-    elif len(stack.shape) == 1 and stack.count * stack.shape[0] <= _MOST_SEARCHED:
-        without_identifiers(replace(dataset, samples=stack.read(slice(0, stack.count))), use)
-
-    check_no_underflow(stack.some(np.arange(stack.count)))
-    is_test = np.zeros(stack.count, bool) if dataset.is_test is None else dataset.is_test
-    train = np.flatnonzero(~is_test)
-    is_gray = len(stack.shape) == 3 and all((frame == frame[..., :1]).all() for frame in stack.some(train))
-    front = FrameMap.of(stack.shape[:2] if is_gray else stack.shape, region, binning, dark)
-    front = replace(front, schema=schema)
+    if is_table(dataset.samples):  # which of its columns are features must be known first
+        dataset = without_identifiers(dataset)
+    frames, rows, schema = dataset.samples, np.arange(len(dataset.targets)), schema_of(dataset.samples)
+    frames = np.concatenate(list(frame_blocks(frames))) if schema else frames
+    is_test = np.zeros(len(rows), bool) if dataset.is_test is None else dataset.is_test
+    train = rows[~is_test]
+    first = next(frame_blocks(take(frames, train[:100])))
+    shape = first.shape[1:]
+    for part in (train, rows[is_test]):
+        check_no_underflow(some_frames(frames, part))
+    if dark is not None and (dark.shape == shape or dark.ndim == 1):
+        dark = dark[None]
+    is_gray = len(shape) == 3 and all((frame == frame[..., :1]).all() for frame in some_frames(frames, train))
+    front = FrameMap.of(shape[:2] if is_gray else shape, region, binning, dark)
+    front = replace(front, schema=schema.to_json() if schema else "")
     if scaling != "sample":  # which takes out each frame's brightness
         # In a regression, a rare bright frame may be just what is to be measured.
-        clips = len(stack.shape) > 1 and dataset.resolve_task()[0] == "classification"
-        front = _with_scale(front, stack.some(train), clips)
-    front.check(stack.some(np.flatnonzero(is_test)))
+        clips = len(shape) > 1 and dataset.resolve_task()[0] == "classification"
+        front = _with_scale(front, some_frames(frames, train), clips)
+    front.check(some_frames(frames, rows[is_test]))
     notes = list(dataset.notes)
     if binning is None and front.binning > 1:
         notes.append(f"Squares of {front.binning} x {front.binning} pixels are summed; --binning overrides that.")
-    if len(stack.shape) > 1:
-        notes += _saturation_notes(front.counts(next(stack.blocks())))
+    if len(shape) > 1:
+        notes += _saturation_notes(front.counts(first))
 
     def blocks() -> Iterator[tuple[Array, Array]]:
-        done = 0
-        for block in stack.blocks():
-            yield np.arange(done, done + len(block)), front.features(block)
-            done += len(block)
+        # A test set in other files may be stored in another type.
+        for part in [train, rows[is_test]] if isinstance(frames, Files) and is_test.any() else [rows]:
+            for block in frame_blocks(frames if part is rows else take(frames, part)):
+                yield part[: len(block)], front.features(block)
+                part = part[len(block) :]
 
     return Measured(replace(dataset, notes=tuple(notes)), front, blocks)
 

@@ -10,7 +10,6 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Progress
 from photelm.data import Dataset
-from photelm.evaluation.copies import digests
 from photelm.model.frame_map import FrameMap
 from photelm.model.setup import Setup
 
@@ -20,7 +19,7 @@ class Measured:
     """Targets, and features that have not been read yet.
 
     Attributes:
-        dataset: The targets, with row numbers as samples.
+        dataset: The targets, with the frames or, for a recording, row numbers as samples.
         front: How frames become features.
         blocks: Yields row numbers (rows,) with their features (rows, features), in the order of acquisition.
         setup: The bench's setup, for a recording.
@@ -38,26 +37,27 @@ class Measured:
     saturated: float | None = None
 
     @contextmanager
-    def stored(self, progress: Progress) -> Iterator[tuple[Callable[[Array], Array], Array]]:
+    def stored(self, progress: Progress) -> Iterator[Callable[[Array], Array]]:
         """Read all features once, into a scratch file from which training can take them in any order.
 
         Args:
             progress: Told how many are read.
 
         Yields:
-            A function from row numbers to (rows, features), and (samples,) a checksum of each row.
+            A function from row numbers to (rows, features).
         """
         count, width = len(self.dataset.targets), len(self.front.positions)
-        checksums, done = np.empty(count, np.uint64), 0
+        first, varies, done = None, False, 0
         with tempfile.TemporaryFile() as scratch:
             for rows, block in self.blocks():
-                checksums[rows] = digests(block)
+                first = block[0] if first is None else first
+                varies = varies or bool((block != first).any())
                 for row, features in zip(rows.tolist(), block.astype(np.float32, copy=False), strict=True):
                     scratch.seek(4 * width * row)
                     scratch.write(features.tobytes())
                 done += len(block)
                 progress("Reading", done, count)
-            if (checksums == checksums[0]).all():
+            if not varies:
                 raise PhotelmError(
                     "all frames are the same: dark, saturated or frozen. Check the region and the recording."
                 )
@@ -69,4 +69,4 @@ class Measured:
                     scratch.readinto(features.data)
                 return block
 
-            yield read, checksums
+            yield read

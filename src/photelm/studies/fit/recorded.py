@@ -10,15 +10,14 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.data import Dataset
-from photelm.data.dataset import Reading
-from photelm.data.frames.labeled import read_labels
-from photelm.data.loading import joined, part_of
+from photelm.data.joining import joined
+from photelm.data.loading import load
 from photelm.data.recording import Recording, is_recording
+from photelm.data.roles import Roles, is_path
 from photelm.encoding.images import ImageEncoding
 from photelm.model import Model
 from photelm.model.frame_map import FrameMap
 from photelm.readout import Readout
-from photelm.studies.arguments import is_path
 from photelm.studies.bench.exported_setup import exported_setup
 from photelm.studies.bench.matching import doubts, match_export, match_model, recorded_setup
 from photelm.studies.fit.measured import Measured
@@ -37,13 +36,12 @@ def as_recording(given: object) -> Recording | None:
     return None
 
 
-def measured_recording(recording: Recording, given: dict[str, Any], test_target: tuple[str, ...]) -> Measured:
+def measured_recording(recording: Recording, roles: Roles) -> Measured:
     """A recording's corrected features. With a second recording, the first one's training samples and its test samples.
 
     Args:
         recording: What is trained on.
-        given: It may hold a second recording as "test", and that one's "test_labels".
-        test_target: The columns or arrays of those labels.
+        roles: They may name a second recording as the test set, and that one's labels.
     """
     if "targets" not in recording:
         raise PhotelmError(
@@ -57,23 +55,24 @@ def measured_recording(recording: Recording, given: dict[str, Any], test_target:
     # Format 1 names the groups in its description of the split.
     split = facts["split"] if dataset.groups is None else "the recording's own, by whole groups"
     measured = Measured(dataset, front, recording.corrected, setup, _inputs(recording), split, saturated)
-    if "test" not in given:
+    if roles.test is None:
         return measured
-    test = as_recording(given["test"])
+    test = as_recording(roles.test)
     if test is None:
         raise PhotelmError("a recording is tested on another recording. Make one with `photelm record DATA --model`.")
-    reading = Reading(test_target, dataset.resolve_task()[0])
-    return _tested_on(measured, test, _dataset(test, given.get("test_labels"), reading))
+    labeled = Roles(target=roles.test_target, labels=roles.test_labels, task=dataset.resolve_task()[0])
+    return _tested_on(measured, test, _dataset(test, labeled))
 
 
-def with_exported_setup(measured: Measured, given: dict[str, Any]) -> Measured:
+def with_exported_setup(measured: Measured, data: Any, test: Any) -> Measured:
     """Features of an exported recording keep its setup, and an exported test set must match that.
 
     Args:
         measured: From any frames or features.
-        given: Their "data", and perhaps a "test".
+        data: Where they came from.
+        test: Likewise a separate test set, or None.
     """
-    wanted, found = exported_setup(given["data"]), exported_setup(given.get("test"))
+    wanted, found = exported_setup(data), exported_setup(test)
     if wanted is None:
         return measured
     first = replace(measured, front=replace(measured.front, exported=wanted.to_tree()))
@@ -81,7 +80,7 @@ def with_exported_setup(measured: Measured, given: dict[str, Any]) -> Measured:
         return first
     dataset = replace(first.dataset, notes=(*first.dataset.notes, *doubts(wanted, found)))
     assert dataset.is_test is not None
-    gains = np.where(dataset.is_test, match_export(wanted, found, str(given["test"])), 1).astype(np.float32)
+    gains = np.where(dataset.is_test, match_export(wanted, found, str(test)), 1).astype(np.float32)
 
     def blocks() -> Iterator[tuple[Array, Array]]:
         return ((rows, features * gains[rows, None]) for rows, features in first.blocks())
@@ -107,15 +106,12 @@ def with_inputs_as_targets(measured: Measured) -> Measured:
     return replace(measured, dataset=dataset)
 
 
-def _dataset(recording: Recording, labels: Any = None, reading: Reading | None = None) -> Dataset:
+def _dataset(recording: Recording, roles: Roles | None = None) -> Dataset:
     notes, facts, targets = recording.notes(), recording.facts, recording.column("targets")
-    if labels is not None:
-        targets = read_labels(labels, reading or Reading())[0].targets
+    if roles is not None and roles.labels is not None:
+        targets = load(np.arange(recording.total), roles).targets
         if len(targets) != recording.total:
-            raise PhotelmError(
-                f"{recording.path} has {recording.total:,} samples, and there are {len(targets):,} labels. "
-                "Give one label for each sample, in the order of the data that was recorded."
-            )
+            raise PhotelmError(f"some samples of {recording.path} have no label. Give one for each.")
         targets = targets[np.argsort(np.argsort(recording["order"][:]))[: recording.done][recording.rows]]
     if targets is None:
         raise PhotelmError(f"{recording.path} holds no targets. Give them with --test-labels.")
@@ -123,13 +119,14 @@ def _dataset(recording: Recording, labels: Any = None, reading: Reading | None =
         facts["name"],
         np.arange(len(targets)),
         targets,
-        facts["task"] if reading is None else reading.task,
+        facts["task"] if roles is None else roles.task,
         recording.column("is_test"),
         recording.column("groups"),
         facts["credit"],
         tuple(notes),
         facts.get("public", False),
         tuple(facts.get("image_shape", ())),
+        is_shuffled=True,  # `record` mixes the samples
     )
 
 
@@ -144,7 +141,7 @@ def _tested_on(first: Measured, test: Recording, labeled: Dataset) -> Measured:
     least = test.facts["bench"]["camera"]["least_correlation"]
     gain = match_model(untrained, recorded_setup(test), None, next(test.corrected())[1], least, str(test.path))
     # The encoding was fitted to the first recording's training samples, so only those are trained on.
-    train, held = part_of(first.dataset, is_test=False), part_of(labeled, is_test=True)
+    train, held = first.dataset.part(is_test=False), labeled.part(is_test=True)
 
     def blocks() -> Iterator[tuple[Array, Array]]:
         parts = ((first.blocks(), train.samples, 0, 1.0), (test.corrected(), held.samples, len(train.samples), gain))

@@ -1,7 +1,8 @@
 """Forecast a series with optical reservoirs, beside a digital one, linear autoregression and persistence."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from photelm.common.errors import PhotelmError, suggest
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
 from photelm.common.types import Array, Arrays, Progress
+from photelm.data.roles import Names, names_of
 from photelm.data.series import Series, load_series
 from photelm.data.wild_values import Outliers
 from photelm.evaluation import DataFacts
@@ -17,7 +19,7 @@ from photelm.model.digital_reservoir import UNITS, DigitalReservoir
 from photelm.model.forecaster import Forecaster
 from photelm.model.reservoirs import DEFAULT_RIGS
 from photelm.rig import Rig
-from photelm.studies.arguments import Data, Names, RigSource, Settings, Targets, names_of, rig_of
+from photelm.studies.arguments import Data, RigSource, Settings, rig_of
 from photelm.studies.forecast.autoregression import Autoregression
 from photelm.studies.forecast.result import ForecastResult, Method, Traces
 from photelm.training.forecasting import check_steps, fit_forecaster, train_forecaster
@@ -32,7 +34,7 @@ _CLOSE = 0.4  # standard deviations, within which a free run is good
 def forecast(
     data: Data,
     *,
-    target: Targets | None = None,
+    target: str | Sequence[str] | Any | None = None,
     ignore: Names = (),
     time: Names = (),
     in_order: bool = False,

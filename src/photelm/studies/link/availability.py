@@ -91,7 +91,7 @@ def read_record(source: "str | Path | pd.DataFrame", cn2_column: str | None, win
             variables, units = _netcdf_variables(path)
             names, column = list(variables), variables.__getitem__
         else:
-            from photelm.data.tables.table import read_table
+            from photelm.data.tables.reading import read_table
 
             table = read_table(path, sheet or None, has_header=True)
             # A cell without any digit, such as a logger's "ERR", is a gap.

@@ -11,16 +11,17 @@ from photelm.common.archive import load_archive, save_archive
 from photelm.common.errors import PhotelmError
 from photelm.common.files import write_columns
 from photelm.common.own_files import check_replaceable, own_file
-from photelm.common.samples import Files
 from photelm.common.types import Array, Columns, Progress
+from photelm.data import Roles
+from photelm.data.roles import is_path
 from photelm.evaluation import Inputs
 from photelm.lab import BenchFile, BenchSource
 from photelm.model import Model
-from photelm.studies.arguments import Data, RigSource, is_path
+from photelm.studies.arguments import Data, RigSource
 from photelm.studies.bench.live import LiveBench, probe_values, station_for
 from photelm.studies.bench.record.plan import setup_for
-from photelm.studies.bench.record.study import samples_for
-from photelm.studies.predict.table import prediction_columns
+from photelm.studies.predict.samples import samples_for
+from photelm.studies.predict.table import files_of, prediction_columns
 
 BLOCK = 40
 """The samples that are shown between two checks."""
@@ -37,6 +38,7 @@ class LivePrediction:
     Args:
         model: From `run`, `adapt`, or `fit` on a recording.
         data: The samples, in any form that `predict` takes.
+        roles: Which array holds them, and along which axis.
         out: Where the answers are kept meanwhile, if anywhere.
         overwrite: Whether other predictions there may be replaced.
 
@@ -46,13 +48,13 @@ class LivePrediction:
         timing: After `run`, the latency in s, and the probes' worst difference as a share of its limit.
     """
 
-    def __init__(self, model: Model, data: Data, out: Path | None, overwrite: bool) -> None:
+    def __init__(self, model: Model, data: Data, roles: Roles, out: Path | None, overwrite: bool) -> None:
         encoding = setup_for(model)[1]
-        samples, notes = samples_for(encoding, data)
+        samples, notes = samples_for(encoding, data, roles)
         if not len(samples):
             raise PhotelmError("there are no samples to predict. Give at least one.")
         encoding.check(samples)
-        self.files = samples.paths if isinstance(samples, Files) else ()
+        self.files = files_of(samples)
         self.notes, self.timing = [*notes, *encoding.remarks(samples)], dict[str, float]()
         self._model, self._rows = model, np.arange(len(samples))
         self._inputs = Inputs(encoding, samples, self._rows)

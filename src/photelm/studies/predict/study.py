@@ -13,27 +13,23 @@ from photelm.common.errors import PhotelmError
 from photelm.common.files import table_delimiter, write_columns
 from photelm.common.own_files import check_replaceable, own_file
 from photelm.common.progress import ProgressBar
-from photelm.common.samples import Files
-from photelm.common.types import Array, Columns, Progress
-from photelm.data import Dataset, load_samples
-from photelm.data.frames.stack import SampleAxis
-from photelm.data.in_memory import as_samples
-from photelm.data.loading import part_of
-from photelm.encoding.images import ImageEncoding
-from photelm.encoding.tables import TableEncoding
+from photelm.common.types import Columns, Progress
+from photelm.data.roles import Roles, is_path
 from photelm.lab import BenchSource
 from photelm.model import FeatureMap, Model
-from photelm.studies.arguments import Data, RigSource, is_path
+from photelm.studies.arguments import Data, RigSource, takes_roles
 from photelm.studies.bench.exported_setup import exported_setup
 from photelm.studies.bench.matching import recording_scores
 from photelm.studies.fit.recorded import as_recording
 from photelm.studies.predict.frames import frame_scores
 from photelm.studies.predict.images import PredictedImages, check_image_output, write_images
 from photelm.studies.predict.on_bench import LivePrediction
-from photelm.studies.predict.table import prediction_columns
+from photelm.studies.predict.samples import samples_for
+from photelm.studies.predict.table import files_of, prediction_columns
 from photelm.studies.results import Result
 
 
+@takes_roles("key", "axis")
 def predict(
     model: Path | Model | Result | Any,
     data: Data,
@@ -42,11 +38,10 @@ def predict(
     bench: BenchSource | None = None,
     rig: RigSource | None = None,
     seed: int = 0,
-    key: str | None = None,
-    axis: SampleAxis | None = None,
     device: str | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    **roles: Any,
 ) -> pd.DataFrame | PredictedImages:
     """Apply a trained model to new samples.
 
@@ -59,11 +54,10 @@ def predict(
             drifts, is refused. Finished answers stay in --out, and the same command resumes.
         rig: Only on a bench, for the model of a measured matrix: the rig that it was measured with.
         seed: Likewise, the seed.
-        key: Which array of a file holds the frames.
-        axis: Which axis of an array counts the frames, where that is unclear.
         device: Where a simulated rig runs: cpu, cuda or cuda:N. By default a saved model runs on the cpu.
         overwrite: Replace earlier predictions. A file of your own is never replaced.
         progress: Is told how far the work is; by default a bar shows that.
+        **roles: How the data is read: `key`, `axis`, as in `Roles`.
 
     Returns:
         One row per sample, in order: the prediction and, for a classifier, the probability of each class.
@@ -78,19 +72,12 @@ def predict(
     elif out is not None:
         table_delimiter(out)  # refuses a name such as .xlsx before the work starts
         check_replaceable(out, overwrite or bench is not None)  # on a bench, it may be resumed
-    if isinstance(data, Dataset):
-        data = part_of(data, is_test=True).samples
-    elif isinstance(data, tuple) and len(data) == 2 and np.shape(data[0]) != np.shape(data[1]):
-        data = data[0]  # the other is the targets
-    encoding = trained.front.encoding if isinstance(trained.front, FeatureMap) else None
-    if isinstance(data, pd.DataFrame) and isinstance(encoding, TableEncoding):
-        data = encoding.respelled(data)
-
+    told = Roles(**roles)
     naming: Columns = {}
     files: Sequence[Path] = ()
     live = None
     if bench is not None:
-        live = LivePrediction(trained, data, out, overwrite)
+        live = LivePrediction(trained, data, told, out, overwrite)
         scores = live.run(bench, rig, seed, str(model) if is_path(model) else "DIR", progress)
         files, notes, overwrite = live.files, live.notes, True
     elif rig is not None:
@@ -102,14 +89,16 @@ def predict(
     else:
         _refuse_export(trained, data)
         if isinstance(trained.front, FeatureMap):
-            scores, files, notes = _simulated_scores(trained, data, progress)
+            samples, notes = samples_for(trained.front.encoding, data, told)
+            scores, files = trained.scores(samples, progress), files_of(samples)
+            notes += trained.front.encoding.remarks(samples)
         elif trained.recorded_with and trained.recorded_with.placement:
             raise PhotelmError(
                 "this model reads a registered camera, so it takes neither plain frames nor a simulation. "
                 "Give --bench FILE, or a recording from `photelm record DATA --model DIR`."
             )
         else:
-            scores, files, notes = frame_scores(trained.front, trained.readout, data, axis, key, progress)
+            scores, files, notes = frame_scores(trained.front, trained.readout, data, told, progress)
     if trained.images is not None:
         images = PredictedImages(trained.images.images(scores), files, notes, out)
         write_images(images, trained.images, overwrite)
@@ -144,18 +133,3 @@ def _refuse_export(model: Model, data: Any) -> None:
             f"{data} is an exported recording, which holds finished features. "
             "Give the recording's own folder, or use a model from `photelm fit` on an exported file."
         )
-
-
-def _simulated_scores(model: Model, data: Any, progress: Progress) -> tuple[Array, Sequence[Path], list[str]]:
-    encoding = model.feature_map.encoding
-    shape = tuple(encoding.source_shape) if isinstance(encoding, ImageEncoding) else (encoding.n_values,)
-    notes: list[str] = []
-    if is_path(data):
-        schema = encoding.schema() if isinstance(encoding, TableEncoding) else None
-        samples, notes = load_samples(str(data), schema, shape)
-    elif isinstance(data, np.ndarray) and data.shape == shape:
-        samples = data[None]
-    else:
-        samples = as_samples(data)
-    scores = model.scores(samples, progress)
-    return scores, samples.paths if isinstance(samples, Files) else (), notes + encoding.remarks(samples)

@@ -5,9 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from photelm.common.samples import Files, Samples
 from photelm.common.types import Array, Columns
 from photelm.readout import Readout
 from photelm.studies.run.result import named_columns
+
+
+def files_of(samples: Samples) -> Sequence[Path]:
+    """The file of each sample, unless they have none or all share one."""
+    return samples.paths if isinstance(samples, Files) and (len(samples.files) > 1 or len(samples) == 1) else ()
 
 
 def prediction_columns(readout: Readout, scores: Array, files: Sequence[Path], naming: Columns) -> Columns:

@@ -10,7 +10,7 @@ import numpy as np
 from photelm.common.types import Array, Progress
 from photelm.evaluation import Evaluation, FeatureSource, Problem, evaluate
 from photelm.evaluation.scoring import pooled
-from photelm.evaluation.sources import BASELINE_TITLES
+from photelm.evaluation.sources import BASELINE_TITLES, place_in_time
 from photelm.model import FeatureMap, Model
 from photelm.model.excerpt import Excerpt, excerpt_rows
 from photelm.model.frame_map import FrameMap
@@ -35,6 +35,8 @@ class Contenders:
 
 def _baselines(problem: Problem, contenders: Contenders) -> dict[str, FeatureSource]:
     """Whoever recovers an image from speckle does not have the inputs, so there the mean image takes their place."""
+    if problem.split.places is not None:
+        return contenders.baselines | {"order": place_in_time(problem.split.places)}
     if problem.images is None:
         return contenders.baselines
     others = {name: own for name, own in contenders.baselines.items() if name not in ("constant", "linear", "cos_sin")}
@@ -84,7 +86,7 @@ def compare(
     rows, predicted, score = pooled(by_seed[seeds[0]])
     kept, is_test = excerpt_rows(first.split.train, first.split.test)
     may_show = keep_samples or dataset.public
-    model, truth = Model(front, final.readout, images=final.problem.images), dataset.targets[rows]
+    model, truth = Model(front, final.readout, images=final.problem.images), first.targets_of(rows)
     reconstruction = None
     if model.images is not None:  # here the targets are samples, so at most a few are kept
         seen = (lambda places: contenders.shown(rows[places])) if may_show else None

@@ -43,6 +43,7 @@ def run_page(result: RunResult) -> Page:
         headline=_headline(result),
         tables=[Table("Scores", score_lines(result))],
         charts=_charts(result),
+        understood=result.data.understood,
         notes=result.data.notes,
         lead=lead,
         appendix=[*demand_tables(result), Table("How it was made", _facts(result))],

@@ -8,28 +8,24 @@ from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
 from photelm.common.types import Progress
-from photelm.data.dataset import Task
+from photelm.data.loading import load
+from photelm.data.roles import Roles
 from photelm.evaluation import FeatureSource, Inputs, Problem, pose_problems, sources
 from photelm.evaluation.scoring import check_training
 from photelm.model import FeatureMap
 from photelm.readout import Scaling
 from photelm.rig import Rig
-from photelm.studies.arguments import Data, Names, RigSource, Settings, Targets, dataset_of, names_of, rig_of
+from photelm.studies.arguments import Data, RigSource, Settings, rig_of, source_of, takes_roles
 from photelm.studies.run.comparison import Contenders, compare
 from photelm.studies.run.result import RunResult
 
 
+@takes_roles()
 def run(
     data: Data,
     rig: RigSource = "free-space",
     seed: int = 0,
     *,
-    target: Targets | None = None,
-    task: Task | None = None,
-    ignore: Names = (),
-    use: Names = (),
-    test: Data | None = None,
-    group: str | Any | None = None,
     folds: int | None = None,
     n_features: int | None = None,
     settings: Settings = (),
@@ -44,6 +40,7 @@ def run(
     keep_samples: bool = False,
     device: str = "cpu",
     progress: Progress | None = None,
+    **roles: Any,
 ) -> RunResult:
     """Simulate a rig on a data set, train its readout, and test it beside baselines.
 
@@ -52,13 +49,6 @@ def run(
             abalone. In Python also a data frame, an array (samples, ...), or a pair (samples, targets).
         rig: A preset or a TOML file. In Python also a `Rig`.
         seed: Fixes the split, the rig's random parts and the noise.
-        target: The column to predict; several for several numbers. In Python also the targets (samples,).
-        task: By default it is inferred from the targets. A reconstruction recovers the input images, or those that
-            --target names.
-        ignore: Columns to leave out.
-        use: Columns to keep, although they look like identifiers.
-        test: Separate test data. By default, a fifth of the samples is held out.
-        group: The column whose groups, such as speakers, stay whole in a split. In Python also (samples,).
         folds: Cross-validate in this many folds, and then train on all samples.
         n_features: The number of camera features; by default the rig's.
         settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
@@ -73,6 +63,7 @@ def run(
         keep_samples: Let the result hold and show some of your samples, and your groups' names.
         device: Where to compute: cpu, cuda or cuda:N.
         progress: Is told each stage and how far it is; by default a bar shows that.
+        **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:
         The trained model with its scores, tables and figures.
@@ -80,16 +71,17 @@ def run(
     progress, chosen = progress or ProgressBar(), Device.named(device)
     if repeats < 1:
         raise PhotelmError(f"the number of repeats must be at least 1, not {repeats}.")
-    if test is not None and folds is not None:
+    told = Roles(**roles)
+    if told.test is not None and folds is not None:
         raise PhotelmError("--test and --folds are two ways to choose the test samples. Give one of them.")
     if epochs is not None and not train_optics:
         raise PhotelmError("--epochs is the length of the optics' training. Give --train-optics too, or leave it out.")
     if train_optics:
         from photelm.studies.run.trained_run import TrainedRun
     bench = rig_of(rig, n_features, settings)
-    dataset, source = dataset_of(data, target, test, task, group, ignore)
+    dataset, source = load(data, told), source_of(data, told)
     bench = bench.suited_to(dataset.samples)
-    problems = pose_problems(dataset, seed, folds, use=names_of(use), class_weights=class_weights, rigs=[bench])
+    problems = pose_problems(dataset, seed, folds, class_weights=class_weights, rigs=[bench])
     check_training(problems[0], bench.camera.n_features, scaling, penalty)
 
     def contenders_for(problem: Problem) -> Contenders:

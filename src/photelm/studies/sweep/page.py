@@ -31,6 +31,7 @@ def sweep_page(result: SweepResult) -> Page:
         headline=f"The best of {len(combinations(result.grid)):,} settings, by validation loss:",
         tables=[Table("The best point", rows, header, caption)],
         charts={f"field-{number}": partial(_field, result, key) for number, key in fields},
+        understood=[line for facts in result.data for line in facts.understood],
         notes=[*(note for facts in result.data for note in facts.notes), *charts.failure_notes(result)],
         lead=["Every figure on this page is simulated. points.csv has one row per point."],
         appendix=charts.appendix(result),

@@ -11,12 +11,13 @@ from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
 from photelm.common.types import Progress
 from photelm.data import Dataset
-from photelm.data.dataset import Task
+from photelm.data.loading import load
+from photelm.data.roles import Roles, is_path
 from photelm.evaluation import Problem, pose_problems
 from photelm.readout import ReadoutTrainer, Scaling
 from photelm.rig import Rig
 from photelm.studies import arguments
-from photelm.studies.arguments import Data, Grid, Names, RigSource, Settings, Targets
+from photelm.studies.arguments import Data, Grid, RigSource, Settings, takes_roles
 from photelm.studies.sweep.points import EncodedProblem, Point
 from photelm.studies.sweep.result import SweepResult, combinations
 from photelm.studies.sweep.scoring import score_study
@@ -24,16 +25,12 @@ from photelm.studies.sweep.scoring import score_study
 _MOST_POINTS = 100_000
 
 
+@takes_roles()
 def sweep(
     data: Sequence[str] | Data,
     rig: RigSource = "free-space",
     vary: Grid = (),
     *,
-    target: Targets | None = None,
-    task: Task | None = None,
-    ignore: Names = (),
-    use: Names = (),
-    group: str | Any | None = None,
     samples: int | None = None,
     n_features: int | None = None,
     settings: Settings = (),
@@ -45,6 +42,7 @@ def sweep(
     checkpoint: str | Path | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    **roles: Any,
 ) -> SweepResult:
     """Vary rig fields over a grid, on one data set or several. The same command resumes.
 
@@ -54,11 +52,6 @@ def sweep(
         rig: The preset or TOML file that the grid changes. In Python also a `Rig`.
         vary: A rig field and its values; several give a grid. The keys rig, features, penalty and
             scaling work too. In Python also a dictionary of lists.
-        target: The column to predict; several for several numbers. In Python also the targets (samples,).
-        task: By default it is inferred from the targets.
-        ignore: Columns to leave out.
-        use: Columns to keep, although they look like identifiers.
-        group: The column whose groups, such as speakers, stay whole in a split. In Python also (samples,).
         samples: Use only this many samples, training and test together.
         n_features: The number of camera features; by default the rig's.
         settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
@@ -70,6 +63,7 @@ def sweep(
         checkpoint: A folder that keeps each finished point, so that a stopped sweep resumes.
         overwrite: Replace the result of another study in the folder.
         progress: Is told how many points are done; by default a bar shows that.
+        **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:
         The score of every point and of each data set's baselines.
@@ -79,7 +73,7 @@ def sweep(
         raise PhotelmError("a sweep needs a field and its values, such as --vary camera.bit_depth=4,8.")
     if "rig" in grid and settings:
         raise PhotelmError("--set changes one rig, and this sweep varies the rig. Write it as --vary KEY=VALUE.")
-    several: Any = data if _are_data_sets(data, target) else [data]
+    several: Any = data if _are_data_sets(data, roles.get("target")) else [data]
     count = math.prod(map(len, grid.values())) * len(several) * repeats
     if not 0 < count <= _MOST_POINTS:
         raise PhotelmError(f"the sweep has {count:,} points. Give it from 1 to {_MOST_POINTS:,}.")
@@ -91,11 +85,11 @@ def sweep(
     ]
     if all(variant.error for variant in variants):
         raise PhotelmError(variants[0].error)
-    datasets = [arguments.dataset_of(source, target, None, task, group, ignore)[0] for source in several]
+    datasets = [load(source, Roles(**roles)) for source in several]
     if len({dataset.name for dataset in datasets}) < len(datasets):
         raise PhotelmError("two data sets have the same name. Rename one of the files.")
-    rigs, kept = [variant.rig for variant in variants if variant.rig], arguments.names_of(use)
-    problems = [pose_problems(dataset, seed, use=kept, rigs=rigs)[0].shrunk(samples) for dataset in datasets]
+    rigs = [variant.rig for variant in variants if variant.rig]
+    problems = [pose_problems(dataset, seed, rigs=rigs)[0].shrunk(samples) for dataset in datasets]
     points = _points(problems, variants, range(seed, seed + repeats))
     scored = score_study("sweep", points, checkpoint, overwrite, scheduler, progress or ProgressBar())
     return SweepResult(**scored, grid=labels)
@@ -112,14 +106,14 @@ class _Variant:
     error: str | None = None
 
 
-def _are_data_sets(data: Data, target: Targets | None) -> bool:
+def _are_data_sets(data: Data, target: Any) -> bool:
     """A list of paths that comes with its targets holds the samples of one data set."""
     if not isinstance(data, list | tuple):
         return False
     has_targets = target is not None and not isinstance(target, str) and len(target) == len(data)
-    if has_targets and not all(isinstance(name, str) for name in target):  # type: ignore[union-attr]
+    if has_targets and not all(isinstance(name, str) for name in target):
         return False
-    return all(isinstance(item, Dataset) or arguments.is_path(item) for item in data)
+    return all(isinstance(item, Dataset) or is_path(item) for item in data)
 
 
 def _labels(key: str, values: Sequence[Any]) -> list[Any]:

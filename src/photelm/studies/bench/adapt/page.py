@@ -36,6 +36,7 @@ def adapt_page(found: AdaptResult) -> Page:
         headline=f"Test {metric.replace('_', ' ')} on {len(found.test_rows):,} samples that nothing was fitted to:",
         tables=[Table("Scores", scores, caption="With 95% intervals."), Table("The bench", bench)],
         charts={"registration": partial(_registration, found)},
+        understood=found.data.understood,
         notes=[*found.data.notes, *found.notes],
         mark="Simulated" if is_virtual else "Measured",
     )

@@ -11,12 +11,14 @@ from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
 from photelm.common.types import Progress
 from photelm.data.dataset import Task
+from photelm.data.loading import load
+from photelm.data.roles import Roles, is_path
 from photelm.evaluation import Inputs, Problem, evaluate, pose_problems
 from photelm.lab import BenchFile, BenchSource
 from photelm.model import FeatureMap, Model
 from photelm.model.frame_map import FrameMap
 from photelm.readout import Readout
-from photelm.studies.arguments import Data, Names, RigSource, Targets, dataset_of, is_path, names_of
+from photelm.studies.arguments import Data, RigSource, takes_roles
 from photelm.studies.bench.adapt.correction import corrected
 from photelm.studies.bench.adapt.imitated import imitated
 from photelm.studies.bench.adapt.measuring import measure
@@ -29,20 +31,17 @@ _FEWEST_SAMPLES, _MOST_SAMPLES = 10, 2000
 _TESTED_SHARE = 0.2
 
 
+@takes_roles()
 def adapt(
     model: Path | Model | Any,
     data: Data,
     *,
     bench: BenchSource,
     samples: int = 100,
-    target: Targets | None = None,
-    ignore: Names = (),
-    use: Names = (),
-    test: Data | None = None,
-    group: str | Any | None = None,
     rig: RigSource | None = None,
     seed: int | None = None,
     progress: Progress | None = None,
+    **roles: Any,
 ) -> AdaptResult:
     """Move a model from simulation, or from an earlier day, onto a bench.
 
@@ -51,14 +50,10 @@ def adapt(
         data: Labeled samples, best those that the model was trained on, in any form that `run` takes.
         bench: The file that names the devices, or virtual. In Python also a `BenchFile`.
         samples: The most samples that are shown. A fifth of them only tests the result.
-        target: The column to predict; several for several numbers. In Python also the targets (samples,).
-        ignore: Columns to leave out.
-        use: Columns to keep, although they look like identifiers.
-        test: Separate test data. By default, a fifth of the samples is held out.
-        group: The column whose groups, such as speakers, stay whole in a split. In Python also (samples,).
         rig: Only for the model of a measured matrix: the rig that it was measured with.
         seed: Fixes the split and the choice of samples; by default the model's, so that its test samples stay unseen.
         progress: Is told each stage and how far it is; by default a bar shows that.
+        **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:
         The model for `predict` on that bench, with its scores before and after.
@@ -74,7 +69,7 @@ def adapt(
     setup, encoding = setup_for(prior)
     seed = setup.seed if seed is None else seed
     task: Task = "regression" if prior.readout.classes is None else "classification"
-    problem = pose_problems(dataset_of(data, target, test, task, group, ignore)[0], seed, use=names_of(use))[0]
+    problem = pose_problems(load(data, replace(Roles(**roles), task=task)), seed)[0]
     _check_targets(problem, prior.readout)
     encoding.check(problem.dataset.samples)
     inputs = Inputs(encoding, problem.dataset.samples, problem.split.train)

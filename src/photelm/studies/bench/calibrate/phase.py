@@ -10,12 +10,13 @@ from photelm.common.errors import PhotelmError
 from photelm.common.files import write_text
 from photelm.common.progress import ProgressBar
 from photelm.common.types import Array, Columns, Progress
+from photelm.data.roles import is_path
 from photelm.lab import BenchFile, BenchSource, open_station
 from photelm.lab.calibration.phase_response import linearizing_table, measure_phases, phases_from_power
 from photelm.lab.station import random_patterns
 from photelm.lab.timing import measure_timing
 from photelm.lab.writer import read_number_table
-from photelm.studies.arguments import RigSource, Settings, is_path, rig_of
+from photelm.studies.arguments import RigSource, Settings, rig_of
 from photelm.studies.results import Result
 
 if TYPE_CHECKING:

@@ -4,29 +4,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
-from photelm.common.samples import Samples
 from photelm.common.types import Progress
-from photelm.data import Dataset, load_samples
-from photelm.data.dataset import Task
-from photelm.data.in_memory import as_samples
-from photelm.data.loading import part_of
+from photelm.data import Dataset
+from photelm.data.loading import load
 from photelm.data.recording import Recording
-from photelm.encoding import Encoding
-from photelm.encoding.images import ImageEncoding
-from photelm.encoding.tables import TableEncoding
+from photelm.data.roles import Roles, is_path
 from photelm.evaluation import pose_problems
 from photelm.lab import BenchFile, BenchSource
 from photelm.model import Model
 from photelm.rig import Rig
-from photelm.studies.arguments import Data, Names, RigSource, Settings, Targets, dataset_of, is_path, names_of, rig_of
+from photelm.studies.arguments import Data, RigSource, Settings, rig_of, takes_roles
 from photelm.studies.bench.record.folder import record_into
 from photelm.studies.bench.record.plan import bench_for, prediction_plan, setup_for, training_plan, with_features_of
+from photelm.studies.predict.samples import samples_for
 
 
+@takes_roles()
 def record(
     data: Data,
     rig: RigSource | None = None,
@@ -35,12 +30,6 @@ def record(
     bench: BenchSource,
     out: str | Path,
     model: Path | Model | Any | None = None,
-    target: Targets | None = None,
-    task: Task | None = None,
-    ignore: Names = (),
-    use: Names = (),
-    test: Data | None = None,
-    group: str | Any | None = None,
     samples: int | None = None,
     n_features: int | None = None,
     settings: Settings = (),
@@ -48,6 +37,7 @@ def record(
     strehl: str | Any | None = None,
     screens: int = 200,
     progress: Progress | None = None,
+    **roles: Any,
 ) -> Recording:
     """Show a data set on a real or virtual bench, and record the camera.
 
@@ -62,12 +52,6 @@ def record(
         model: A result's folder. The samples are then recorded to be predicted, set up just as its model was.
             Only a model of a twin needs the rig and the seed that it was measured with. In Python also a
             `Model` or a result.
-        target: The column to predict; several for several numbers. In Python also the targets (samples,).
-        task: By default it is inferred from the targets.
-        ignore: Columns to leave out.
-        use: Columns to keep, although they look like identifiers.
-        test: Separate test data. By default, a fifth of the samples is held out.
-        group: The column whose groups, such as speakers, stay whole in a split. In Python also (samples,).
         samples: Record only this many samples, training and test together.
         n_features: The number of camera features; by default the rig's.
         settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
@@ -75,6 +59,7 @@ def record(
         strehl: For oam: Strehl ratios, as in 1,0.5; by default 1 to 0.1 in tenths. In Python also numbers.
         screens: For oam: the number of phase screens per strength, of which a fifth is for testing.
         progress: Is told each stage and how far it is; by default a bar shows that.
+        **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:
         The recording, for `fit`, `predict` or `export`.
@@ -87,18 +72,11 @@ def record(
     shown = rig_of(usual if rig is None else rig, n_features, settings)
     if model is None:
         seed = seed or 0
-        if is_oam:
-            dataset = _oam(strehl, screens, shown, seed)
-        else:
-            dataset = dataset_of(data, target, test, task, group, ignore)[0]
-        problem = pose_problems(dataset, seed, use=names_of(use), rigs=[shown])[0]
+        dataset = _oam(strehl, screens, shown, seed) if is_oam else load(data, Roles(**roles))
+        problem = pose_problems(dataset, seed, rigs=[shown])[0]
         plan = training_plan(problem, shown, seed, samples, progress)
     else:
-        if any(option is not None for option in (target, task, test, group)) or names_of(ignore) or names_of(use):
-            raise PhotelmError(
-                "with --model, the model says how the data is read. "
-                "Leave out --target, --task, --ignore, --use, --test and --group."
-            )
+        Roles(**roles).refuse("with --model, the model says how the data is read", but=("key", "axis"))
         trained = model_of(model)
         setup, encoding = setup_for(trained)
         if setup.is_twin:
@@ -107,7 +85,9 @@ def record(
             raise PhotelmError("the model brings its own rig and seed. Leave out --rig, --set, --features and --seed.")
         else:
             shown, seed, devices = setup.rig, setup.seed, bench_for(setup, devices)
-        new, notes = samples_for(encoding, _oam(strehl, screens, shown, seed).samples if is_oam else data)
+        new, notes = samples_for(
+            encoding, _oam(strehl, screens, shown, seed).samples if is_oam else data, Roles(**roles)
+        )
         plan = prediction_plan(trained, new, notes, shown, seed, samples)
     try:
         record_into(out, replace(plan, keep_frames=frames), devices, progress)
@@ -132,20 +112,3 @@ def _oam(strehl: Any, screens: int, rig: Rig, seed: int) -> Dataset:
     from photelm.studies.link.dataset import oam_dataset
 
     return oam_dataset(strehl, screens, rig.laser.wavelength, seed)
-
-
-def samples_for(encoding: Encoding, data: Data) -> tuple[Samples, list[str]]:
-    """Samples read as the model's own were, with notes.
-
-    Args:
-        encoding: The model's.
-        data: A path, a `Dataset`, one sample or several.
-    """
-    shape = tuple(encoding.source_shape) if isinstance(encoding, ImageEncoding) else (encoding.n_values,)
-    if is_path(data):
-        return load_samples(str(data), encoding.schema() if isinstance(encoding, TableEncoding) else None, shape)
-    if isinstance(data, Dataset):
-        return part_of(data, is_test=True).samples, []
-    if isinstance(data, np.ndarray) and data.shape == shape:
-        return data[None], []  # a single sample
-    return as_samples(data), []

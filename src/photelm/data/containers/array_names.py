@@ -7,11 +7,11 @@ from pathlib import Path
 from photelm.common.errors import PhotelmError
 from photelm.common.names import folded, listed
 from photelm.common.stored_arrays import StoredArray
+from photelm.data.roles import TARGET_NAMES
 
 Stored = dict[str, StoredArray]
 SAMPLE_NAMES = ("X", "images", "frames", "features", "data", "H")
 FRAME_NAMES = ("H", "frames", "features", "X", "images", "data")
-TARGET_NAMES = ("y", "labels", "label", "targets", "target")
 _PARTS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _WORD_BREAK = re.compile(r"[-/]|(?<=[a-z])(?=[A-Z])|(?i:(?<=\b[xyh])(?=train|test))")
 
@@ -54,43 +54,18 @@ def find_array(arrays: Stored, name: str, path: Path, part: str = "") -> StoredA
     if len(found) > 1:
         raise PhotelmError(f"in {path}, {name!r} could be any of {listed(found)}. Give the full name.")
     if not found:
-        raise PhotelmError(f"{path} holds {_contents(arrays)}, and no {name!r}.")
+        raise PhotelmError(f"{path} holds {contents(arrays)}, and no {name!r}.")
     return arrays[found[0]]
 
 
-def target_names(arrays: Stored, given: Sequence[str], path: Path) -> Sequence[str]:
-    """The names of the targets: those that were given, or else a usual one.
-
-    Args:
-        arrays: What the file holds.
-        given: The names from --target.
-        path: The file, for messages.
-    """
-    names = given or [name for name in TARGET_NAMES if matching(arrays, name)][:1]
-    if not names:
-        raise PhotelmError(f"{path} holds {_contents(arrays)}, and no y or labels. Name the targets with --target.")
-    return names
-
-
-def own_parts(arrays: Stored, target: str) -> tuple[str, ...]:
-    """("train", "test") if a file holds the targets of both parts, and otherwise one empty name.
-
-    Args:
-        arrays: What the file holds.
-        target: The name of the targets.
-    """
-    found = {part_of(key) for part in ("", "train", "test") for key in matching(arrays, target, part)}
-    return ("train", "test") if found == {"train", "test"} else ("",)
+def is_export(arrays: Stored) -> bool:
+    """Whether a file is an exported recording."""
+    has_rig = "rig" in arrays and arrays["rig"].dtype.kind == "U" and arrays["rig"].size == 1
+    return has_rig and "mask" in arrays and all(matching(arrays, name) for name in ("H", "times"))
 
 
 def find_samples(
-    arrays: Stored,
-    path: Path,
-    key: str | None = None,
-    part: str = "",
-    taken: Collection[StoredArray] = (),
-    usual: Sequence[str] = FRAME_NAMES,
-    remedy: str = "Say which holds the frames with --key.",
+    arrays: Stored, path: Path, key: str | None, part: str, taken: Collection[StoredArray], usual: Sequence[str]
 ) -> StoredArray:
     """The array of samples: the one that is named, the only one that could be it, or one with a usual name.
 
@@ -101,7 +76,6 @@ def find_samples(
         part: As for `matching`.
         taken: The arrays that serve as targets or groups, and so cannot be the samples.
         usual: The names to look for, best first.
-        remedy: What the user can do if that leaves a doubt.
     """
     free = {name: array for name, array in arrays.items() if array not in taken}
     if key is not None:
@@ -117,9 +91,9 @@ def find_samples(
             if matching(candidates, name):
                 return find_array(candidates, name, path, part)
     labels = [key for name in TARGET_NAMES for key in matching(arrays, name, part)]
-    others = [name for name in (arrays if len(arrays) == 1 else wide) if name in free and name not in labels]
+    others = [name for name in (wide or free) if name not in labels or len(arrays) == 1]
     if len(others) != 1:
-        raise PhotelmError(f"{path} holds {_contents(arrays)}. {remedy}")
+        raise PhotelmError(f"{path} holds {contents(arrays)}. Say which holds the samples with --key.")
     return arrays[others[0]]
 
 
@@ -131,5 +105,6 @@ def _stem(name: str) -> str:
     return "".join(word for word in _words(name) if word not in _PARTS)
 
 
-def _contents(arrays: Stored) -> str:
+def contents(arrays: Stored) -> str:
+    """The names and shapes of a file's arrays, for a message."""
     return listed(f"{name} {array.shape}" for name, array in arrays.items()) or "no array of numbers or text"

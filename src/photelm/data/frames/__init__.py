@@ -1,1 +1,0 @@
-"""Measured frames and features, with their labels."""
