@@ -37,6 +37,13 @@ def test_cohens_d_of_a_known_shift():
     assert [overall, *per_class.values()] == pytest.approx([1.5] * 4, abs=0.03)
 
 
+def test_cohens_d_weights_both_variances_equally_however_many_classes_there_are():
+    labels, noise = np.arange(1000) % 10, np.triu(np.random.default_rng(1).normal(size=(1000, 1000)), 1)
+    kernel = np.where(labels[:, None] == labels, 10 + 7 * (noise + noise.T), noise + noise.T)
+    overall, per_class = diagnostics.class_separation(kernel, labels)
+    assert [overall, *per_class.values()] == pytest.approx([10 / np.sqrt((49 + 1) / 2)] * 11, abs=0.08)
+
+
 def test_effective_rank_of_equal_directions():
     rows = np.vstack([np.eye(7, 20), -np.eye(7, 20)])
     assert diagnostics.effective_rank(rows) == pytest.approx((7, 7))

@@ -77,5 +77,6 @@ def regime(distances: tuple[float, float] | None, separation: float | None) -> t
 def _cohens_d(within: Array, between: Array) -> float:
     if not len(within) or not len(between):
         return 0.0
-    pooled = (len(within) * within.var() + len(between) * between.var()) / max(len(within) + len(between) - 2, 1)
+    # As in Kumari et al., both count alike. By their sizes, the many pairs between classes would set the scale.
+    pooled = (within.var() + between.var()) / 2
     return float((within.mean() - between.mean()) / (np.sqrt(pooled) or 1e-12))
