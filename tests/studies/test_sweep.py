@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from distributed import Client, LocalCluster
 
 from photelm import PhotelmError, Result, Rig, drift, run
 from photelm.data import Dataset, load_dataset
+from photelm.report.page import Page, Table
 from photelm.simulation import Optics
 from photelm.studies.papers.claims import judge
 from photelm.studies.results.written_files import RECORD
@@ -40,6 +42,23 @@ def test_a_point_scores_as_a_run_does_and_an_exposure_costs_no_propagation(monke
     (point,) = result.where(**{"camera.saturation": 0.3, "features": 64}).points
     expected = (alone.score.value, alone.model.readout.penalty)
     assert (point.score.test, point.score.chosen_penalty) == pytest.approx(expected)
+
+
+def test_numbers_lie_where_their_values_put_them_and_the_headline_names_the_best():
+    grid = {"to-camera.distance": ["60 mm", "5 cm", "90 mm"], "penalty": [0.1, 10, 1000], "scaling": ["sqrt", "none"]}
+    result = sweep(DIGITS, RIG, grid, samples=100, n_features=16)
+    distance, penalty, scaling = (figure.axes[0] for figure in result.figures.values())
+    assert distance.lines[0].get_xdata().tolist() == pytest.approx([50, 60, 90])
+    assert (distance.get_xscale(), distance.get_xlabel()) == ("linear", "to-camera.distance (mm)")
+    assert (penalty.get_xscale(), penalty.lines[0].get_xdata().tolist()) == ("log", [0.1, 10, 1000])
+    assert [label.get_text() for label in scaling.get_xticklabels()] == ["sqrt", "none"]
+    assert f"scaling={result.best['digits']['scaling']} for digits." in result.page().headline
+
+
+def test_a_headline_that_ends_in_a_colon_stands_right_above_its_table():
+    page = Page("Title", "Scores by state:", [Table("First", [["a"]]), Table("Second", [["b"]])], lead=["Simulated."])
+    assert re.search(r"Scores by state:</p>\s*<div class=\"wide\"><table>", page.html())
+    assert str(page).splitlines() == ["Scores by state:", "  a", "Second:", "  b"]
 
 
 def test_a_rigs_own_arrays_are_used_and_are_not_mistaken_for_the_drawn_ones(tmp_path):

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -20,6 +21,20 @@ def _registry() -> Any:
     import pint
 
     return pint.UnitRegistry()
+
+
+def in_one_unit(values: Sequence[Any]) -> tuple[list[float], str] | None:
+    """Values such as 0, "500 um" and "2 mm" in the last unit among them, and that unit; None if one is no quantity."""
+    matches = [match for value in values if (match := _NUMBER_AND_UNIT.fullmatch(str(value)))]
+    if len(matches) < len(values) or not all(match[1] or match[2] == "pi" for match in matches):
+        return None
+    units = [match[2] for match in matches if match[2]]
+    try:
+        sizes = {unit: _registry().Quantity(1, unit).to_base_units().magnitude for unit in units}
+    except (AttributeError, TypeError, ValueError):  # the bases of pint's errors
+        return None
+    unit = units[-1] if units else ""
+    return [float(match[1] or 1) * sizes.get(match[2], 1) / sizes.get(unit, 1) for match in matches], unit
 
 
 @dataclass(frozen=True)

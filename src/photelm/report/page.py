@@ -105,7 +105,8 @@ class Page:
     def __str__(self) -> str:
         lines = [*(f"Note: {note}" for note in self.notes), self.headline]
         for table in self.tables:
-            lines += [f"{table.title}:", str(table)] if len(self.tables) > 1 else [str(table)]
+            is_introduced = len(self.tables) == 1 or lines[-1].endswith(":")
+            lines += [str(table)] if is_introduced else [f"{table.title}:", str(table)]
         return "\n".join(filter(None, lines))
 
     def chart(self, name: str) -> Chart:

@@ -1,11 +1,13 @@
 """Charts and tables that every study made of points shares."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
+from photelm.common.types import Array
 from photelm.evaluation.metrics import show
 from photelm.report.page import Table, plain
 from photelm.studies.sweep.outcomes import Outcomes
@@ -54,15 +56,21 @@ def size_of(outcomes: Outcomes) -> str:
 
 
 def plot_scores(
-    axes: Axes, groups: Mapping[str, Outcomes], shift: float = 0, fmt: str = "o", **style: Any
+    axes: Axes,
+    groups: Mapping[str, Outcomes],
+    shift: float = 0,
+    fmt: str = "o",
+    places: Sequence[float] = (),
+    **style: Any,
 ) -> list[list[Any]]:
     """Draw one marker per group, and return its name with the `SCORE_COLUMNS`.
 
     Args:
         axes: Where to draw.
         groups: Points by name. The bar is the deviation of several scores, or the interval of one.
-        shift: Of the markers along x, where groups lie 1 apart.
+        shift: Of the markers along x, where groups without `places` lie 1 apart.
         fmt: Matplotlib's format of the markers and the line.
+        places: (groups,) on a numeric axis; by default the axis has the groups' names.
         **style: Further arguments of Matplotlib's `errorbar`.
     """
     rows: list[list[Any]] = []
@@ -73,13 +81,33 @@ def plot_scores(
             ends = group.values("test_low") + group.values("test_high")
         rows.append([name, mean, *ends, len(group.points)])
     label, factor = axis_label(Outcomes([point for group in groups.values() for point in group.points]).metric)
-    bars = [[factor * abs(row[end] - row[1]) for row in rows] for end in (2, 3)]
-    places = [number + shift for number in range(len(rows))]
-    axes.errorbar(places, [factor * row[1] for row in rows], bars, markersize=4, capsize=2, lw=1, fmt=fmt, **style)
-    slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if sum(map(len, groups)) > 26 else {}
-    axes.set_xticks(range(len(rows)), map(plain, groups), **slant)
-    axes.set(ylabel=label, xlim=(-0.5, len(rows) - 0.5))
+    x = np.array(places) if places else np.arange(len(rows)) + shift
+    order = np.argsort(x)
+    means, *ends = factor * np.array([row[1:4] for row in rows])[order].T
+    axes.errorbar(x[order], means, np.abs(ends - means), markersize=4, capsize=2, lw=1, fmt=fmt, **style)
+    axes.set(ylabel=label)
+    if places:
+        _scale_for(axes, np.unique(x))
+    else:
+        slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if sum(map(len, groups)) > 26 else {}
+        axes.set_xticks(range(len(rows)), map(plain, groups), **slant)
+        axes.set(xlim=(-0.5, len(rows) - 0.5))
     return rows
+
+
+def _scale_for(axes: Axes, rising: Array) -> None:
+    """A logarithmic axis if the numbers span a decade, and lie more evenly on it. Zero gets a place beside them."""
+    positive = rising[rising > 0]
+    if rising[0] < 0 or len(positive) < 3 or positive[-1] < 10 * positive[0]:
+        return
+    linear, logarithmic = (np.diff(own).max() / np.ptp(own) for own in (positive, np.log(positive)))
+    if logarithmic >= linear:
+        return
+    if rising[0]:
+        axes.set_xscale("log")
+    else:
+        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive[0])))
+        axes.autoscale(axis="x")
 
 
 def named(settings: Mapping[str, Any]) -> str:
