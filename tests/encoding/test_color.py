@@ -46,7 +46,7 @@ def test_the_settings_for_color_apply_to_color_alone_and_yield_to_the_users():
     colored = rig.suited_to(IMAGES)
     assert (colored.slm.color, colored.camera.binning, colored.for_color) == ("tiles", 9, ())
     assert Rig.from_toml(rig.to_toml()) == rig
-    assert colored.elements[0].finest_feature(colored.laser.wavelength, colored.slm) > 4 * colored.laser.wavelength
+    assert colored.elements[0].finest_feature(colored.laser.wavelength, colored.slm) > 2 * colored.laser.wavelength
 
 
 @pytest.mark.parametrize("size", [(5, 7), (120, 90), (33, 200)])

@@ -13,11 +13,21 @@ from photelm.studies.design.spaces import families
 from support import SMALL
 
 
-def test_the_finest_feature_is_the_exported_masks_pixel():
-    rig = Rig.load("convolution").built(0)
-    pupil = rig.exports()["pupil.npz"]  # sampled twice as finely as it must be
-    assert Demands.of(rig).mask_feature == pytest.approx(2 * pupil["period"] / max(pupil["transmission"].shape))
+@pytest.mark.parametrize(
+    "settings", [{}, {"fan-out.copies": [16, 10], "camera.pixels": [528, 330]}], ids=["wide", "tall"]
+)
+def test_the_finest_feature_is_the_exported_masks_pixel(settings):
+    rig = Rig.load("convolution").with_settings(settings).built(0)
+    pupil = rig.exports()["pupil.npz"]
+    assert Demands.of(rig).mask_feature == pytest.approx(pupil["period"] / max(pupil["transmission"].shape))
     assert Demands.of(Rig.load("scattering")).mask_feature is None
+
+
+def test_a_fan_out_demands_its_second_lens():
+    # 150 mm * 5.86 um / 64 um is 13.73 mm, and a corner of the 330 x 528 pixels lies 1.824 mm off the axis.
+    lens = dict(Demands.of(Rig.load("convolution")).lines())["Second lens"]
+    assert "13.7 mm" in lens and "7.6 degrees" in lens
+    assert "Second lens" not in dict(Demands.of(Rig.load("free-space")).lines())
 
 
 def test_a_square_in_a_round_beam_gets_two_over_pi_of_the_light():

@@ -147,6 +147,14 @@ class Element(Part):
         """
         return None
 
+    def demands(self, slm: "SLM") -> list[tuple[str, str]]:
+        """What else this part needs of the hardware: titles, each with a demand in words.
+
+        Args:
+            slm: The rig's SLM.
+        """
+        return []
+
     def pictures(self, arrays: Arrays) -> dict[str, Array]:
         """What a page shows of the trained part: real arrays (rows, columns), by their titles.
 

@@ -25,6 +25,7 @@ class Demands:
         light: The share of the laser's power that reaches the pixels that are read, if that is known.
         rates: The most frames a second that each device, and the exposure, allow, as far as they are known.
         frames: Per sample.
+        of_elements: What else the elements need, as for `lines`.
     """
 
     slm_pixels: Shape | None
@@ -33,6 +34,7 @@ class Demands:
     light: float | None
     rates: dict[str, float]
     frames: int
+    of_elements: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(cls, rig: Rig, light: float | None = None, exposure: float | None = None) -> Self:
@@ -55,6 +57,7 @@ class Demands:
             light=light,
             rates={name: rate for name, rate in rates.items() if rate},
             frames=camera.frames,
+            of_elements=tuple(line for element in rig.elements for line in element.demands(slm)),
         )
 
     @property
@@ -71,7 +74,7 @@ class Demands:
             if self.mask_feature
             else "no mask with fixed pixels has to be made"
         )
-        lines.append(("Finest mask feature", feature))
+        lines += [("Finest mask feature", feature), *self.of_elements]
         if self.light is not None:
             lines.append(("Light efficiency", f"{100 * self.light:.3g}% of the laser's power is read (simulated)"))
         speed = "unknown, until slm.frame_rate and camera.frame_rate are set"

@@ -1,5 +1,6 @@
 """A 4f relay whose pupil mask makes many copies of the pattern, each convolved with its own small kernel."""
 
+import math
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,7 @@ from photelm.common.devices import as_type
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Arrays, Shape
 from photelm.common.units import Quantity
+from photelm.optics.drawing import with_unit
 from photelm.optics.element import PITCH, Element
 from photelm.optics.engine.convolutions import Convolutions, copy_size
 from photelm.optics.engine.path import LightPath
@@ -20,6 +22,7 @@ from photelm.optics.engine.trainable import Trainable
 from photelm.optics.parts.slm import SLM
 
 Count = Annotated[int, Field(ge=1, le=64)]
+_OVERSAMPLING = 2  # of the mask that is made. Coarser pixels would dim the outer copies by more than half
 
 
 class FanOut(Element):
@@ -136,18 +139,29 @@ class FanOut(Element):
         return {f"{self.name}'s kernels": kernels.reshape(self.copies[0] * self.size, -1)}
 
     def finest_feature(self, wavelength: float, slm: SLM) -> float:
-        group = slm.macropixel or 1
-        height, width = copy_size((slm.active_area[0] // group, slm.active_area[1] // group), self.size, self.tiles)
-        period = wavelength * self.focal_length / (group * slm.pixel_pitch)
-        return period / max(self.copies[0] * height, self.copies[1] * width)
+        return self._period(wavelength, slm) / (_OVERSAMPLING * max(self._image_size(slm)))
+
+    def demands(self, slm: SLM) -> list[tuple[str, str]]:
+        focal_length = self.focal_length * self.output_pitch / _macropixel_pitch(slm)
+        to_corner = self.output_pitch * math.hypot(*self._image_size(slm)) / 2
+        field = math.degrees(math.atan(to_corner / focal_length))
+        lens = with_unit(float(f"{focal_length:.3g}"))
+        return [("Second lens", f"a focal length of {lens}, and sharp out to {field:.1f} degrees off its axis")]
 
     def exports(self, arrays: Arrays, wavelength: float, slm: SLM) -> dict[str, Any]:
-        group = slm.macropixel or 1
-        cells = slm.active_area[0] // group, slm.active_area[1] // group
-        mask = self.pupil(arrays, cells, oversampling=2).astype(np.complex64)
-        period = wavelength * self.focal_length / (group * slm.pixel_pitch)
+        mask = self.pupil(arrays, _macropixels(slm), _OVERSAMPLING).astype(np.complex64)
+        period = self._period(wavelength, slm)
         kernels = self._squares(arrays["kernels"]).reshape(self.copies[0] * self.copies[1], -1)
         return {"pupil.npz": {"format": 1, "transmission": mask, "period": period, "kernels": kernels}}
+
+    def _period(self, wavelength: float, slm: SLM) -> float:
+        """Of the mask, in m."""
+        return wavelength * self.focal_length / _macropixel_pitch(slm)
+
+    def _image_size(self, slm: SLM) -> Shape:
+        """(rows, columns) of the sensor pixels that all copies cover."""
+        height, width = copy_size(_macropixels(slm), self.size, self.tiles)
+        return self.copies[0] * height, self.copies[1] * width
 
     def _finished(self, kernels: Array, rng: np.random.Generator) -> Arrays:
         if kernels.shape[1] > 1:
@@ -169,6 +183,15 @@ class FanOut(Element):
             left = tile * cells[1] // self.tiles
             spread[:, : self.size, :, left : left + self.size] += squares
         return spread.reshape(self.copies[0] * height, -1)
+
+
+def _macropixels(slm: SLM) -> Shape:
+    side = slm.macropixel or 1
+    return slm.active_area[0] // side, slm.active_area[1] // side
+
+
+def _macropixel_pitch(slm: SLM) -> float:
+    return (slm.macropixel or 1) * slm.pixel_pitch
 
 
 @lru_cache(maxsize=4)
