@@ -267,7 +267,7 @@ class Table:
             phase = blurred(phase, faults.crosstalk)
         glass = math.sqrt(faults.unmodulated)
         field = np.empty(phase.shape, np.complex64)
-        field.real, field.imag = glass + (1 - glass) * np.cos(phase), (1 - glass) * np.sin(phase)
+        field.real, field.imag = glass + (1 - glass**2) * np.cos(phase), (1 - glass**2) * np.sin(phase)
         walk = faults.drift * PIXEL * max(self.shown - faults.drift_after, 0) / 1000
         intensity = self.optics.intensity(field * self.beam, walk)
         if faults.ghost:

@@ -9,7 +9,10 @@ import pytest
 
 from photelm import Model, PhotelmError, Rig, fit
 from photelm.data.recording import Recording
-from photelm.studies.bench.matching import recording_scores
+from photelm.simulation import forward
+from photelm.studies.bench.matching import recorded_setup, recording_scores
+
+from support import relative_error
 
 ROWS = np.arange(60)
 TABLE = pd.DataFrame({"size": ROWS % 20, "color": np.array(["red", "blue", "gray"])[ROWS // 20]})
@@ -23,6 +26,33 @@ def test_stored_files_open_whole(folder):
     recording, fitted = Recording(folder / "recording"), Model.load(folder / "fitted.npz")
     assert np.array_equal(recording.column("targets"), LABELS)
     assert np.mean(fitted.readout.decide(recording_scores(fitted, recording)) == LABELS) > 0.9
+
+
+def test_a_rig_and_a_model_of_format_2_keep_their_lossy_cover_glass(tmp_path):
+    folder = Path(__file__).parent / "stored/format-2"
+    then, rig = np.load(folder / "answers.npz"), Rig.load(folder / "rig.toml")
+    rig.save(tmp_path / "rig.toml")
+    assert Rig.load(tmp_path / "rig.toml") == rig and rig.slm.cover_glass == "lossy"
+    Model.load(folder / "model.npz").save(tmp_path / "model.npz")
+    for place in (folder, tmp_path):
+        # Another processor may round a camera count the other way.
+        assert relative_error(Model.load(place / "model.npz").scores(TABLE), then["scores"]) < 0.01
+    light = forward(Model.load(folder / "model.npz").feature_map.rig, then["patterns"])
+    assert relative_error(light, then["light"]) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("line", "amplitude"), [("format = 1", 0.8), ("format = 2", 0.8), ("format = 3", 0.96), ("", 0.96)]
+)
+def test_a_rig_files_format_says_what_its_cover_glass_leaves(line, amplitude):
+    assert Rig.from_toml(f"{line}\nslm.unmodulated = 0.04").slm.modulated_amplitude == pytest.approx(amplitude)
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_an_old_recording_keeps_its_cover_glass_and_still_matches_a_bench_of_today(name):
+    setup = recorded_setup(Recording(Path(__file__).parent / "stored" / name / "recording"))
+    assert setup.rig.slm.modulated_amplitude == pytest.approx(0.9)
+    assert setup.difference(replace(setup, rig=setup.rig.with_settings({"slm.cover_glass": "lossless"}))) is None
 
 
 def test_files_of_format_1_are_checked_as_far_as_they_allow():

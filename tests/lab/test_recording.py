@@ -57,6 +57,13 @@ def rig_file(photelm):
     return "--rig", "rig.toml"
 
 
+def test_a_recording_goes_on_as_it_began_after_its_preset_has_changed(tmp_path):
+    earlier = BENCH_RIG.with_settings({"slm.cover_glass": "lossy", "tolerances.scale": 0})
+    begun = record(DIGITS, earlier, bench="virtual", out=tmp_path, samples=SAMPLES)["features"][:]
+    (tmp_path / "progress.json").write_text('{"done": 0, "retries": {}}')
+    assert recorded(tmp_path)["features"][:].mean() == pytest.approx(begun.mean(), rel=0.02)
+
+
 def test_record_then_fit_agrees_with_run(tmp_path):
     recording = recorded(tmp_path, samples=None)
     assert abs(np.corrcoef(recording["order"][:], np.arange(1797))[0, 1]) < 0.1

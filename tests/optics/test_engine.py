@@ -106,10 +106,14 @@ def test_the_slm_shows_the_nearest_level_on_top_of_its_mask():
     assert np.abs(error).max() == pytest.approx(np.pi / 64, rel=0.02)
 
 
-def test_the_cover_glass_reflects_its_share_of_the_power():
-    reflections = SLM(unmodulated=0.04).reflections()
-    assert abs(reflections.mean()) ** 2 == pytest.approx(0.04)
-    assert np.abs(reflections).max() == pytest.approx(1)
+@pytest.mark.parametrize("share", [0.01, 0.04])
+def test_the_cover_glass_gives_the_first_two_orders_of_a_lossless_etalon(share):
+    reflections = SLM(unmodulated=share).reflections()
+    r, round_trip = math.sqrt(share), np.exp(2j * np.pi * np.arange(256) / 256)
+    etalon = (r + round_trip) / (1 + r * round_trip)  # Gires and Tournois; its size is 1 at every phase
+    assert np.fft.fft(reflections)[:2] / 256 == pytest.approx(np.fft.fft(etalon)[:2] / 256, abs=1e-6)
+    # Only the light that would go back and forth again is missing.
+    assert np.mean(np.abs(reflections) ** 2) == pytest.approx(1 - share * (1 - share), abs=1e-6)
 
 
 def test_a_block_of_the_mask_starts_with_the_active_area():

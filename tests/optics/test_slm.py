@@ -36,9 +36,9 @@ def test_amplitude_is_proportional_to_the_value(encoding):
 
 
 def test_the_cover_glass_interferes_in_the_zero_order_only():
-    assert first_order(1, unmodulated=0.04) == pytest.approx((0.8 - 0.2) ** 2, rel=0.01)
+    assert first_order(1, unmodulated=0.04) == pytest.approx((0.96 - 0.2) ** 2, rel=0.01)
     ratio = first_order(1, unmodulated=0.04, carrier_period=4) / first_order(1, carrier_period=4)
-    assert ratio == pytest.approx(0.8**2, rel=0.01)
+    assert ratio == pytest.approx(0.96**2, rel=0.01)
 
 
 def test_the_fourier_mask_is_constant_along_diagonals():

@@ -15,7 +15,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.files import check_format, write_json
 from photelm.common.types import Array, Arrays
 
-FORMAT = 2
+FORMAT = 3
 BLOCK = 64
 """Samples between two reference frames, and per chunk."""
 _PROGRESS, _LOCK, _SETUP = "progress.json", "photelm.lock", "setup.npz"

@@ -72,7 +72,7 @@ class VirtualDisplay(Display):
         phases = self._phases() + self._rates * self._clock.now() if self._faults.decorrelation else self._phases()
         if self._last is None or self._last[0] is not phases:
             slm = self._panel.slm
-            reflected = slm.glass_field + (1 - slm.cover_glass) * phasor(slm.blurred(phases))
+            reflected = slm.response(slm.blurred(phases))
             self._last = phases, reflected * self._panel.illumination.astype(np.float32)
         return self._last[1]
 

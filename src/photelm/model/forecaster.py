@@ -17,7 +17,7 @@ from photelm.model.series_view import View
 from photelm.readout import Readout, Validation
 from photelm.rig import Rig
 
-FORMAT = 2
+FORMAT = 3
 _AWAY_STEPS, _AWAY_WITHIN = 3, 50  # so many steps beyond the range, among the last so many, are no lone outlier
 
 
@@ -175,7 +175,7 @@ class Forecaster:
         tree = load_archive(Path(path) if Path(path).is_file() else Path(path) / cls.FILE_NAME, FORMAT)
         if "wiring" not in tree:
             raise PhotelmError(f"{path} holds no forecaster. Give the folder that `photelm forecast` wrote.")
-        realization = Rig.from_dict(tree["rig"]).with_arrays(tree["realization"])
+        realization = Rig.from_stored(tree["rig"]).with_arrays(tree["realization"])
         reservoir = RESERVOIRS[tree["kind"]](realization, tree["wiring"], tree["seed"], tree["exposure"])
         readout, next_step = (
             stored and Readout(**stored | {"validation": Validation(**stored["validation"])})

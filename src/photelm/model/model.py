@@ -20,7 +20,7 @@ from photelm.readout import Readout, Validation
 from photelm.rig import Rig
 from photelm.simulation.stored import optics_from_tree, optics_to_tree
 
-FORMAT = 2
+FORMAT = 3
 FILE_NAME = "model.npz"
 _MOST_CLASSES_SHOWN = 20
 
@@ -174,7 +174,7 @@ class Model:
             probes = Probes(**tree["probes"]) if tree.get("probes") else None
             return cls(FrameMap(**tree["frames"]), readout, setup, images, probes, tree.get("simulated_exposure"))
         encoding = encoding_from_tree(tree["encoding"])
-        realization = Rig.from_dict(tree["rig"]).with_arrays(tree["realization"])
+        realization = Rig.from_stored(tree["rig"]).with_arrays(tree["realization"])
         lighting = tree["lighting"] and Lighting(**tree["lighting"])
         optics = FeatureMap(encoding, realization, tree["exposure"], tree["seed"], lighting, Device.named(device))
         if optics.device.is_numpy:

@@ -14,7 +14,10 @@ from photelm.rig import Rig
 from photelm.rig.arrays import random_stream
 
 # These change the brightness, the noise or only the simulation, but not what a feature means.
-_HARMLESS = ("slm.device", "slm.frame_rate", "name", "description", "sampling", "for_color", "laser.power")
+_HARMLESS = (
+    *("slm.device", "slm.frame_rate", "slm.cover_glass"),
+    *("name", "description", "sampling", "for_color", "laser.power"),
+)
 _CAMERA_GEOMETRY = (
     *("defocus", "regions", "region_step", "pixels", "pixel_pitch", "offset", "binning"),
     *("rotation", "mirrored", "magnification"),
@@ -93,7 +96,7 @@ class Setup:
             tree: What `to_tree` gave.
         """
         stored = dict(tree)
-        stored["rig"] = Rig.from_dict(tree["rig"]).with_arrays(stored.pop("arrays"))
+        stored["rig"] = Rig.from_stored(tree["rig"]).with_arrays(stored.pop("arrays"))
         stored["encoding"] = tree["encoding"] and encoding_from_tree(tree["encoding"])
         stored["placement"] = tree.get("placement") and Placement(**tree["placement"])
         return cls(**stored)

@@ -149,6 +149,16 @@ class Rig(Spec):
             return rig
         return rig._with_files(lambda _, file: array_files.confined(file, folder))
 
+    @classmethod
+    def from_stored(cls, fields: Mapping[str, Any], folder: Path | None = None) -> Self:
+        """The rig that `to_dict` described in this or an earlier release, which simulates as it did then.
+
+        Args:
+            fields: All of them, as in a result.json.
+            folder: As for `from_dict`.
+        """
+        return cls.from_dict(rig_file.upgraded(fields), folder)
+
     def to_dict(self, folder: Path | None = None) -> dict[str, Any]:
         """Every field, in SI units and ready for JSON.
 

@@ -44,8 +44,7 @@ class Modulator:
         self._background = mask[np.ix_(rows[1], columns[1])] + columns[2].astype(np.int32)
 
         fixed = (panel.mask - mask)[np.ix_(*panel.block_of)] + (panel.carrier - carrier)
-        moved_out = slm.glass_field if fixed.any() else 0.0
-        self._glass = slm.glass_field - moved_out
+        self._moved_out = moved_out = slm.glass_field if fixed.any() else 0.0
         self._amplitudes = (slm.reflections() - moved_out).astype(np.complex64)
         self._mixing: list[Array] = []
         if slm.crosstalk:
@@ -70,10 +69,9 @@ class Modulator:
         if not self._mixing:
             return look_up(self._amplitudes, levels)[:, None]
         down, across = (like(levels, matrix) for matrix in self._mixing)
-        amplitudes = phasor(down @ self._slm.phase(as_type(levels, "float32")) @ across)
-        amplitudes *= 1 - self._slm.cover_glass
-        if self._glass:
-            amplitudes += self._glass
+        amplitudes = self._slm.response(down @ self._slm.phase(as_type(levels, "float32")) @ across)
+        if self._moved_out:
+            amplitudes -= self._moved_out
         return amplitudes[:, None]
 
 

@@ -229,7 +229,7 @@ class FoldedMask:
         self._wavefront = None if screen is None else device.put(np.angle(light).astype(np.float32))
         (rows, down), (columns, across) = map(_by_cell, panel.cell_of, (after.rows, after.columns))
         self._rows, self._columns = device.put(rows.ravel()), device.put(columns.ravel())
-        self._light = device.put((np.abs(light) * (1 - slm.cover_glass))[rows].astype(np.float32))
+        self._light = device.put((np.abs(light) * slm.modulated_amplitude)[rows].astype(np.float32))
         self._glass = device.put(after(light * slm.glass_field).astype(np.complex64))
         # PyTorch is several times quicker with real arrays, so real and imaginary parts are stacked.
         self._down = device.put(np.block([[down.real, -down.imag], [down.imag, down.real]]))

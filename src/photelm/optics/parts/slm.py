@@ -51,6 +51,8 @@ class SLM(Part):
     """Share of power reflected by the cover glass, which the data does not reach."""
     unmodulated_phase: Annotated[float, Quantity("rad", -2 * math.pi, 2 * math.pi, "0.5 pi")] = 0.0
     """The phase of that light, against that of gray level 0."""
+    cover_glass: Literal["lossless", "lossy"] = "lossless"
+    """If it reflects the amplitude r, it leaves 1 - r^2 for the data; 'lossy' leaves 1 - r, as in formats 1 and 2."""
     crosstalk: float = Field(0.0, ge=0, le=4)
     """Standard deviation in pixels of the Gaussian by which neighboring pixels blur each other's phase."""
     phase_scale: float = Field(1.0, ge=0.25, le=2)
@@ -282,20 +284,28 @@ class SLM(Part):
         return phase
 
     @property
-    def cover_glass(self) -> float:
+    def glass_field(self) -> complex:
         """The amplitude that is reflected before the light reaches the liquid crystal."""
-        return math.sqrt(self.unmodulated)
+        return cmath.rect(math.sqrt(self.unmodulated), self.unmodulated_phase)
 
     @property
-    def glass_field(self) -> complex:
-        """That amplitude with its phase."""
-        return cmath.rect(self.cover_glass, self.unmodulated_phase)
+    def modulated_amplitude(self) -> float:
+        """What is left after crossing the glass on the way in and on the way out."""
+        return 1 - (math.sqrt(self.unmodulated) if self.cover_glass == "lossy" else self.unmodulated)
+
+    def response(self, phase: Array) -> Array:
+        """The reflected amplitude, r + (1 - r^2) exp(i phase): the first two terms of the Gires-Tournois formula.
+
+        Args:
+            phase: Of the liquid crystal in rad, after any crosstalk. The result has its shape.
+        """
+        return self.glass_field + self.modulated_amplitude * phasor(phase)
 
     def reflections(self) -> Array:
-        """(gray_levels,) the amplitude that a pixel reflects at each gray level, never above 1."""
+        """(gray_levels,) the amplitude that a pixel reflects at each gray level."""
         if self.has_mirrors:  # off and on
             return np.array([self.mirror_contrast**-0.5, 1], np.complex64)
-        return self.glass_field + (1 - self.cover_glass) * phasor(self.phase(np.arange(self.gray_levels)))
+        return self.response(self.phase(np.arange(self.gray_levels)))
 
     def reflect(self, levels: Array) -> Array:
         """The amplitude that each pixel reflects.
@@ -304,7 +314,7 @@ class SLM(Part):
             levels: (..., rows, columns) the gray levels of neighboring pixels.
         """
         if not self.has_mirrors and (self.crosstalk or not isinstance(levels, np.ndarray)):
-            return self.glass_field + (1 - self.cover_glass) * phasor(self.blurred(self.phase(levels)))
+            return self.response(self.blurred(self.phase(levels)))
         return look_up(self.reflections(), levels)
 
 

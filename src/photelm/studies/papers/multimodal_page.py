@@ -78,7 +78,7 @@ def multimodal_page(result: MultimodalResult) -> Page:
         result: Of `reproduce_multimodal`.
     """
     fields = next(point.full_rig for point in result.points if point.labels["model"] == paper.NOISE)
-    rig, main = Rig.from_dict(fields or {}), result.where(values=AS_ASSUMED)
+    rig, main = Rig.from_stored(fields or {}), result.where(values=AS_ASSUMED)
     on_mnist = paper.mask_verdicts(result)["mnist", AS_ASSUMED]
     notes = charts.failure_notes(result)
     if result.reduced:

@@ -13,7 +13,7 @@ from photelm.common.spec import Spec
 from photelm.common.types import Array
 from photelm.rig import Rig
 
-FORMAT = 2
+FORMAT = 3
 FILE_NAME = "result.npz"
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ def _converter(folder: Path) -> Converter:
     teach(
         lambda kind: kind is Rig,
         lambda rig: rig.with_files_in(folder).to_dict(),
-        lambda fields, _: Rig.from_dict(fields, folder),
+        lambda fields, _: Rig.from_stored(fields, folder),
     )
     teach(lambda kind: hasattr(kind, "FILE_NAME"), in_own_file, lambda _, kind: kind.load(folder / kind.FILE_NAME))
     return converter

@@ -148,6 +148,6 @@ def _is_rig_of(summary: dict[str, Any], path: Path) -> bool:
             return bool(text == summary.get("data", {}).get("rig"))
         written = rig_file.parse(text)
         is_whole = written.keys() | {"elements"} == summary["rig"].keys()
-        return is_whole and Rig.from_dict(written) == Rig.from_dict(summary["rig"])
+        return is_whole and Rig.from_dict(written) == Rig.from_stored(summary["rig"])
     except (OSError, UnicodeDecodeError, PhotelmError):
         return False

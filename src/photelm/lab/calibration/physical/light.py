@@ -106,7 +106,7 @@ class Light:
         phases = slm.phase(np.arange(slm.gray_levels)).astype(np.float32)
         reflections = np.empty((len(levels), 1, *lit), np.complex64)
         for reflection, own in zip(reflections, levels, strict=True):  # one at a time stays in the cache
-            reflection[0] = slm.glass_field + (1 - slm.cover_glass) * phasor(slm.blurred(phases.take(own)))
+            reflection[0] = slm.response(slm.blurred(phases.take(own)))
         return reflections
 
 

@@ -1,5 +1,6 @@
 """Begin a recording's folder, or go on with one that holds a part of the very same recording."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -86,12 +87,15 @@ def begin_recording(station: Station, plan: Plan, path: Path) -> Recording:
 
 
 def _resume(recording: Recording, plan: Plan, bench: BenchFile, progress: Progress) -> None:
-    _require_same(recording, _plan_identity(plan))
+    begun = recorded_setup(recording).rig
+    # A later release may have changed these in a preset. They change nothing that a bench shows or reads.
+    slm = plan.rig.slm.model_copy(update={"cover_glass": begun.slm.cover_glass})
+    rig = plan.rig.model_copy(update={"slm": slm, "tolerances": begun.tolerances})
+    _require_same(recording, _plan_identity(replace(plan, rig=rig)))
     if recording.done == recording.total:
         return
     # The stored arrays are shown, since random streams change between library versions.
-    rig = plan.rig.with_arrays(recorded_setup(recording).rig.arrays)
-    with open_station(bench, rig, plan.seed) as station:
+    with open_station(bench, rig.with_arrays(begun.arrays), plan.seed) as station:
         progress("Checking the bench", 0, 1)
         _require_same(recording, _device_identity(station))
         _check_as_if_live(station, plan)
@@ -125,7 +129,7 @@ def _device_identity(station: Station) -> dict[str, Any]:
 
 def _require_same(recording: Recording, identity: dict[str, Any]) -> None:
     stored = dict(recording.facts["identity"])
-    stored["rig"] = Rig.from_dict(stored["rig"]).to_dict()  # with the fields that came since
+    stored["rig"] = Rig.from_stored(stored["rig"]).to_dict()  # with the fields that came since
     for what, value in identity.items():
         if stored.get(what) != value:
             raise PhotelmError(
