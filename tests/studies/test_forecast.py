@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.integrate import solve_ivp
 from sklearn.linear_model import Ridge
 
 from photelm import PhotelmError, PhotonicForecaster, Result, Rig, forecast
@@ -14,6 +15,7 @@ from photelm.model.reservoirs import EchoReservoir, LoopReservoir
 from photelm.simulation.fast_loop import fast_loop
 from photelm.training.forecasting import train_forecaster
 from photelm.training.in_time import train_in_time
+from photelm.training.tuning import is_clear_gain
 
 from support import csv_rows, patterns, relative_error, result_in, simulator
 
@@ -186,6 +188,59 @@ def test_the_digital_baseline_is_not_held_back_by_rounding_or_its_penalty():
     x = load_series("mackey-glass").values[:1000]
     model = train_forecaster(DigitalReservoir(1, 0), x[:800], None, 10, 100)
     assert relative_error(model.predict(x)[790:-10], x[800:]) < 1e-3
+
+
+def lorenz(steps, interval):
+    def flow(_, v):
+        return 10 * (v[1] - v[0]), v[0] * (28 - v[2]) - v[1], v[0] * v[1] - 8 / 3 * v[2]
+
+    times = 10 + interval * np.arange(steps)
+    return solve_ivp(flow, (0, times[-1]), (1, 1, 1), t_eval=times, rtol=1e-9, atol=1e-9).y.T
+
+
+@pytest.mark.parametrize("interval", [0.01, 0.025])
+def test_a_view_that_wins_one_step_loses_if_its_free_run_leaves_the_attractor(interval):
+    x = lorenz(1600, interval)
+    chosen, changes = (
+        train_forecaster(DigitalReservoir(3, 0), x[:1400], None, 1, 100, view_kind=kind) for kind in (None, "change")
+    )
+    assert (chosen.view.kind, changes.view.kind) == ("level", "change")
+    assert chosen.run_free(x[:1400], 100) == pytest.approx(x[1400:1500], abs=1)
+    assert relative_error(changes.run_free(x[:1400], 200), x[1400:]) > 0.2
+
+
+def test_the_user_may_choose_the_view(photelm):
+    np.save("s.npy", 5 + WAVE[:150])
+    photelm("forecast", "s.npy", "--reservoir", "echo", "--features", 64, "--view", "growth", "--out", "f")
+    assert result_in("f")["reservoirs"]["echo"]["view"] == result_in("f")["baselines"]["esn"]["view"] == "growth"
+    trend = STEPS[:150] + WAVE[:150]  # validation would never choose its level
+    assert PhotonicForecaster(n_features=64, view="level").fit(trend).forecaster_.view.kind == "level"
+    for view, cause in (("growth", "keeps its sign"), ("levels", "no view 'levels'")):
+        with pytest.raises(PhotelmError, match=cause):
+            PhotonicForecaster(n_features=64, view=view).fit(WAVE)
+
+
+@pytest.mark.parametrize(("steps", "tested"), [(15, 5), (25, 5), (100, 20)])
+def test_a_short_random_walk_is_forecast_by_persistence(steps, tested):
+    walk = np.cumsum(JITTER[:steps])
+    result = forecast(walk, reservoir="loop", rig=LOOP, n_features=64)
+    assert (result.n_train, result.n_test) == (steps - tested, tested)
+    assert result.metrics["rmse"] == pytest.approx(np.sqrt(np.mean(np.diff(walk)[-tested:] ** 2)))
+
+
+def test_a_short_wave_is_learned_and_a_shorter_series_is_refused():
+    model = PhotonicForecaster(n_features=64).fit(WAVE[:80])
+    errors = model.predict(WAVE[:100])[79:-1] - WAVE[80:100]
+    assert np.linalg.norm(errors) < 0.5 * np.linalg.norm(np.diff(WAVE[79:100]))
+    for steps in (6, 14):
+        with pytest.raises(PhotelmError, match="too short"):
+            forecast(WAVE[:steps])
+
+
+@pytest.mark.parametrize("trials", [3, 30])
+def test_chance_gives_a_clear_gain_as_rarely_in_few_trials_as_in_many(trials):
+    noise = np.random.default_rng(0).normal(size=(4000, trials))
+    assert np.mean([is_clear_gain(gains) for gains in noise]) == pytest.approx(0.0062, abs=0.004)  # 2.5 sigma
 
 
 def test_a_forecaster_of_format_1_answers_as_it_did():

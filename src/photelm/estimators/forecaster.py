@@ -14,8 +14,9 @@ from photelm.common.types import Array
 from photelm.data.wild_values import find_wild
 from photelm.estimators.base import seed_of
 from photelm.model.reservoirs import DEFAULT_RIGS
+from photelm.model.series_view import Kind
 from photelm.rig import Rig
-from photelm.training.forecasting import fit_forecaster
+from photelm.training.forecasting import default_washout, fit_forecaster
 
 _TIME_INDEXES = ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta")
 
@@ -26,24 +27,26 @@ class PhotonicForecaster(BaseEstimator):  # type: ignore[misc]
     Args:
         reservoir: 'echo' feeds the camera back to the SLM; 'loop' is the passive fast loop.
         horizon: How many steps ahead to forecast.
-        washout: The first steps, which only fill the memory.
+        washout: The first steps, which only fill the memory; by default a fifth of the steps, and at most 100.
         rig: A preset, a TOML file or a `Rig`; by default the reservoir's own preset.
         n_features: The number of camera features; by default the rig's.
         settings: Changes to the rig's fields, such as {"camera.bit_depth": 12}.
         random_state: Fixes the optics, the noise and the candidates that are tuned.
         keep_outliers: Train on wild values and on codes such as -999, which are otherwise refused.
+        view: Show the reservoir the 'level', its 'change' or its 'growth'; by default validation chooses.
     """
 
     def __init__(
         self,
         reservoir: str = "echo",
         horizon: int = 1,
-        washout: int = 100,
+        washout: int | None = None,
         rig: str | Path | Rig | None = None,
         n_features: int | None = None,
         settings: Mapping[str, Any] | None = None,
         random_state: Any = 0,
         keep_outliers: bool = False,
+        view: Kind | None = None,
     ) -> None:
         self.reservoir = reservoir
         self.horizon = horizon
@@ -53,6 +56,7 @@ class PhotonicForecaster(BaseEstimator):  # type: ignore[misc]
         self.settings = settings
         self.random_state = random_state
         self.keep_outliers = keep_outliers
+        self.view = view
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn to forecast X itself or, if it is given, the series y that X drives.
@@ -64,12 +68,16 @@ class PhotonicForecaster(BaseEstimator):  # type: ignore[misc]
         rig = Rig.load(self.rig or DEFAULT_RIGS.get(self.reservoir, "echo"))
         rig = rig.with_settings(self.settings or {}).with_features(self.n_features)
         check_consistent_length(X, y)
+        series = _as_series(X)
         targets, seed = None if y is None else _as_series(y), seed_of(self.random_state)
         if not self.keep_outliers:
-            _refuse_wild(_as_series(X), "X")
+            _refuse_wild(series, "X")
             if targets is not None:
                 _refuse_wild(targets, "y")
-        self.forecaster_ = fit_forecaster(self.reservoir, rig, _as_series(X), targets, self.horizon, self.washout, seed)
+        self.washout_ = default_washout(len(series), self.horizon) if self.washout is None else self.washout
+        self.forecaster_ = fit_forecaster(
+            self.reservoir, rig, series, targets, self.horizon, self.washout_, seed, view_kind=self.view
+        )
         self.is_vector_ = np.ndim(X if y is None else y) == 1
         return self
 
@@ -101,8 +109,9 @@ class PhotonicForecaster(BaseEstimator):  # type: ignore[misc]
             X: (steps,) or (steps, channels), oldest first.
             y: (steps,) or (steps, outputs) at the same steps, if the forecaster was trained on targets.
         """
-        truth = _as_series(X if y is None else y)[self.washout + self.horizon :]
-        return float(r2_score(truth, self.predict(X)[self.washout :][: len(truth)]))
+        forecasts = self.predict(X)[self.washout_ :]
+        truth = _as_series(X if y is None else y)[self.washout_ + self.horizon :]
+        return float(r2_score(truth, forecasts[: len(truth)]))
 
 
 def _as_series(X: Any) -> Array:

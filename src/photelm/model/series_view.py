@@ -35,6 +35,11 @@ class View:
         """Whether the anchor is persistence for every output."""
         return bool(np.isin(self.slope, (0, 1)).all() and (self.slope.sum(axis=0) == 1).all() and not self.offset.any())
 
+    @property
+    def can_grow(self) -> bool:
+        """Whether 'growth' means anything: the outputs are among the inputs, and some channel keeps its sign."""
+        return self.persists and bool(self.floor.any())
+
     def shown(self, series: Array) -> Array:
         """(steps, channels) for the reservoir. The first step has no change.
 

@@ -1,5 +1,7 @@
 """Tune and train a forecaster on a series in time order."""
 
+from typing import get_args
+
 import numpy as np
 
 from photelm.common.errors import PhotelmError, suggest
@@ -9,12 +11,12 @@ from photelm.common.types import Array, Progress, no_progress
 from photelm.encoding.base import to_unit_range
 from photelm.model.forecaster import Forecaster
 from photelm.model.reservoirs import RESERVOIRS, Dynamics
-from photelm.model.series_view import View
+from photelm.model.series_view import Kind
 from photelm.rig import Rig
 from photelm.training import tuning
-from photelm.training.in_time import train_in_time
+from photelm.training.in_time import LEAST_ROWS, train_in_time
 
-_STANDARD_ERRORS = 2.5  # by which a reservoir must beat persistence; more than two, since it is the best of many
+_LONGEST_WASHOUT = 100
 
 
 def fit_forecaster(
@@ -26,6 +28,7 @@ def fit_forecaster(
     washout: int,
     seed: int,
     progress: Progress = no_progress,
+    view_kind: Kind | None = None,
 ) -> Forecaster:
     """Build an optical reservoir, and train it.
 
@@ -38,12 +41,13 @@ def fit_forecaster(
         washout: The first steps, which only fill the memory.
         seed: Draws the optics, the noise and the candidates.
         progress: Told of the tuning.
+        view_kind: What the reservoir is shown; by default validation chooses.
     """
     if kind not in RESERVOIRS:
         raise PhotelmError(f"there is no reservoir {kind!r}. {suggest(kind, RESERVOIRS)}")
     check_steps(series, targets, horizon, washout, rig.camera.n_features)
     reservoir = RESERVOIRS[kind].build(rig, series.shape[1], seed)
-    return train_forecaster(reservoir, series, targets, horizon, washout, progress)
+    return train_forecaster(reservoir, series, targets, horizon, washout, progress, view_kind)
 
 
 def train_forecaster(
@@ -53,6 +57,7 @@ def train_forecaster(
     horizon: int,
     washout: int,
     progress: Progress = no_progress,
+    view_kind: Kind | None = None,
 ) -> Forecaster:
     """Choose the view, the knobs and the penalty on validation steps, and solve for the readout.
 
@@ -63,9 +68,17 @@ def train_forecaster(
         horizon: How many steps ahead.
         washout: The first steps, which only fill the memory.
         progress: Told of the tuning.
+        view_kind: What the reservoir is shown; by default validation chooses.
     """
     goal = series if targets is None else targets
-    view = tuning.choose_view(reservoir, series, goal, horizon, washout)
+    if view_kind not in (None, *get_args(Kind)):
+        raise PhotelmError(f"there is no view {view_kind!r}. {suggest(str(view_kind), get_args(Kind))}")
+    view_kind = view_kind or tuning.choose_view(reservoir, series, targets, horizon, washout)
+    view = tuning.fit_view(view_kind, series, goal, horizon)
+    if view.kind == "growth" and not view.can_grow:
+        raise PhotelmError(
+            "the view growth needs a series that keeps its sign and is forecast from its own past. Choose change."
+        )
     shown, asked = view.shown(series), view.asked(series, goal, horizon)
     low, high = tuning.padded_range(shown if view.kind == "level" else shown[1:])
     inputs = to_unit_range(shown, low, high)
@@ -81,13 +94,16 @@ def train_forecaster(
         next_step, _ = train_in_time(states[washout:-1], asked_next[washout:], reservoir.LEAST_PENALTY)
 
     errors = tuning.held_out_errors(view, series, goal, horizon, answers)
-    unchanged = View("change", view.slope, view.offset, view.floor)
-    anchor_errors = tuning.held_out_errors(unchanged, series, goal, horizon, np.zeros_like(answers))
-    gains = anchor_errors - errors
-    is_idle = view.persists and bool(gains.mean() <= _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
+    anchor_errors = tuning.anchor_errors(view, series, goal, horizon, len(answers))
+    is_idle = view.persists and not tuning.is_clear_gain(anchor_errors - errors)
     loss = float(np.mean(anchor_errors if is_idle else errors))
     reach = np.array(tuning.padded_range(asked))
     return Forecaster(reservoir, knobs, low, high, readout, next_step, view, reach, loss, is_idle)
+
+
+def default_washout(steps: int, horizon: int) -> int:
+    """A fifth of the training steps whose answer is known, and at most 100."""
+    return int(np.clip((steps - horizon) // 5, 0, _LONGEST_WASHOUT))
 
 
 def check_steps(series: Array, targets: Array | None, horizon: int, washout: int, n_features: int) -> None:
@@ -101,10 +117,14 @@ def check_steps(series: Array, targets: Array | None, horizon: int, washout: int
         n_features: The size of the reservoir's state.
     """
     check_finite(series, "the series")
-    if horizon < (targets is None) or washout < 0 or len(series) < washout + horizon + 30:
+    if horizon < (targets is None):
+        raise PhotelmError(f"the horizon must be at least {int(targets is None)}, not {horizon}.")
+    if washout < 0:
+        raise PhotelmError(f"the washout must be at least 0, not {washout}.")
+    if len(series) < washout + horizon + LEAST_ROWS:
         raise PhotelmError(
-            f"{len(series):,} training steps are too few for a washout of {washout} and a horizon of {horizon}. "
-            "Give 30 more than both together, and a horizon of at least 1."
+            f"the series is too short: it has {len(series):,} steps for training, and needs {LEAST_ROWS} beyond "
+            f"the washout of {washout} and the horizon of {horizon}. Give more steps, or lower those two."
         )
     rows = 4 * len(series) + tuning.CANDIDATES * Dynamics.TUNING_STEPS
     require_memory(4 * n_features * rows, "holding the states", "Use fewer steps.")

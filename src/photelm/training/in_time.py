@@ -11,6 +11,18 @@ from photelm.readout import Readout
 from photelm.readout.fitted import HeldOut
 from photelm.readout.trainer import KEPT_ROWS, LEAST_PENALTY
 
+LEAST_ROWS = 8
+"""The fewest steps that a readout is trained on, of which three validate."""
+
+
+def held_count(rows: int) -> int:
+    """How many of the last steps validate. Of more than `KEPT_ROWS`, the trainer would answer for a sample only.
+
+    Args:
+        rows: The number of steps with a known answer.
+    """
+    return min(max(rows // 5, 3), KEPT_ROWS)
+
 
 def hold_out(states: Array, asked: Array, least_penalty: float = LEAST_PENALTY) -> HeldOut:
     """Try every penalty on the last steps.
@@ -39,7 +51,6 @@ def train_in_time(states: Array, asked: Array, least_penalty: float = LEAST_PENA
 
 def _problem(asked: Array) -> Problem:
     steps = np.arange(len(asked))
-    n_held = np.clip(len(steps) // 5, 1, KEPT_ROWS)  # of more, the trainer would answer for a sample only
-    folds = np.where(steps < len(steps) - n_held, -1, 0)
+    folds = np.where(steps < len(steps) - held_count(len(steps)), -1, 0)
     split = Split(steps, steps[:0], "in time order", folds=folds)
     return Problem(Dataset("the series", steps, asked, "regression"), split)

@@ -1,19 +1,23 @@
 """Choose how a reservoir sees a series, and set its knobs."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from photelm.common.types import Array, Progress
 from photelm.encoding.base import to_unit_range
+from photelm.model.forecaster import Forecaster
 from photelm.model.reservoirs import Dynamics, Knobs
 from photelm.model.series_view import Kind, View
 from photelm.readout.fitted import HeldOut
-from photelm.training.in_time import hold_out
+from photelm.training.in_time import held_count, hold_out, train_in_time
 
 CANDIDATES = 12
 _VIEW_CANDIDATES, _VIEW_STEPS = 6, 1000
 _CLEARLY_BETTER = 0.8  # in squared error
+_STARTS = 10  # of the free runs that try a view
+_CLEARLY_CLOSER = 0.25  # in their squared error, which varies far more
+_STANDARD_ERRORS = 2.5  # of a clear gain; more than two, since it is the best of many
 _HEADROOM = 0.1  # of the training range, on each side
 
 
@@ -38,8 +42,7 @@ def held_out_errors(view: View, series: Array, targets: Array, horizon: int, ans
         answers: (rows, outputs) of the readout, for the last targets.
     """
     base, unit = view.base_and_unit(series[: len(series) - horizon][-len(answers) :])
-    variance = np.where(np.ptp(targets, axis=0) > 0, targets.var(axis=0), 1)
-    return np.asarray(np.mean((base + unit * answers - targets[-len(answers) :]) ** 2 / variance, axis=1))
+    return np.asarray(np.mean((base + unit * answers - targets[-len(answers) :]) ** 2 / _variance(targets), axis=1))
 
 
 def fit_view(kind: Kind, series: Array, targets: Array, horizon: int) -> View:
@@ -65,37 +68,90 @@ def fit_view(kind: Kind, series: Array, targets: Array, horizon: int) -> View:
     return View(kind, slope, offset, np.abs(series).min(axis=0) * keeps_sign)
 
 
-def choose_view(reservoir: Dynamics, series: Array, targets: Array, horizon: int, washout: int) -> View:
-    """Changes serve at any level, so another view is taken only if it is clearly better on the latest steps.
+def is_clear_gain(gains: Array) -> bool:
+    """Whether the mean of (trials,) gains is above 0 beyond chance. Of few trials, Student's t asks more."""
+    from scipy.stats import norm, t
+
+    errors = t.isf(norm.sf(_STANDARD_ERRORS), len(gains) - 1)
+    return bool(gains.mean() > errors * gains.std(ddof=1) / np.sqrt(len(gains)))
+
+
+def anchor_errors(view: View, series: Array, targets: Array, horizon: int, rows: int) -> Array:
+    """As `held_out_errors`, for the last `rows` forecasts without any reservoir."""
+    return held_out_errors(replace(view, kind="change"), series, targets, horizon, np.zeros((rows, 1)))
+
+
+def choose_view(reservoir: Dynamics, series: Array, targets: Array | None, horizon: int, washout: int) -> Kind:
+    """Of the views whose free runs keep up with the others', the one that is best on the latest steps.
 
     Args:
         reservoir: It is tried at a few settings of its knobs.
         series: (steps, channels) training inputs.
-        targets: (steps, outputs) at the same steps.
+        targets: (steps, outputs) at the same steps, or None for the series itself, which can run free.
         horizon: How many steps ahead they are forecast.
         washout: The first steps, which only fill the memory.
     """
+    kinds: tuple[Kind, ...] = ("change", "growth", "level")
+    trials = [trial for kind in kinds if (trial := _try_view(kind, reservoir, series, targets, horizon, washout))]
+    best, least = kinds[0], np.inf
+    for trial in trials:
+        if any(other.outruns(trial) for other in trials):
+            continue
+        # Changes from a target's own last value serve at any level, so another view must be clearly better.
+        if trial.loss < (_CLEARLY_BETTER if trial.view.persists else 1) * least:
+            best, least = trial.view.kind, trial.loss
+    return best
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """A view's squared errors on the validation steps: at the horizon, and typically over a free run."""
+
+    view: View
+    loss: float
+    run_loss: float = np.inf
+    is_own_work: bool = False  # persistence never runs away, but that is no merit of a view
+
+    def outruns(self, other: "_Trial") -> bool:
+        return self.is_own_work and self.run_loss < _CLEARLY_CLOSER * other.run_loss
+
+
+def _try_view(
+    kind: Kind, reservoir: Dynamics, series: Array, targets: Array | None, horizon: int, washout: int
+) -> _Trial | None:
+    """None if the series has no such view."""
     from scipy.stats import qmc
 
+    goal = series if targets is None else targets
+    latest = slice(-(washout + horizon + _VIEW_STEPS), None)
+    recent, recent_goal = series[latest], goal[latest]
+    # Range and anchor are fitted without the validation steps, to show what happens beyond them.
+    unseen = held_count(len(recent) - washout - horizon)
+    view = fit_view(kind, series[:-unseen], goal[:-unseen], horizon)
+    if kind == "growth" and not view.can_grow:
+        return None
+    low, high = padded_range(view.shown(series[:-unseen])[1:])
     lows, highs = np.log(list(reservoir.SPANS.values())).T
     points = lows + (highs - lows) * qmc.Halton(len(lows), rng=reservoir.seed).random(_VIEW_CANDIDATES)
-    latest = slice(-(washout + horizon + _VIEW_STEPS), None)
-    recent, goal = series[latest], targets[latest]
-    # Range and anchor are fitted without the validation steps, to show what happens beyond them.
-    unseen = (len(recent) - washout - horizon) // 5
-    kinds: tuple[Kind, ...] = ("change", "growth", "level")
-    best, least = kinds[0], np.inf
-    for kind in kinds:
-        view = fit_view(kind, series[:-unseen], targets[:-unseen], horizon)
-        if kind == "growth" and not (view.persists and view.floor.any()):
-            continue
-        inputs = to_unit_range(view.shown(recent), *padded_range(view.shown(series[:-unseen])[1:]))
-        tried = _validate_knobs(reservoir, points, inputs, view.asked(recent, goal, horizon), washout)
-        loss = min(held_out_errors(view, recent, goal, horizon, held.answers).mean() for held in tried)
-        # Only changes from a target's own last value are sure to serve at any level.
-        if loss < (_CLEARLY_BETTER if view.persists else 1) * least:
-            best, least = kind, loss
-    return fit_view(best, series, targets, horizon)
+    inputs, asked = to_unit_range(view.shown(recent), low, high), view.asked(recent, recent_goal, horizon)
+    states, tried = _validate_knobs(reservoir, points, inputs, asked, washout)
+    errors = np.array([held_out_errors(view, recent, recent_goal, horizon, held.answers) for held in tried])
+    best = errors.mean(axis=1).argmin()
+    loss = float(errors[best].mean())
+    if targets is not None or unseen < 2 * _STARTS:
+        return _Trial(view, loss)
+
+    known = len(recent) - unseen
+    asked_next = view.asked(recent[:known], recent[:known], 1)
+    next_step, _ = train_in_time(states[best, washout : known - 1], asked_next[washout:], reservoir.LEAST_PENALTY)
+    model = Forecaster(reservoir, _knobs_at(reservoir, points[best]), low, high, next_step, next_step, view)
+    length = 3 * unseen // 4
+    starts = np.linspace(known, len(recent) - length, _STARTS).astype(int)
+    runs = model.free_runs(recent, starts.tolist(), length, states[best])
+    misses = runs - recent[np.add.outer(starts, np.arange(length))]
+    run_loss = float(np.median(np.mean(misses**2 / _variance(series), axis=(1, 2))))
+    gains = anchor_errors(view, recent, recent_goal, horizon, unseen) - errors[best]
+    return _Trial(view, loss, run_loss, is_clear_gain(gains) and not model.stands_aside(recent)[known:].any())
 
 
 def tune_knobs(reservoir: Dynamics, inputs: Array, asked: Array, washout: int, progress: Progress) -> Knobs:
@@ -113,19 +169,29 @@ def tune_knobs(reservoir: Dynamics, inputs: Array, asked: Array, washout: int, p
     lows, highs = np.log(list(reservoir.SPANS.values())).T
     sampler = qmc.Halton(len(lows), rng=reservoir.seed)
     best, least = (lows + highs) / 2, np.inf
+    asked = asked[: washout + reservoir.TUNING_STEPS]
     for done, width in enumerate((1, 0.5, 0.25)):
         progress(f"Tuning the {reservoir.kind} reservoir", done, 3)
         points = np.clip(best + width * (highs - lows) * (sampler.random(CANDIDATES) - 0.5), lows, highs)
-        tried = _validate_knobs(reservoir, points, inputs, asked[: washout + reservoir.TUNING_STEPS], washout)
+        _, tried = _validate_knobs(reservoir, points, inputs[: len(asked)], asked, washout)
         for point, held in zip(points, tried, strict=True):
             if (loss := held.losses.min()) < least:
                 best, least = point, loss
     progress(f"Tuning the {reservoir.kind} reservoir", 3, 3)
-    return dict(zip(reservoir.SPANS, np.exp(best).tolist(), strict=True))
+    return _knobs_at(reservoir, best)
 
 
-def _validate_knobs(reservoir: Dynamics, points: Array, inputs: Array, asked: Array, washout: int) -> Sequence[HeldOut]:
-    """Validate the reservoir at each of `points`, the logarithms of its knobs."""
-    knobs = [dict(zip(reservoir.SPANS, np.exp(point), strict=True)) for point in points]
-    states, _ = reservoir.run(inputs[: len(asked)], knobs)
-    return [hold_out(own[washout:], asked[washout:], reservoir.LEAST_PENALTY) for own in states]
+def _knobs_at(reservoir: Dynamics, point: Array) -> Knobs:
+    return dict(zip(reservoir.SPANS, np.exp(point).tolist(), strict=True))
+
+
+def _validate_knobs(
+    reservoir: Dynamics, points: Array, inputs: Array, asked: Array, washout: int
+) -> tuple[Array, list[HeldOut]]:
+    """The states (points, steps, features) and their validation at each of `points`, the logarithms of the knobs."""
+    states, _ = reservoir.run(inputs, [_knobs_at(reservoir, point) for point in points])
+    return states, [hold_out(own[washout : len(asked)], asked[washout:], reservoir.LEAST_PENALTY) for own in states]
+
+
+def _variance(values: Array) -> Array:
+    return np.where(np.ptp(values, axis=0) > 0, values.var(axis=0), 1)

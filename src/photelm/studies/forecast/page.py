@@ -71,7 +71,7 @@ def _scores(result: ForecastResult) -> Table:
             row.append(f"{int(np.median(method.good_steps))} ({method.good_steps.min()} to {method.good_steps.max()})")
         rows.append(row)
     caption = (
-        f"On {result.n_test:,} steps from the last fifth, with 95% intervals over stretches of time. "
+        f"On {result.n_test:,} steps at the end of the series, with 95% intervals over stretches of time. "
         "NRMSE is over the standard deviation. Validation chose among the optical reservoirs."
     )
     if result.run_length:

@@ -77,7 +77,7 @@ class Traces:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ForecastResult(Result):
-    """A trained forecaster, and how it did beside its baselines on the last fifth of a series.
+    """A trained forecaster, and how it did beside its baselines on the last steps of a series.
 
     Attributes:
         forecaster: The optical reservoir that validated better.

@@ -16,11 +16,12 @@ from photelm.evaluation.metrics import score_values
 from photelm.model.digital_reservoir import UNITS, DigitalReservoir
 from photelm.model.forecaster import Forecaster
 from photelm.model.reservoirs import DEFAULT_RIGS
+from photelm.model.series_view import Kind
 from photelm.rig import Rig
 from photelm.studies.arguments import Data, Names, RigSource, Settings, Targets, names_of, rig_of
 from photelm.studies.forecast.autoregression import Autoregression
 from photelm.studies.forecast.result import ForecastResult, Method, Traces
-from photelm.training.forecasting import check_steps, fit_forecaster, train_forecaster
+from photelm.training.forecasting import check_steps, default_washout, fit_forecaster, train_forecaster
 
 _TRAINING_SHARE = 0.8
 _STRETCHES = 20  # errors of neighboring steps are alike, so intervals resample stretches of time
@@ -40,8 +41,9 @@ def forecast(
     outliers: Outliers | None = None,
     horizon: int | None = None,
     steps: int = 200,
-    washout: int = 100,
+    washout: int | None = None,
     reservoir: Literal["echo", "loop"] | None = None,
+    view: Kind | None = None,
     rig: RigSource | None = None,
     n_features: int | None = None,
     settings: Settings = (),
@@ -51,7 +53,7 @@ def forecast(
 ) -> ForecastResult:
     """Forecast a time series with an optical echo state network and a passive fast loop.
 
-    The first four fifths of the steps are for training, and the rest for testing.
+    The first four fifths of the steps are for training. The rest, and at least five, are for testing.
 
     Args:
         data: A table or an array file with a row per step, or one of mackey-glass, narma10, santafe and memory.
@@ -67,8 +69,11 @@ def forecast(
             codes such as -999 are filled, and other wild values are asked about.
         horizon: How many steps ahead; by default 1, and 10 for mackey-glass.
         steps: The length of the free runs, in which each forecast is the next input.
-        washout: The number of first steps, which only fill the memory.
+        washout: The number of first steps, which only fill the memory; by default a fifth of the training steps,
+            and at most 100.
         reservoir: By default both are trained, and validation chooses.
+        view: Show every reservoir the values (level), their differences (change), or those as shares of the value
+            (growth). By default, errors and free runs on validation steps choose for each.
         rig: A preset or a TOML file for that reservoir; by default echo or fast-loop. In Python also a `Rig`.
         n_features: The number of camera features; by default the rig's.
         settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
@@ -96,8 +101,9 @@ def forecast(
     if horizon is not None:
         series = replace(series, horizon=horizon)
 
-    n_train = round(_TRAINING_SHARE * len(series.values))
-    series, trained = _train(series, n_train, rigs, washout, seed, progress)
+    n_train = _training_steps(series)
+    washout = default_washout(n_train, series.horizon) if washout is None else washout
+    series, trained = _train(series, n_train, rigs, washout, view, seed, progress)
     linear = Autoregression(series.values, n_train, washout)
     states = {name: forecaster.states(series.values) for name, forecaster in trained.items()}
     result = _test(series, n_train, rigs, trained, states, linear)
@@ -106,8 +112,15 @@ def forecast(
     return result if keep_samples or series.public else replace(result, tested=None, free_run=None)
 
 
+def _training_steps(series: Series) -> int:
+    """Four fifths, or fewer if the rest would not fill one stretch with steps that can be scored."""
+    scored = _scored_steps(series, 0)
+    latest_start = int(scored[-_LEAST_STRETCH]) if len(scored) >= _LEAST_STRETCH else 0
+    return min(round(_TRAINING_SHARE * len(series.values)), latest_start)
+
+
 def _train(
-    series: Series, n_train: int, rigs: dict[str, Rig], washout: int, seed: int, progress: Progress
+    series: Series, n_train: int, rigs: dict[str, Rig], washout: int, view: Kind | None, seed: int, progress: Progress
 ) -> tuple[Series, dict[str, Forecaster]]:
     """The series with the inputs that it needs, and the optical and digital forecasters."""
     horizon = series.horizon
@@ -116,12 +129,10 @@ def _train(
     check_steps(series.values[:n_train], targets, horizon, washout, n_features)
     if not np.ptp(series.goal[:n_train], axis=0).all():
         raise PhotelmError("a column is constant over the training steps. Leave it out with --ignore.")
-    if len(_scored_steps(series, n_train)) < _LEAST_STRETCH:
-        raise PhotelmError("nearly all test steps are missing values. Cut them off the end of the series.")
 
     def train_digital(inputs: Array) -> Forecaster:
         reservoir = DigitalReservoir(inputs.shape[1], seed)
-        return train_forecaster(reservoir, inputs[:n_train], targets, horizon, washout, progress)
+        return train_forecaster(reservoir, inputs[:n_train], targets, horizon, washout, progress, view)
 
     digital = train_digital(series.values)
     if targets is not None and horizon and _persistence_wins(digital, targets, horizon):
@@ -132,7 +143,7 @@ def _train(
         series = replace(series, values=np.hstack([series.values, series.goal]), notes=[*series.notes, note])
         digital = train_digital(series.values)
     optical = {
-        kind: fit_forecaster(kind, rig, series.values[:n_train], targets, horizon, washout, seed, progress)
+        kind: fit_forecaster(kind, rig, series.values[:n_train], targets, horizon, washout, seed, progress, view)
         for kind, rig in rigs.items()
     }
     return series, optical | {"esn": digital}
@@ -189,7 +200,9 @@ def _test(
     return ForecastResult(
         forecaster=chosen,
         rigs=rigs,
-        data=DataFacts(series.name, "the last fifth", series.credit, tuple(notes), series.public),
+        data=DataFacts(
+            series.name, f"the last {len(series.values) - n_train:,} steps", series.credit, tuple(notes), series.public
+        ),
         outputs=list(series.columns),
         horizon=series.horizon,
         n_train=n_train,
