@@ -1,4 +1,4 @@
-"""The products of features that are bytes. They are exact integers, and about three times quicker than floats."""
+"""The products of features that are bytes. They are exact integers, and much quicker than floats with VNNI."""
 
 import numpy as np
 
