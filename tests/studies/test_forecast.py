@@ -15,9 +15,9 @@ from photelm.model.reservoirs import EchoReservoir, LoopReservoir
 from photelm.simulation.fast_loop import fast_loop
 from photelm.training.forecasting import train_forecaster
 from photelm.training.in_time import train_in_time
-from photelm.training.tuning import is_clear_gain
+from photelm.training.tuning import choose_view, is_clear_gain
 
-from support import csv_rows, patterns, relative_error, result_in, simulator
+from support import csv_rows, data_path, patterns, relative_error, result_in, simulator
 
 LOOP = Rig.load("fast-loop").with_settings({"fiber.core_diameter": "25 um", "fiber.launch_focal_length": "5 mm"})
 NOISE = np.random.default_rng(0).random((120, 1))
@@ -207,6 +207,12 @@ def test_a_view_that_wins_one_step_loses_if_its_free_run_leaves_the_attractor(in
     assert (chosen.view.kind, changes.view.kind) == ("level", "change")
     assert chosen.run_free(x[:1400], 100) == pytest.approx(x[1400:1500], abs=1)
     assert relative_error(changes.run_free(x[:1400], 200), x[1400:]) > 0.2
+
+
+def test_a_lucky_free_run_does_not_take_the_laser_off_its_level():
+    data_path("santafe")
+    laser = load_series("santafe").values
+    assert choose_view(DigitalReservoir(1, 0), laser[: round(0.8 * len(laser))], None, 1, 100) == "level"
 
 
 def test_the_user_may_choose_the_view(photelm):

@@ -16,6 +16,7 @@ CANDIDATES = 12
 _VIEW_CANDIDATES, _VIEW_STEPS = 6, 1000
 _CLEARLY_BETTER = 0.8  # in squared error
 _STARTS = 10  # of the free runs that try a view
+_STEADIEST_FIRST = ("level", "change", "growth")
 _CLEARLY_CLOSER = 0.25  # in their squared error, which varies far more
 _STANDARD_ERRORS = 2.5  # of a clear gain; more than two, since it is the best of many
 _HEADROOM = 0.1  # of the training range, on each side
@@ -82,7 +83,7 @@ def anchor_errors(view: View, series: Array, targets: Array, horizon: int, rows:
 
 
 def choose_view(reservoir: Dynamics, series: Array, targets: Array | None, horizon: int, washout: int) -> Kind:
-    """Of the views whose free runs keep up with the others', the one that is best on the latest steps.
+    """Of the views whose free runs keep up with those of steadier views, the one that is best on the latest steps.
 
     Args:
         reservoir: It is tried at a few settings of its knobs.
@@ -113,7 +114,9 @@ class _Trial:
     is_own_work: bool = False  # persistence never runs away, but that is no merit of a view
 
     def outruns(self, other: "_Trial") -> bool:
-        return self.is_own_work and self.run_loss < _CLEARLY_CLOSER * other.run_loss
+        # A view that adds up its errors drifts by nature. If a steadier one does worse, its untuned knobs are to blame.
+        is_steadier = _STEADIEST_FIRST.index(self.view.kind) < _STEADIEST_FIRST.index(other.view.kind)
+        return is_steadier and self.is_own_work and self.run_loss < _CLEARLY_CLOSER * other.run_loss
 
 
 def _try_view(
