@@ -108,7 +108,7 @@ def test_a_diffuser_gets_a_matrix_after_its_cost_is_said(capsys):
 def test_training_on_the_bench_lowers_the_loss_there(tmp_path):
     pytest.importorskip("torch")
     settings = {"slm.pixels": [64, 64], "slm.active_area": [32, 32], "slm.tiles": [1, 1], "camera.pixels": [8, 10]}
-    settings |= {"camera.binning": 2, "camera.pixel_pitch": "100 um", "camera.region_step": 8}
+    settings |= {"camera.binning": 2, "camera.pixel_pitch": "100 um", "camera.region_step": 8, "laser.power": "80 uW"}
     twin = Rig.load("diffractive").with_settings(settings)
     bench = virtual(tmp_path, twin.with_settings({"camera.offset": ["0.33 mm", "0.25 mm"]}))
     result = photelm.refine((DIGITS.images, DIGITS.target), rig=twin, bench=bench, samples=300, epochs=2)

@@ -7,6 +7,7 @@ import photelm
 from photelm.common.archive import load_archive, save_archive
 from photelm.encoding import fit_encoding
 from photelm.model import FeatureMap
+from photelm.model.model import FORMAT
 from photelm.optics.engine.steps import Separable
 from photelm.simulation import Optics
 from photelm.simulation.mirrored import Mirrored, mirrored
@@ -31,7 +32,7 @@ def test_a_loaded_model_compiles_nothing_and_answers_alike(rig, tmp_path, monkey
 def test_a_file_without_usable_products_is_compiled(compiled, tmp_path):
     path = tmp_path / "model.npz"
     expected = saved_model("free-space", path).scores(IMAGES)
-    tree = load_archive(path, 2)
+    tree = load_archive(path, FORMAT)
     del tree["compiled"]
     save_archive(path, tree | compiled)
     assert np.array_equal(photelm.Model.load(path).scores(IMAGES), expected)
