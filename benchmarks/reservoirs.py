@@ -1,6 +1,6 @@
 """The optical reservoirs beside every baseline, and beside a reservoirpy network without noise.
 
-The peer has as many units as our digital baseline, and the same tuning and readout.
+The peer has as many units as our digital baseline, and the same view, tuning and readout.
 
 pip install reservoirpy; python benchmarks/reservoirs.py [SERIES]...
 """
@@ -36,10 +36,12 @@ class Peer(DigitalReservoir):
         return np.array(states), None
 
 
-def peer_nrmse(series, n_train):
+def peer_nrmse(series, n_train, view):
     horizon, truth = series.horizon, series.goal[n_train:]
     targets = None if series.targets is None else series.targets[:n_train]
-    peer = train_forecaster(Peer(series.values.shape[1], 0), series.values[:n_train], targets, horizon, 100)
+    peer = train_forecaster(
+        Peer(series.values.shape[1], 0), series.values[:n_train], targets, horizon, 100, view_kind=view
+    )
     predicted = peer.predict(series.values)[n_train - horizon :][: len(truth)]
     return np.sqrt(np.mean((predicted - truth) ** 2 / truth.var(axis=0)))
 
@@ -47,4 +49,5 @@ def peer_nrmse(series, n_train):
 for name in sys.argv[1:] or NAMED:
     result = forecast(name)
     print(f"{name}: {result.page()}")
-    print(f"  reservoirpy  {peer_nrmse(load_series(name), result.n_train):.3g}", flush=True)
+    peer = peer_nrmse(load_series(name), result.n_train, result.methods["esn"].view)
+    print(f"  reservoirpy  {peer:.3g}", flush=True)
