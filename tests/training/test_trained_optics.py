@@ -16,7 +16,10 @@ from photelm.data import Dataset, load_dataset
 from photelm.evaluation import Inputs, pose_problems
 from photelm.evaluation.seen import having_seen
 from photelm.simulation import Reference
+from photelm.training.misalignment import misaligned
 from photelm.training.optics import forget, train_optics
+
+from support import relative_error
 
 # The preset with a third of its pixels per side, and cells and regions to suit the 8 x 8 digits.
 SMALL = {"slm.active_area": [192, 192], "camera.pixel_pitch": "20 um", "camera.region_step": 58}
@@ -36,9 +39,21 @@ def test_training_beats_the_same_optics_untrained_and_survives_its_tolerances(tr
     assert result.score.value > 0.96 > 0.92 > result.baselines["untrained"].value
     assert result.baselines["digital_network"].value > 0.95
     assert abs(result.training.misalignment_loss) < 0.02
+    by_scale = dict(result.training.misalignment["scale"])
+    assert by_scale[1] == pytest.approx(by_scale[0], abs=0.02) and by_scale[4] < by_scale[0] - 0.05
     assert result.training.efficiency > result.training.untrained_efficiency
     photons = dict(result.training.photons)
     assert photons[1e2] < 0.6 and photons[1e7] > 0.96
+
+
+def test_an_error_of_scale_is_that_of_a_lens_with_another_focal_length():
+    rig, shown = RIG.with_settings({"tolerances.scale": 0.02}).built(0), IMAGES[:2] / 16
+    longer = dict.fromkeys(["to-lens.distance", "lens.focal_length", "to-camera.distance"], 0.175 * 1.02)
+    built, off, expected = (
+        Reference(own, (8, 8)).power(shown)
+        for own in (rig, misaligned(rig, (0, 0, 0, 0, 1)), rig.with_settings(longer))
+    )
+    assert relative_error(off, expected) < 1e-3 and relative_error(built, expected) > 0.1
 
 
 def test_the_saved_rig_is_the_trained_one_and_its_bitmap_is_what_the_slm_shows(trained):

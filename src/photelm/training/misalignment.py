@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from photelm.rig import Realization
 
-ERRORS = ("shift along y", "shift along x", "defocus", "phase scale")
+ERRORS = ("shift", "shift", "defocus", "phase scale", "scale")  # the shifts are along y and along x
 
 
 def misaligned(rig: Realization, shares: Sequence[float], camera_moves: bool = True) -> Realization:
@@ -18,10 +18,14 @@ def misaligned(rig: Realization, shares: Sequence[float], camera_moves: bool = T
     tolerances, camera = rig.tolerances, rig.camera
     y, x = shares[0] * tolerances.shift, shares[1] * tolerances.shift
     if camera_moves:
-        offset = camera.offset[0] + y, camera.offset[1] + x
-        camera = camera.model_copy(
-            update={"offset": offset, "defocus": camera.defocus + shares[2] * tolerances.defocus}
-        )
+        # A larger image is as a smaller sensor nearer the axis, which is quicker to simulate than a magnification.
+        scale = 1 + shares[4] * tolerances.scale
+        place = {
+            "offset": (camera.offset[0] / scale + y, camera.offset[1] / scale + x),
+            "defocus": camera.defocus + shares[2] * tolerances.defocus,
+            "pixel_pitch": camera.pixel_pitch / scale,
+        }
+        camera = camera.model_copy(update=place)
     slm = rig.slm.model_copy(update={"phase_scale": rig.slm.phase_scale * (1 + shares[3] * tolerances.phase_scale)})
     # Each plate goes a quarter turn further round than the one before, so that no two errors cancel.
     elements = []

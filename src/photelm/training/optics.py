@@ -32,8 +32,11 @@ _LIGHT_REWARD = 0.01  # loss that is saved by e times the light
 _BUDGET = 1.5e12  # complex multiplications in the forward passes of a training whose length is not given
 _MOST_STEPS = 3600
 _STATE_LAYOUT = b"2"  # raise it when a checkpoint holds other things, so that older ones are not taken up
-# In units of the tolerances. The aligned bench comes first; the others meet each error with both signs of each other.
-_BENCHES = [(0, 0, 0, 0), *((y, x, z, y * x * z) for y in (-1, 1) for x in (-1, 1) for z in (-1, 1))]
+# In units of the tolerances. Each error meets both signs of each other. The shifts and the scale add up on a detector,
+# so those three come with every combination of signs.
+_CORNERS = np.array([(y, x, z, y * x, y * x * z) for y in (-1, 1) for x in (-1, 1) for z in (-1, 1)])
+# The aligned bench comes first. Without those halfway, a mask would learn the corners and fail between them.
+_BENCHES = [[0] * 5, *_CORNERS.tolist(), *(-_CORNERS / 2).tolist()]
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,3 +17,5 @@ class Tolerances(Spec):
     """Of the camera, along the beam."""
     phase_scale: float = Field(0.02, ge=0, le=0.15)
     """Relative error of the SLM's phase."""
+    scale: float = Field(0.001, ge=0, le=0.1)
+    """Relative error of the image's size on the camera, as from a lens of another focal length once it is in focus."""

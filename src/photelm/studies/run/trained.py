@@ -13,14 +13,13 @@ from photelm.model import FeatureMap, Model
 from photelm.rig import Rig
 from photelm.simulation.copies import copy_light, reads_copies
 from photelm.training.curve import Check
-from photelm.training.misalignment import misaligned
+from photelm.training.misalignment import ERRORS, misaligned
 
 if TYPE_CHECKING:
     from photelm.training.optics import TrainedOptics
 
 _MOST_TESTED, _MOST_TRAINED, _MOST_VALUES = 2000, 3000, 4_000_000
 _MULTIPLES = (1, 2, 4)
-_ERRORS = {"shift": (1, 1, 0, 0), "defocus": (0, 0, 1, 0), "phase scale": (0, 0, 0, 1)}
 _RANDOM_RIG, _RANDOM_COUNTS = "free-space", (256, 1024, 4096)
 _MOST_CLASSES = 24
 
@@ -185,10 +184,10 @@ def _by_misalignment(
     """The readout and the exposure stay as they were trained."""
     optics = model.feature_map
     moves = not optics.simulator.optics.reference.lands_on_pixels
-    cases = [("all at once", sign, np.full(4, sign)) for sign in (-1, 1)]
-    for name, direction in _ERRORS.items():
-        if moves or name == "phase scale":
-            cases += [(name, multiple, multiple * np.array(direction)) for multiple in _MULTIPLES]
+    cases = [("all at once", sign, np.full(len(ERRORS), sign)) for sign in (-1, 1)]
+    for name in dict.fromkeys(ERRORS) if moves else ["phase scale"]:
+        direction = np.array(ERRORS) == name
+        cases += [(name, multiple, multiple * direction) for multiple in _MULTIPLES]
 
     def score(own: FeatureMap) -> float:
         return Evaluation.of(model.readout, problem, sources.simulated(inputs, own)).score.value

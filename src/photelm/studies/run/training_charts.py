@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from photelm.report.page import BLUE, GRAY, ORANGE, Chart, plain
 from photelm.studies.run.trained import Training
 
-_COLORS = (BLUE, ORANGE, GRAY, "#009e73")
+_COLORS = (BLUE, ORANGE, GRAY, "#009e73", "#cc79a7")
 _DETECTOR_TITLES = {
     "trained": "Trained, reading only some",
     "untrained": "Before training",
