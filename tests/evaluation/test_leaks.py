@@ -124,3 +124,9 @@ def test_a_wild_target_that_is_kept_does_not_set_the_scale_of_the_error():
     targets = np.append(np.linspace(0, 1, 99), 1e6)
     (problem,) = pose_problems(Dataset("d", np.random.default_rng(0).random((100, 2)), targets, "regression"))
     assert problem.score(targets[:5] + 0.1, np.arange(5)).value == pytest.approx(0.1)
+
+
+def test_an_input_that_runs_ahead_of_a_series_is_asked_about():
+    flow = np.random.default_rng(0).random(200)
+    with pytest.raises(PhotelmError, match="gives the forecast away"):
+        photelm.forecast(pd.DataFrame({"next": flow[1:], "flow": flow[:-1]}), target="flow")

@@ -90,6 +90,10 @@ def _from_table(
     if skipped := [name for name in inputs if not _is_measured(table, name)]:
         aside.append(f"the columns that hold few numbers or none ({listed(skipped)})")
         inputs = [name for name in inputs if name not in skipped]
+    steady = [name for name in inputs if table.typed(name).nunique() == 1]
+    if steady and len(steady) < len(inputs) + len(goals):
+        aside.append(f"the columns that never change ({listed(steady)})")
+        inputs = [name for name in inputs if name not in steady]
     if not inputs and not goals:
         raise PhotelmError(f"{table.path.name} has no column of numbers besides the time. Name one with --target.")
     if not inputs:  # the targets are then forecast from their own past

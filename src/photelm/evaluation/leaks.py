@@ -10,8 +10,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.data import Dataset
+from photelm.data.named_series import Series
 from photelm.evaluation.copies import near_copies, partial_copies, repeats_by_chance, tied
 from photelm.evaluation.identifiers import without_identifiers
 from photelm.evaluation.order import Stretches, stretches_in_time
@@ -68,6 +70,19 @@ def check_for_leaks(
     stretches = stretches_in_time(dataset, points, folds, always=features is not None)
     notes += [stretches.note] if stretches and dataset.groups is None else []
     return Checked(replace(dataset, notes=(*dataset.notes, *notes)), points, copies, n_copies, stretches)
+
+
+def check_series(series: Series, vouched: bool) -> None:
+    """A series is divided in time, so only a column that runs ahead can leak. `vouched` says that --use was given."""
+    ahead = series.horizon
+    if series.targets is None or vouched or not 0 < ahead < len(series.values):
+        return
+    for name, target in zip(series.columns, series.targets[ahead:].T, strict=True):
+        if np.ptp(target) and (series.values[:-ahead] == target[:, None]).all(axis=0).any():
+            raise PhotelmError(
+                f"an input of {series.name} equals {name!r} {ahead} steps later, and so gives the forecast away. "
+                "Leave it out with --ignore or, if it is really known that early, keep it with --use."
+            )
 
 
 def _copies(dataset: Dataset, points: Points, are_measured: bool) -> tuple[Array | None, int, list[str]]:

@@ -77,7 +77,7 @@ class Traces:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ForecastResult(Result):
-    """A trained forecaster, and how it did beside its baselines on the last fifth of a series.
+    """A trained forecaster, and how it did beside its baselines on the last steps of a series.
 
     Attributes:
         forecaster: The optical reservoir that validated better.
@@ -151,7 +151,12 @@ class ForecastResult(Result):
         return {
             "simulated": True,
             "headline": self.headline,
-            "data": {"name": self.data.name, "credit": self.data.credit, "notes": list(self.data.notes)},
+            "data": {
+                "name": self.data.name,
+                "credit": self.data.credit,
+                "notes": list(self.data.notes),
+                "understood": list(self.data.understood),
+            },
             "horizon": self.horizon,
             "n_train": self.n_train,
             "n_test": self.n_test,

@@ -1,6 +1,5 @@
 """Forecast a series with optical reservoirs, beside a digital one, linear autoregression and persistence."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -10,19 +9,20 @@ from photelm.common.errors import PhotelmError, suggest
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
 from photelm.common.types import Array, Arrays, Progress
-from photelm.data.roles import Names, names_of
 from photelm.data.series import Series, load_series
 from photelm.data.wild_values import Outliers
 from photelm.evaluation import DataFacts
+from photelm.evaluation.leaks import check_series
 from photelm.evaluation.metrics import score_values
 from photelm.model.digital_reservoir import UNITS, DigitalReservoir
 from photelm.model.forecaster import Forecaster
 from photelm.model.reservoirs import DEFAULT_RIGS
+from photelm.model.series_view import Kind
 from photelm.rig import Rig
-from photelm.studies.arguments import Data, RigSource, Settings, rig_of
+from photelm.studies.arguments import Data, RigSource, Settings, rig_of, takes_roles
 from photelm.studies.forecast.autoregression import Autoregression
 from photelm.studies.forecast.result import ForecastResult, Method, Traces
-from photelm.training.forecasting import check_steps, fit_forecaster, train_forecaster
+from photelm.training.forecasting import check_steps, default_washout, fit_forecaster, train_forecaster
 
 _TRAINING_SHARE = 0.8
 _STRETCHES = 20  # errors of neighboring steps are alike, so intervals resample stretches of time
@@ -31,52 +31,53 @@ _STARTS, _LONGEST_JUDGED, _LONGEST_RUN = 20, 1000, 10**6
 _CLOSE = 0.4  # standard deviations, within which a free run is good
 
 
+@takes_roles("target", "ignore", "use", "time", "key", "axis")
 def forecast(
     data: Data,
     *,
-    target: str | Sequence[str] | Any | None = None,
-    ignore: Names = (),
-    time: Names = (),
     in_order: bool = False,
     newest_first: bool = False,
     outliers: Outliers | None = None,
     horizon: int | None = None,
     steps: int = 200,
-    washout: int = 100,
+    washout: int | None = None,
     reservoir: Literal["echo", "loop"] | None = None,
+    view: Kind | None = None,
     rig: RigSource | None = None,
     n_features: int | None = None,
     settings: Settings = (),
     seed: int = 0,
     keep_samples: bool = False,
     progress: Progress | None = None,
+    **roles: Any,
 ) -> ForecastResult:
     """Forecast a time series with an optical echo state network and a passive fast loop.
 
-    The first four fifths of the steps are for training, and the rest for testing.
+    All columns are forecast, unless --target names what is forecast from the others.
+    The first four fifths of the steps are for training. The rest, and at least five, are for testing.
 
     Args:
         data: A table or an array file with a row per step, or one of mackey-glass, narma10, santafe and memory.
             In Python also an array (steps,) or (steps, channels), a pandas Series or a data frame, whose index
             of times is a clock.
-        target: The column to forecast from the others; by default all are forecast. In Python also the values
-            (steps,) or (steps, outputs), row for row.
-        ignore: Columns to leave out.
-        time: Sort the rows by this column, or this array of a file; by default by one that is plainly a clock.
         in_order: The rows run from oldest to newest, whatever the columns say.
         newest_first: The rows run from newest to oldest, whatever the columns say.
         outliers: Interpolate over wild values (fill), or take them as real (keep). By default, missing-value
             codes such as -999 are filled, and other wild values are asked about.
         horizon: How many steps ahead; by default 1, and 10 for mackey-glass.
         steps: The length of the free runs, in which each forecast is the next input.
-        washout: The number of first steps, which only fill the memory.
+        washout: The number of first steps, which only fill the memory; by default a fifth of the training steps,
+            and at most 100.
         reservoir: By default both are trained, and validation chooses.
+        view: Show every reservoir the values (level), their differences (change), or those as shares of the value
+            (growth). By default, errors and free runs on validation steps choose for each.
         rig: A preset or a TOML file for that reservoir; by default echo or fast-loop. In Python also a `Rig`.
         n_features: The number of camera features; by default the rig's.
         settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
         seed: Fixes the reservoirs and their noise.
         keep_samples: Let the result hold and show the test steps of your series.
         progress: Is told each stage and how far it is; by default a bar shows that.
+        **roles: How the data is read: `target`, `ignore`, `use`, `time`, `key` and `axis`, as in `Roles`.
 
     Returns:
         The chosen forecaster with its scores, and the forecast of the future.
@@ -92,14 +93,16 @@ def forecast(
         raise PhotelmError("say with --reservoir whether that rig is the echo network's or the fast loop's.")
     kinds = [reservoir] if reservoir else list(DEFAULT_RIGS)
     rigs = {kind: rig_of(rig or DEFAULT_RIGS[kind], n_features, settings) for kind in kinds}
-    if target is None or isinstance(target, str):
-        target = names_of(target)
-    series = load_series(data, target, names_of(ignore), names_of(time), in_order, newest_first, outliers)
+    series = load_series(
+        data, roles.pop("target", ()), in_order=in_order, newest_first=newest_first, outliers=outliers, **roles
+    )
     if horizon is not None:
         series = replace(series, horizon=horizon)
+    check_series(series, vouched=bool(roles.get("use")))
 
-    n_train = round(_TRAINING_SHARE * len(series.values))
-    series, trained = _train(series, n_train, rigs, washout, seed, progress)
+    n_train = _training_steps(series)
+    washout = default_washout(n_train, series.horizon) if washout is None else washout
+    series, trained = _train(series, n_train, rigs, washout, view, seed, progress)
     linear = Autoregression(series.values, n_train, washout)
     states = {name: forecaster.states(series.values) for name, forecaster in trained.items()}
     result = _test(series, n_train, rigs, trained, states, linear)
@@ -108,8 +111,15 @@ def forecast(
     return result if keep_samples or series.public else replace(result, tested=None, free_run=None)
 
 
+def _training_steps(series: Series) -> int:
+    """Four fifths, or fewer if the rest would not fill one stretch with steps that can be scored."""
+    scored = _scored_steps(series, 0)
+    latest_start = int(scored[-_LEAST_STRETCH]) if len(scored) >= _LEAST_STRETCH else 0
+    return min(round(_TRAINING_SHARE * len(series.values)), latest_start)
+
+
 def _train(
-    series: Series, n_train: int, rigs: dict[str, Rig], washout: int, seed: int, progress: Progress
+    series: Series, n_train: int, rigs: dict[str, Rig], washout: int, view: Kind | None, seed: int, progress: Progress
 ) -> tuple[Series, dict[str, Forecaster]]:
     """The series with the inputs that it needs, and the optical and digital forecasters."""
     horizon = series.horizon
@@ -118,12 +128,10 @@ def _train(
     check_steps(series.values[:n_train], targets, horizon, washout, n_features)
     if not np.ptp(series.goal[:n_train], axis=0).all():
         raise PhotelmError("a column is constant over the training steps. Leave it out with --ignore.")
-    if len(_scored_steps(series, n_train)) < _LEAST_STRETCH:
-        raise PhotelmError("nearly all test steps are missing values. Cut them off the end of the series.")
 
     def train_digital(inputs: Array) -> Forecaster:
         reservoir = DigitalReservoir(inputs.shape[1], seed)
-        return train_forecaster(reservoir, inputs[:n_train], targets, horizon, washout, progress)
+        return train_forecaster(reservoir, inputs[:n_train], targets, horizon, washout, progress, view)
 
     digital = train_digital(series.values)
     if targets is not None and horizon and _persistence_wins(digital, targets, horizon):
@@ -134,7 +142,7 @@ def _train(
         series = replace(series, values=np.hstack([series.values, series.goal]), notes=[*series.notes, note])
         digital = train_digital(series.values)
     optical = {
-        kind: fit_forecaster(kind, rig, series.values[:n_train], targets, horizon, washout, seed, progress)
+        kind: fit_forecaster(kind, rig, series.values[:n_train], targets, horizon, washout, seed, progress, view)
         for kind, rig in rigs.items()
     }
     return series, optical | {"esn": digital}
@@ -191,7 +199,14 @@ def _test(
     return ForecastResult(
         forecaster=chosen,
         rigs=rigs,
-        data=DataFacts(series.name, "the last fifth", series.credit, tuple(notes), series.public),
+        data=DataFacts(
+            series.name,
+            f"the last {len(series.values) - n_train:,} steps",
+            series.credit,
+            tuple(notes),
+            series.public,
+            understood=series.understood,
+        ),
         outputs=list(series.columns),
         horizon=series.horizon,
         n_train=n_train,
