@@ -14,7 +14,7 @@ import click
 import photelm
 from photelm.cli.commands import command_for, study_summaries
 from photelm.cli.rig import rig
-from photelm.common.errors import PhotelmError
+from photelm.common.errors import explanation
 
 _GROUPS = {
     "calibrate": "Measure an SLM's phase response, or a whole bench's twin.",
@@ -82,6 +82,8 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with _tidy_when_stopped():
             _app(arguments)(arguments, prog_name="photelm")
-    except (PhotelmError, OSError, MemoryError) as error:
-        click.echo(f"Error: {error}", err=True)
+    except Exception as error:
+        if (message := explanation(error)) is None:
+            raise
+        click.echo(f"Error: {message}", err=True)
         sys.exit(1)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from array_api_compat import array_namespace
 
-from photelm.common.errors import PhotelmError
+from photelm.common.errors import PhotelmError, missing_extra
 from photelm.common.types import Array
 
 T = TypeVar("T")
@@ -39,14 +39,15 @@ class Device:
         try:
             import torch
         except ImportError:
-            raise PhotelmError(
-                f"the device {name} needs PyTorch, which is an extra: pip install 'photelm[gpu]'"
-            ) from None
+            raise missing_extra(f"the device {name}", "gpu") from None
         if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
-            raise PhotelmError(
-                f"there is no device {name}: PyTorch {torch.__version__} sees {torch.cuda.device_count()} GPUs. "
-                "Install a CUDA build of it and the driver, or use the device cpu."
-            )
+            cause = f"sees {torch.cuda.device_count()} GPUs. Check NVIDIA's driver, or use the device cpu."
+            if torch.version.cuda is None:
+                cause = (
+                    "is a build without CUDA, which is what pip installs on Windows. Run `pip uninstall torch`, and "
+                    "then the command for CUDA from https://pytorch.org/get-started/locally/"
+                )
+            raise PhotelmError(f"there is no device {name}: PyTorch {torch.__version__} {cause}")
         return cls("cpu" if name == "torch" else name)
 
     @classmethod

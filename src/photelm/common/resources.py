@@ -14,6 +14,13 @@ from photelm.common.errors import PhotelmError
 
 BLOCK_VALUES = 8_000_000
 """Values per streamed block. In float32 that is just under 32 MiB, past which the allocator reuses no memory."""
+_MOST_REPEATS = 1000
+
+
+def check_repeats(repeats: int) -> None:
+    """Refuse a number of seeds for which the work would never end."""
+    if not 1 <= repeats <= _MOST_REPEATS:
+        raise PhotelmError(f"the number of repeats must be at least 1 and at most {_MOST_REPEATS:,}, not {repeats:,}.")
 
 
 def require_memory(n_bytes: float, purpose: str, remedy: str) -> None:

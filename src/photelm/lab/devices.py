@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import cache
 from typing import Any, Protocol
 
-from photelm.common.errors import PhotelmError
+from photelm.common.errors import PhotelmError, missing_extra
 from photelm.common.types import Array, Shape
 from photelm.lab import slmsuite_devices
 from photelm.lab.alp import AlpDisplay
@@ -113,10 +113,11 @@ def _open(kind: str, bench: BenchFile, wavelength: float, run_file: Callable[[st
     except PhotelmError:
         raise
     except Exception as cause:  # a vendor's library may raise anything
-        hint = "Check the device and its options"
         if isinstance(cause, ImportError) and ("slmsuite" in str(cause) or "pyglet" in str(cause)):
-            hint = "Install photelm with its extra: pip install '.[lab]'"
-        raise PhotelmError(f"cannot open the {kind} {driver} ({type(cause).__name__}: {cause}). {hint}.") from None
+            raise missing_extra(f"the {kind} {driver} ({cause})", "lab") from None
+        raise PhotelmError(
+            f"cannot open the {kind} {driver} ({type(cause).__name__}: {cause}). Check the device and its options."
+        ) from None
     methods = ("show",) if kind == "slm" else ("set_exposure", "grab")
     if missing := [member for member in ("shape", "bit_depth", "close", *methods) if not hasattr(device, member)]:
         raise PhotelmError(f"{driver} cannot serve as the {kind}: it has no {', '.join(missing)}.")

@@ -1,8 +1,8 @@
 """PyTorch, or a message that says how to get it."""
 
-from photelm.common.errors import PhotelmError
+from photelm.common.errors import missing_extra
 
 try:
     import torch as torch
 except ImportError:
-    raise PhotelmError("gradients through the optics need PyTorch, an extra: pip install 'photelm[train]'") from None
+    raise missing_extra("taking gradients through the optics", "train") from None

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from photelm.common.errors import PhotelmError
+from photelm.common.errors import PhotelmError, missing_extra
 from photelm.rig import Rig
 
 _STUDY = "design"
@@ -25,9 +25,7 @@ def open_study(journal: Path | None, identity: str, overwrite: bool = False) -> 
     try:
         import optuna
     except ImportError:
-        raise PhotelmError(
-            "the search needs Optuna. Install photelm with its extra: pip install '.[design]'."
-        ) from None
+        raise missing_extra("the search", "design") from None
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     if journal is None:
         yield optuna.create_study(study_name=_STUDY)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from photelm.common.errors import PhotelmError
+from photelm.common.errors import PhotelmError, missing_extra
 from photelm.common.types import Array, Progress
 from photelm.readout import soft
 from photelm.studies.link.frames import Frames
@@ -53,7 +53,7 @@ class Code:
             import torch
             from sionna.phy.fec.ldpc import LDPC5GDecoder, LDPC5GEncoder
         except ImportError:
-            raise PhotelmError("decoding needs Sionna. Install photelm with its extra: pip install '.[fec]'.") from None
+            raise missing_extra("decoding", "fec") from None
         self.rate, self.bits = rate, np.unpackbits(np.frombuffer(message, np.uint8))
         width = math.ceil(CODEWORD * rate)
         blocks = np.pad(self.bits, (0, -len(self.bits) % width)).reshape(-1, width)

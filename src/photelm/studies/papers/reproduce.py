@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
+from photelm.common.resources import check_repeats
 from photelm.common.types import Columns, Progress
 from photelm.studies.papers import fiber_paper, multimodal_paper
 from photelm.studies.papers.claims import AGREES, DISAGREES, INCONCLUSIVE, Verdict, flips
@@ -161,8 +161,7 @@ def reproduce_multimodal(
 def _repeats(given: int | None, quick: bool) -> int:
     if given is None:
         return 2 if quick else 3
-    if given < 1:
-        raise PhotelmError(f"the number of repeats must be at least 1, not {given}.")
+    check_repeats(given)
     return given
 
 

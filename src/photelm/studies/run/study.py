@@ -7,6 +7,7 @@ from typing import Any
 from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
+from photelm.common.resources import check_repeats
 from photelm.common.types import Progress
 from photelm.data.dataset import Task
 from photelm.evaluation import FeatureSource, Inputs, Problem, pose_problems, sources
@@ -78,8 +79,7 @@ def run(
         The trained model with its scores, tables and figures.
     """
     progress, chosen = progress or ProgressBar(), Device.named(device)
-    if repeats < 1:
-        raise PhotelmError(f"the number of repeats must be at least 1, not {repeats}.")
+    check_repeats(repeats)
     if test is not None and folds is not None:
         raise PhotelmError("--test and --folds are two ways to choose the test samples. Give one of them.")
     if epochs is not None and not train_optics:

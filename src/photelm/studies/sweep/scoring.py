@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from photelm.common.errors import PhotelmError
+from photelm.common.errors import PhotelmError, missing_extra
 from photelm.common.files import check_format, write_json
 from photelm.common.types import Progress
 from photelm.evaluation import DataFacts
@@ -141,9 +141,7 @@ def _on_cluster(jobs: list[list[Point]], scheduler: str) -> Iterator[tuple[str, 
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
-        raise PhotelmError(
-            "a scheduler needs Dask. Install photelm with its extra: pip install '.[cluster]'."
-        ) from None
+        raise missing_extra("a scheduler", "cluster") from None
     try:
         client = Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as cause:
