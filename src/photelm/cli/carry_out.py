@@ -9,6 +9,7 @@ import click
 
 from photelm.cli.guard import check_out
 from photelm.common.errors import PhotelmError
+from photelm.common.own_files import check_outside_recordings
 from photelm.common.progress import ProgressBar
 from photelm.studies.results import Result
 from photelm.studies.results.folder import NAMED_BY_STUDY, RIG, check_folder, rig_file_in
@@ -33,6 +34,8 @@ def carry_out(study: Callable[..., Any], **given: Any) -> None:
         arguments["checkpoint"] = out or NAMED_BY_STUDY
     elif out is not None and "out" not in takes:
         check_folder(out, given["overwrite"])
+    elif out is None:
+        check_outside_recordings(NAMED_BY_STUDY.parent)  # now, and not after the work
     found = study(**arguments)
     if isinstance(found, Result):
         if "checkpoint" in takes:

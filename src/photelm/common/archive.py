@@ -71,5 +71,15 @@ def load_archive(path: Path, newest_format: int) -> dict[str, Any]:
     return tree
 
 
+def has_part(path: Path, name: str) -> bool:
+    """Whether a file is an archive, of any format, whose tree has a part of that name."""
+    with path.open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file) as stored:
+                return {"format", name} <= set(json.loads(str(stored[_HEADER])))
+        except Exception:  # as in load_archive
+            return False
+
+
 def _array_or_table(node: dict[str, Any], stored: Any) -> Any:
     return stored[node["$array"]] if "$array" in node else node

@@ -1,11 +1,13 @@
 """Rules for the files that photelm stores."""
 
 import csv
+import errno
 import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,24 +17,54 @@ from photelm.common.errors import PhotelmError
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _SIGNED_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_PATIENCE = 10.0  # s for which another program may hold a file
+
+
+def patiently(change: Callable[[], object]) -> None:
+    """Change a file, as soon as other programs let go of it.
+
+    Windows refuses to move, replace or delete a file that is open, and virus scanners, indexers and
+    backups open each new file for a moment.
+    """
+    waited, pause = 0.0, 0.01
+    while True:
+        try:
+            change()
+            return
+        except PermissionError as cause:
+            if cause.errno != errno.EACCES or waited > _PATIENCE:  # Windows reports an open file as EACCES
+                raise
+        time.sleep(pause)
+        waited, pause = waited + pause, min(2 * pause, 0.25)
+
+
+def move(source: Path, target: Path) -> None:
+    """Put a file or a folder in the place of `target`, whose own folder is made if need be."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    patiently(lambda: source.replace(target))
+
+
+def delete(path: Path) -> None:
+    """Delete a file, if it is there."""
+    patiently(lambda: path.unlink(missing_ok=True))
 
 
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
-    """Yields a scratch file to write, which replaces `path` only once it is whole.
-
-    Args:
-        path: The file to write. Its folder is made if need be.
-    """
+    """Yields a scratch file to write, which replaces `path` only once it is whole and on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid4().hex[:8]}-{path.name}")
     try:
         yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
+        patiently(lambda: _sync(scratch))
+        move(scratch, path)
     finally:
-        scratch.unlink(missing_ok=True)
+        delete(scratch)
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def write_text(path: Path, text: str) -> None:

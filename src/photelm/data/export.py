@@ -7,6 +7,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.files import atomically
+from photelm.common.own_files import check_outside_recordings
 from photelm.common.resources import require_memory
 from photelm.common.types import Array
 from photelm.data.array_names import Stored, matching
@@ -23,19 +24,6 @@ def is_export(arrays: Stored) -> bool:
     return has_rig and "mask" in arrays and all(matching(arrays, name) for name in ("H", "times"))
 
 
-def check_outside(recording: Recording, path: Path) -> None:
-    """Refuse to write into a recording.
-
-    Args:
-        recording: What is exported.
-        path: Where to.
-    """
-    # Links and other spellings of the folder's name lead into it too.
-    places = [*path.resolve().parents, path.parent.resolve(), path]
-    if any(place.exists() and place.samefile(recording.path) for place in places):
-        raise PhotelmError(f"{path} lies in the recording, which `export` never changes. Choose another --out.")
-
-
 def export_recording(recording: Recording, path: Path, setup: Array) -> None:
     """Write H_train, y_train, H_test and y_test, corrected and in the data's order, with groups, times and setup.
 
@@ -46,7 +34,7 @@ def export_recording(recording: Recording, path: Path, setup: Array) -> None:
     """
     from scipy.io import savemat
 
-    check_outside(recording, path)
+    check_outside_recordings(path)
     shape = recording.done, recording["features"].shape[1]
     if path.suffix.lower() not in (".npz", ".mat"):
         raise PhotelmError(f"cannot export as {path.name}. Give a name that ends in .npz or .mat.")

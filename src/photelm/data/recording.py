@@ -12,7 +12,9 @@ import numpy as np
 
 from photelm.common.archive import load_archive, save_archive
 from photelm.common.errors import PhotelmError
-from photelm.common.files import check_format, write_json
+from photelm.common.files import atomically, check_format, write_json
+from photelm.common.own_files import check_outside_recordings
+from photelm.common.own_files import is_recording as is_recording
 from photelm.common.types import Array, Arrays
 
 FORMAT = 2
@@ -26,14 +28,21 @@ _MAY_BE_ZERO = ("darks", "saturated", "mask", "corners", "groups")  # format 1 s
 _EVERY_CHUNK = {"array.write_empty_chunks": True}  # or a lost chunk would read as zeros
 
 
-def is_recording(path: Path) -> bool:
-    """Whether a folder holds a recording, be it a damaged one.
+def _open_group(path: Path, mode: Any) -> Any:
+    """The Zarr group in a folder, whose files are written as all others are: whole, on the disk, and patiently."""
+    import zarr
 
-    Args:
-        path: The folder. It need not exist.
-    """
-    has_samples = (path / "features" / "c").is_dir() and (path / "references" / "c").is_dir()
-    return has_samples or ((path / _PROGRESS).is_file() and (path / "zarr.json").is_file())
+    class Store(zarr.storage.LocalStore):
+        async def set(self, key: str, value: Any) -> None:
+            self._check_writable()
+            with atomically(self.root / key) as scratch:
+                scratch.write_bytes(value.to_bytes())
+
+        async def set_if_not_exists(self, key: str, value: Any) -> None:
+            if not (self.root / key).exists():
+                await self.set(key, value)
+
+    return zarr.open_group(path if mode == "r" else Store(path), mode=mode)
 
 
 @contextmanager
@@ -41,7 +50,7 @@ def _reading(path: Path, part: str) -> Iterator[None]:
     """Turn any failure to read a `part` of the recording at `path` into one message."""
     try:
         yield
-    except MemoryError:
+    except (MemoryError, PermissionError):  # neither is a sign of damage
         raise
     except Exception as cause:  # each codec, and each way to be cut short, raises its own
         raise PhotelmError(
@@ -73,6 +82,8 @@ def locked(path: Path) -> Iterator[None]:
     """
     from filelock import FileLock, Timeout
 
+    if not is_recording(path):
+        check_outside_recordings(path)
     holds_files = path.is_dir() and any(path.iterdir())
     if path.is_file() or (holds_files and not is_recording(path) and not (path / _LOCK).exists()):
         raise PhotelmError(f"{path} exists and is no recording. Choose another --out.")
@@ -116,7 +127,7 @@ class Recording:
             raise PhotelmError(f"{path} is no recording, or was stopped before its first frame.")
         self.path = path
         with _reading(path, "zarr.json"):
-            self.group: Any = zarr.open_group(path, mode=mode)
+            self.group: Any = _open_group(path, mode)
             self.facts: dict[str, Any] = dict(self.group.attrs)
             version = self.facts["format"]
         check_format(version, FORMAT, path)
@@ -174,7 +185,7 @@ class Recording:
         import zarr
         from zarr.codecs import ZstdCodec
 
-        group, total = zarr.open_group(path, mode="a"), len(fixed["order"])
+        group, total = _open_group(path, "a"), len(fixed["order"])
         group.attrs.put(facts | {"format": FORMAT, "arrays": [*fixed, *per_sample, *per_block]})
         save_archive(path / _SETUP, {"format": FORMAT, "setup": setup})
         options: dict[str, Any] = {"overwrite": True, "compressors": ZstdCodec(checksum=True)}
@@ -185,7 +196,6 @@ class Recording:
             for name, row in rows.items():
                 shape, chunks = (count, *row.shape), (chunk, *row.shape)
                 group.create_array(name, shape=shape, chunks=chunks, dtype=row.dtype, **options)
-        _sync(file for file in path.rglob("*") if file.name != _LOCK)
         write_json(path / _PROGRESS, {"done": 0, "retries": {}})
         return cls(path, "r+")
 
@@ -207,8 +217,6 @@ class Recording:
         block, count = self.done // BLOCK, len(per_sample["features"])
         for name, array in (per_sample | per_block).items():
             self[name].array[slice(self.done, self.done + count) if name in per_sample else block] = array
-            chunk = self.path / name / "c" / str(block)
-            _sync([chunk, *(chunk.rglob("*") if chunk.is_dir() else ())])
         self.retries = {fault: self.retries.get(fault, 0) + retries.get(fault, 0) for fault in self.retries | retries}
         write_json(self.path / _PROGRESS, {"done": self.done + count, "retries": self.retries})
         self.done += count
@@ -281,10 +289,3 @@ class Recording:
         if self.retries:
             notes.append(f"Taken again: {', '.join(f'{count:,} {fault}' for fault, count in self.retries.items())}.")
         return notes
-
-
-def _sync(paths: Any) -> None:
-    for path in paths:
-        if path.is_file():
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())

@@ -7,8 +7,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from photelm.common.archive import load_archive, save_archive
+from photelm.common.archive import has_part, load_archive, save_archive
 from photelm.common.errors import PhotelmError
+from photelm.common.own_files import check_savable
 from photelm.common.samples import check_finite
 from photelm.common.types import Array
 from photelm.encoding.base import to_unit_range
@@ -142,8 +143,9 @@ class Forecaster:
         """Store an optical forecaster, with its realization.
 
         Args:
-            path: The file.
+            path: The file. It replaces an earlier forecaster, and no other file.
         """
+        check_savable(Path(path), "forecaster", lambda file: has_part(file, "wiring"))
         reservoir = self.reservoir
         assert isinstance(reservoir, Reservoir)
         tree = {

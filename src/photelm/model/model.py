@@ -6,10 +6,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from photelm.common.archive import load_archive, save_archive
+from photelm.common.archive import has_part, load_archive, save_archive
 from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.image_scale import ImageScale
+from photelm.common.own_files import check_savable
 from photelm.common.samples import Samples
 from photelm.common.types import Array, Progress, no_progress
 from photelm.model.feature_map import FeatureMap, Lighting
@@ -132,8 +133,9 @@ class Model:
         It also holds the compiled optics, so that a loaded model predicts at once.
 
         Args:
-            path: The .npz file.
+            path: The .npz file. It replaces an earlier model, and no other file.
         """
+        check_savable(Path(path), "model", lambda file: has_part(file, "readout"))
         optics, images = self.front, {"images": asdict(self.images)} if self.images else {}
         if isinstance(optics, FrameMap):
             setup = self.recorded_with and self.recorded_with.to_tree()

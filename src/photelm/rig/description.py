@@ -1,6 +1,7 @@
 """The rig: everything that is on the optical table, and nothing about the data."""
 
 import json
+import tomllib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from numbers import Integral
@@ -13,6 +14,7 @@ from pydantic import Field, InstanceOf, SerializeAsAny, ValidationInfo, field_va
 
 from photelm.common.errors import PhotelmError, blamed_on
 from photelm.common.files import write_text
+from photelm.common.own_files import check_outside_recordings, check_savable
 from photelm.common.samples import Samples
 from photelm.common.spec import FileName, Spec, explained, map_leaves
 from photelm.common.types import Array, Arrays
@@ -182,6 +184,7 @@ class Rig(Spec):
         Args:
             folder: Where the copies go. No file in it is replaced.
         """
+        check_outside_recordings(folder)
         if self.arrays:
             self.arrays.save(folder)
 
@@ -195,9 +198,10 @@ class Rig(Spec):
         """Write the rig as TOML, with the arrays that it uses beside it, so that the folder can be moved.
 
         Args:
-            path: The TOML file.
+            path: The TOML file. It replaces an earlier rig file, and no other file.
         """
         path = Path(path)
+        check_savable(path, "rig", _is_rig_file)
         write_text(path, self.with_files_in(path.parent).to_toml())
 
     def _with_files(self, change: Callable[[Element, Path], Path]) -> Self:
@@ -384,3 +388,16 @@ def _stored_name(file: Path, folder: Path | None) -> FileName:
         name = FileName(file.name)
     name.path = file
     return name
+
+
+def _is_rig_file(path: Path) -> bool:
+    """Whether a file has only a rig's keys. Loading it would not tell, since that fails if its arrays have moved."""
+    try:
+        fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError:
+        return False
+    fields.pop("format", None)
+    # A bench file has the tables [slm] and [camera] too, with other keys.
+    known = {part: type(getattr(Rig(), part)).model_fields for part in PARTS}
+    tables = (key in known[part] for part in PARTS if isinstance(fields.get(part), dict) for key in fields[part])
+    return bool(fields) and fields.keys() <= Rig.model_fields.keys() and all(tables)

@@ -12,6 +12,7 @@ import numpy as np
 
 from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
+from photelm.common.files import delete
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Progress, Shape, no_progress
 from photelm.data.downloads import data_folders
@@ -128,7 +129,7 @@ def forget(checkpoints: list[Path]) -> None:
         checkpoints: As `train_optics` filled it.
     """
     for checkpoint in checkpoints:
-        checkpoint.unlink(missing_ok=True)
+        delete(checkpoint)
 
 
 def with_trainable_mask(rig: Realization, cells: Shape) -> Realization:

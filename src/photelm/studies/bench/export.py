@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from photelm.common.own_files import own_file
-from photelm.data.export import check_outside, export_recording
+from photelm.data.export import export_recording
 from photelm.data.recording import Recording
 from photelm.studies.bench.bit_planes import export_patterns
 from photelm.studies.bench.exported_setup import packed
@@ -49,7 +49,6 @@ def export(recording: str | Path | Recording, *, out: str | Path, overwrite: boo
     notes = opened.notes()
     with own_file(out, overwrite):
         if out.suffix.lower() == ".zip":
-            check_outside(opened, out)
             export_patterns(opened, out)
         else:
             export_recording(opened, out, packed(recorded_setup(opened)))

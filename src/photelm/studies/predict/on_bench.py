@@ -9,7 +9,7 @@ import pandas as pd
 
 from photelm.common.archive import load_archive, save_archive
 from photelm.common.errors import PhotelmError
-from photelm.common.files import write_columns
+from photelm.common.files import delete, write_columns
 from photelm.common.own_files import check_replaceable, own_file
 from photelm.common.samples import Files
 from photelm.common.types import Array, Columns, Progress
@@ -98,7 +98,7 @@ class LivePrediction:
             vars(error)["answers"] = pd.DataFrame(self.columns() if self._scores else {})
             raise error from None
         if self._journal:
-            self._journal.unlink(missing_ok=True)
+            delete(self._journal)
         self.notes.append(_REPORT.format(**self.timing))
         return np.array(self._scores)
 

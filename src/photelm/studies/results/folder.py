@@ -14,8 +14,9 @@ from uuid import uuid4
 
 from filelock import FileLock
 
-from photelm.common.errors import PhotelmError
-from photelm.common.files import checksum
+from photelm.common.errors import PhotelmError, explanation
+from photelm.common.files import checksum, move, patiently
+from photelm.common.own_files import check_outside_recordings
 from photelm.studies.results.written_files import RECORD, Written, has_content
 
 _LOCK = ".photelm-lock"
@@ -35,11 +36,7 @@ def check_folder(folder: Path, overwrite: bool, study: str | None = None, files:
         study: The `folder_name` of a study that resumes, and so may replace its own earlier result.
         files: What the result will write besides the usual files, so that one of the user's in its way is noticed.
     """
-    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
-    if not nearest.is_dir():
-        raise PhotelmError(f"{nearest} is a file. Give --out a folder.")
-    if not os.access(nearest, os.W_OK):
-        raise PhotelmError(f"you may not write in {nearest}. Choose another --out.")
+    _check_place(folder)
     _clear_after_kills(folder)
     resumes = study is not None and Written.read(folder).study == study
     _replaceable(folder, (*_USUAL_FILES, *files), overwrite or resumes, early=True)
@@ -53,6 +50,7 @@ def unused_folder(stem: str) -> Iterator[Path]:
         stem: The folder's name.
     """
     folder, number = Path("results") / stem, 1
+    check_outside_recordings(folder)
     if folder.parent.exists() and not folder.parent.is_dir():
         raise PhotelmError("a file named results is in the way of the default folder. Give --out a folder.")
     for other in {scratch.parent for scratch in folder.parent.glob("*/unfinished-*")}:
@@ -81,8 +79,7 @@ def result_folder(folder: Path, overwrite: bool, study: str = "") -> Iterator[Pa
         overwrite: Whether any earlier result may be replaced.
         study: What the folder's record will name as the result's author.
     """
-    if folder.exists() and not folder.is_dir():
-        raise PhotelmError(f"{folder} is a file. Give --out a folder.")
+    _check_place(folder)
     _clear_after_kills(folder)
     _replaceable(folder, (), overwrite, early=True)
     existed = folder.exists()
@@ -109,6 +106,15 @@ def rig_file_in(folder: Path) -> Path:
     return folder / (SPARE_RIG if SPARE_RIG in Written.read(folder).files else RIG)
 
 
+def _check_place(folder: Path) -> None:
+    check_outside_recordings(folder)
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    if not nearest.is_dir():
+        raise PhotelmError(f"{nearest} is a file. Give --out a folder.")
+    if not os.access(nearest, os.W_OK):
+        raise PhotelmError(f"you may not write in {nearest}. Choose another --out.")
+
+
 def _replaceable(folder: Path, arriving: Iterable[str], overwrite: bool, early: bool = False) -> list[str]:
     """The files of the earlier result. Raises if they must stay, or if a user's file is in the way."""
     ours = Written.read(folder).unchanged(folder)
@@ -130,7 +136,7 @@ def _put_in_place(scratch: Path, study: str, overwrite: bool) -> None:
     try:
         recorded = Written.read(folder).unchanged(folder)
         if (new / RIG).exists() and os.path.lexists(folder / RIG) and RIG not in recorded:
-            (new / RIG).rename(new / SPARE_RIG)
+            move(new / RIG, new / SPARE_RIG)
         arriving = {name: checksum(new / name) for name in _files_in(new)}
         for name in arriving.keys() - recorded:
             if has_content(folder / name, arriving[name]):  # the user has the very same file, which stays theirs
@@ -139,18 +145,18 @@ def _put_in_place(scratch: Path, study: str, overwrite: bool) -> None:
         ours = _replaceable(folder, arriving, overwrite)
         # result.json leaves first and arrives last, so that whoever finds it finds a whole result.
         for name in sorted(ours, key=lambda name: name != "result.json"):
-            _move(folder / name, scratch / "old" / name)
+            move(folder / name, scratch / "old" / name)
         for name in sorted(arriving, key=lambda name: name == "result.json"):
-            _move(new / name, folder / name)
-        _move(new / RECORD, folder / RECORD)
+            move(new / name, folder / name)
+        move(new / RECORD, folder / RECORD)
     except (OSError, PhotelmError) as cause:
         reason = str(cause)
         if isinstance(cause, OSError):
-            reason = f"cannot replace the result in {folder} ({cause}). Close any program that has its files open."
+            reason = f"cannot replace the result in {folder}: {explanation(cause)}"
         kept = folder / scratch.name.replace("unfinished", "new-result")
         try:
             _undo(scratch)
-            shutil.move(new, kept)
+            move(new, kept)
         except OSError:
             raise PhotelmError(f"{reason} The next run in that folder restores the earlier result.") from None
         raise PhotelmError(f"{reason} Nothing was replaced, and the new result is in {kept}.") from None
@@ -163,10 +169,10 @@ def _undo(scratch: Path) -> None:
         return
     for name in Written.read(new).unchanged(folder):
         if not (new / name).exists():
-            _move(folder / name, new / name)
+            move(folder / name, new / name)
     for name in _files_in(old):
         if not os.path.lexists(folder / name):
-            _move(old / name, folder / name)
+            move(old / name, folder / name)
 
 
 def _discard(scratch: Path) -> None:
@@ -174,8 +180,8 @@ def _discard(scratch: Path) -> None:
     try:
         _undo(scratch)
         if (scratch / "old").exists():
-            shutil.rmtree(scratch / "old")
-        shutil.rmtree(scratch)
+            patiently(lambda: shutil.rmtree(scratch / "old"))
+        patiently(lambda: shutil.rmtree(scratch))
     except OSError:
         with suppress(OSError):
             (scratch / "new").mkdir(exist_ok=True)
@@ -201,11 +207,6 @@ def _clear_after_kills(folder: Path) -> bool:
 
 def _files_in(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-
-
-def _move(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(target)
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from photelm.common.errors import PhotelmError
+from photelm.common.errors import PhotelmError, explanation
 from photelm.common.types import Array, Arrays, Progress, no_progress
 from photelm.data.recording import BLOCK, Recording
 from photelm.evaluation import Inputs
@@ -39,7 +39,7 @@ def acquire(station: Station, inputs: Inputs, recording: Recording, progress: Pr
         try:
             recording.append(per_sample, per_block, station.retries)
         except OSError as cause:
-            raise PhotelmError(f"cannot write ({cause}). Make room on the disk; {kept}.") from None
+            raise PhotelmError(f"cannot write: {explanation(cause)} {kept}.") from None
         before = after
     progress("Recording", recording.total - resumed, recording.total - resumed)
 
