@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from photelm import PhotelmError, fit, record, run
+from photelm import PhotelmError, check, fit, record, run
 from photelm.data import load_dataset
 from photelm.lab import BenchFile, open_station, station
 from photelm.lab.bit_depth import find_depth
@@ -55,6 +55,27 @@ class Camera:
         counts[3, 4] = self.stuck or counts[3, 4]
         return np.clip(np.rint(counts), 0, self.top).astype(np.uint16) << self.shift
     def close(self): pass
+
+class Automatic(Camera):
+    # Steers its gain or its exposure toward a mean count, by `speed` of the way in each frame.
+    def __init__(self, steers, speed):
+        super().__init__(least=1e-6)
+        vars(self).update(steers=steers, speed=speed, gain=1.0)
+    def grab(self):
+        mean = table.light * self.rate * (2e-4 if self.steers == "exposure" else self.seconds)
+        counts = self.gain * (mean + np.sqrt(mean / 8 + 1) * table.rng.normal(size=self.shape))
+        wanted = self.gain * (700 / max(counts.mean(), 1)) ** self.speed
+        self.gain = np.clip(wanted, 1 if self.steers == "gain" else 0.01, 16)
+        return np.clip(np.rint(table.offsets + counts), 0, self.top).astype(np.uint16)
+
+class Defective(Camera):
+    def __init__(self, share):
+        super().__init__(least=1e-6)
+        self.defects = np.random.default_rng(1).permutation(400)[: round(400 * share)]
+    def grab(self):
+        counts = super().grab()
+        counts.flat[self.defects] = self.top
+        return counts
 """
 
 
@@ -165,3 +186,26 @@ def test_record_then_fit_on_ones_own_devices(own_bench, tmp_path):
 def test_zero_bits_at_the_bottom_alone_prove_no_depth():
     frames = [np.arange(256).reshape(16, 16) << 2] * 3  # 10 bits in steps of four, or 14 that stay dim
     assert not find_depth(frames, 16, None).is_certain
+
+
+@pytest.mark.parametrize("speed", [1, 0.05])
+@pytest.mark.parametrize("steers", ["gain", "exposure"])
+def test_a_camera_that_adjusts_itself_is_refused(own_bench, tmp_path, steers, speed):
+    bench = own_bench({"driver": "devices.py:Automatic", "bit_depth": 12}, steers=steers, speed=speed)
+    assert "automatic gain" in check(bench=bench, rig=BENCH_RIG, seconds=1).failure
+    with pytest.raises(PhotelmError, match="automatic gain"):
+        record(DIGITS, BENCH_RIG, bench=bench, out=tmp_path / "recording", samples=64)
+
+
+@pytest.mark.parametrize("habit", ["clamps", "raises", "hides"])
+def test_a_least_exposure_is_no_automatic_control(own_bench, habit):
+    assert check(bench=own_bench(habit=habit), rig=BENCH_RIG, seconds=1).failure is None
+
+
+@pytest.mark.parametrize("share", [0.005, 0.02, 0.2])
+def test_many_stuck_pixels_are_named(own_bench, share):
+    bench = own_bench({"driver": "devices.py:Defective"}, share=share)
+    failure = check(bench=bench, rig=BENCH_RIG, seconds=1).failure
+    assert failure is None if share < 0.01 else f"{share:.1%} of the camera's pixels seem stuck" in failure
+    if failure:  # one of the remedies
+        assert check(bench=bench, rig=BENCH_RIG, settings={"camera.exposure": 2e-4}, seconds=1).failure is None

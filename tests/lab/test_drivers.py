@@ -15,6 +15,7 @@ from photelm.lab.devices import open_devices
 from photelm.lab.slmsuite_devices import SlmsuiteDisplay
 from photelm.lab.virtual import VirtualClock
 from photelm.lab.writer import Writer
+from photelm.rig.catalog import Product
 
 from support import BENCH_RIG
 
@@ -116,6 +117,12 @@ def test_santecs_flatness_file_is_added_as_its_driver_would(tmp_path, santec, en
     with open_station(bench_with(tmp_path, "santec", flatness="flat.csv"), rig) as opened:
         opened.writer.write(opened.writer.blank)
     assert np.array_equal(santec.shown, levels)
+
+
+def test_the_catalogs_santec_is_sent_all_of_its_10_bits(tmp_path, santec):
+    rig = Product.load("slm", "santec-slm-200").put_into(BENCH_RIG).with_settings({"slm.pixels": [80, 100]})
+    with open_station(bench_with(tmp_path, "santec"), rig) as opened:
+        assert sorted(opened.writer.table) == list(range(1024))
 
 
 def test_a_hamamatsu_is_not_switched_from_dvi(tmp_path, monkeypatch):

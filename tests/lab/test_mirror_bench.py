@@ -43,6 +43,7 @@ def test_a_recording_scores_as_the_simulation_and_exports_what_was_shown(tmp_pat
     for row in rows:
         channel, bit = divmod(int(row["plane"]), 8)
         assert (images[row["image"]][..., "RGB".index("GRB"[channel])] >> bit & 1).tobytes() in shown
+        assert row["bit"] == f"{'GRB'[channel]}{bit}"
 
 
 def test_a_display_gets_black_and_white_alone():
@@ -60,7 +61,7 @@ class FakeAlp:
     nSizeY, nSizeX = 41, 48
 
     def __init__(self, **options):
-        self.uploads, self.controls, self.lit = 0, {}, None
+        self.options, self.uploads, self.controls, self.lit = options, 0, {}, None
 
     def __getattr__(self, name):
         assert name in ("Initialize", "SetTiming", "FreeSeq", "Free")
@@ -98,6 +99,13 @@ def test_a_block_is_uploaded_once_and_each_pattern_selected(monkeypatch):
         assert np.array_equal(display._device.lit[4:36, 8:40], writer.levels)
     assert display._device.uploads == 1
     display.close()
+
+
+@pytest.mark.parametrize(("version", "text"), [(4.3, "4.3"), ("4.3", "4.3"), (5, "5.0")])
+@pytest.mark.parametrize("folder", ["api", "api/x64", "api/X64/"])
+def test_alp4lib_gets_its_version_as_text_and_appends_x64_itself(monkeypatch, version, text, folder):
+    monkeypatch.setitem(sys.modules, "ALP4", types.SimpleNamespace(ALP4=FakeAlp))
+    assert AlpDisplay(version, folder)._device.options == {"version": text, "libDir": "api"}
 
 
 def test_mirrors_alone_are_not_trained_but_a_plate_behind_them_is():

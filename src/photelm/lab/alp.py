@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,22 @@ class AlpDisplay:
     """Keeps patterns in the controller's memory as single bit planes, and holds one without a dark phase.
 
     Args:
-        version: Of the ALP interface that is installed, such as "4.3".
-        folder: Where its library is, if not in the usual place.
+        version: Of the ALP interface that is installed, such as 4.3.
+        folder: The folder of its library, if that is not in the usual place. On Windows it ends in x64, or holds that.
         serial: Of the device; by default the first.
     """
 
     bit_depth = 1
 
-    def __init__(self, version: str = "4.3", folder: str | None = None, serial: int | None = None) -> None:
+    def __init__(self, version: str | float = "4.3", folder: str | None = None, serial: int | None = None) -> None:
         try:
             import ALP4
         except ImportError:
             raise PhotelmError("the driver alp needs ViALUX's ALP software, and: pip install ALP4lib") from None
         self._names: Any = ALP4
-        self._device = ALP4.ALP4(version=version, libDir=folder)
+        if folder is not None and Path(folder).name.lower() == "x64":
+            folder = str(Path(folder).parent)  # ALP4lib appends it
+        self._device = ALP4.ALP4(version=f"{float(version):.1f}", libDir=folder)
         self._device.Initialize(serial)
         self.shape = self._device.nSizeY, self._device.nSizeX
         self._sequence: Any = None

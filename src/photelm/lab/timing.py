@@ -7,7 +7,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
-from photelm.lab.exposure import final_exposure, rough_exposure
+from photelm.lab.exposure import final_exposure, refuse_automatic_control, rough_exposure
 from photelm.lab.station import LONG_WAIT, LONGEST_LAG, Station, random_patterns
 from photelm.simulation import choose_exposure
 
@@ -27,13 +27,16 @@ class Timing:
     """By wait: how far the frame still is from its final state, as a share of the whole change."""
 
 
-def measure_timing(station: Station, patterns: Array, exposure: float | None = None) -> Timing:
+def measure_timing(
+    station: Station, patterns: Array, exposure: float | None = None, tests_camera: bool = False
+) -> Timing:
     """Set the exposure, and measure noise, lag and settling. The station then works safely.
 
     Args:
         station: Its exposure, noise, wait and flush are set.
         patterns: (count, rows, columns) what will be shown, to choose the exposure on.
         exposure: In s, to take in place of the rig's or a chosen one.
+        tests_camera: Whether to refuse a camera that adjusts itself, which takes a few seconds more.
     """
     if not station.depth.is_certain:
         raise PhotelmError(
@@ -46,6 +49,8 @@ def measure_timing(station: Station, patterns: Array, exposure: float | None = N
         rough_exposure(station)
     else:
         station.exposure = fixed
+    if tests_camera:
+        refuse_automatic_control(station)
     if fixed and not exposure:
         choose_exposure(station, patterns[:2])  # only refuses a dark or saturated camera
     timing = _lag_and_settling(station)

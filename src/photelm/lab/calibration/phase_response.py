@@ -58,6 +58,15 @@ def phase_error(station: Station) -> float:
     return float(np.abs(errors - errors.mean()).max())
 
 
+def phase_remedy(station: Station) -> str:
+    """What to do about a phase response that is not linear."""
+    writer = station.writer
+    return (
+        f"The SLM is sent levels up to {writer.table.max()}, and takes up to {writer.top}. Set slm.gray_levels to the "
+        "level that gives 2 pi, or run `photelm calibrate phase` and name its table in the bench file."
+    )
+
+
 def phases_from_power(power: Array) -> Array:
     """Phases from a binary grating between level 0 and each level, whose first order goes as sin^2(phase / 2).
 
@@ -100,7 +109,9 @@ def _angles_on_ellipse(points: Array) -> Array:
     xx, xy, yy, *linear = np.linalg.lstsq(np.column_stack([x * x, x * y, y * y, x, y]), np.ones(len(x)))[0]
     form = np.array([[xx, xy / 2], [xy / 2, yy]])
     if np.linalg.eigvalsh(form)[0] <= 0:
-        raise PhotelmError("the SLM turns the phase too little to measure. Check the polarization and the wavelength.")
+        raise PhotelmError(
+            "the SLM turns the phase too little to measure. Check the polarization, the wavelength and slm.gray_levels."
+        )
     circle = (points + np.linalg.solve(form, linear) / 2) @ np.linalg.cholesky(form)
     angles = np.unwrap(np.arctan2(circle[:, 1], circle[:, 0]))
     return np.asarray((angles - angles[0]) * np.sign(angles[-1] - angles[0]))

@@ -14,7 +14,7 @@ from photelm.optics.parts.slm import exposures
 from photelm.simulation.panel import LitPixels
 
 PLANES = 24
-_CHANNELS = (1, 0, 2)  # Texas Instruments counts the planes through green, then red, then blue
+_COLORS = "GRB"  # the order in which Texas Instruments' DLPC350 counts the planes
 
 
 def pack_planes(patterns: Array) -> Array:
@@ -25,7 +25,7 @@ def pack_planes(patterns: Array) -> Array:
     """
     image = np.zeros((*patterns.shape[1:], 3), np.uint8)
     for plane, pattern in enumerate(patterns):
-        image[..., _CHANNELS[plane // 8]] |= pattern.astype(np.uint8) << (plane % 8)
+        image[..., "RGB".index(_COLORS[plane // 8])] |= pattern.astype(np.uint8) << (plane % 8)
     return image
 
 
@@ -50,7 +50,7 @@ def export_patterns(recording: Recording, path: Path) -> None:
     active = tuple(
         slice((count - size) // 2, (count + size) // 2) for count, size in zip(slm.pixels, slm.active_area, strict=True)
     )
-    order, lines = recording["order"][: recording.done], ["sample,image,plane"]
+    order, lines = recording["order"][: recording.done], ["sample,image,plane,bit"]
     turns = len(exposures(setup.encoding.patterns(recording["inputs"][:1])))  # patterns per sample
     with atomically(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for number, start in enumerate(range(0, len(order), PLANES // turns)):
@@ -60,5 +60,6 @@ def export_patterns(recording: Recording, path: Path) -> None:
             name = f"{number:06d}.bmp"
             with archive.open(name, "w") as file:
                 Image.fromarray(whole).save(file, "BMP")
-            lines += [f"{sample},{name},{plane}" for plane, sample in enumerate(order[rows].repeat(turns))]
+            for plane, sample in enumerate(order[rows].repeat(turns)):
+                lines.append(f"{sample},{name},{plane},{_COLORS[plane // 8]}{plane % 8}")
         archive.writestr("patterns.csv", "\n".join(lines) + "\n")

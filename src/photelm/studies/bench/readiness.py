@@ -9,7 +9,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.encoding import Encoding
 from photelm.lab import Station
-from photelm.lab.calibration.phase_response import phase_error
+from photelm.lab.calibration.phase_response import phase_error, phase_remedy
 from photelm.lab.darks import dark_frame
 from photelm.lab.station import random_patterns
 from photelm.lab.timing import apply_settings, measure_timing
@@ -30,7 +30,8 @@ def make_ready(station: Station, encoding: Encoding, values: Array, seed: int, m
     """
     patterns = encoding.patterns(values)
     exposure = None if model is None else model.front.exposure
-    apply_settings(station, measure_timing(station, patterns, exposure))
+    tests_camera = model is None and not station.bench.is_virtual  # a model has its probes
+    apply_settings(station, measure_timing(station, patterns, exposure, tests_camera))
     if model is not None:
         features = station.rig.pooling(station.expose(patterns) - dark_frame(station))
         found = measured_setup(station, encoding, seed)
@@ -39,8 +40,8 @@ def make_ready(station: Station, encoding: Encoding, values: Array, seed: int, m
     is_known = station.rig.slm.straightened  # a twin has measured the response
     if tolerance < np.pi and not is_known and (error := phase_error(station)) > tolerance:
         raise PhotelmError(
-            f"the SLM's phase is up to {error:.2f} rad from linear over slm.gray_levels. Run `photelm calibrate phase` "
-            "and name its table in the bench file, or raise slm.phase_tolerance."
+            f"the SLM's phase is up to {error:.2f} rad from linear. {phase_remedy(station)} "
+            "To go on without, raise slm.phase_tolerance."
         )
 
 

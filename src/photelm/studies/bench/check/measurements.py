@@ -12,7 +12,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Progress
 from photelm.diagnostics.geometry import correlation
 from photelm.lab import Station
-from photelm.lab.calibration.phase_response import phase_error
+from photelm.lab.calibration.phase_response import phase_error, phase_remedy
 from photelm.lab.darks import dark_frame
 from photelm.lab.station import random_patterns
 from photelm.lab.timing import Timing, apply_settings, measure_timing
@@ -86,7 +86,7 @@ def measure_bench(station: Station, seconds: float, progress: Progress) -> Check
 
 def _frames(found: _Checkup) -> None:
     station = found.station
-    found.timing = measure_timing(station, random_patterns(station, 12))
+    found.timing = measure_timing(station, random_patterns(station, 12), tests_camera=True)
     text = f"follow the SLM, with {station.depth.bits} bits"
     found.add("Frames", station.depth.bits, text, False, "")
 
@@ -177,7 +177,7 @@ def _sensor(found: _Checkup) -> None:
 
 
 def _phase(found: _Checkup) -> None:
-    remedy = "Run `photelm calibrate phase`, and name its table in the bench file."
+    remedy = phase_remedy(found.station)
     try:
         error = phase_error(found.station)
     except PhotelmError as cause:
