@@ -18,7 +18,7 @@ from photelm.optics.parts.placement import Placement, Resampling
 from photelm.simulation import Simulator, choose_exposure
 from photelm.studies.bench.adapt.correction import SmallRidge
 
-from support import csv_rows
+from support import BENCH_RIG, csv_rows
 
 QUIET = {"progress": no_progress}
 
@@ -219,3 +219,17 @@ def test_the_commands(digits, simulated, tmp_path, photelm):
         done = photelm(*words, "--bench", bench)
     assert "Latency" in done.out
     assert [int(row["prediction"]) for row in csv_rows(tmp_path / "answers.csv")] == digits[1][100:110].tolist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_regression_as_precise_as_the_noise_is_refused_only_after_a_change(tmp_path, seed):
+    x = np.random.default_rng(seed).random((600, 2))
+    data = x, np.column_stack([x.sum(axis=1), 100 * x[:, 0]])
+    simulated = photelm.run(data, BENCH_RIG, n_features=64)
+    adapted = photelm.adapt(simulated, data, bench="virtual")
+    fitted = photelm.fit(photelm.record(data, BENCH_RIG, n_features=64, bench="virtual", out=tmp_path))
+    for model, gamma in ((simulated, 1.005), (adapted, 1.005), (fitted, 1.02)):
+        answers = photelm.predict(model, x[:400], bench="virtual")
+        assert 0.3 < np.std(answers.iloc[:, 1] - data[1][:400, 1]) < 1.5
+        with pytest.raises(PhotelmError, match="scores are off"):
+            photelm.predict(model, x[:1], bench=BenchFile.model_validate({"virtual": {"gamma": gamma}}))

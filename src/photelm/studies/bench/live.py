@@ -15,7 +15,7 @@ from photelm.lab.darks import dark_frame
 from photelm.lab.registration import FOUND, locate
 from photelm.lab.timing import apply_settings, measure_timing
 from photelm.model import FeatureMap, Model
-from photelm.model.probes import Probes
+from photelm.model.probes import MANY_TAKES, Probes, takes_for
 from photelm.optics.parts.placement import Placement, pixel_points
 from photelm.studies.arguments import RigSource, rig_of
 from photelm.studies.bench.matching import POWER_RANGE, compare_references
@@ -114,7 +114,7 @@ class LiveBench:
         self._start(patterns)
         if isinstance(model.front, FeatureMap):
             self._black = model.front.rig.camera.black_level * model.front.binning**2
-            ids = np.arange(2 * N_PROBES).reshape(2, -1)
+            ids = np.arange(takes_for(model.readout) * N_PROBES).reshape(-1, N_PROBES)
             takes = [to_numpy(model.front.simulator.features(patterns, own)) for own in ids]
             self._probes = Probes(patterns, np.array(takes))
         else:
@@ -139,20 +139,28 @@ class LiveBench:
         """A recording knows only its reference frame. If that still holds, today's features are the expected ones."""
         station, then, readout = self.station, self._setup.reference, self.model.readout
         assert then is not None
-        now, again = (reference_frame(station, self._dark) for _ in range(2))
+        now = reference_frame(station, self._dark)
         power, likeness = compare_references(then, now, station.camera.max_count)
         problem = "the bench does not match the model"
         if likeness < station.bench.camera.least_correlation or not POWER_RANGE[0] < power < POWER_RANGE[1]:
             raise self._refusal(f"{problem}: its reference frame has a correlation of {likeness:.2f}", power)
         self._gain = 1 / power
-        probes = Probes(patterns, np.array([self._features(patterns) for _ in range(2)]))
+        probes = Probes(patterns, np.array([self._features(patterns) for _ in range(takes_for(readout))]))
         if then.size == self._dark.size:  # the whole frame was kept, so its effect on the scores is known
-            frames = np.array([then, now / power, again / power]).reshape(3, *self._dark.shape)
-            old, *new = station.rig.pooling(frames)[:, None]
-            share = Probes(patterns[:1], np.array(new)).difference(readout, old) / probes.limit(readout)
+            share = self._reference_difference(then, now / power, power) / probes.limit(readout)
             if share > 1:
                 raise self._refusal(f"{problem}: its reference frame's scores are off by {share:.1f} limits", power)
         return probes
+
+    def _reference_difference(self, then: Array, now: Array, power: float) -> float:
+        """By how much the scores of the recording's reference frame (pixels,) are off today."""
+        station, readout = self.station, self.model.readout
+        again = [reference_frame(station, self._dark) / power for _ in range(MANY_TAKES - 1)]
+        features = station.rig.pooling(np.reshape([then, now, *again], (-1, *self._dark.shape)))[:, None]
+        probes = Probes(reference_pattern(station), features[1:])
+        # One frame's scores can hardly tell a change from noise, but its many pixels can.
+        has_changed = np.std(then - now) > 1.4 * np.mean([np.std(frame - now) for frame in again])
+        return probes.difference(readout, features[0]) if has_changed else probes.sure_difference(readout, features[:1])
 
     def _features(self, patterns: Array) -> Array:
         above_dark = self.station.rig.pooling(self.station.expose(patterns) - self._dark)
@@ -192,6 +200,9 @@ class LiveBench:
             seen, brighter = measure()
         self._gain /= brighter
         difference, limit = self._probes.difference(readout, seen / brighter + self._black), self._probes.limit(readout)
+        if difference > limit:  # that may be the noise of this one measurement
+            repeats = [again / scale + self._black for again, scale in (measure() for _ in range(MANY_TAKES))]
+            difference = self._probes.sure_difference(readout, np.array(repeats))
         if not difference <= limit:
             likeness = correlation((seen - seen.mean(axis=0)).ravel(), (expected - expected.mean(axis=0)).ravel())
             raise self._refusal(

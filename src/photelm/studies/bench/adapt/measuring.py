@@ -13,7 +13,7 @@ from photelm.lab.exposure import rough_exposure
 from photelm.lab.registration import FOUND, locate
 from photelm.lab.timing import apply_settings, measure_noise, measure_timing
 from photelm.model import FeatureMap, Model
-from photelm.model.probes import Probes
+from photelm.model.probes import Probes, takes_for
 from photelm.model.setup import Setup
 from photelm.studies.bench.live import N_LOCATING, cure_for, known_frames
 from photelm.studies.bench.readiness import known_setup, reference_frame
@@ -105,7 +105,7 @@ def measure(
         whole = station.expose_whole(pattern)
         return np.array([read_before(whole) - np.median(dark), station.read(whole) - dark])
 
-    features, frames, shown = [], [], np.concatenate([fitted, tested, probes, probes])
+    features, frames, shown = [], [], np.concatenate([fitted, tested, *[probes] * takes_for(prior.readout)])
     for number, pattern in enumerate(shown):
         progress("Showing samples", number, len(shown))
         pair = both_ways(pattern)
@@ -113,7 +113,7 @@ def measure(
         if number < len(fitted) and dark.size <= _MOST_PIXELS:
             frames.append(pair[1].ravel())
     progress("Showing samples", len(shown), len(shown))
-    of_fitted, of_tested, *takes = np.split(np.array(features), np.cumsum([len(fitted), len(tested), len(probes)]))
+    of_fitted, of_tested, takes = np.split(np.array(features), np.cumsum([len(fitted), len(tested)]))
     pictures = np.array([expected[0], *(scale * station.probe(frame) for frame in both_ways(patterns[0]))])
     height = len(np.unique(station.probe(np.indices(dark.shape)[0])))
     return Measurements(
@@ -123,7 +123,7 @@ def measure(
         frames=np.array(frames) if frames else None,
         tested=of_tested[:, 1],
         unregistered=of_tested[:, 0],
-        probes=Probes(probes, np.array(takes)[:, :, 1]),
+        probes=Probes(probes, takes[:, 1].reshape(-1, len(probes), takes.shape[-1])),
         scale=scale,
         likeness=likeness,
         pictures=pictures.reshape(3, height, -1).astype(np.float32),
