@@ -231,3 +231,8 @@ def test_the_fields_for_a_bench_are_the_same_from_text_and_from_numbers():
 def test_bad_links_get_a_message(options, message):
     with pytest.raises(PhotelmError, match=message):
         link(**options)
+
+
+def test_more_photons_than_the_laser_gives_in_any_exposure_are_no_darkness():
+    found = link(strehl=0.9, modes="0,1,2", photons=1e15, **TINY | {"screens": 30})
+    assert found.metrics["receiver"] == 1 and found.light.photons_per_symbol == 1e15

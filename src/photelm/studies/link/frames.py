@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -76,11 +76,14 @@ class Receivers:
             sent_share = 1 / (peak**2 * clean[0].size)
         else:  # an SLM shapes the whole of the laser's beam, which then stands for the light that arrives
             peak, sent_share = float(np.abs(clean).max()), 1 / _mean_power(trial)
-        optics = FeatureMap.fit(rig, FieldEncoding.of(clean.shape[1:], peak), trial, sent.seed)
+        # A well that is sized for very many photons could not be filled by the laser in any trial exposure.
+        well = rig.camera.full_well
+        shallow = rig if photons is None else _with_well(rig, min(well, rig.camera.max_count))
+        optics = FeatureMap.fit(shallow, FieldEncoding.of(clean.shape[1:], peak), trial, sent.seed)
         assert optics.exposure is not None
         per_second = rig.laser.power * sent_share / _photon_energy(rig)
         if photons is not None:
-            optics = optics.at(photons / per_second)
+            optics = replace(optics, rig=_with_well(optics.rig, well), exposure=photons / per_second)
         rivals = {ending: Rivals.sized_for(clean, shown(sent.trial, bool(ending))) for ending in ("", TRACKED)}
         return cls(optics, tip_tilt, sent_share, photons or per_second * float(optics.exposure or 0), rivals)
 
@@ -140,8 +143,7 @@ class Receivers:
         optics, camera = self.optics, self.optics.rig.camera
         assert optics.exposure is not None
         share = photons / self.photons
-        gain = {"camera.full_well": max(camera.max_count, share * camera.full_well)}
-        rig = optics.rig.without_arrays().with_settings(gain).with_arrays(optics.rig.arrays)
+        rig = _with_well(optics.rig, max(camera.max_count, share * camera.full_well))
         return Simulator(optics.simulator.optics, Detector(rig, share * optics.exposure, optics.seed))
 
 
@@ -256,6 +258,10 @@ def as_shares(powers: Array) -> Array:
 
 def _mean_power(fields: Array) -> float:
     return float(np.vdot(fields, fields).real / math.prod(fields.shape[:-2]))
+
+
+def _with_well(rig: Rig, electrons: float) -> Rig:
+    return rig.without_arrays().with_settings({"camera.full_well": electrons}).with_arrays(rig.arrays)
 
 
 def _photon_energy(rig: Rig) -> float:
