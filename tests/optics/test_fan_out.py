@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 
 from photelm import PhotelmError, Rig
 from photelm.simulation import Simulator
@@ -88,6 +89,21 @@ def test_kernels_follow_the_training_patches():
     stripes = np.repeat(patterns(20, (6, 1)), 6, axis=2)
     kernels = RIG.with_settings({"fan-out.bias": 0}).built(0, stripes).arrays_of("fan-out")["kernels"]
     assert np.ptp(kernels.reshape(-1, 3, 3), axis=2) == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("count", [3, 40, 256])
+@pytest.mark.parametrize("kind", ["digits", "noise"])
+def test_no_kernel_is_a_patch_of_a_sample(kind, count):
+    images = (load_digits().images[:count] / 16).astype(np.float32) if kind == "digits" else patterns(count, (8, 8))
+    rig = Rig.load("convolution").with_settings({"slm.active_area": [64, 64]})
+    kernels = rig.built(0, images).arrays_of("fan-out")["kernels"]
+    patches = np.lib.stride_tricks.sliding_window_view(images, (6, 6), (1, 2)).reshape(-1, 36).astype(float)
+    patches -= patches.mean(axis=1, keepdims=True)
+    variances, directions = np.linalg.eigh(patches.T @ patches)
+    whitened = patches @ (directions / np.sqrt(variances.clip(0) + 0.1 * variances.mean()) @ directions.T)
+    for seen in (patches, whitened):
+        likeness = np.abs(kernels @ seen.T) / np.linalg.norm(seen, axis=1)
+        assert likeness.max() < 0.95
 
 
 @pytest.mark.parametrize(

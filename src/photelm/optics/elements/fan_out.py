@@ -20,6 +20,8 @@ from photelm.optics.engine.trainable import Trainable
 from photelm.optics.parts.slm import SLM
 
 Count = Annotated[int, Field(ge=1, le=64)]
+_SOURCES = 32  # the samples that lend a patch to each kernel
+_NOISE = 0.3  # keeps a kernel apart even from a patch that all of them share
 
 
 class FanOut(Element):
@@ -33,7 +35,7 @@ class FanOut(Element):
     size: int = Field(5, ge=1, le=15)
     """Taps across a kernel."""
     kernels: Literal["patches", "random"] = "patches"
-    """'patches' draws them from whitened patches of training patterns; 'random' needs no data."""
+    """'patches' averages whitened patches of many training patterns, and keeps none; 'random' needs no data."""
     whitening: float = Field(0.1, gt=0, le=1e3)
     """For 'patches': directions with less than this share of the mean variance are not amplified."""
     bias: float = Field(0.0, ge=0, le=10)
@@ -77,9 +79,15 @@ class FanOut(Element):
         if not contrast.any():
             return arrays
         variances, directions = np.linalg.eigh(patches.T @ patches)
-        whitened = directions / np.sqrt(np.maximum(variances, 0) + self.whitening * variances.mean()) @ directions.T
-        drawn = patches[rng.choice(len(patches), 20 * len(arrays["kernels"]), p=contrast / contrast.sum())] @ whitened
-        return self._finished(_most_unlike(drawn, len(arrays["kernels"])), rng)
+        variances = np.maximum(variances, 0)
+        gains = 1 / np.sqrt(variances + self.whitening * variances.mean())
+        whitened = patches @ (directions * gains @ directions.T)
+        count = len(arrays["kernels"])
+        drawn = _most_unlike(whitened[rng.choice(len(patches), 20 * count, p=contrast / contrast.sum())], count)
+        # A result is shared, so no kernel may be a patch: it is a mean of many, plus noise with their covariance.
+        means = _mean_of_best_matches(drawn, whitened.reshape(len(patterns), -1, len(gains)))
+        noise = rng.standard_normal(means.shape) * (gains * np.sqrt(variances)) @ directions.T
+        return self._finished(means + _NOISE * noise / np.linalg.norm(noise, axis=1, keepdims=True), rng)
 
     def pupil(self, arrays: Arrays, cells: Shape, oversampling: int = 1) -> Array:
         """One period (rows, columns) of the mask's complex transmission, with the optical axis at index 0.
@@ -186,3 +194,21 @@ def _most_unlike(candidates: Array, count: int) -> Array:
         likeness = np.maximum(likeness, np.abs(unit @ unit[chosen[-1]]))
         chosen.append(int(likeness.argmin()))
     return np.asarray(unit[chosen])
+
+
+def _mean_of_best_matches(kernels: Array, patches: Array) -> Array:
+    """(kernels, taps) for each kernel, the mean of the `patches` (samples, places, taps) that are most like it.
+
+    Each sample gives at most one patch, whose weight is 1 / _SOURCES however few samples there are.
+    """
+    unit = patches / np.maximum(np.linalg.norm(patches, axis=2, keepdims=True), 1e-6)
+    every = np.arange(len(kernels))
+    places, matches = [], []
+    for sample in unit:
+        likeness = kernels @ sample.T
+        places.append(np.abs(likeness).argmax(axis=1))
+        matches.append(likeness[every, places[-1]])
+    samples = np.argsort(-np.abs(matches), axis=0)[:_SOURCES]
+    best = unit[samples, np.array(places)[samples, every]]
+    signs = np.sign(matches)[samples, every, None]
+    return np.asarray((signs * best).sum(axis=0) / _SOURCES)
