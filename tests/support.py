@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -62,3 +63,11 @@ def result_in(folder):
 
 def tone(frequency, rate, seconds=0.3):
     return np.sin(2 * np.pi * frequency * np.arange(int(rate * seconds)) / rate)
+
+
+def link_or_skip(path, target):
+    """Windows makes symbolic links only with a special right, and Wine only pretends to."""
+    with suppress(OSError):
+        Path(path).symlink_to(target)
+    if not Path(path).is_symlink():
+        pytest.skip("needs symbolic links")

@@ -17,7 +17,7 @@ from photelm.common.files import checksum, write_csv
 from photelm.studies.results.folder import check_folder, result_folder, unused_folder
 from photelm.studies.results.written_files import RECORD, Written
 
-from support import blobs
+from support import blobs, link_or_skip
 
 STORED = Path(__file__).parents[1] / "stored/format-1"
 OLD = {"result.json": "1", "model.npz": "old", "rig.toml": "old", "figures/a.svg": "old", "gone.csv": "old"}
@@ -85,7 +85,7 @@ def test_only_the_same_study_resumes(tmp_path):
 
 def test_a_record_cannot_claim_files_outside_its_folder(tmp_path):
     put(tmp_path, {"data/mine.txt": "mine", "r/notes": ""})
-    (tmp_path / "r/link").symlink_to(tmp_path / "data")
+    link_or_skip(tmp_path / "r/link", tmp_path / "data")
     names = ["../data/mine.txt", "link/mine.txt", str(tmp_path / "data/mine.txt")]
     Written("run", dict.fromkeys(names, checksum(tmp_path / "data/mine.txt"))).save(tmp_path / "r")
     write(tmp_path / "r", NEW)
@@ -232,9 +232,10 @@ def test_a_result_of_format_1_is_replaced_without_the_users_files(tmp_path, own_
 def test_out_is_never_an_input(photelm, command):
     write(Path("r"), OLD)
     Path("p.csv").write_text("prediction\n1\n")
-    Path("soft.csv").symlink_to("p.csv")
     Path("hard.csv").hardlink_to("p.csv")
-    Path("linked").symlink_to("r")
+    for link, target in (("soft.csv", "p.csv"), ("linked", "r")):
+        if link in command:
+            link_or_skip(link, target)
     assert "the input" in photelm(*command.split(), "--overwrite", fails=True).err
     assert content(Path("r")) == OLD and Path("p.csv").read_text() == "prediction\n1\n"
 

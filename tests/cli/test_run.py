@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -54,8 +55,9 @@ def test_test_samples_teach_the_model_nothing(photelm):
 
 def test_labels_stay_text(photelm):
     x, y = blobs()
-    np.savez("<b>d.npz", X=x, y=np.array(["<script>alert(1)</script>", "=1+1", "$\\bad{$"])[y])
-    photelm("run", "<b>d.npz", "--out", "r", *QUICK)
+    name = "d.npz" if os.name == "nt" else "<b>d.npz"  # Windows allows no < in a name
+    np.savez(name, X=x, y=np.array(["<script>alert(1)</script>", "=1+1", "$\\bad{$"])[y])
+    photelm("run", name, "--out", "r", *QUICK)
     page = Path("r/report.html").read_text(encoding="utf-8")
     assert "<script" not in page + Path("r/figures/confusion.svg").read_text(encoding="utf-8")
     assert "<b>" not in page and 'src="http' not in page

@@ -19,7 +19,7 @@ TARGETS = {"words": ["hi", "lo"] * 20, "codes": [0, 1] * 20, "numbers": RNG.norm
 def write(tmp_path):
     def write(table, name="train.csv"):
         text = table if isinstance(table, str) else table.to_csv(index=False)
-        (tmp_path / name).write_text(text, encoding="utf-8")
+        (tmp_path / name).write_text(text, encoding="utf-8", newline="")
         return tmp_path / name
 
     return write
