@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -79,3 +80,11 @@ def frames_of(dataset):
 
 def splits_of(dataset, seed=0, folds=None):
     return [problem.split for problem in pose_problems(dataset, seed, folds)]
+
+
+def link_or_skip(path, target):
+    """Windows makes symbolic links only with a special right, and Wine only pretends to."""
+    with suppress(OSError):
+        Path(path).symlink_to(target)
+    if not Path(path).is_symlink():
+        pytest.skip("needs symbolic links")
