@@ -50,7 +50,7 @@ nav:
       - tutorials/own_data.md
       - tutorials/own_element.md
       - tutorials/to_the_bench.md
-  - Train and test: [data.md, tables.md, frames.md, images.md, scores.md, python.md]
+  - Train and test: [data.md, input.md, images.md, scores.md, python.md]
   - Optics: [rigs.md, training.md, mirrors.md, fibers.md, design.md, link.md, forecast.md]
   - In the lab: [bench.md, closed-loop.md, twin.md, recordings.md]
   - What was measured: [results.md, papers.md, speed.md]

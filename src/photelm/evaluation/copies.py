@@ -84,7 +84,8 @@ def _leaves(places: Array) -> list[Array]:
     """Sets of rows, such that near points share at least one. All pairs would take too long in a large data set."""
     if len(places) <= _TREES * _LEAF:
         return [np.arange(len(places))]
-    rng, leaves, open_sets = np.random.default_rng(0), [], [np.arange(len(places))] * _TREES
+    leaves: list[Array] = []
+    rng, open_sets = np.random.default_rng(0), [np.arange(len(places))] * _TREES
     while open_sets:
         rows = open_sets.pop()
         one, other = places[rng.choice(rows, 2, replace=False)]
