@@ -96,3 +96,15 @@ def test_a_test_file_takes_the_training_files_types(tmp_path):
 def test_dates_whose_order_is_certain(tmp_path, dates):
     dataset = read(tmp_path, "when,y\n{},a\n{},b\n".format(*dates.split(",")))
     assert dataset.samples["when"].dt.day_of_year.tolist() == [3, 45]
+
+
+def test_a_point_before_an_exponent_is_no_thousands_separator(tmp_path):
+    assert read(tmp_path, "a;b;y\n1.058e-14;2,1;p\n2.117e-15;6,7;q\n").samples["a"].tolist() == [1.058e-14, 2.117e-15]
+
+
+def test_a_row_of_totals_and_a_sheet_of_remarks_are_no_data(tmp_path):
+    table = pd.DataFrame({"n": range(30), "a": np.arange(30) % 7, "y": np.arange(30) / 4})
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"Read me": ["Made on Monday", "Ask the lab"]}).to_excel(book, sheet_name="Remarks", index=False)
+        pd.concat([table, table.sum().to_frame().T.assign(n="Total")]).to_excel(book, sheet_name="Data", index=False)
+    assert load_dataset(tmp_path / "t.xlsx").targets.tolist() == table["y"].tolist()

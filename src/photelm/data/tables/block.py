@@ -20,6 +20,7 @@ from photelm.data.tables.headers import name_key
 _WINDOW = 50  # rows that show the shape: at the top, in the middle and at the end
 _FEWEST_ROWS = 10  # fewer do not show the shape well enough to tell a footer from a sample
 _COLUMNS_SEEN = 40
+_SUMMARY = re.compile(r"(?i)(totals?|sum|mean|average|min|max|std)\b")  # such rows are full of numbers, too
 _WORD_WEIGHT = 0.25  # against a number's, so that a long list of settings does not outweigh the measurements
 
 
@@ -87,7 +88,7 @@ class _Shape:
         has_key = kind_of(first) == "word" and self.first_cells[first.lower()] < 2 and not re.match(r"\W?\d", first)
         has_key |= first[0] in "#%" and not first.startswith(("#N", "#DIV", "#VAL"))  # a comment, but no failed formula
         if misfits:
-            return fits > misfits or (self.is_whole(row) and not has_key)
+            return (fits > misfits and not _SUMMARY.match(first)) or (self.is_whole(row) and not has_key)
         return bool(fits) or self.is_filled(row) or not has_key
 
 

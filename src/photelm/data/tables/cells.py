@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -167,6 +168,9 @@ def _sheet_rows(path: Path, sheet: str | None) -> list[list[str]]:
         with CalamineWorkbook.from_path(path) as book:
             read = partial(book.get_sheet_by_name, load_merged_cells=False)
             filled = [name for name in book.sheet_names if read(name).height > 1]
+            if sheet is None and len(filled) > 1:  # a sheet of remarks holds no numbers
+                cells = {name: chain.from_iterable(read(name).to_python(nrows=100)) for name in filled}
+                filled = [name for name in filled if any(isinstance(cell, float) for cell in cells[name])] or filled
             if sheet is not None:
                 filled = [book.sheet_names[find_name(sheet, book.sheet_names, path.name, "sheet")]]
             if len(filled) != 1:

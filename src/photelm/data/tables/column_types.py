@@ -24,26 +24,14 @@ _SIGN, _EXPONENT = "[-+\u2212]?", r"([eE][-+]?\d+)?"
 _PATTERNS = {
     # Fortran writes 1.5D+03. Without a mark, 3D-01 is a name.
     mark: rf"{_SIGN}\d*[{mark}]\d+[dD][-+]\d+|"
-    rf"{_SIGN}((\d+|[1-9]\d{{0,2}}([{other}{_GROUPING}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+){_EXPONENT}"
+    rf"{_SIGN}(\d+([{mark}]\d*)?|[{mark}]\d+){_EXPONENT}|"
+    rf"{_SIGN}[1-9]\d{{0,2}}([{other}{_GROUPING}]\d{{3}})+([{mark}]\d*)?"  # thousands never come with an exponent
     for mark, other in (".,", ",.")
 }
 _TO_PLAIN = {mark: str.maketrans(f"{mark}\u2212dD", ".-ee", other + _GROUPING) for mark, other in (".,", ",.")}
 _UNIT = "^[$\u20ac\u00a3\u00a5][ \u00a0]?|[ \u00a0\u202f]?[%$\u20ac\u00a3\u00a5]$"
-_WITH_UNIT = rf"{_SIGN}(\d+ |\d*[.,]\d+{_EXPONENT} ?)(°|[^\W\d])\D{{0,5}}"
-_ANY_NUMBER = rf"{_SIGN}[.,]?\d[\d.,]*{_EXPONENT}"
-_DECIMAL = rf"{_SIGN}\d*[.,]\d+{_EXPONENT}"
-_MEASUREMENTS = (
-    (rf"\(?{_ANY_NUMBER} ?(±|\+/?-).*", "numbers with an uncertainty", "Give the uncertainty a column of its own"),
-    (
-        rf"\(?({_ANY_NUMBER} ?[-+] ?{_ANY_NUMBER}|{_DECIMAL}) ?\*?([ijI]|im)\)?",
-        "complex numbers",
-        "Give the real and imaginary parts, or amplitude and phase, a column each",
-    ),
-    (_WITH_UNIT, "numbers with a unit", "Write them all in one unit and move that to the header"),
-)
-"""What a measurement may be written with: its pattern, its name and the remedy."""
-# As in 1.903(5), 1.9x10^3, <0.5, [1.9, 2.1] or tensor(1.9).
-_WITH_TEXT = rf"([\w.]*[(\[]+ ?|[<>~≈≤≥] ?)?{_DECIMAL}([ ()\[\]*·\u00d7].*|x10.*|[^\W\d]+/.*)?"
+# A number with more to it, as in 1.9 mW, 1.9 ± 0.1, 1.903(5), 1.9+0.6j, <0.5 or tensor(1.9), but not 1.2.3 or 2021.4-A.
+_MEASUREMENT = rf"([\w.]*[(\[]+ ?|[<>~≈≤≥] ?)?{_SIGN}(\d*[.,]\d+(?![.,]?\d|-[A-Z])|\d+ ?(?=±|\+/-)|\d+ (?=\D{{1,6}}$)).*"
 _DATE = r"(\d{1,4}[./-]\d{1,2}[./-]|\d\d?[ .-]+[A-Za-z]{3,9}[ .,-]+|[A-Za-z]{3,9}[ -]\d\d?,?[ -])\d{2,4}([T ].*)?"
 _FEW_VALUES = 20
 
@@ -135,12 +123,14 @@ class TextColumn:
             raise PhotelmError(
                 f"{self.where} held {held} in training, and holds {self._first(is_odd)}. Correct or empty such cells."
             )
-        for pattern, what, remedy in _MEASUREMENTS:
-            self._refuse(self._matches(pattern), is_odd, _FEW_VALUES, what, remedy)
-        # Categories can start with a number too, but they repeat.
-        most = max(_FEW_VALUES, len(self.cells) // 2)
-        with_text = self._matches(_WITH_TEXT) & is_odd
-        self._refuse(with_text, is_odd, most, "numbers with other text", "Write one plain number in each cell")
+        # Categories can start with a number too, but they are few.
+        with_text = self._matches(_MEASUREMENT) & is_odd
+        if with_text.sum() > is_odd.sum() / 2 and self.cells[with_text].nunique() > _FEW_VALUES:
+            raise PhotelmError(
+                f"{self.where} holds numbers with other text, such as {self._first(with_text)}. Write one plain number "
+                "in each cell: a unit belongs in the header, and an uncertainty or a part of a complex number in a "
+                "column of its own. Or leave the column out with --ignore."
+            )
         is_measured = self.cells[numeric].nunique() > _FEW_VALUES or self.cells[numeric].str.contains("[.,]").any()
         if numeric.sum() >= is_odd.sum() and is_measured:
             raise PhotelmError(
@@ -151,14 +141,6 @@ class TextColumn:
             odd = listed(self.cells[is_odd].unique(), 3)
             notes.append(f"{self.where} holds numbers and also text ({odd}), so it is text.")
         return self.cells, ColumnFormat("text")
-
-    def _refuse(self, found: Any, is_odd: Any, most: int, what: str, remedy: str) -> None:
-        """Stop if most cells that are no number are among `found`, with more than `most` distinct texts."""
-        if found.sum() > is_odd.sum() / 2 and self.cells[found].nunique() > most:
-            raise PhotelmError(
-                f"{self.where} holds {what}, such as {self._first(found)}. "
-                f"{remedy}, or leave the column out with --ignore."
-            )
 
     @cached_property
     def _unit(self) -> str:
