@@ -59,12 +59,9 @@ def time_order(
     """Find the clock among some columns, and the order that it gives.
 
     Args:
-        table: The table.
-        names: The columns that may be a clock.
         time: The columns that the user gave as the time, the coarsest first.
         direction: 1 if the user said that the rows run from oldest to newest, -1 for the reverse, or else 0.
         ignored: Columns that the user left out. They count only if nothing else tells the time.
-        may_repeat: Whether several rows may be from one time.
     """
     read = {name: _clock_in(table, name, name in time) for name in dict.fromkeys([*time, *names])}
     for name in time:

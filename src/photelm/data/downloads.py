@@ -18,25 +18,14 @@ with warnings.catch_warnings():
 
 
 def data_folders(name: str) -> list[Path]:
-    """Where the files of a data set may be: under $PHOTELM_DATA, and last in the user's cache.
-
-    Args:
-        name: Of the data set.
-    """
+    """Where the files of a data set may be: under $PHOTELM_DATA, and last in the user's cache."""
     cache = pooch.os_cache("photelm") / name
     chosen = os.environ.get("PHOTELM_DATA")
     return [Path(chosen).expanduser() / name, cache] if chosen else [cache]
 
 
 def fetch_folder(name: str, folder: str, sha256: str, archive_url: str) -> list[Path]:
-    """The files in one folder of a data set, which is downloaded if it is not here.
-
-    Args:
-        name: Of the data set.
-        folder: The folder's name, here and in the archive.
-        sha256: The checksum over the files' names and contents, in order.
-        archive_url: The address of a .tar.gz archive that holds the folder.
-    """
+    """The files in one folder of a data set, which is downloaded if it is not here."""
     *local, cache = (parent / folder for parent in data_folders(name))
     for place in (*local, cache):
         if place.is_dir():
@@ -83,9 +72,6 @@ def fetch(name: str, file: str, sha256: str, mirrors: Sequence[str]) -> Path:
     A failed download leaves nothing behind.
 
     Args:
-        name: Of the data set.
-        file: The file's name.
-        sha256: The checksum of its content.
         mirrors: Addresses of folders that hold it, which are tried in turn.
     """
     *local, cache = data_folders(name)

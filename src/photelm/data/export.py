@@ -17,8 +17,6 @@ def export_recording(recording: Recording, path: Path, setup: Array) -> None:
     """Write H_train, y_train, H_test and y_test, corrected and in the data's order, with groups, times and setup.
 
     Args:
-        recording: One without targets gives just H and times.
-        path: A .npz or .mat file outside the recording.
         setup: (bytes,) how the bench was set up, for photelm to read again.
     """
     from scipy.io import savemat

@@ -40,7 +40,6 @@ def series_order(names: Sequence[str], first_is_bare: bool = False) -> list[int]
     """The positions of `names` in the order of recording, or None unless that order is certain.
 
     Args:
-        names: File names or paths, without their endings.
         first_is_bare: Whether the first name may lack its number, as in stack, stack_1, stack_2.
     """
     texts = [name.casefold().replace("\u2212", "-") for name in names]

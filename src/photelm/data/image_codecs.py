@@ -16,11 +16,7 @@ _NO_PREDICTOR, _DIFFERENCES = 1, 2
 
 
 def is_plain_lzw(page: Any) -> bool:
-    """Whether `read_lzw_page` can read a page: it is flat, has whole bytes per value, and leaves out no strip.
-
-    Args:
-        page: A page of tifffile.
-    """
+    """Whether `read_lzw_page` can read a page: it is flat, has whole bytes per value, and leaves out no strip."""
     if page.compression != _LZW or page.predictor not in (_NO_PREDICTOR, _DIFFERENCES):
         return False
     is_ordinary = page.imagedepth == 1 and page.fillorder == 1 and all(page.databytecounts)
@@ -73,7 +69,6 @@ def read_deep_png(path: Path, layout: str) -> Array:
     """(rows, columns, channels) the counts of a 16-bit PNG file with color or opacity.
 
     Args:
-        path: The file.
         layout: Pillow's name for its pixels: "RGB;16B", "RGBA;16B" or "LA;16B".
     """
     from PIL import Image

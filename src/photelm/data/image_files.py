@@ -18,22 +18,14 @@ _AS_STORED = ("MINISBLACK", "MINISWHITE", "RGB", "PALETTE", "CFA", "LINEAR_RAW")
 
 
 def read_image(path: Path) -> Array:
-    """(rows, columns), perhaps by 3 colors: the stored counts, upright, and over white where transparent.
-
-    Args:
-        path: A file with one image.
-    """
+    """(rows, columns), perhaps by 3 colors: the stored counts, upright, and over white where transparent."""
     if path.suffix.lower() in TIFF_SUFFIXES and (count := count_images(path)) > 1:
         raise PhotelmError(f"{path} is a stack of {count} images, where one is needed. Save each in its own file.")
     return read_images(path, [0])[0]
 
 
 def count_images(path: Path) -> int:
-    """How many images a file holds, not counting previews. Only a TIFF file counts as a stack.
-
-    Args:
-        path: An image file.
-    """
+    """How many images a file holds, not counting previews. Only a TIFF file counts as a stack."""
     if path.suffix.lower() not in TIFF_SUFFIXES:
         return 1
     with readable(path), _open_tiff(path) as tiff:
@@ -44,7 +36,6 @@ def read_images(path: Path, numbers: Sequence[int]) -> list[Array]:
     """Some images of a file, each as `read_image` gives it.
 
     Args:
-        path: An image file.
         numbers: Which of its images to read, counted from 0.
     """
     with readable(path):

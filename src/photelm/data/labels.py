@@ -18,9 +18,6 @@ def spelled_labels(texts: Any) -> Array:
     """(samples,) labels as the file spells them, or integers where that loses nothing.
 
     Where all labels are whole numbers, 1 and 1.0 are one class, under its commoner spelling.
-
-    Args:
-        texts: A Series with the text of each label.
     """
     codes, found = texts.factorize()
     labels = list(found)

@@ -17,12 +17,9 @@ class Series:
     """Steps in time order.
 
     Attributes:
-        name: Of the file or the named series.
         values: (steps, channels) the inputs.
-        columns: The names of what is forecast.
         targets: (steps, outputs) what is forecast; by default the values themselves.
         horizon: How many steps ahead it is usually forecast.
-        credit: Whom public data is owed to.
         notes: What the user should know about how it was read.
         public: Whether it is a named series, whose values a result may show.
         filled: The steps at which a value is interpolated, and so is no truth to score against.

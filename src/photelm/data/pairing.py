@@ -29,8 +29,6 @@ def pair_by_key(own: Sequence[str], other: Sequence[str], where: str) -> Pairing
 
     Args:
         own: The paths of the samples' files within their folder, or their numbers.
-        other: Paths, perhaps of another computer, or names or numbers.
-        where: What holds the other list, for messages.
     """
     paths = [[folded(name.replace("\\", "/")).split("/") for name in names] for names in (own, other)]
     exact = [[path[-1] for path in side] for side in paths]

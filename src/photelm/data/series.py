@@ -37,10 +37,8 @@ def load_series(
     Args:
         source: A name, a file, an array (steps,) or (steps, channels), a pandas Series or a data frame.
         targets: The names of what to forecast from the rest, or the values (steps, outputs).
-        ignore: Columns to leave out.
         time: The columns, or the arrays of a file, that tell the time, where that is not certain.
         in_order: Whether the rows run from oldest to newest, whatever the columns say.
-        newest_first: Whether they run the other way.
         outliers: Whether to "fill" wild values in or to "keep" them. By default, they are asked about.
         **roles: `use`, `key` and `axis`, as in `Roles`.
     """

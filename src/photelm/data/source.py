@@ -20,8 +20,6 @@ class Source:
 
     Attributes:
         paths: Files and folders by their role, such as "data", "test" and "labels".
-        options: Whatever else the reader was told.
-        checksum: Of the content of all the files.
     """
 
     paths: dict[str, str]
@@ -34,27 +32,18 @@ class Source:
 
         Args:
             paths: What the user gave for each role: a path, a named set or None.
-            options: Whatever else the reader was told, ready for JSON.
         """
         given = {role: str(path) for role, path in paths.items() if path is not None}
         return cls(given, options, _checksum_of(given))._moved(lambda path: str(Path(path).expanduser().absolute()))
 
     def relative_to(self, folder: Path) -> Self:
-        """With paths that start at a result's folder, and so tell little about this machine.
-
-        Args:
-            folder: The folder of the result.
-        """
+        """With paths that start at a result's folder, and so tell little about this machine."""
         with suppress(ValueError):  # on Windows, no path leads to another drive
             return self._moved(lambda path: Path(os.path.relpath(path, folder.resolve())).as_posix())
         return self
 
     def starting_at(self, folder: Path) -> Self:
-        """The reverse of `relative_to`.
-
-        Args:
-            folder: The folder of the result.
-        """
+        """The reverse of `relative_to`."""
         return self._moved(lambda path: os.path.normpath(folder.resolve() / path))
 
     def verified(self, moved: dict[str, Any]) -> dict[str, str]:

@@ -45,7 +45,6 @@ def tamed(values: Array, columns: Sequence[str], places: tuple[str, Array], outl
 
     Args:
         values: (steps, columns) in time order.
-        columns: Their names.
         places: What a row is called, such as "line", and (steps,) each step's number there.
         outliers: "fill" interpolates over wild values too, and "keep" fills only the gaps.
     """

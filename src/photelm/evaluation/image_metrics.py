@@ -16,7 +16,6 @@ def image_scores(truth: Array, predicted: Array, scale: ImageScale) -> dict[str,
     Args:
         truth: (images, pixels).
         predicted: (images, pixels) the readout's output, which is clipped to the training range here.
-        scale: The images' shape and range.
     """
     scores = {"ssim": np.empty(len(truth)), "correlation": np.empty(len(truth))}
     step = max(1, _VALUES_AT_ONCE // truth.shape[1])
@@ -34,7 +33,6 @@ def score_images(truth: Array, predicted: Array, scale: ImageScale, groups: Arra
     Args:
         truth: (images, pixels).
         predicted: (images, pixels).
-        scale: The images' shape and range.
         groups: (images,) if given, an interval is widened where whole groups vary more.
     """
     values, intervals = {}, {}

@@ -22,14 +22,7 @@ _FILES_AT_ONCE = 100
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """All samples, with an encoding that has seen the training samples alone.
-
-    Attributes:
-        encoding: From samples to patterns.
-        samples: Of every row.
-        train: The training rows.
-        device: Where features will live.
-    """
+    """All samples, with an encoding that has seen the training samples alone."""
 
     encoding: Encoding
     samples: Samples
@@ -49,12 +42,7 @@ class Inputs:
         """Fit the encoding. Images and sounds that come one by one are encoded once and for all.
 
         Args:
-            problem: The samples, and which of them are for training.
-            seed: Fixes where a table's values lie on the SLM.
             cells: About how many cells per side; by default as the data suggests.
-            device: Where features will live.
-            progress: Told how many files are read.
-            color: How the colors of an image reach the light.
         """
         samples, train, test = problem.dataset.samples, problem.split.train, problem.split.test
         encoding = fit_encoding(take(samples, train), seed, cells, color)
@@ -72,19 +60,11 @@ class Inputs:
         return cls(encoding, Encoded(values), train, device)
 
     def values(self, rows: Array) -> Array:
-        """(rows, values) from 0 to 1, or complex.
-
-        Args:
-            rows: Row numbers.
-        """
+        """(rows, values) from 0 to 1, or complex."""
         return self.encoding.values(take(self.samples, rows))
 
     def real_values(self, rows: Array) -> Array:
-        """(rows, width) as `values`, but a complex value counts as two.
-
-        Args:
-            rows: Row numbers.
-        """
+        """(rows, width) as `values`, but a complex value counts as two."""
         return self.values(rows).view(np.float32)
 
     @cached_property
@@ -96,7 +76,6 @@ class Inputs:
         """The `values` of many rows, block by block.
 
         Args:
-            rows: Row numbers.
             width: The blocks are small enough to grow to this many numbers per row.
         """
         size = max(1, BLOCK_VALUES // max(width, self.encoding.n_values))
@@ -106,30 +85,19 @@ class Inputs:
         """The rig, built and with its exposure set on training samples.
 
         Args:
-            rig: Its description.
-            seed: Fixes what it leaves to chance, and the camera's noise.
             like: An earlier result, whose compiled optics is used again if it is the same.
         """
         some = take(self.samples, self.train[spread_rows(len(self.train), 256)])
         return FeatureMap.fit(rig, self.encoding, some, seed, like, self.device)
 
     def coded(self, rig: Rig, seed: int) -> Rig:
-        """The rig with the code for its mirrors that `optics` would choose. Nothing is simulated.
-
-        Args:
-            rig: Its description.
-            seed: As for `optics`.
-        """
+        """The rig with the code for its mirrors that `optics` would choose. Nothing is simulated."""
         rows = self.train[spread_rows(len(self.train), 256)]
         rows = rows[np.random.default_rng(seed).permutation(len(rows))]
         return rig.coded_for(self.encoding.patterns(self.values(rows)))
 
     def fingerprint(self, problem: Problem) -> str:
-        """A checksum that changes with anything in the data that a score depends on.
-
-        Args:
-            problem: The problem that these inputs were fitted to.
-        """
+        """A checksum that changes with anything in the data that a score depends on."""
         dataset, split = problem.dataset, problem.split
         digest = hashlib.sha256(f"{dataset.task} {len(split.train)}".encode())
         groups = np.zeros(0) if dataset.groups is None else dataset.groups

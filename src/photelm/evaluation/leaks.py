@@ -26,7 +26,6 @@ class Checked:
 
     Attributes:
         dataset: Without its identifiers, and with notes on what was found.
-        points: Its samples as the check saw them.
         copies: (samples,) numbers that are equal for copies, if there are any.
         n_copies: How many samples repeat an earlier one exactly.
         stretches: What must stay whole in time, if the order tells the target.
@@ -55,8 +54,6 @@ def check_for_leaks(
     """Look for all that would make a score too good.
 
     Args:
-        dataset: The samples and their targets.
-        folds: The number of folds, for cross-validation.
         features: For measured frames, gives (rows, features) for row numbers. They stand in for the encoding.
 
     Raises:

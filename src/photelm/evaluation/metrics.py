@@ -34,11 +34,7 @@ class Score:
         return self.values[self.metric]
 
     def beats(self, other: "Score") -> bool:
-        """Whether this score is the better one.
-
-        Args:
-            other: A score of the same kind.
-        """
+        """Whether this score is the better one."""
         return self.value < other.value if self.metric.endswith("rmse") else self.value > other.value
 
     def describe(self, metric: str | None = None) -> str:
@@ -53,12 +49,7 @@ class Score:
 
 
 def show(metric: str, number: float) -> str:
-    """A number as text: an accuracy in percent, and an error to four digits.
-
-    Args:
-        metric: What the number measures.
-        number: Its value.
-    """
+    """A number as text: an accuracy in percent, and an error to four digits."""
     return f"{number:.2%}" if metric.endswith("accuracy") else f"{number:#.4g}"
 
 
@@ -104,7 +95,6 @@ def score_values(truth: Array, predicted: Array, span: Array, groups: Array | No
 
     Args:
         truth: (samples,) or (samples, targets).
-        predicted: Of the same shape.
         span: (targets,) what each target's error is divided by for NRMSE.
         groups: (samples,) if given, an interval is widened where whole groups vary more.
     """

@@ -35,7 +35,6 @@ class Stretches:
 
     Attributes:
         numbers: (samples,) equal for those of one stretch.
-        note: What the user is told.
         places: (samples,) from 0 to 1 in time, if the place alone may still tell the target.
         is_last: (samples,) the end of the recording, if only that is a fair test.
     """
@@ -50,9 +49,6 @@ def stretches_in_time(dataset: Dataset, points: Points, folds: int | None, alway
     """What must stay whole in a split, or None if the order does no harm.
 
     Args:
-        dataset: The targets, and when each sample was taken.
-        points: The samples.
-        folds: The number of folds, for cross-validation.
         always: Whether classes that come one by one are held out in stretches even if nothing drifts.
 
     Raises:

@@ -33,12 +33,7 @@ class DataFacts:
     """What a result says about its data. None of it is a sample.
 
     Attributes:
-        name: Of the file, folder or named set.
-        split: How the test samples were chosen.
-        credit: Whom public data is owed to.
         notes: What the user should know about how it was read and divided.
-        public: Whether it is a named public set.
-        duplicates: How many samples repeat an earlier one.
         test_samples_in_training: How many of a given test set were left out for that reason.
         image_shape: In a reconstruction, that of a target image.
         understood: Two lines on what was read, and what was set aside.
@@ -60,9 +55,7 @@ class Problem:
     """One split of a data set.
 
     Attributes:
-        dataset: The samples and their targets.
         split: Which rows are for training, and which for testing.
-        class_weights: Whether classes of uneven size get weights.
         encoded: An encoding with the (samples, values) that it gave the leak check, if those are costly.
     """
 
@@ -135,7 +128,6 @@ class Problem:
         """The same problem on other rows.
 
         Args:
-            train: The rows to train on.
             test: The rows to test on; by default none.
         """
         return replace(self, split=replace(self.split, train=train, test=np.arange(0) if test is None else test))
@@ -189,10 +181,6 @@ def pose_problems(
     """Check a data set for leaks and divide it: into one problem, or into one for each fold.
 
     Args:
-        dataset: The samples and their targets.
-        seed: Fixes the split.
-        folds: The number of folds, for cross-validation.
-        class_weights: Whether classes of uneven size get weights.
         features: For measured frames, gives (rows, features) for row numbers.
         rigs: Those that will be scored. Samples that their optics was trained on are never tested.
     """

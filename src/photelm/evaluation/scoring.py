@@ -25,8 +25,6 @@ class Evaluation:
     """A readout, and its answers for a problem's test samples.
 
     Attributes:
-        problem: What it was tested on.
-        readout: The trained readout.
         outputs: (test samples, targets) its raw output.
     """
 
@@ -36,13 +34,7 @@ class Evaluation:
 
     @classmethod
     def of(cls, readout: Readout, problem: Problem, source: FeatureSource) -> "Evaluation":
-        """Test a readout that is trained already.
-
-        Args:
-            readout: The readout.
-            problem: Its test samples are used.
-            source: Gives their features.
-        """
+        """Test a readout that is trained already."""
         none = np.empty((0, len(readout.intercept)))
         return cls(problem, readout, np.concatenate([none, *map(readout.scores, source.stream(problem.split.test))]))
 
@@ -63,9 +55,7 @@ def evaluate(
     """Train a readout on the training samples alone, and apply it to the test samples.
 
     Args:
-        problem: The targets, and how the samples are divided.
         source: Gives the features, from a simulator, a recording or a baseline.
-        progress: Told how far the training is.
         stage: What `progress` is told that this is.
     """
     validation = None
@@ -79,23 +69,14 @@ def evaluate(
 
 
 def validate(problem: Problem, source: FeatureSource) -> HeldOut:
-    """The first half of `evaluate`: each penalty's loss on validation samples. No test sample is read.
-
-    Args:
-        problem: The targets, and how the samples are divided.
-        source: Gives the features.
-    """
+    """The first half of `evaluate`: each penalty's loss on validation samples. No test sample is read."""
     if problem.images is not None:
         problem = _sketched(problem, source)
     return _fed_trainer(problem, source, no_progress, "").validation()
 
 
 def pooled(evaluations: Sequence[Evaluation]) -> tuple[Array, Array, Score]:
-    """The rows that some folds tested, in order; the predictions for them; and the score over all.
-
-    Args:
-        evaluations: One for each fold of one data set.
-    """
+    """The rows that some folds tested, in order; the predictions for them; and the score over all."""
     rows = np.concatenate([own.problem.split.test for own in evaluations])
     predicted = np.concatenate([own.predicted for own in evaluations])
     order = np.argsort(rows)
@@ -106,9 +87,6 @@ def check_training(problem: Problem, n_features: int, scaling: Scaling = "none",
     """Refuse a training that cannot work or cannot fit into memory. Call this before building costly features.
 
     Args:
-        problem: The targets, and how the samples are divided.
-        n_features: How many features a row will have.
-        scaling: Of the features.
         penalty: The ridge penalty, if it is fixed.
     """
     ReadoutTrainer(scaling, penalty, problem.classes)

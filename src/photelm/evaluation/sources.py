@@ -33,8 +33,6 @@ class FeatureSource:
 
     Attributes:
         stream: Takes row numbers, and yields their features as blocks of (rows, features).
-        n_features: How many features a row has.
-        scaling: Of the features, before the ridge regression.
         penalty: The ridge penalty; None to choose it on validation samples.
         least_penalty: The least that validation tries, relative to the features' mean power.
         are_bytes: Whether the features are whole numbers from 0 to 255, in NumPy.
@@ -57,8 +55,6 @@ class FeatureSource:
 
         Args:
             read: Takes row numbers, and returns (rows, features).
-            n_features: How many features a row has.
-            scaling: Of the features.
             penalty: The ridge penalty; None to validate it.
         """
         size = max(1, BLOCK_VALUES // max(n_features, 1))
@@ -76,7 +72,6 @@ def in_memory(
 
     Args:
         features: (samples, features) for every row of the data.
-        scaling: Of the features.
         penalty: The ridge penalty; None to validate it.
         are_bytes: Whether they are whole numbers from 0 to 255, in NumPy.
     """
@@ -90,9 +85,6 @@ def simulated(
     """The camera's features behind a simulated rig. Each row has noise of its own.
 
     Args:
-        inputs: The samples and their encoding.
-        optics: From `inputs.optics`.
-        scaling: Of the counts.
         penalty: The ridge penalty; None to validate it.
     """
     stream, n_features = partial(optics.stream, inputs.samples), optics.rig.camera.n_features
@@ -111,11 +103,7 @@ def place_in_time(places: Array) -> FeatureSource:
 
 
 def linear(inputs: Inputs) -> FeatureSource:
-    """The encoded samples themselves.
-
-    Args:
-        inputs: The samples and their encoding.
-    """
+    """The encoded samples themselves."""
     if _is_worth_bytes(inputs):
         return _by_gray_level(inputs, np.arange(256)[:, None])
     return FeatureSource.reading(lambda rows: inputs.device.put(inputs.real_values(rows)), inputs.width)
@@ -125,7 +113,6 @@ def cos_sin(inputs: Inputs, depth: float = np.pi) -> FeatureSource:
     """The light as it leaves the SLM: the cosine and the sine of each phase.
 
     Args:
-        inputs: The samples and their encoding.
         depth: The phase of a full-scale value, in rad.
     """
     if _is_worth_bytes(inputs):
@@ -164,13 +151,7 @@ def _by_gray_level(inputs: Inputs, table: Array) -> FeatureSource:
 
 
 def random_features(inputs: Inputs, width: int, seed: int) -> FeatureSource:
-    """Rectified Gaussian projections of the centered input, with biases of half their spread.
-
-    Args:
-        inputs: The samples and their encoding.
-        width: The number of features.
-        seed: Fixes the projections.
-    """
+    """Rectified Gaussian projections of the centered input, with biases of half their spread."""
     rng, device = np.random.default_rng(seed), inputs.device
     some = inputs.real_values(rng.permutation(inputs.train)[:2000])
     spread = np.float32(np.sqrt(some.var(axis=0).sum()) or 1)

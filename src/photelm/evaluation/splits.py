@@ -24,9 +24,7 @@ class Split:
         description: How they were chosen. It names no group.
         ties: (samples,) rows with the same number stay on one side of every division, as groups,
             copies and stretches of time must. None if every row stands alone.
-        n_copies: How many samples repeat an earlier one.
         n_overlap: How many samples of a given test set are in training too, and so are not scored.
-        notes: What the user should know about this.
         folds: (samples,) validation folds that are given, and not drawn. Rows with -1 are never held out.
         places: (samples,) from 0 to 1 in time, if that alone may tell the target.
     """
@@ -61,9 +59,6 @@ def split_dataset(checked: Checked, seed: int, folds: int | None = None, seen: A
     A split is the data's own, or holds out whole groups, or is stratified by class or target size.
 
     Args:
-        checked: The data, with what must stay together.
-        seed: Fixes the draw.
-        folds: The number of folds, for cross-validation.
         seen: (samples,) those that trained optics has seen. They are never tested.
     """
     dataset, ties, copies, notes = checked.dataset, checked.ties, checked.copies, []

@@ -20,7 +20,6 @@ def matching(arrays: Collection[str], name: str, part: str = "") -> list[str]:
     """The arrays that a name can stand for. Letter case, groups and the words "train" and "test" may differ.
 
     Args:
-        arrays: The names in a file.
         name: What the user calls the array, such as `labels` or `train_labels`.
         part: "train" or "test" to prefer the array of that part, such as `test_labels`.
     """
@@ -33,23 +32,12 @@ def matching(arrays: Collection[str], name: str, part: str = "") -> list[str]:
 
 
 def part_of(name: str) -> str:
-    """Whether a name says "train" or "test"; otherwise the result is empty.
-
-    Args:
-        name: The name of an array.
-    """
+    """Whether a name says "train" or "test"; otherwise the result is empty."""
     return next((_PARTS[word] for word in _words(name) if word in _PARTS), "")
 
 
 def find_array(arrays: Stored, name: str, path: Path, part: str = "") -> StoredArray:
-    """The one array that a name stands for.
-
-    Args:
-        arrays: What the file holds.
-        name: What the user calls the array.
-        path: The file, for messages.
-        part: As for `matching`.
-    """
+    """The one array that a name stands for."""
     found = matching(arrays, name, part)
     if len(found) > 1:
         raise PhotelmError(f"in {path}, {name!r} could be any of {listed(found)}. Give the full name.")
@@ -70,12 +58,7 @@ def find_samples(
     """The array of samples: the one that is named, the only one that could be it, or one with a usual name.
 
     Args:
-        arrays: What the file holds.
-        path: The file, for messages.
-        key: The name that the user gave.
-        part: As for `matching`.
         taken: The arrays that serve as targets or groups, and so cannot be the samples.
-        usual: The names to look for, best first.
     """
     free = {name: array for name, array in arrays.items() if array not in taken}
     if key is not None:

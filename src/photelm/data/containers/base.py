@@ -21,7 +21,6 @@ class Container:
 
     Attributes:
         notes: What the user should know about how it was read.
-        set_aside: Phrases that count what was not read.
         target_names: What `targets` took.
         keys: Each sample's path within its folder, if it has one.
         times: (samples,) numbers that rise in the order of recording, if that is not the samples' own.

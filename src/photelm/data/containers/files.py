@@ -30,8 +30,6 @@ class SampleFiles(Container):
     """The files under a folder, or one file. Subfolders give the split, the classes and the groups.
 
     Args:
-        path: The folder or the file.
-        reading: The roles.
         skip: Files in the folder that hold no samples, such as the labels.
     """
 

@@ -31,7 +31,6 @@ class Block:
     Attributes:
         header: The row that names the columns, if one stands above the data.
         start: The first row that looks like data. It may yet be a header of numbers or of words like those below.
-        stop: The row after the last.
     """
 
     header: int | None
@@ -96,8 +95,6 @@ def find_block(lines: Lines, path: Path, expected: Collection[str] = (), keeps_a
     """The data and its header.
 
     Args:
-        lines: The file's rows.
-        path: The file, for messages.
         expected: Names of columns, which point to the header.
         keeps_all: Whether every line that could be a sample is one, as it must be where each gets a prediction.
     """

@@ -31,7 +31,9 @@ _PATTERNS = {
 _TO_PLAIN = {mark: str.maketrans(f"{mark}\u2212dD", ".-ee", other + _GROUPING) for mark, other in (".,", ",.")}
 _UNIT = "^[$\u20ac\u00a3\u00a5][ \u00a0]?|[ \u00a0\u202f]?[%$\u20ac\u00a3\u00a5]$"
 # A number with more to it, as in 1.9 mW, 1.9 ± 0.1, 1.903(5), 1.9+0.6j, <0.5 or tensor(1.9), but not 1.2.3 or 2021.4-A.
-_MEASUREMENT = rf"([\w.]*[(\[]+ ?|[<>~≈≤≥] ?)?{_SIGN}(\d*[.,]\d+(?![.,]?\d|-[A-Z])|\d+ ?(?=±|\+/-)|\d+ (?=\D{{1,6}}$)).*"
+_MEASUREMENT = (
+    rf"([\w.]*[(\[]+ ?|[<>~≈≤≥] ?)?{_SIGN}(\d*[.,]\d+(?![.,]?\d|-[A-Z])|\d+ ?(?=±|\+/-)|\d+ (?=\D{{1,6}}$)).*"
+)
 _DATE = r"(\d{1,4}[./-]\d{1,2}[./-]|\d\d?[ .-]+[A-Za-z]{3,9}[ .,-]+|[A-Za-z]{3,9}[ -]\d\d?,?[ -])\d{2,4}([T ].*)?"
 _FEW_VALUES = 20
 
@@ -60,7 +62,6 @@ class TextColumn:
 
     Attributes:
         cells: Its stripped text, as a Series indexed by line number.
-        where: The file and the column, for messages.
     """
 
     cells: Any
@@ -105,7 +106,6 @@ class TextColumn:
 
         Args:
             table_marks: The decimal marks that the rest of the table leaves no doubt about.
-            notes: Gets what the user should know.
             trained: How the column was read in training, if it held numbers or dates there.
         """
         if self.marks:

@@ -34,11 +34,7 @@ DAYTIME = "%H %M"
 
 
 def date_readings(cells: Any) -> dict[str, Any]:
-    """For each order of the parts, such as "%d %m %Y", that suits all cells: a Series of times in UTC.
-
-    Args:
-        cells: A Series of text without gaps.
-    """
+    """For each order of the parts, such as "%d %m %Y", that suits all cells: a Series of times in UTC."""
     if cells.str.match(r"\d{4}-\d\d-\d\d").all():
         dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
         if dates.notna().all():

@@ -28,7 +28,6 @@ def is_header(rows: Array, expected: Collection[str] = ()) -> bool | None:
 
     Args:
         rows: (rows, columns) the text of a table's first rows.
-        expected: Columns that the user has named, or given by number.
     """
     first, below = rows[0], rows[1:][(rows[1:] != rows[0]).any(axis=1)]
     if any(name.isdecimal() and int(name) > len(first) and name in first for name in expected):

@@ -33,7 +33,6 @@ def read_table(
     """The table in a text, spreadsheet, Parquet or JSON file.
 
     Args:
-        path: The file.
         sheet: What the user wrote after its name and a #: a sheet, "header" or "no-header", or both.
         expected: Columns that the user has named, which help to find the header.
         has_header: Whether a row holds names, if that is known.

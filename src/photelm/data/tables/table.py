@@ -21,9 +21,7 @@ class Table:
     """Named columns, from a file or a data frame.
 
     Attributes:
-        cells: A DataFrame indexed by line number.
         notes: What the user should know about how it was read.
-        set_aside: Phrases that count what was not read.
     """
 
     path: Path
