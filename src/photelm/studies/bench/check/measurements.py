@@ -195,7 +195,9 @@ def _stability(found: _Checkup, seconds: float) -> None:
     for _ in range(30):
         station.clock.sleep(seconds / 30)
         now = station.probe(station.expose(pattern)[0])
-        rows.append([station.clock.now() - start, now[fair].sum() / first[fair].sum(), correlation(first, now)])
+        unclipped = np.maximum(first, now) < station.camera.max_count  # or more power would pass for other speckle
+        likeness = correlation(first[unclipped], now[unclipped])
+        rows.append([station.clock.now() - start, now[fair].sum() / first[fair].sum(), likeness])
     found.history = np.array(rows)
     swing, likeness = np.ptp(found.history[:, 1]), found.history[:, 2].min()
     found.add("Power", swing, f"moves by {swing:.1%} in {seconds:g} s", swing > 0.05, "Let the laser warm up.")
