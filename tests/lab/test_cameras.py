@@ -162,10 +162,10 @@ def test_light_beyond_the_cameras_range_is_told_quickly(power, message):
 @pytest.mark.parametrize(
     "faults",
     [
-        {"least_exposure": 2e-4},
+        {"least_exposure": 1.65e-4},  # just above the exposure that this rig asks for
         {"least_exposure": 1e-4, "exposure_step": 7e-5, "black_level": 12, "flicker": 0.01},
         {"bits_in_16": 12},
-        {"stale": 0.3, "lag": 1, "least_exposure": 2e-4},
+        {"stale": 0.3, "lag": 1, "least_exposure": 1.65e-4},
     ],
     ids=str,
 )

@@ -90,7 +90,7 @@ def test_a_users_table_newest_first(photelm):
     assert all(len(csv_rows(path)) < 50 for path in Path("f").rglob("*.csv"))
     with np.load("f/result.npz") as stored:
         assert max(array.size for array in stored.values()) < 50
-    Path("s.csv").write_text("x\n1\n\n3\n")
+    Path("s.csv").write_text("x\n1\nbroken\n" + "".join(f"{value:.3f}\n" for value in WAVE))
     assert "line 3" in photelm("forecast", "s.csv", fails=True).err
 
 

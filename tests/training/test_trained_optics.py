@@ -80,17 +80,16 @@ def test_a_trained_rig_is_never_tested_on_what_it_has_seen(trained):
         photelm.run("digits", result.rig, folds=3)
 
 
-def test_a_rig_knows_its_training_file_without_the_test_file_and_says_when_data_is_unknown():
+def test_a_rig_knows_its_training_samples_in_any_file():
     digits = load_dataset("digits")
     train = np.flatnonzero(~digits.is_test)
     rig = having_seen(RIG, digits, train)
     alone = Dataset("train", digits.samples[train], digits.targets[train])
     with pytest.raises(PhotelmError, match="trained on 1,437 of the 1,437"):
         pose_problems(alone, rigs=[rig])
-    part = Dataset("part", digits.samples[:300], digits.targets[:300])
-    for dataset, own, is_unknown in ((part, rig, True), (digits, rig, False), (part, RIG, False)):
-        notes = pose_problems(dataset, rigs=[own])[0].dataset.notes
-        assert any("another data set" in note for note in notes) == is_unknown
+    part = Dataset("part", digits.samples[:600], digits.targets[:600])
+    tested = pose_problems(part, rigs=[rig])[0].split.test
+    assert len(tested) > 50 and digits.is_test[tested].all()
 
 
 def test_a_trained_result_opens_and_predicts_without_pytorch(trained):

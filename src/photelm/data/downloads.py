@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from photelm.common.errors import PhotelmError
+from photelm.common.files import move
 
 with warnings.catch_warnings():
     # pooch imports tqdm's notebook bar, which we never show, and which warns in a notebook without ipywidgets.
@@ -55,7 +56,7 @@ def fetch_folder(name: str, folder: str, sha256: str, archive_url: str) -> list[
         unpacked.mkdir()
         for file_name, content in contents.items():
             (unpacked / file_name).write_bytes(content)
-        unpacked.rename(cache)
+        move(unpacked, cache)
     return sorted(cache.iterdir())
 
 

@@ -86,7 +86,7 @@ def packed_dates(values: Array) -> list[Any]:
             if not dates.dt.year.between(1500, 2199).all():
                 break
         else:
-            readings += [dates] if dates.dt.dayofyear.nunique() > 1 or not form.endswith("Y") else []
+            readings += [dates] if dates.dt.day_of_year.nunique() > 1 or not form.endswith("Y") else []
     return readings
 
 
