@@ -130,3 +130,39 @@ def test_an_input_that_runs_ahead_of_a_series_is_asked_about():
     flow = np.random.default_rng(0).random(200)
     with pytest.raises(PhotelmError, match="gives the forecast away"):
         photelm.forecast(pd.DataFrame({"next": flow[1:], "flow": flow[:-1]}), target="flow")
+
+
+@pytest.mark.parametrize("copies", [2, 3, 5, 6, 8, 12, 16, 17, 30])
+@pytest.mark.parametrize(("shape", "noise"), [((8,), 1), ((20,), 6), ((16, 16), 20)])
+def test_copies_are_found_whatever_their_number(copies, shape, noise):
+    samples, labels, source = noisy(50, copies, shape, noise, seed=copies)
+    assert shared(splits_of(Dataset("d", samples, labels))[0], source) == 0
+
+
+@pytest.mark.parametrize("bits", [2, 3, 4])
+def test_the_corners_of_a_noisy_parity_are_no_copies(bits):
+    rng = np.random.default_rng(bits)
+    corners = rng.integers(0, 2, (600, bits))
+    dataset = Dataset("d", corners + 0.05 * rng.normal(size=corners.shape), corners.sum(axis=1) % 2)
+    assert pose_problems(dataset)[0].copies is None
+
+
+def test_the_user_may_say_that_clumps_are_no_copies():
+    samples, labels, _ = noisy(50, 8, (8,), 1)
+    assert photelm.run((samples, labels), n_features=256).score.value < 0.75
+    assert photelm.run((samples, labels), n_features=256, independent=True).score.value > 0.95
+
+
+def test_copies_count_as_one_sample_in_an_interval():
+    samples, labels, _ = noisy(10, 100, (16, 16), 4)
+    problem = pose_problems(Dataset("d", samples, labels))[0]
+    perfect = problem.score(labels[problem.split.test])
+    assert perfect.intervals["accuracy"] == pytest.approx((0.342, 1), abs=1e-3)  # Wilson's, for 2 of 2
+
+
+@pytest.mark.parametrize("column", [np.arange(400) // 12, 45000 + np.arange(400) / 1200], ids=["plate", "day"])
+def test_a_numbering_is_asked_about_in_shuffled_rows_too(column):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), columns=list("abc"))
+    table = noise.assign(d=column, label=np.arange(400) // 100).sample(frac=1, random_state=0)
+    with pytest.raises(PhotelmError, match=r"'d' of .* may be an identifier"):
+        pose_problems(load_dataset(table))

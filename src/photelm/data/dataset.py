@@ -46,6 +46,8 @@ class Dataset:
     """(samples,) numbers that rise in the order in which the samples were taken. By default that is their own."""
     is_shuffled: bool = False
     """Whether they were taken in a mixed order, whatever their order is now."""
+    is_independent: bool = False
+    """Whether samples that are nearly equal are different things all the same."""
     real_inputs: tuple[str, ...] = ()
     """Columns that are measurements, although they may look like identifiers."""
     roles: tuple[str, ...] = ()

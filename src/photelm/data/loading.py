@@ -214,6 +214,7 @@ def _read(data: Any, reading: Reading, image_size: tuple[int, ...] = ()) -> tupl
         image_shape=shape,
         times=times,
         is_shuffled=reading.shuffled,
+        is_independent=reading.independent,
         real_inputs=names_of(reading.use),
         roles=tuple(roles),
         set_aside=tuple(part for own in both for part in own.set_aside),
@@ -237,6 +238,7 @@ def _from_known(known: Dataset, is_named: bool, reading: Reading) -> Dataset:
         task=reading.task or known.task,
         groups=groups if reading.group is None or isinstance(reading.group, str) else values_of(reading.group, "group"),
         is_shuffled=known.is_shuffled or reading.shuffled,
+        is_independent=known.is_independent or reading.independent,
         real_inputs=(*known.real_inputs, *reading.use),
     )
 

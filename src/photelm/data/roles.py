@@ -32,6 +32,7 @@ class Roles:
         group: The column or array whose groups, such as speakers, stay whole in a split. In Python also (samples,).
         time: The column or array that tells when each row was taken; several for a time in parts, the coarsest first.
         shuffled: The samples were taken in a mixed order, and sorted afterwards.
+        independent: Samples that are nearly equal are different things all the same, and no copies of one.
         key: Which array of a file holds the samples.
         axis: Which axis of an array counts the samples, where that is unclear.
         test: Separate test data, in the same form. By default, a fifth of the samples is held out.
@@ -48,6 +49,7 @@ class Roles:
     group: str | Any | None = None
     time: Names = ()
     shuffled: bool = False
+    independent: bool = False
     key: str | None = None
     axis: SampleAxis | None = None
     test: str | Path | Any | None = None

@@ -15,13 +15,13 @@ from photelm.common.types import Array
 from photelm.evaluation.points import Points
 
 _PROBES = 300  # samples whose neighbors show whether there are copies at all
-_COUNTED = 3  # copies in a clump that add to the evidence
+_COUNTED = 5  # copies in a clump that add to the evidence
 _BEYOND = 16  # neighbors outside a clump, which tell the dimension there
 _SAFETY = 0.5  # the share of that dimension that is counted on, since real data is thinner in places
 _FALSE_SHARE = 0.02  # of the samples that are called copies, at most so many may be independent
 _LENIENCY = 0.25  # that share rises by so much as all samples turn out to be copies
-_WIDEST = 0.8  # a clump's size against the way to the next sample
-_FEW_CLUMPS, _WIDEST_OF_FEW = 16, 0.2  # fewer clumps than this may be kinds of a class, unless they are very tight
+_WIDEST = 0.85  # a clump's size against the way to the next sample
+_MOST_ROOM = 36  # that ratio times the clump's number of samples; less for samples of few values
 _LEAF, _TREES = 800, 6
 _FINE = 0.05  # a column is finely divided if two rows have the same value with less than this chance
 _MOST_COLUMNS = 100  # of a wider table, so many are compared
@@ -39,8 +39,7 @@ def near_copies(points: Points) -> Array | None:
     places = places - np.median(places[spread_rows(count, 500)], axis=0)
     most = min(count // 3, 500, count - 1 - _BEYOND) + _BEYOND
     probed = _nearest(places, spread_rows(count, _PROBES), np.arange(count), most)[0]
-    dimension = min(points.n_columns, float(np.median(_dimensions(probed)[:, 0])))
-    sizes = _clump_sizes(probed, dimension, count)
+    sizes = _clump_sizes(probed, points.n_columns)
     if not sizes.any():
         return None
     links, most = [], min(most, int(2 * np.quantile(sizes[sizes > 0], 0.9)) + _BEYOND)
@@ -48,7 +47,7 @@ def near_copies(points: Points) -> Array | None:
     reach = 1.1 * np.quantile(probed[sizes > 0, sizes[sizes > 0] - 1], 0.75) if np.mean(sizes > 0) > 0.3 else 0
     for rows in _leaves(places):
         distances, neighbors = _nearest(places, rows, rows, min(most, len(rows) - 1))
-        in_clump = np.arange(_BEYOND) < _clump_sizes(distances, dimension, count)[:, None]
+        in_clump = np.arange(_BEYOND) < _clump_sizes(distances, points.n_columns)[:, None]
         is_near = (distances[:, :_BEYOND] < reach) & (np.arange(_BEYOND) < np.median(sizes[sizes > 0]))
         own, ranks = np.nonzero(in_clump | is_near)
         links.append(np.column_stack([rows[own], neighbors[own, ranks]]))  # a chain of these joins larger clumps too
@@ -58,18 +57,17 @@ def near_copies(points: Points) -> Array | None:
     return np.where(np.isin(codes, [first, second]), near, count + np.arange(len(near)))
 
 
-def _dimensions(distances: Array) -> Array:
-    """(rows, sizes) the dimension outside a clump of 1, 2, ... neighbors. Four times as many lie 4^(1/D) as far."""
-    growth = distances[:, _BEYOND:] / distances[:, _BEYOND // 4 : _BEYOND // 4 - _BEYOND]
-    return np.asarray(np.log(4) / np.log(growth).clip(1e-9))
-
-
-def _clump_sizes(distances: Array, dimension: float, count: int) -> Array:
+def _clump_sizes(distances: Array, n_columns: int) -> Array:
     """(rows,) how many of each row's neighbors are its copies, from their sorted distances (rows, neighbors)."""
     sizes = np.arange(1, distances.shape[1] - _BEYOND + 1)
     ratios = distances[:, sizes - 1] / distances[:, sizes]
-    powers = _SAFETY * np.minimum(_dimensions(distances), dimension) * np.minimum(sizes, _COUNTED)
-    widest = np.where((sizes < 12) | (_FEW_CLUMPS * sizes < count), _WIDEST, _WIDEST_OF_FEW)
+    # In D dimensions, x times as many neighbors lie x^(1/D) as far away. That is measured outside each clump.
+    inner, outer = sizes + _BEYOND // 4, sizes + _BEYOND
+    dimensions = np.log(outer / inner) / np.log(distances[:, outer - 1] / distances[:, inner - 1]).clip(1e-9)
+    dimensions = np.minimum(dimensions, np.median(dimensions, axis=0).clip(max=n_columns))
+    powers = _SAFETY * dimensions * np.minimum(sizes, _COUNTED)
+    # A large clump may be a kind of thing, above all in few columns. So the larger it is, the tighter it must be.
+    widest = np.minimum(_WIDEST, min(2 * n_columns**0.5, _MOST_ROOM) / sizes)
     chances = np.where(ratios < widest, ratios**powers, 1)
     # Benjamini and Hochberg (1995): the more copies there are, the less each must stand out.
     ranked = np.sort(chances.min(axis=1))

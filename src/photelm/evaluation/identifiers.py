@@ -90,7 +90,7 @@ def _suspects(dataset: Dataset, names: list[str]) -> dict[int, Any]:
     if is_odd.sum() > _MANY_VALUES:
         is_odd[is_odd] = [are_dealt(own) and len(np.unique(own)) > 0.9 * len(own) for own in numbers.T[is_odd]]
     is_suspect = ~is_numeric
-    is_suspect[is_numeric] = is_odd | is_target | _like_unix_time(np.fmin.reduce(numbers), np.fmax.reduce(numbers))
+    is_suspect[is_numeric] = is_odd | is_target | _counts_from_afar(np.fmin.reduce(numbers), np.fmax.reduce(numbers))
     is_suspect |= [_is_named(name) or time_part(name) is not None for name in names]
     return {number: table.iloc[:, number] for number in np.flatnonzero(is_suspect).tolist()}
 
@@ -143,14 +143,19 @@ def _least_telling(name: str, cells: Any, dataset: Dataset, is_named: bool, is_d
         return (0.999 if _is_continuous(dataset) else _NEARLY_ALL) if n_values >= 2 * _MANY_VALUES else None
     values = cells.astype("int64" if cells.dtype.kind in "Mm" else float).to_numpy(float)
     is_sorted = cells.is_monotonic_increasing or cells.is_monotonic_decreasing
-    if cells.dtype.kind in "Mm" or time_part(name) or _like_unix_time(values.min(), values.max()):
+    is_timed = cells.dtype.kind in "Mm" or time_part(name) is not None
+    if is_timed or (_counts_from_afar(values.min(), values.max()) and not _has_unit(name)):
         # Unlike a measured duration, a clock runs one way, ticks evenly, or counts from a distant start.
-        is_clock = is_sorted or are_dealt(values) or values.min() > min(1e8, 100 * np.ptp(values))
+        is_clock = (
+            is_sorted or are_dealt(values) or values.min() > (min(1e8, 100 * np.ptp(values)) if is_timed else 1e9)
+        )
         return _NEARLY_ALL if is_clock and n_values >= _MANY_VALUES and not _is_continuous(dataset) else None
     if _has_unit(name) or (values % 1).any() or dataset.samples.shape[1] == 1:
         return None
     if not is_distinct:
-        return _NEARLY_ALL if is_sorted and n_values >= _LEAST_ROWS and not _is_continuous(dataset) else None
+        counts = cells.value_counts()  # plates or batches are about equally full, where a measurement thins out
+        is_numbered = is_sorted or (counts.median() > 1 and counts.std() < 0.3 * counts.mean())
+        return _NEARLY_ALL if is_numbered and n_values >= _LEAST_ROWS and not _is_continuous(dataset) else None
     if _is_continuous(dataset):
         # A trend is a real input. Only a file that was sorted by a measured target and then numbered gives that away.
         along = dataset.targets.reshape(len(dataset.targets), -1)[:, 0]
@@ -186,11 +191,10 @@ def _equals_target(cells: Any, targets: Array) -> bool:
     return any((own == column.astype(object)).all() for column in targets.reshape(len(own), -1).T[:10])
 
 
-def _like_unix_time(least: Any, greatest: Any) -> Any:
-    """Whether a column's values lie within a year of this century, in seconds or milliseconds since 1970."""
-    unit = np.where(least > 1e11, 1000, 1)
-    is_like = (least > 1e9 * unit) & (greatest < 4e9 * unit) & (greatest - least < 3.2e7 * unit)
-    return is_like & (np.sum(is_like) <= 3)  # more such columns are sums of counts
+def _counts_from_afar(least: Any, greatest: Any) -> Any:
+    """Whether a column's values lie close together and far from 0, as seconds since 1970 or days since 1900 do."""
+    is_far = least > np.maximum(1e4, 30 * (greatest - least))
+    return is_far & (np.sum(is_far) <= 3)  # more such columns are sums of counts
 
 
 def _grouped_by_stem(dataset: Dataset, name: str, cells: Any) -> Dataset:

@@ -93,8 +93,10 @@ def _copies(dataset: Dataset, points: Points, are_measured: bool) -> tuple[Array
         copies = np.arange(count)
     elif n_copies:
         notes.append(f"{found}. Equal samples stay on one side of every split.")
-    searches = {"are equal to another but for noise, rounding or brightness": near_copies(points)}
-    if has_columns(dataset.samples) and not are_measured:
+    searches: dict[str, Array | None] = {}
+    if not dataset.is_independent:
+        searches["are equal to another but for noise, rounding or brightness"] = near_copies(points)
+    if has_columns(dataset.samples) and not (are_measured or dataset.is_independent):
         searches["differ from another in only a few columns"] = partial_copies(dataset.samples, dataset.targets)
     if dataset.image_shape:
         searches["have the same target image as another"] = Points.digests_of(dataset.targets)
@@ -104,7 +106,8 @@ def _copies(dataset: Dataset, points: Points, are_measured: bool) -> tuple[Array
         joined = tied([copies, _without_whole_classes(near, dataset)])
         assert joined is not None
         if more := int(copies.max() - joined.max()):
-            notes.append(f"{more:,} samples {what}. Such samples stay on one side of every split.")
+            remedy = "" if "target image" in what else ", unless you give --independent"
+            notes.append(f"{more:,} samples {what}. Such samples stay on one side of every split{remedy}.")
             copies = joined
     return None if copies.max() == count - 1 else copies, n_copies, notes
 
@@ -114,6 +117,6 @@ def _without_whole_classes(near: Array, dataset: Dataset) -> Array:
     near = np.unique(near, return_inverse=True)[1]
     for label in np.unique(dataset.targets) if dataset.resolve_task()[0] == "classification" else ():
         members = np.flatnonzero(dataset.targets == label)
-        if len(np.unique(near[members])) < 3:
+        if np.sort(np.bincount(near[members]))[-2:].sum() > 0.8 * len(members):
             near[members] = len(near) + members
     return near

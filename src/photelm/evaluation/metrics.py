@@ -53,7 +53,9 @@ def show(metric: str, number: float) -> str:
     return f"{number:.2%}" if metric.endswith("accuracy") else f"{number:#.4g}"
 
 
-def score_labels(truth: Array, predicted: Array, groups: Array | None = None, uneven: bool = False) -> Score:
+def score_labels(
+    truth: Array, predicted: Array, groups: Array | None = None, uneven: bool = False, copies: Array | None = None
+) -> Score:
     """Accuracy and balanced accuracy, which is the mean recall over classes.
 
     Args:
@@ -61,6 +63,7 @@ def score_labels(truth: Array, predicted: Array, groups: Array | None = None, un
         predicted: (samples,) labels.
         groups: (samples,) if given, an interval is widened where whole groups vary more.
         uneven: Whether the classes differ much in size. Balanced accuracy is then the headline.
+        copies: (samples,) numbers that are equal for copies, which count as one sample in an interval.
     """
     right = np.asarray(truth == predicted)
     _, codes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
@@ -70,7 +73,7 @@ def score_labels(truth: Array, predicted: Array, groups: Array | None = None, un
         weights = weightings[name]
         share = float(np.average(right, weights=weights))
         # Wilson's interval, for as many equal samples as would be this precise (Kish's effective size).
-        count = weights.sum() ** 2 / np.sum(weights**2)
+        count = weights.sum() ** 2 / np.sum((weights if copies is None else np.bincount(copies, weights)) ** 2)
         center = (count * share + _Z**2 / 2) / (count + _Z**2)
         half = _Z * math.sqrt(max(count * share * (1 - share), 0) + _Z**2 / 4) / (count + _Z**2)
         ends = [center - half, center + half, share, *([] if groups is None else mean_interval(right, groups, weights))]

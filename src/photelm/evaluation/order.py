@@ -26,6 +26,7 @@ _REMEDY = (
     "Take the samples in a mixed order, or give samples from another time as --test. "
     "If they were taken mixed and sorted afterwards, say so with --shuffled."
 )
+_UNLESS = " If that order is not the one in which they were taken, give --shuffled."
 _SWEPT = f"the target was swept, so whatever drifts changes together with it, and any score would flatter. {_REMEDY}"
 
 
@@ -95,7 +96,7 @@ def _in_runs(
     codes: Array, views: list[Array], may_be_one_pass: bool, folds: int | None, always: bool
 ) -> Stretches | None:
     """Targets that stay the same for a while: classes, or the steps of a regression."""
-    note = "The samples come in the order of their targets, so whole stretches of time are held out."
+    note = "The samples come in the order of their targets, so whole stretches of time are held out." + _UNLESS
     runs = np.cumsum(np.diff(codes, prepend=codes[0]) != 0)
     starts, lengths = np.unique(runs, return_index=True, return_counts=True)[1:]
     is_round = lengths >= min(np.sum(lengths**2) / len(runs) / 4, 2 * _LEAST_RUN)  # and not a few retaken samples
@@ -173,7 +174,7 @@ def _in_sweep(targets: Array, views: list[Array], is_instrument: bool, folds: in
     if is_monotonic.any() and not (drifts or is_turned):
         return None
     places = np.arange(count) / count
-    note = "The target changes slowly from row to row, so whole stretches of rows are held out."
+    note = "The target changes slowly from row to row, so whole stretches of rows are held out." + _UNLESS
     if not is_instrument or not (drifts or is_turned):
         return Stretches((_SWEEP_STRETCHES * places).astype(int), note, places)
     early, late = standard[: count * 4 // 5], standard[count * 4 // 5 :]

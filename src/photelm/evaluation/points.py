@@ -122,8 +122,10 @@ def _weights(rows: Array) -> tuple[Array, int]:
 
     Categories are left out if there is anything else. They would make clumps that are no copies.
     """
-    n_values = 1 + np.count_nonzero(np.diff(np.sort(rows, axis=0), axis=0), axis=0)
-    is_measured = n_values >= min(_LEAST_VALUES, len(rows) / 2)
+    gaps = np.diff(np.sort(rows, axis=0), axis=0)
+    central = gaps[len(gaps) // 20 : len(gaps) - len(gaps) // 20]
+    is_switch = central.max(axis=0, initial=0) > central.sum(axis=0) / 2  # two levels, with noise on each
+    is_measured = (1 + np.count_nonzero(gaps, axis=0) >= min(_LEAST_VALUES, len(rows) / 2)) & ~is_switch
     spread = np.where(is_measured if is_measured.any() else True, rows.std(axis=0), 0)
     return np.where(spread > 0, 1 / np.maximum(spread, 1e-300), not spread.any()), int(is_measured.sum())
 

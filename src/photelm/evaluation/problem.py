@@ -57,12 +57,14 @@ class Problem:
     Attributes:
         split: Which rows are for training, and which for testing.
         encoded: An encoding with the (samples, values) that it gave the leak check, if those are costly.
+        copies: (samples,) numbers that are equal for copies, if there are any.
     """
 
     dataset: Dataset
     split: Split
     class_weights: bool = True
     encoded: tuple[Encoding, Array] | None = None
+    copies: Array | None = None
 
     @cached_property
     def are_labels(self) -> bool:
@@ -113,7 +115,9 @@ class Problem:
         ties = None if self.split.ties is None else self.split.ties[rows]
         if self.are_labels:
             uneven = are_uneven(np.unique(targets, return_counts=True)[1])
-            return score_labels(targets[rows], predicted, ties, uneven)
+            return score_labels(
+                targets[rows], predicted, ties, uneven, None if self.copies is None else self.copies[rows]
+            )
         if self.images is not None:
             return score_images(self.targets_of(rows), predicted, self.images, ties)
         return score_values(targets[rows], predicted, self._span, ties)
@@ -199,7 +203,7 @@ def pose_problems(
     if task == "classification":
         notes += _check_labels(dataset.targets, splits)
     dataset = replace(dataset, notes=(*dataset.notes, *notes))
-    return [Problem(dataset, split, class_weights, checked.points.encoded) for split in splits]
+    return [Problem(dataset, split, class_weights, checked.points.encoded, checked.copies) for split in splits]
 
 
 def _understood(dataset: Dataset) -> tuple[str, str]:
