@@ -148,3 +148,10 @@ def test_a_test_set_must_come_from_another_time():
 def test_every_class_is_tested_after_few_rounds_or_retakes(labels):
     for seed in range(5):
         assert np.bincount(labels[split_of(frames(0), labels, seed=seed).test], minlength=4).min() >= 15
+
+
+def test_two_spirals_that_are_listed_in_order_are_divided_at_random():
+    turn = np.linspace(0.5, 8, 150)
+    arm = np.column_stack([turn * np.cos(turn), turn * np.sin(turn)])
+    points = np.vstack([arm, -arm]) + 0.1 * np.random.default_rng(1).normal(size=(300, 2))
+    assert photelm.run((points, np.repeat([0, 1], 150)), n_features=256).score.value > 0.7  # 0.23 by stretches

@@ -84,7 +84,8 @@ def stretches_in_time(dataset: Dataset, points: Points, folds: int | None, alway
         ):
             return None
         raise
-    if found is None or has_test:
+    # In one or two columns, points that follow a curve are the shape to be learned, as in two spirals.
+    if found is None or has_test or (points.n_columns <= 2 and not always):
         return None
     back = np.argsort(order)
     return Stretches(
