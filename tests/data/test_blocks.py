@@ -46,6 +46,13 @@ TRACES = {
     "rounded time": "".join(f"{9.997 + 2e-5 * k:.6g}, {v}\n" for k, v in enumerate(WAVE)),
     "a clock of whole seconds": "Time,v\n" + "".join(f"{k // 4},{v}\n" for k, v in enumerate(WAVE)),
     "a counter that wraps": "".join(f"{(65000 + 20 * k) % 65536},{v}\n" for k, v in enumerate(WAVE)),
+    "an empty first column": '"Size",300\n"Rate",2.5e5\n"Unit","V"\n"Time",10:11:12.5\n\n' + rows(",{v}"),
+    "a header above an empty first column": "Samples\t300\nDate\t2024/01/31\nX\tv\n" + rows("\t{v}"),
+    "segments with their own heads": "".join(
+        ("\nSamples,100\nDate,2024/01/31\nt,v\n" if k % 100 == 0 else "") + f"{k / 8},{v}\n" for k, v in enumerate(WAVE)
+    ),
+    "a copy of the clock": "X,v,X\n" + rows("{t:.6e},{v},{t:.6e}"),
+    "a stamp in front": "".join(f"10:00:{k / 10:06.3f} -> {v},7\n" for k, v in enumerate(WAVE)),
     "quoted names": "'time' 'v'\n" + rows("{t:.6e} {v}"),
 }
 
@@ -63,6 +70,34 @@ def test_the_summary_says_what_was_understood(tmp_path):
         "Read 300 steps of a.csv, with the input CH1; all are forecast; the time is TIME.",
         "Set aside: 8 lines above the data; 1 line below the data.",
     )
+
+
+@pytest.mark.parametrize(
+    ("head", "names"),
+    [
+        ('logger,7,v2\nX,bat,air\nTS,Volts,C\n"","",Smp\n', ["bat", "air"]),
+        ("X,wind,air\nRN,knots,mbar\n,Avg,Avg\n", ["wind", "air"]),
+        ("#X,DIR,SPEED\n#no,degT,m/s\n", ["DIR", "SPEED"]),
+        ("Model,X100,\nSource,CH1,CH2\nSecond,Volt,Ampere\n", ["Volt", "Ampere"]),
+        ("Station,Berlin,Germany\ntime,count,flow\n", ["count", "flow"]),
+        ("Operator,Anna,Monday\nX,flow,T\n", ["flow", "T"]),
+    ],
+)
+def test_the_header_is_the_line_that_names_the_columns(tmp_path, head, names):
+    (tmp_path / "a.csv").write_text(head + rows("{k},{v},{v}"))
+    assert load_series(tmp_path / "a.csv").columns == names
+
+
+def test_a_rare_remark_does_not_make_the_other_lines_end_early(tmp_path):
+    (tmp_path / "a.csv").write_text("t,v,Comment\n" + rows().replace("\n", ",first run\n", 1))
+    assert load_series(tmp_path / "a.csv").notes == []
+
+
+@pytest.mark.parametrize("text", ["x\n1\nbroken\n" + "3\n2\n1\n" * 30, "t,x\n-2e-3,0.1\n-1.5e-3,inf\n" + rows()])
+def test_text_in_the_only_channel_is_named_with_its_line(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(PhotelmError, match=r"in line 3\. Correct or empty such cells\.$"):
+        load_series(tmp_path / "a.csv")
 
 
 def test_a_named_clock_that_starts_again_is_asked_about_and_never_a_channel(tmp_path):
@@ -108,6 +143,16 @@ GRIDS = {
     "a footer": lambda lines: [*lines, "", "", "Date and Time:    Mon Jan 1 10:00:00 2024", "Exposure (secs):  0.05"],
     "settings above": lambda lines: ["Camera: one, or another", "15,12", *lines],
     "line numbers": lambda lines: [f"{number},{line}," for number, line in enumerate(lines, 1)],
+    "wavelengths": lambda lines: [f"{500 + 0.137 * n:.3f},{line}," for n, line in enumerate(lines)],
+    "labels": lambda lines: [
+        " ," + ",".join(f"X{n}" for n in range(15)),
+        *(f"Y{n},{line}" for n, line in enumerate(lines)),
+    ],
+    "one label": lambda lines: ["File:,a.jpg", "", f"Frame 1,{lines[0]}", *(f",{line}" for line in lines[1:])],
+    "positions": lambda lines: [
+        "Pos [um]," + ",".join(f"{6.45 * n:.2f}" for n in range(15)),
+        *(f"{6.45 * n:.2f},{line}" for n, line in enumerate(lines)),
+    ],
     "line numbers and tabs": lambda lines: [
         "Gain\t4",
         *(f"{n},{line}".replace(",", "\t") for n, line in enumerate(lines)),
@@ -122,6 +167,19 @@ def test_frames_in_text(tmp_path, name, ending):
         lines = GRIDS[name]([",".join(map(str, row)) for row in frame])
         (tmp_path / f"shot{number}.{ending}").write_text("\n".join(lines) + "\n")
     assert np.array_equal(read_frames(tmp_path), FRAMES)
+
+
+def test_the_wavelengths_of_spectra_are_no_measurement(tmp_path):
+    spectra = FRAMES.reshape(4, -1)
+    for number, spectrum in enumerate(spectra):
+        np.savetxt(tmp_path / f"s{number}.txt", np.column_stack([np.geomspace(600, 700, 180), spectrum]), "%.2f")
+    assert np.array_equal(read_frames(tmp_path), spectra)
+
+
+def test_a_smooth_frame_keeps_its_edges(tmp_path):
+    frame = np.outer(np.linspace(1, 2, 12), np.linspace(3, 5, 15))
+    np.savetxt(tmp_path / "a.txt", frame)
+    assert np.array_equal(read_frames(tmp_path / "a.txt")[0], frame)
 
 
 def test_empty_cells_of_a_series_are_filled_and_its_ragged_ends_cut(tmp_path):

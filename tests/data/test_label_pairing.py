@@ -107,3 +107,21 @@ def test_a_saved_result_names_no_group_and_no_file(tmp_path, study, options):
             with zipfile.ZipFile(path) as archive:
                 content = b"".join(map(archive.read, archive.namelist()))
         assert b"zorblat" not in content.replace(b"\0", b"").lower()
+
+
+@pytest.mark.parametrize("pace", [1, 17])
+def test_keys_that_carry_the_files_numbers_are_never_passed_over(tmp_path, pace):
+    folder = saved(tmp_path / "f", (f"img_{pace * n:03}.tif" for n in range(30)))
+    table = pd.DataFrame({"sample": [f"S{pace * n}" for n in range(30)], "label": LABELS})
+    assert np.array_equal(measured(folder, table).targets, LABELS)
+    table = table.sample(frac=1, random_state=0)
+    with pytest.raises(PhotelmError, match="name it 'frame'"):
+        measured(folder, table)
+    dataset = measured(folder, table.rename(columns={"sample": "frame"}))
+    assert np.array_equal(dataset.targets, LABELS) and "position" not in str(dataset.roles)
+
+
+def test_pairing_by_position_is_said_and_so_is_a_missing_file(tmp_path):
+    dataset = measured(saved(tmp_path / "f", (f"img{n}.tif" for n in range(31) if n != 7)), LABELS)
+    assert "samples and targets are paired by position" in dataset.roles
+    assert "numbers skip 7." in dataset.notes[0]

@@ -59,6 +59,48 @@ def test_a_clock_that_starts_again_goes_on(tmp_path, clock, rows):
     assert read(tmp_path, {"when": clock, "flow": FLOW}, rows)[:, 0].tolist() == FLOW.tolist()
 
 
+def parts_of(start, pace, **parts):
+    times = pd.date_range(start, periods=N, freq=pace)
+    return {name: times.strftime(form) for name, form in parts.items()}
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, -1)], ids=["oldest", "newest"])
+@pytest.mark.parametrize(
+    "clock",
+    [
+        parts_of("2024-03-05", "h", YY="%Y", MM="%m", DD="%d", hh="%H", mm="%M"),
+        parts_of("2024-03-05", "h", yr="%Y", mo="%m", dy="%d", hr="%H", mn="%M"),
+        parts_of("2024-12-31 20:00", "10min", a="%y", b="%m", c="%d", d="%H", e="%M"),
+        parts_of("2021-01-20", "D", YEAR="%Y", MO="%m", DY="%d"),
+        parts_of("2021-01-20", "95min", DD="%d", hh="%H", mm="%M"),
+        parts_of("2021-01-20", "7D", Y="%Y", M="%m", D="%d"),
+        parts_of("2024-03-05", "100ms", when="%Y/%m/%d %H:%M:%S") | {"ms": np.arange(N) % 10 * 100},
+        parts_of("2024-03-05 23:59:58", "83ms", Date="%Y-%m-%d", Time="%H:%M:%S", Fraction=".%f"),
+        {"Time": HOURS.strftime("%m/%d/%Y %H:%M:%S:250")},
+    ],
+)
+def test_columns_that_count_like_an_odometer_are_one_clock(tmp_path, clock, rows):
+    assert read(tmp_path, clock | {"flow": FLOW}, rows).tolist() == FLOW[:, None].tolist()
+
+
+def test_a_part_of_a_clock_never_sorts_the_rows(tmp_path):
+    with pytest.raises(PhotelmError, match="--in-order"):
+        read(tmp_path, parts_of("2024-03-05", "h", mo="%m", dy="%d", hr="%H") | {"flow": FLOW}, SHUFFLED)
+
+
+def test_numbered_sites_are_no_part_of_the_time(tmp_path):
+    with pytest.raises(PhotelmError, match="a series for each 'site'"):
+        read(tmp_path, {"date": DAYS[np.arange(N) // 5], "site": np.arange(N) % 5 + 1, "flow": FLOW})
+
+
+def test_a_sawtooth_beside_the_clock_is_a_channel(tmp_path):
+    assert read(tmp_path, {"date": DAYS, "phase": np.arange(N) * 7 % 60, "flow": FLOW}).shape == (N, 2)
+
+
+def test_a_record_number_beside_the_clock_is_no_channel(tmp_path):
+    assert read(tmp_path, {"date": DAYS, "record": 3066 + np.arange(N), "flow": FLOW}).shape == (N, 1)
+
+
 def test_dates_and_times_in_a_spreadsheet(tmp_path):
     table = pd.DataFrame({"day": NIGHT.normalize(), "at": NIGHT.time, "flow": FLOW})
     table[::-1].to_excel(tmp_path / "s.xlsx", index=False)

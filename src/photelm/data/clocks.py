@@ -16,6 +16,12 @@ from photelm.data.tables.dates import DAYTIME, date_readings, named_cycle, packe
 from photelm.data.tables.table import Table
 
 _PERIODS = {"quarter": 4, "month": 12, "week": 53, "day": 366, "hour": 24, "minute": 60, "second": 60}
+_ROUNDS: dict[float, float] = {  # after how much a part of a time starts again, and how high the part before it goes
+    **dict.fromkeys((12, 52, 53, 365, 366), 2200),
+    **dict.fromkeys((28, 29, 30, 31), 12),
+    60: 60,
+    **dict.fromkeys((24, 86_400, 1, 1000, 1e6), np.inf),
+}
 _FEWEST_ROWS = 10  # fewer can run evenly by chance
 _ASK = "Name the time with --time COLUMN, or say how the rows run: --in-order (oldest first) or --newest-first."
 
@@ -70,11 +76,14 @@ def time_order(
     found = [clock for clock in read.values() if clock]
     plain = [clock for clock in found if clock.can_sort and not clock.period and _are_distinct([clock])]
     found = [clock for clock in found if clock.name not in ignored or clock.name in time] or plain[:1]
-    parts = _fewest([clock for clock in found if clock.name in time] or found)
+    wheels = [] if time else _odometer(table, read)
+    parts = wheels or _fewest([clock for clock in found if clock.name in time] or found)
     rows, notes = np.arange(len(table.cells))[:: direction or 1], []
     if parts and not direction:
         rows = _order(parts, is_named=bool(time))
-        if not (may_repeat or parts[0].period or _are_distinct(parts)):
+        # A time of day may come again in rows that stand in order, but a part of a time never sorts them.
+        is_cycling = parts[0].period and _direction([rows])
+        if not (may_repeat or is_cycling or _are_distinct(parts)):
             _check_one_series(table, parts, rows, is_named=bool(time))
         for other in found if not time else ():
             if (
@@ -88,10 +97,11 @@ def time_order(
             notes.append("The steps in time are uneven, and count as equal.")
     # A number that is called "time" and does not run with the rows is a measured duration.
     clocks = [own.name for own in found if own.name in time or own.part != "time" or _goes_on(own.readings[0][rows])]
+    clocks += [wheel.name for wheel in wheels]
     is_settled = bool(parts or direction)
     others = [name for name in names if name not in (*clocks, *ignored)]
     clocks += [name for name in others if _counts_rows(table, name, rows, is_settled)]
-    return TimeOrder(rows, clocks, is_settled, notes)
+    return TimeOrder(rows, [name for name in read if name in clocks], is_settled, notes)
 
 
 def _clock_in(table: Table, name: str, is_named: bool) -> _Clock | None:
@@ -166,6 +176,53 @@ def _from_numbers(name: str, values: Array, is_named: bool) -> _Clock | None:
     return _Clock(name, part, [values], can_sort=is_named or is_even or is_absolute)
 
 
+def _odometer(table: Table, read: dict[str, _Clock | None]) -> list[_Clock]:
+    """Neighboring columns that count together like the wheels of an odometer. They are one clock under any names."""
+    moving = []
+    for name, clock in read.items():
+        values = clock.readings[0] if clock else _plain_numbers(table, name)
+        if values is None or np.ptp(values):
+            moving.append((name, clock, values))
+    for start, direction in product(range(len(moving) - 1), (1, -1)):
+        wheels: list[_Clock] = []
+        for name, clock, values in moving[start:]:
+            keys = [wheel.readings[0][::direction] for wheel in wheels]
+            if values is None or _direction([*keys, values[::direction]]) != 1:
+                break
+            is_whole_time = clock is not None and clock.part == "time"  # if that starts again, so does the series
+            if wheels and (is_whole_time or not _turns(values[::direction], keys)):
+                break
+            wheels.append(_Clock(name, "date", [values]))
+        if len(wheels) > 1 and _are_distinct(wheels):
+            return wheels
+    return []
+
+
+def _turns(values: Array, coarser: list[Array]) -> bool:
+    """Whether values rise in like steps, and start again after a round of the calendar whenever `coarser` move on."""
+    steps, is_carried = np.diff(values), np.diff(_ranks(coarser)) > 0
+    if values.min() < 0 or not (steps < 0).any():
+        return False
+    if is_carried.all():  # Minutes do so in steps of 95 minutes. But beside a single clock, a sawtooth is a signal.
+        return bool(len(coarser) > 1 and values.max() < 60 and np.mean(steps % 60 == np.median(steps % 60)) > 0.8)
+    forward = steps[~is_carried & (steps > 0)]
+    pace = np.median(forward) if len(forward) else 1
+    is_steady = 2 * np.sum(np.abs(forward - pace) < 0.2 * pace) >= len(forward)
+    length = pace - np.quantile(steps[is_carried], 0.5, method="lower")
+    rounds = [own for own, most in _ROUNDS.items() if abs(length - own) < 0.015 * own and coarser[-1].max() <= most]
+    return bool(is_steady and rounds and values.max() <= 1.11 * max(rounds))  # other months are longer than February
+
+
+def _plain_numbers(table: Table, name: str) -> Array | None:
+    """(rows,) a column's values, if it holds a number in every row."""
+    try:
+        column = table.typed(name)
+    except PhotelmError:  # a mix of numbers and text is a fault only in an input
+        return None
+    has_numbers = len(column) >= _FEWEST_ROWS and column.dtype.kind in "iuf" and column.notna().all()
+    return np.asarray(column.to_numpy(float)) if has_numbers else None
+
+
 def _fewest(clocks: list[_Clock]) -> list[_Clock]:
     """The fewest columns that tell all rows apart, the coarsest first. A whole date needs no year beside it."""
     if not all(clock.part == "time" for clock in clocks):
@@ -217,16 +274,12 @@ def _check_one_series(table: Table, parts: list[_Clock], rows: Array, is_named: 
 
 def _counts_rows(table: Table, name: str, rows: Array, is_settled: bool) -> bool:
     """Whether a column that no name marks as a time is one by its values. One that may reorder rows is asked about."""
-    try:
-        column = table.typed(name)
-    except PhotelmError:  # a mix of numbers and text is a fault only in an input
+    if (values := _plain_numbers(table, name)) is None:
         return False
-    if len(rows) < _FEWEST_ROWS or column.dtype.kind not in "iuf" or column.isna().any():
-        return False
-    values = column.to_numpy(float)[rows]
+    values = values[rows]
     is_bare = name.removeprefix("column ").removeprefix("channel ").isdecimal() or name == "index"
-    is_first = name == table.names[0] or name in table.beside
-    is_row_number = _is_even(values) and values.min() in (0, 1) and np.ptp(values) == len(values) - 1
+    is_first = table.cells[name].equals(table.cells.iloc[:, 0]) or name in table.beside  # or a copy of it
+    is_row_number = _is_even(values) and np.ptp(values) == len(values) - 1 and (is_settled or values.min() in (0, 1))
     is_falling = np.sum(np.sign(np.diff(values))) < 0
     forward = -values if is_falling else values
     if not is_settled and direction_of(name) != 1 and (_goes_on(forward) or _is_even(values)):

@@ -132,6 +132,11 @@ class Dataset:
         return "regression", f"the targets take {len(values):,} values, some of them rarely"
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def understood(
     rows: str, name: str, inputs: Sequence[str] | str, roles: Sequence[str], set_aside: Sequence[str]
 ) -> tuple[str, str]:

@@ -22,6 +22,7 @@ from photelm.data.dataset import Dataset, Task
 from photelm.data.frames import frame_blocks
 from photelm.data.joining import joined, schema_of
 from photelm.data.named import NAMED
+from photelm.data.pairing import skipped_numbers
 from photelm.data.recording import is_recording
 from photelm.data.roles import Reading, Roles, SampleAxis, is_path, names_of
 from photelm.data.target_images import one_size
@@ -200,6 +201,13 @@ def _read(data: Any, reading: Reading, image_size: tuple[int, ...] = ()) -> tupl
     if reading.time and times is None:
         times = _values_named(reading.time[0], "time", source, rows, labels, label_rows)
     roles = [f"the target is {listed(labels.target_names)}"] if labels.target_names else []
+    if labels is not source and not labels.met_by_key and (source.keys or is_path(reading.labels)):
+        roles.append("samples and targets are paired by position")
+        if skipped := skipped_numbers(source.keys):
+            source.notes.append(
+                f"The files' numbers skip {listed(skipped)}. If the targets do not, the later pairs are wrong. "
+                "To be sure, give each target the name of its file."
+            )
     roles += [f"the groups are {reading.group}"] if isinstance(reading.group, str) else []
     roles += [f"the time is {listed(reading.time)}"] if reading.time else []
     both = [source] if labels is source else [source, labels]

@@ -46,6 +46,15 @@ def pair_by_key(own: Sequence[str], other: Sequence[str], where: str) -> Pairing
     return best if 2 * n_paired > min(len(own), len(other)) else None
 
 
+def skipped_numbers(files: Sequence[str]) -> list[int]:
+    """The numbers that are missing where files are otherwise counted one by one."""
+    keys = _numbers_in(list(map(stem_of, files))) if files else []
+    numbers = {key[0] for key in keys if isinstance(key, tuple) and len(key) == 1}
+    if not numbers or max(numbers) - min(numbers) > 1.25 * len(numbers):
+        return []
+    return [number for number in range(min(numbers), max(numbers)) if number not in numbers]
+
+
 def stem_of(name: str) -> str:
     """A file's name without its folder, ending and leading zeros, so that img_007.tiff meets img7.tif."""
     return _NO_DIFFERENCE.sub("", ENDING.sub("", folded(name.replace("\\", "/")).rpartition("/")[2]))

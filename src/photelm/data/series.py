@@ -10,7 +10,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.types import Array
-from photelm.data.dataset import understood
+from photelm.data.dataset import counted, understood
 from photelm.data.loading import locate, open_container, reading_of
 from photelm.data.named_series import NAMED, Series
 from photelm.data.roles import Reading, Roles, is_path
@@ -81,9 +81,11 @@ def _from_table(
     # A clock that is ignored as an input still orders the rows.
     candidates = [name for name in (table.names if len(own) > 1 else table.beside) if name not in (*goals, *used)]
     order = time_order(table, candidates, time, direction, ignored)
+    inputs = [name for name in own if name not in (*goals, *ignored, *order.clocks)]
+    for name in goals or (inputs if len(inputs) == 1 else ()):
+        _refuse_slips(table, name)
     if not order.is_settled:
         _refuse_unread_clock(table, [name for name in candidates if name not in (*order.clocks, *ignored)])
-    inputs = [name for name in own if name not in (*goals, *ignored, *order.clocks)]
     aside = [*table.set_aside, *(f"the column {name!r}, as asked" for name in ignored)]
     if skipped := [name for name in inputs if not _is_measured(table, name)]:
         aside.append(f"the columns that hold few numbers or none ({listed(skipped)})")
@@ -102,7 +104,7 @@ def _from_table(
         raise PhotelmError(f"no row of {table.path.name} has all its values. Leave columns out with --ignore.")
     kept = slice(whole[0], whole[-1] + 1)  # there is nothing to interpolate from beyond these
     if cut := len(values) - len(values[kept]):
-        aside.append(f"{cut:,} rows at the ends that lack a value")
+        aside.append(f"{counted(cut, 'row')} at the ends, for want of a value")
     places = ("line" if table.separator else "row", table.cells.index.to_numpy()[order.rows][kept])
     clean = tamed(values[kept], [*inputs, *goals], places, outliers)
     roles = [f"the target is {listed(goals)}" if goals else "all are forecast"]
@@ -119,6 +121,12 @@ def _from_table(
         wild=clean.kept,
         understood=understood(f"{len(clean.values):,} steps", table.path.name, inputs, roles, aside),
     )
+
+
+def _refuse_slips(table: "Table", name: str) -> None:
+    """A column that is forecast cannot be left out, so text among its numbers must be corrected."""
+    if table.cells[name].dtype.kind == "O" and (slip := table.column(name).slip()):
+        raise PhotelmError(f"{slip}. Correct or empty such cells.")
 
 
 def _refuse_unread_clock(table: "Table", names: list[str]) -> None:

@@ -27,6 +27,7 @@ class Container:
         is_ordered: Whether that order is certain enough to pair the samples with a plain list.
         is_test: (samples,) its own split, if it is read whole.
         has_parts: Whether it holds a training and a test part that are read one by one.
+        met_by_key: Whether `rows_for` paired its targets by their keys, and not by position.
     """
 
     def __init__(self, name: str, reading: Reading) -> None:
@@ -37,7 +38,7 @@ class Container:
         self.keys: Sequence[str] = ()
         self.times: Array | None = None
         self.is_test: Array | None = None
-        self.is_ordered, self.has_parts = True, False
+        self.is_ordered, self.has_parts, self.met_by_key = True, False, False
 
     def counts(self) -> tuple[int, ...]:
         """The numbers of samples that it may hold, as far as that is known before they are read."""

@@ -80,6 +80,7 @@ class SampleFiles(Container):
 
     def rows_for(self, samples: Container, count: int) -> Array | None:
         found = pair_by_key(samples.keys, self.keys, self.name) if samples.keys and self.keys else None
+        self.met_by_key = found is not None
         return None if found is None else found.rows
 
     def _level(self, depth: int, what: str) -> Array:

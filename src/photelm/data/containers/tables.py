@@ -18,6 +18,7 @@ from photelm.common.types import Array
 from photelm.data.clocks import time_order
 from photelm.data.containers.base import Container, series_table, values_of
 from photelm.data.containers.files import MEDIA_SUFFIXES, as_files
+from photelm.data.dataset import counted
 from photelm.data.pairing import ENDING, pair_by_key, stem_of
 from photelm.data.roles import TARGET_NAMES, Reading
 from photelm.data.tables.column_types import kind_of
@@ -91,7 +92,7 @@ class TableColumns(Container):
         if not self._has_target.all():
             lines = table.cells.index[~self._has_target]
             place = "" if self._is_typed else f" of {self.name} (line {listed(lines, 5)})"
-            self.set_aside.append(f"{len(lines):,} rows{place} without a target")
+            self.set_aside.append(f"{counted(len(lines), 'row')}{place} without a target")
             self.table = table = replace(table, cells=table.cells[self._has_target])
         if self._is_typed:
             return values_of(table.cells[names], "target")
@@ -120,7 +121,7 @@ class TableColumns(Container):
         ranks = np.argsort(samples.order(count))
         doubts = []
         for name in sorted(self._key_columns(samples.keys), key=lambda name: not _KEY_NAME.fullmatch(folded(name))):
-            texts = self.table.text(name).str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True).tolist()
+            texts = self._keys_in(name, samples.keys)
             are_numbers, where = all(map(str.isdecimal, texts)), f"the column {name!r} of {self.name}"
             is_named = bool(_KEY_NAME.fullmatch(folded(name)))
             rises = are_numbers and bool((np.diff(np.array(texts, float)) > 0).all())
@@ -133,6 +134,7 @@ class TableColumns(Container):
             if found is not None and (
                 found.by_name or is_named or rises or set(texts) == set(map(stem_of, samples.keys))
             ):
+                self.met_by_key = True
                 return found.rows
             if are_numbers and found is not None:
                 doubts.append(
@@ -163,7 +165,7 @@ class TableColumns(Container):
             keys = self._key_columns(samples.keys)
             others = [name for name in self._free_columns() if name not in keys]
             # What counts up under an unknown name may be the target, such as a stage's position.
-            doubtful = [name for name in keys if self._counts(name) and name not in ("column 1", "1")]
+            doubtful = [name for name in keys if _counts(self.table.text(name)) and name not in ("column 1", "1")]
             is_sure = all(_KEY_NAME.fullmatch(folded(name)) for name in doubtful)
             names = others if len(others) == 1 and is_sure else names
             if self._is_typed and len(names) != 1 and not keys:  # in Python, a data frame of several targets
@@ -180,23 +182,26 @@ class TableColumns(Container):
     def _key_columns(self, files: Sequence[str]) -> list[str]:
         """The columns that may name or number the samples."""
         stems, found = set(map(stem_of, files)), []
+        numbers = {number for stem in stems for number in re.findall(r"\d+", stem)}
         for name in self._free_columns() if len(self.table.names) > 1 else ():
-            texts = set(map(folded, self.table.text(name)))
+            keys = self._keys_in(name, files)
+            texts = set(map(folded, keys))
             words = [text for text in texts if re.search("[a-z]", text)]
             names_files = any(ENDING.search(text) or stem_of(text) in stems for text in words)
             tells_apart = 2 * len(texts) > max(2, len(set(files)) or len(self.table.cells))
-            is_numbering = self._counts(name) or (len(texts) == len(self.table.cells) and texts == stems)
+            is_numbering = _counts(keys) or (len(texts) == len(keys) and set(map(stem_of, texts)) <= stems | numbers)
             if is_numbering or (tells_apart and (names_files or _KEY_NAME.fullmatch(folded(name)))):
                 found.append(name)
         return found
 
-    def _counts(self, name: str) -> bool:
-        """Whether a column holds whole numbers that follow one another but for a few gaps, in any order."""
-        texts = self.table.text(name)
-        if len(texts) < 3 or not texts.str.fullmatch(r"[0-9]{1,15}([.,]0+)?").all():
-            return False
-        steps = np.diff(np.sort(texts.str.replace(",", ".").to_numpy(float)))
-        return bool(steps.min() == 1 and np.mean(steps == 1) > 0.8)
+    def _keys_in(self, name: str, files: Sequence[str]) -> list[str]:
+        """A column's cells, with 12.0 as 12. So is S12, unless the column is meant to name files."""
+        texts: list[str] = self.table.text(name).str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True).tolist()
+        prefixes = {text.rstrip("0123456789") for text in texts}
+        if not files or len(prefixes) > 1 or _KEY_NAME.fullmatch(folded(name)):
+            return texts
+        names_files = set(map(stem_of, texts)) & set(map(stem_of, files))
+        return texts if names_files else [text.removeprefix(*prefixes) for text in texts]
 
     def _find_times(self, clocks: list[str], ignored: list[str]) -> None:
         """A clock that is no input still tells the order in which the rows were taken."""
@@ -236,6 +241,14 @@ def _with_index(frame: Any, name: str) -> Table:
     is_own = is_bare and np.array_equal(index.sort_values(), np.arange(len(index)))
     beside = {"index": index.to_numpy()} if is_bare and not is_own else {}
     return series_table(name, frame.reset_index(drop=is_copy or is_bare, allow_duplicates=True), beside)
+
+
+def _counts(texts: Sequence[str]) -> bool:
+    """Whether texts are whole numbers that follow one another but for a few gaps, in any order."""
+    if len(texts) < 3 or not all(re.fullmatch(r"[0-9]{1,15}([.,]0+)?", text) for text in texts):
+        return False
+    steps = np.diff(sorted(float(text.replace(",", ".")) for text in texts))
+    return bool(steps.min() == 1 and np.mean(steps == 1) > 0.8)
 
 
 def _holds_numbers(column: Any) -> bool:

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from photelm.common.errors import PhotelmError
-from photelm.common.names import is_unit
+from photelm.common.names import folded, is_unit
+from photelm.data.clock_names import PARTS
+from photelm.data.dataset import counted
 from photelm.data.roles import TARGET_NAMES
 from photelm.data.tables.cells import Lines
 from photelm.data.tables.column_types import kind_of
@@ -42,7 +44,7 @@ class Block:
         above = sum(map(any, lines.cut(0, self.start))) - (self.header is not None)
         below = sum(map(any, lines.cut(self.stop, len(lines))))
         places = ((above, "above"), (below, "below"))
-        return [f"{count:,} line{'s' * (count > 1)} {place} the data" for count, place in places if count]
+        return [f"{counted(count, 'line')} {place} the data" for count, place in places if count]
 
 
 class _Shape:
@@ -78,7 +80,12 @@ class _Shape:
     def is_typical(self, row: list[str]) -> bool:
         fits, misfits = self.fit(row)
         has_values = bool(fits) or not self.has_quantities
-        return has_values and not misfits and self.is_filled(row) and not any(row[self.width :])
+        is_inside = not any(row[self.width :]) and not self.has_label(row)
+        return has_values and not misfits and self.is_filled(row) and is_inside
+
+    def has_label(self, row: list[str]) -> bool:
+        """Whether a row starts in front of the data's first column, as a setting with a value for each column does."""
+        return any(row[: min(self.kinds, default=0)])
 
     def looks_like_data(self, row: list[str]) -> bool:
         """A setting starts with its own name. A sample with a slip in it starts as the others do."""
@@ -157,10 +164,19 @@ def _named_line(lines: Lines, shape: _Shape, start: int, expected: Collection[st
 def _line_above(lines: Lines, shape: _Shape, start: int) -> int | None:
     """The nearest line above the data that has its width. A line of units passes that on to the line above it."""
     above = [position for position in range(start - 1, -1, -1) if any(lines[position])]
+    head = [header_cells(lines, position) for position in above[:3]]
+    for depth in range(len(head) - 1, 0, -1):
+        if all(_describes(row, head[depth]) for row in head[:depth]):
+            return above[depth]
     header = None
-    for position in above:
+    for depth, position in enumerate(above):
         row = header_cells(lines, position)
         is_aligned = len(row) <= shape.width or lines.separator != " "
+        is_setting = shape.has_label(row) and "word" not in map(kind_of, row[1:])
+        # Among settings, "Source,CH1" is one more of them if the line below it names the time.
+        is_setting |= depth == 1 and position - 1 in above and _names_time(head[0]) and not _names_time(row)
+        if is_setting:
+            break
         # A file's first line counts even if it is short, so that an error can name the cells without a name.
         if not (shape.is_filled(row) and is_aligned and (shape.is_whole(row) or position == above[-1])):
             break
@@ -168,6 +184,19 @@ def _line_above(lines: Lines, shape: _Shape, start: int) -> int | None:
         if not _holds_units(row):
             break
     return header
+
+
+def _describes(row: list[str], names: list[str]) -> bool:
+    """Whether a row says more about the columns that `names` name: it holds a unit, or its cells repeat."""
+    are_names = len(set(names)) == len(names) == len(row) > 2 and all(kind_of(name) == "word" for name in names)
+    words = [cell for cell in row if cell]
+    has_unit = any(len(word) > 1 and is_unit(word) for word in words)  # V or T may well be a name
+    has_repeats = len(set(words)) < len(words) or not any(row[:2])
+    return are_names and not _holds_units(names) and not _names_time(row) and (has_unit or has_repeats)
+
+
+def _names_time(row: list[str]) -> bool:
+    return any(folded(cell).split(" (")[0] in ("t", *PARTS) for cell in row[:1])
 
 
 def _holds_units(row: list[str]) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ TEXT = pd.StringDtype()  # pandas 3 keeps it in Arrow's compact form if pyarrow 
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TYPED_SUFFIXES = (".parquet", ".pq", ".json")
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # a tie goes to the first, since commas may be decimal marks
+_STAMP = re.compile(r"^(\d\d:[\d:.]+) -> ")  # a serial monitor puts the time in front of each line
 _CELLS_AT_ONCE = 2_000_000
 _MOST_COLUMNS = 100_000
 
@@ -76,8 +78,11 @@ def read_lines(path: Path, sheet: str | None = None) -> Lines:
             "Save it as CSV UTF-8, or as a .npz file."
         )
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    some = [line for line in (*lines[:: 1 + len(lines) // 60], *lines[:2]) if line.strip()]
     with readable(path):
-        separator = _separator_of([line for line in lines[:: 1 + len(lines) // 60] if line.strip()], lines)
+        separator = _separator_of([_STAMP.sub("", line) for line in some])
+    if any(map(_STAMP.match, some)):
+        lines = [_STAMP.sub(rf"\1{separator}", line) for line in lines]
     numbers: Sequence[int] = range(1, len(lines) + 1)
     if '"' in text and any(line.count('"') % 2 for line in lines):
         lines, numbers = _whole_rows(lines, separator, path)
@@ -124,9 +129,8 @@ def _cut(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return (list(map(str.strip, row)) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True))
 
 
-def _separator_of(some: list[str], lines: list[str]) -> str:
+def _separator_of(some: list[str]) -> str:
     """The separator that cuts most lines into equally many cells. Lines that become numbers count double."""
-    some = [*some, *(line for line in lines[:2] if line.strip())]
 
     def merit(separator: str) -> tuple[bool, float]:
         weights: Counter[int] = Counter()

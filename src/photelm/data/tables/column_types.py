@@ -110,8 +110,7 @@ class TextColumn:
         """
         if self.marks:
             return self._numbers(self._mark(table_marks))
-        numeric = self.fits["."] | self.fits[","]
-        is_odd = self.filled & ~numeric
+        numeric, is_odd = self._sorted_cells()
         if not is_odd.any():
             comma, point = (self._first(self.filled & ~self.fits[mark]) for mark in ".,")
             raise PhotelmError(f"{self.where} mixes decimal commas ({comma}) and points ({point}). Keep to one.")
@@ -132,15 +131,25 @@ class TextColumn:
                 "column of its own. Or leave the column out with --ignore."
             )
         is_measured = self.cells[numeric].nunique() > _FEW_VALUES or self.cells[numeric].str.contains("[.,]").any()
-        if numeric.sum() >= is_odd.sum() and is_measured:
-            raise PhotelmError(
-                f"{self.where} holds numbers, but also {self._first(is_odd)}. "
-                "Correct or empty such cells, or leave the column out with --ignore."
-            )
+        if is_measured and (slip := self.slip()):
+            raise PhotelmError(f"{slip}. Correct or empty such cells, or leave the column out with --ignore.")
         if numeric.any():
             odd = listed(self.cells[is_odd].unique(), 3)
             notes.append(f"{self.where} holds numbers and also text ({odd}), so it is text.")
         return self.cells, ColumnFormat("text")
+
+    def slip(self) -> str | None:
+        """A sentence that names the first text in a column that holds mostly numbers."""
+        if self.marks:
+            return None
+        numeric, is_odd = self._sorted_cells()
+        has_slips = numeric.sum() >= is_odd.sum() > 0
+        return f"{self.where} holds numbers, but also {self._first(is_odd)}" if has_slips else None
+
+    def _sorted_cells(self) -> tuple[Any, Any]:
+        """Which cells are numbers, and which hold something else."""
+        numeric = self.fits["."] | self.fits[","]
+        return numeric, self.filled & ~numeric
 
     @cached_property
     def _unit(self) -> str:

@@ -9,7 +9,8 @@ import pandas as pd
 from photelm.common.types import Array
 
 _DAYTIME = (
-    r"(?:^|(?<=\d)t|[ _,:-])(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?P<rest>[.,]\d+)?(?![:\d]| \d+:)"
+    r"(?:^|(?<=\d)t|[ _,:-])(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?P<rest>[.,]\d+|:\d{3})?"
+    r"(?![:\d]| \d+:)"
     r" ?(?P<half>[ap]m)?(?: ?(?P<zone>z|utc|(?!oct|sat|sept)[a-z]{1,3}t)\b)?(?: ?(?P<ahead>[+-]\d\d):?(?P<more>\d\d))?"
 )
 _WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]* "

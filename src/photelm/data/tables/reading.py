@@ -13,10 +13,11 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.table_schema import TableSchema
 from photelm.common.types import Array
+from photelm.data.dataset import counted
 from photelm.data.tables.block import Block, find_block, header_cells
 from photelm.data.tables.cells import TYPED_SUFFIXES, Lines, framed, read_lines, read_typed_table
 from photelm.data.tables.column_types import kind_of
-from photelm.data.tables.headers import is_header, name_key
+from photelm.data.tables.headers import is_header, name_key, numbers_in
 from photelm.data.tables.table import Table
 from photelm.data.tables.trained import is_trained_header, names_by_header, names_by_position, orders_of
 
@@ -68,7 +69,7 @@ def read_table(
         header += [""] * (table.cells.shape[1] - len(header))
         used = (np.array(header) != "") | np.pad(filled.any(axis=0), (0, len(header) - cells.shape[1]))
         names = _distinct([name or f"column {number}" for number, name in enumerate(header, 1)], expected, path)
-        _drop_repeated_header(table, lines[block.header])
+        _drop_repeated_head(table, list(lines.cut(0, block.header + 1)))
     table.cells = table.cells.set_axis(names, axis=1)
     table.cells = table.cells if used.all() else table.cells.loc[:, used]
     return _named_as_trained(table)
@@ -77,7 +78,7 @@ def read_table(
 def read_grid(path: Path, sheet: str | None = None) -> Array:
     """(height, width) from a table that holds one frame, or (values,) if it has one row or column.
 
-    A row that counts the columns and a column that counts the rows are left out.
+    A first row or column that labels the others, or is their axis, is left out.
     """
     lines = read_lines(path, sheet)
     block = find_block(lines, path)
@@ -86,25 +87,34 @@ def read_grid(path: Path, sheet: str | None = None) -> Array:
     with suppress(ValueError):  # NumPy reads plain numbers a hundred times as fast as a table's columns do
         grid = np.array([[cell or "nan" for cell in rows[0]], *rows[1:]], float)
     if grid is None:
-        table = Table(path, _rows_of(lines, block, path)[0].rename(columns=lambda place: str(place + 1)))
-        table.separator = lines.separator
+        cells = _rows_of(lines, block, path)[0]
+        if cells.shape[1] > 2 and "number" not in map(kind_of, cells[0]):  # the rows' labels
+            cells = cells.drop(columns=0)
+        elif len(cells) > 1 and _is_axis(*numbers_in(cells.iloc[:2, 1:].to_numpy(object, na_value=""))):
+            cells.iloc[0, 0] = ""  # the corner may name the axes
+        table = Table(path, cells.rename(columns=lambda place: str(place + 1)), separator=lines.separator)
         columns = [table.typed(name) for name in table.names if table.text(name).ne("").any()]
         if any(column.dtype.kind != "f" for column in columns):
             raise PhotelmError(f"{path} holds text, where a frame has numbers. Remove the file, or correct it.")
         grid = np.column_stack(columns)
-    if block.header is None and len(grid) > 1 and _counts(grid[0][int(np.isnan(grid[0, 0])) :], grid[1]):
+    if block.header is None and len(grid) > 1 and _is_axis(grid[0][int(np.isnan(grid[0, 0])) :], grid[1]):
         grid = grid[1:]
-    if grid.shape[1] > 1 and _counts(grid[:, 0], grid[:, 1]):
+    if grid.shape[1] > 1 and _is_axis(grid[:, 0], grid[:, 1]):
         grid = grid[:, 1:]
     for row, column in np.argwhere(~np.isfinite(grid))[:1]:
         raise PhotelmError(f"{path}: row {row + 1} of the frame lacks its value in column {column + 1}. Correct it.")
     return grid.ravel() if 1 in grid.shape else grid
 
 
-def _counts(values: Array, beside: Array) -> bool:
-    """Whether values run 0, 1, 2, ... or 1, 2, 3, ..., and those beside them are no ramp too."""
-    is_ramp = (np.diff(beside[-len(values) :]) == 1).all()
-    return bool(len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all() and not is_ramp)
+def _is_axis(values: Array, beside: Array) -> bool:
+    """Whether values count from 0 or 1, or run as steadily as wavelengths do, and those beside them are no ramp too."""
+    steps, steps_beside = np.diff(values), np.diff(beside[-len(values) :])
+    if len(values) > 2 and values[0] in (0, 1) and (steps == 1).all():
+        return not (steps_beside == 1).all()
+    if len(values) < 8:  # so few can run steadily by chance
+        return False
+    is_ramp = np.ptp(steps_beside) < 0.8 * np.abs(steps_beside).max()
+    return bool(np.ptp(steps) < 0.4 * np.abs(steps).max() and not is_ramp)
 
 
 def _rows_of(lines: Lines, block: Block, path: Path) -> tuple[Any, Array]:
@@ -165,7 +175,7 @@ def _check_widths(table: Table, filled: Array, width: int, line: int) -> None:
             f"{line}. Give every column a name, also one of row names, and put quotation marks around any cell that "
             "holds the separator."
         )
-    used = np.flatnonzero(filled.any(axis=0))
+    used = np.flatnonzero(filled.mean(axis=0) >= 0.5)  # a column of rare remarks may well be left off
     if len(used) > 1 and (short := table.cells.iloc[:, used[-1]].isna()).any():
         lines = listed(table.cells.index[short])
         table.notes.append(f"In {table.path.name}, line {lines} ends early; its last cells count as missing.")
@@ -182,13 +192,21 @@ def _distinct(names: list[str], expected: Collection[str], path: Path) -> list[s
     return names
 
 
-def _drop_repeated_header(table: Table, header: list[str]) -> None:
+def _drop_repeated_head(table: Table, head: list[list[str]]) -> None:
+    """Where files or segments are joined, the header comes again, and so may the settings above it."""
+    header = head[-1]
     repeated = np.full(len(table.cells), len(header) > 1)
     for place, name in enumerate(header[: table.cells.shape[1]]):
         if name and repeated.any():
             repeated &= table.cells.iloc[:, place].eq(name).to_numpy(bool, na_value=False)
     if repeated.any():
         table.set_aside.append(f"the repeated header in line {listed(table.cells.index[repeated])}")
+        keys = [row[0] for row in head[:-1] if row and kind_of(row[0]) == "word"]
+        is_setting = table.cells.iloc[:, 0].isin(keys).to_numpy(bool)
+        for row in np.flatnonzero(is_setting[:-1])[::-1]:
+            repeated[row] |= repeated[row + 1]
+        if count := np.sum(repeated & is_setting):
+            table.set_aside[-1] += f", with {counted(count, 'line')} of settings"
         table.cells = table.cells[~repeated]
 
 
