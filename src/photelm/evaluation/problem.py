@@ -10,10 +10,10 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.image_scale import ImageScale
 from photelm.common.names import listed
-from photelm.common.samples import Sound, is_table, spread_rows, take
+from photelm.common.samples import Sound, is_listed, is_table, spread_rows, take
 from photelm.common.types import Array
 from photelm.data import Dataset
-from photelm.data.dataset import understood
+from photelm.data.dataset import counted, understood
 from photelm.data.wild_values import wild_targets
 from photelm.encoding import Encoding
 from photelm.encoding.outliers import usual_limits
@@ -211,8 +211,13 @@ def _understood(dataset: Dataset) -> tuple[str, str]:
     if is_table(samples):
         return understood(f"{count:,} rows", dataset.name, list(samples.columns), dataset.roles, dataset.set_aside)
     first = next(iter(take(samples, slice(1))))
-    size = "a sound" if isinstance(first, Sound) else f"{' by '.join(map(str, np.shape(first) or (1,)))} values"
-    return understood(f"{count:,} samples", dataset.name, f"{size} in the first", dataset.roles, dataset.set_aside)
+    shape = np.shape(first) if not isinstance(first, Sound) else ()
+    size = f"{' by '.join(map(str, shape))} values" if len(shape) > 1 else counted(int(np.prod(shape)), "value")
+    if isinstance(first, Sound):
+        held = "a sound in each"
+    else:
+        held = f"{size} in the first" if is_listed(samples) else f"{size} in each"  # files may differ in size
+    return understood(f"{count:,} samples", dataset.name, held, dataset.roles, dataset.set_aside)
 
 
 def _check_labels(targets: Array, splits: list[Split]) -> list[str]:
