@@ -20,10 +20,6 @@ def carry_out(study: Callable[..., Any], **given: Any) -> None:
 
     A study with a parameter `out` writes its own files. One with a `checkpoint` keeps its progress in
     the result's folder, and checks that folder itself.
-
-    Args:
-        study: The command's function.
-        **given: The arguments and options that the user gave.
     """
     check_out(given)
     takes, out = inspect.signature(study).parameters, given.get("out")

@@ -46,7 +46,6 @@ def command_for(function: Callable[..., Any], carry_out: Callable[..., None]) ->
 
     Args:
         function: The study. Parameters without a default, before the `*`, become arguments.
-        carry_out: Is called with the study and whatever the user gave.
     """
     signature, doc = inspect.signature(function), docstring_parser.google.parse(function.__doc__ or "")
     helps = {own.arg_name: " ".join((own.description or "").split()) for own in doc.params}

@@ -29,11 +29,7 @@ _NEVER_INPUT_FILES = {
 
 
 def check_out(parameters: Mapping[str, Any]) -> None:
-    """Refuse an --out that is one of the command's inputs, or a file that photelm did not write.
-
-    Args:
-        parameters: The command's arguments and options, by name.
-    """
+    """Refuse an --out that is one of the command's inputs, or a file that photelm did not write."""
     from photelm.studies.results.written_files import Written
 
     if parameters.get("out") is None or not (out := Path(parameters["out"])).exists():

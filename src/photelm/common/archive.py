@@ -17,7 +17,6 @@ def save_archive(path: Path, tree: dict[str, Any]) -> None:
 
     Args:
         path: The .npz file, which is replaced only once the new one is whole.
-        tree: Dictionaries, lists, numbers, text and arrays, nested in any way.
     """
     arrays: dict[str, Any] = {}
 
@@ -46,12 +45,7 @@ class _Tree(dict[str, Any]):
 
 
 def load_archive(path: Path, newest_format: int) -> dict[str, Any]:
-    """What `save_archive` stored. Asking the result for a part that it lacks is a PhotelmError.
-
-    Args:
-        path: The .npz file.
-        newest_format: The highest format number that the caller understands.
-    """
+    """What `save_archive` stored. Asking the result for a part that it lacks is a PhotelmError."""
     if not path.is_file():
         raise PhotelmError(f"there is no {path}. Give the folder that `photelm run` wrote.")
     with path.open("rb") as file:

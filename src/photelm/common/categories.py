@@ -14,13 +14,7 @@ _TRUTHS = {word: Decimal(value) for pair in _TRUTH_PAIRS for value, word in enum
 
 
 def spelled_as_trained(cells: Any, categories: Sequence[str], where: str) -> Any:
-    """The column with each category in its training form. A category that is new stays as it is.
-
-    Args:
-        cells: A Series of new values.
-        categories: The column's values in training.
-        where: The column and its file, for messages.
-    """
+    """The column with each category in its training form. A category that is new stays as it is."""
     texts = {cell: as_text(cell) for cell in cells.dropna().unique().tolist()}
     given = {text.casefold() for text in texts.values()} - {""}
     known = {category.casefold(): category for category in categories if category}

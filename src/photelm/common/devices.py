@@ -52,11 +52,7 @@ class Device:
 
     @classmethod
     def of(cls, array: Any) -> "Device":
-        """Where an array lives.
-
-        Args:
-            array: A NumPy array or a PyTorch tensor.
-        """
+        """Where an array lives."""
         return cls() if isinstance(array, np.ndarray) else cls(str(array.device))
 
     @property
@@ -101,21 +97,12 @@ NUMPY = Device()
 
 
 def to_numpy(array: Any) -> Array:
-    """The values as a NumPy array, which may share their memory.
-
-    Args:
-        array: A NumPy array, or a PyTorch tensor on any device.
-    """
+    """The values as a NumPy array, which may share their memory."""
     return array if isinstance(array, np.ndarray) else np.asarray(array.cpu().resolve_conj().numpy())
 
 
 def like(array: Array, constant: Array) -> Array:
-    """`constant` on the device of `array`, so that the two can be combined.
-
-    Args:
-        array: Only its device matters.
-        constant: The array to move.
-    """
+    """`constant` on the device of `array`, so that the two can be combined."""
     return Device.of(array).put(constant)
 
 
@@ -124,7 +111,6 @@ def look_up(table: Array, indices: Array) -> Array:
 
     Args:
         table: (entries,) a NumPy array.
-        indices: Whole numbers, in any shape.
     """
     return table.take(indices) if isinstance(indices, np.ndarray) else like(indices, table)[indices]
 
@@ -133,7 +119,6 @@ def as_type(array: Array, name: str) -> Array:
     """The array with another type of number, uncopied if it has that type already.
 
     Args:
-        array: On any device.
         name: Such as "float32" or "int64".
     """
     xp = array_namespace(array)
@@ -142,20 +127,12 @@ def as_type(array: Array, name: str) -> Array:
 
 
 def has_gradient(array: Any) -> bool:
-    """Whether PyTorch follows what is done with an array, in order to differentiate it.
-
-    Args:
-        array: On any device.
-    """
+    """Whether PyTorch follows what is done with an array, in order to differentiate it."""
     return bool(getattr(array, "requires_grad", False))
 
 
 def whole(array: Array) -> Array:
-    """The nearest whole numbers, in int32. With a gradient they stay real, and pass it on as if nothing was rounded.
-
-    Args:
-        array: On any device.
-    """
+    """The nearest whole numbers, in int32. With a gradient they stay real, and pass it on as if nothing was rounded."""
     if not has_gradient(array):
         return as_type(array.round(), "int32")
     rounded: Array = array + (array.round() - array).detach()  # type: ignore[attr-defined]

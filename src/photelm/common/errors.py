@@ -34,12 +34,7 @@ def explanation(error: BaseException) -> str | None:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest of `choices` to a misspelled `word`, or else all of them.
-
-    Args:
-        word: What the user typed.
-        choices: What would have been understood.
-    """
+    """A sentence that offers the nearest of `choices` to a misspelled `word`, or else all of them."""
     options = list(choices)
     nearest = difflib.get_close_matches(word.lower(), options, n=1)
     if nearest:
@@ -51,11 +46,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 @contextmanager
 def blamed_on(part: str) -> Iterator[None]:
-    """Start any message with the name of the part at fault.
-
-    Args:
-        part: Its name.
-    """
+    """Start any message with the name of the part at fault."""
     try:
         yield
     except PhotelmError as error:

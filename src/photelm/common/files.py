@@ -68,22 +68,13 @@ def _sync(path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write a file in UTF-8, whole or not at all.
-
-    Args:
-        path: The file.
-        text: Its content.
-    """
+    """Write a file in UTF-8, whole or not at all."""
     with atomically(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
 
 def checksum(path: Path) -> str:
-    """The SHA-256 of a file's content, in hexadecimal.
-
-    Args:
-        path: The file.
-    """
+    """The SHA-256 of a file's content, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -100,13 +91,7 @@ def table_delimiter(path: Path) -> str:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a table in which no text can be taken for a formula by a spreadsheet.
-
-    Args:
-        path: A name that ends in .csv or .tsv.
-        header: The names of the columns.
-        rows: The cells of each row.
-    """
+    """Write a table in which no text can be taken for a formula by a spreadsheet."""
     delimiter = table_delimiter(path)
     with atomically(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=delimiter)
@@ -115,12 +100,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
 
 
 def write_columns(path: Path, columns: Mapping[str, Any]) -> None:
-    """As `write_csv`, for named arrays of equal length.
-
-    Args:
-        path: A name that ends in .csv or .tsv.
-        columns: The cells of each column, by its name.
-    """
+    """As `write_csv`, for named arrays of equal length."""
     cells = (column.tolist() if hasattr(column, "tolist") else column for column in columns.values())
     write_csv(path, list(columns), zip(*cells, strict=True))
 
@@ -129,7 +109,6 @@ def write_json(path: Path, tree: Mapping[str, Any]) -> None:
     """Write a JSON file, whole or not at all.
 
     Args:
-        path: The file.
         tree: Its content. Arrays in it become lists.
     """
     write_text(path, json.dumps(tree, indent=2, default=lambda array: array.tolist()))
@@ -141,13 +120,7 @@ def _inert(cell: object) -> object:
 
 
 def check_format(found: object, newest: int, origin: object) -> None:
-    """Refuse a file that a later release wrote.
-
-    Args:
-        found: The format number in the file.
-        newest: The highest one that the caller understands.
-        origin: The file, for the message.
-    """
+    """Refuse a file that a later release wrote."""
     if found not in range(1, newest + 1):
         raise PhotelmError(
             f"{origin} has format {found!r}, and this photelm reads formats up to {newest}. Upgrade photelm."

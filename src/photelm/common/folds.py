@@ -16,8 +16,6 @@ def stratified_folds(targets: Array, folds: int, seed: int) -> Array:
 
     Args:
         targets: (samples,) or (samples, targets), of which the first counts.
-        folds: How many folds there are.
-        seed: Fixes the draw.
     """
     rng = np.random.default_rng(seed)
     first_target = targets.reshape(len(targets), -1)[:, 0]
@@ -32,8 +30,6 @@ def group_folds(groups: Array, folds: int, seed: int, labels: Array | None = Non
 
     Args:
         groups: (samples,) the name or number of each sample's group.
-        folds: How many folds there are.
-        seed: Fixes the draw.
         labels: (samples,) classes, each of which is spread evenly too.
     """
     _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)

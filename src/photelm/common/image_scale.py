@@ -13,8 +13,6 @@ class ImageScale:
 
     Attributes:
         shape: (rows, columns), perhaps by 3 colors.
-        low: The least training value.
-        high: The greatest.
         dtype: NumPy's name for the type in which the training images were stored.
     """
 

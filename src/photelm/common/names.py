@@ -20,23 +20,12 @@ def is_unit(text: str) -> bool:
 
 
 def folded(name: object) -> str:
-    """A name without its letter case, stray spaces and choice of separator.
-
-    Args:
-        name: Text, or anything that prints as text.
-    """
+    """A name without its letter case, stray spaces and choice of separator."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().replace("_", " ").split())
 
 
 def find_name(name: object, names: Sequence[object], where: str, what: str = "column") -> int:
-    """The position of `name` among `names`: exactly, or else up to case and spaces.
-
-    Args:
-        name: What the user typed.
-        names: The names that exist.
-        where: What holds them, such as a file, for the message.
-        what: What each one names, for the message.
-    """
+    """The position of `name` among `names`: exactly, or else up to case and spaces."""
     texts = [str(other) for other in names]
     matches = [n for n, text in enumerate(texts) if text == str(name)]
     matches = matches or [n for n, text in enumerate(texts) if folded(text) == folded(name)]
@@ -48,20 +37,12 @@ def find_name(name: object, names: Sequence[object], where: str, what: str = "co
 
 
 def tidy(text: str) -> str:
-    """The text without the differences that nobody can see, such as a no-break space.
-
-    Args:
-        text: A name or a label.
-    """
+    """The text without the differences that nobody can see, such as a no-break space."""
     return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
 def as_text(cell: object) -> str:
-    """A cell's text, the same whether it was stored as a number or typed.
-
-    Args:
-        cell: The value in one cell of a table.
-    """
+    """A cell's text, the same whether it was stored as a number or typed."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return str(int(cell))
     return str(cell).upper() if isinstance(cell, bool) else tidy(str(cell)).strip()
@@ -71,7 +52,6 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     """The first few items, for a message.
 
     Args:
-        items: What to list.
         most: How many are named. The rest are counted.
     """
     texts = [str(item) for item in items]

@@ -39,7 +39,6 @@ def check_replaceable(path: Path, overwrite: bool) -> None:
 
     Args:
         path: The file that is to be written. It need not exist.
-        overwrite: Whether an earlier output of photelm's may be replaced.
     """
     check_outside_recordings(path)
     if path.is_dir():
@@ -59,12 +58,7 @@ def check_replaceable(path: Path, overwrite: bool) -> None:
 
 @contextmanager
 def own_file(path: Path, overwrite: bool) -> Iterator[None]:
-    """Write a file within this context, and it is remembered as photelm's own.
-
-    Args:
-        path: The file.
-        overwrite: Whether an earlier output of photelm's may be replaced.
-    """
+    """Write a file within this context, and it is remembered as photelm's own."""
     check_replaceable(path, overwrite)
     yield
     write_text(_record_of(path), checksum(path))

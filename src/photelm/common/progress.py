@@ -16,13 +16,7 @@ class ProgressBar:
         self._stage = ""
 
     def __call__(self, stage: str, done: int, total: int) -> None:
-        """Move the bar.
-
-        Args:
-            stage: What is being done.
-            done: The units of work that are finished.
-            total: The units in all.
-        """
+        """Move the bar."""
         if not self._is_watched:
             return
         if self._bar is None:

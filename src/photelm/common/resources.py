@@ -28,8 +28,6 @@ def require_memory(n_bytes: float, purpose: str, remedy: str) -> None:
 
     Args:
         n_bytes: What the work will need, in bytes.
-        purpose: The work, as the subject of a sentence.
-        remedy: A sentence that says how to need less.
     """
     free = psutil.virtual_memory().available
     if n_bytes > free:
@@ -71,9 +69,6 @@ def for_each_batch(work: Callable[[slice], None], count: int, batch_size: int, t
 
     Args:
         work: Handles the items of one slice. Calls may overlap in time.
-        count: How many items there are.
-        batch_size: The most items in one slice.
-        threaded: Whether to use several threads.
     """
     batches = [slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size)]
     workers = max((library["num_threads"] for library in _blas().info()), default=psutil.cpu_count() or 1)

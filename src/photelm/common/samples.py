@@ -43,7 +43,6 @@ class Files:
     """Samples that stay on disk until they are needed: images, sounds, or the frames of stacks.
 
     Attributes:
-        files: Where they lie.
         places: (samples, 2) the number of each sample's file, and its own number in there.
     """
 
@@ -82,30 +81,17 @@ class Files:
 
 
 def is_table(samples: Samples) -> bool:
-    """Whether this is a DataFrame. Asking pandas would mean importing it.
-
-    Args:
-        samples: Of any kind.
-    """
+    """Whether this is a DataFrame. Asking pandas would mean importing it."""
     return hasattr(samples, "iloc") and samples.ndim == 2
 
 
 def is_listed(samples: Samples) -> bool:
-    """Whether the samples come one by one, each with a size of its own.
-
-    Args:
-        samples: Of any kind.
-    """
+    """Whether the samples come one by one, each with a size of its own."""
     return isinstance(samples, list | Files)
 
 
 def take(samples: Samples, rows: Array | slice) -> Samples:
-    """Some of the samples, as a collection of the same kind.
-
-    Args:
-        samples: Of any kind.
-        rows: Their row numbers, or a slice.
-    """
+    """Some of the samples, as a collection of the same kind."""
     if isinstance(samples, Files):
         return replace(samples, places=samples.places[rows])
     if isinstance(samples, list) and not isinstance(rows, slice):
@@ -114,12 +100,7 @@ def take(samples: Samples, rows: Array | slice) -> Samples:
 
 
 def spread_rows(count: int, most: int) -> Array:
-    """Up to `most` ascending row numbers, drawn the same way every time.
-
-    Args:
-        count: How many rows there are.
-        most: How many to draw.
-    """
+    """Up to `most` ascending row numbers, drawn the same way every time."""
     return np.arange(count) if count <= most else np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
@@ -128,7 +109,6 @@ def check_finite(values: Array, what: str) -> None:
 
     Args:
         values: (samples, ...) the array.
-        what: Its name, for the message.
     """
     if values.dtype.kind not in "biuf":
         raise PhotelmError(f"{what} holds {values.dtype.name} values. Give real numbers.")

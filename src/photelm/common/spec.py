@@ -25,11 +25,7 @@ class FileName(str):
 
 
 def as_typed(value: Any) -> Any:
-    """The value, marked as a TypedWord if it is one of UNSET_WORDS.
-
-    Args:
-        value: What a user gave for one field.
-    """
+    """The value, marked as a TypedWord if it is one of UNSET_WORDS."""
     return TypedWord(value) if isinstance(value, str) and value in UNSET_WORDS else value
 
 
@@ -37,7 +33,6 @@ def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
     """A copy of `value` with `change` applied to everything inside it.
 
     Args:
-        value: Specs, dictionaries, lists, tuples and sets, nested in any way.
         change: Is given each value that is none of those, and returns what takes its place.
     """
     if isinstance(value, BaseModel):
@@ -50,12 +45,7 @@ def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def means_unset(field: FieldInfo, value: Any) -> bool:
-    """Whether `value` stands for None in this field.
-
-    Args:
-        field: A field of a Spec.
-        value: What was given for it.
-    """
+    """Whether `value` stands for None in this field."""
     if not isinstance(value, str) or value not in UNSET_WORDS:
         return False
     if isinstance(value, TypedWord) and field.default is None:

@@ -77,11 +77,7 @@ def open_arrays(path: Path) -> dict[str, StoredArray]:
 
 @contextmanager
 def readable(path: Path) -> Iterator[None]:
-    """Turn whatever a decoder raises on a damaged file into one message. Decoders share no class of error.
-
-    Args:
-        path: The file that is being read.
-    """
+    """Turn whatever a decoder raises on a damaged file into one message. Decoders share no class of error."""
     try:
         yield
     except (PhotelmError, MemoryError):

@@ -51,11 +51,7 @@ class TableSchema:
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        """The schema that `to_json` wrote.
-
-        Args:
-            text: Its result.
-        """
+        """The schema that `to_json` wrote."""
         stored: dict[str, Any] = json.loads(text)
         inputs = {name: ColumnFormat(**written) for name, written in stored.pop("inputs").items()}
         return cls(inputs=inputs, **stored)

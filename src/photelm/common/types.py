@@ -17,10 +17,4 @@ Progress = Callable[[str, int, int], None]
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
-    """The `Progress` that shows nothing.
-
-    Args:
-        stage: What is being done.
-        done: The units of work that are finished.
-        total: The units in all.
-    """
+    """The `Progress` that shows nothing."""

@@ -44,7 +44,6 @@ class Quantity:
     Attributes:
         unit: Its SI unit, such as "m".
         low: The least plausible value, in that unit.
-        high: The greatest one.
         example: A value as a user would write it, for messages.
     """
 

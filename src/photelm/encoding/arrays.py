@@ -39,7 +39,6 @@ class ArrayEncoding(Encoding):
 
         Args:
             samples: (samples, values) finite numbers.
-            rng: Shuffles the values over the cells.
             side: Cells per side, if not the usual number.
         """
         rows = samples.reshape(len(samples), -1)
@@ -100,10 +99,6 @@ class ArrayEncoding(Encoding):
 
 
 def square_layout(count: int) -> Array | None:
-    """A large square number of columns is a flattened image more often than not, and its order does no harm.
-
-    Args:
-        count: The number of columns.
-    """
+    """A large square number of columns is a flattened image more often than not, and its order does no harm."""
     side = math.isqrt(count)
     return np.arange(count).reshape(side, side) if side**2 == count and side >= GRID else None

@@ -36,7 +36,6 @@ class AudioEncoding(Encoding):
         """The encoding whose bands reach as high as the training sounds do.
 
         Args:
-            samples: The training sounds.
             side: Cells per side, if not the usual number.
         """
         rate = np.median([_checked(sound).rate for sound in take(samples, spread_rows(len(samples), 100))])
@@ -65,9 +64,6 @@ def mel_power(sound: Sound, n_fft: int, bands: int, top_frequency: float) -> Arr
     """(bands, frames) power in triangular mel bands, lowest first, summed over channels.
 
     Args:
-        sound: The clip.
-        n_fft: The length of a window, in samples.
-        bands: How many bands there are.
         top_frequency: Where the highest band ends, in Hz.
     """
     channels = sound.waveform.reshape(len(sound.waveform), -1).T.astype(np.float32)

@@ -81,18 +81,10 @@ class Encoding(ABC):
         return []
 
     def check(self, samples: Samples) -> None:  # noqa: B027 (most encodings have nothing to check)
-        """Refuse new samples that, taken together, cannot be of the training samples' kind.
-
-        Args:
-            samples: A whole test set, or all that is to be predicted.
-        """
+        """Refuse new samples that, taken together, cannot be of the training samples' kind."""
 
     def remarks(self, samples: Samples) -> list[str]:
-        """How new `samples` differ from the training samples, where that makes a prediction doubtful.
-
-        Args:
-            samples: All that is to be predicted.
-        """
+        """How new `samples` differ from the training samples, where that makes a prediction doubtful."""
         return []
 
 
@@ -102,7 +94,6 @@ def to_unit_range(values: Array, low: Array | float, high: Array | float) -> Arr
     Args:
         values: (samples, columns).
         low: One number, or (columns,).
-        high: Likewise.
     """
     span = np.subtract(high, low, dtype=float)
     precision = np.result_type(values.dtype, np.float32)
@@ -117,7 +108,6 @@ def far_outside(values: Array, low: Array | float, high: Array | float) -> Array
     Args:
         values: (samples, columns).
         low: The least training value: one number, or (columns,).
-        high: Likewise the greatest.
     """
     margin = 0.1 * np.subtract(high, low)
     return np.asarray((values < low - margin) | (values > high + margin))
@@ -127,8 +117,6 @@ def shuffled_layout(n_values: int, rng: np.random.Generator, side: int | None = 
     """Repeat the values until the grid is full, each time in a new order, so that every pair meets somewhere.
 
     Args:
-        n_values: How many values a sample has.
-        rng: Draws the orders.
         side: Cells per side, if not the usual number.
     """
     side = max(side or GRID, math.ceil(math.sqrt(n_values)))
@@ -137,11 +125,6 @@ def shuffled_layout(n_values: int, rng: np.random.Generator, side: int | None = 
 
 
 def resampling(before: int, after: int) -> Array:
-    """(after, before) weights that average evenly spaced values over new, evenly spaced intervals.
-
-    Args:
-        before: The number of values.
-        after: The number of new intervals.
-    """
+    """(after, before) weights that average evenly spaced values over new, evenly spaced intervals."""
     edges = np.arange(after + 1)[:, None] * (before / after)
     return np.asarray(np.diff(np.clip(edges - np.arange(before), 0, 1), axis=0) * (after / before), np.float32)

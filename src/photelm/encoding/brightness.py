@@ -14,11 +14,7 @@ _SHIFT_FOR_MANY, _SHIFT_FOR_FEW = 0.1, 0.25  # of the black level, as a share of
 
 
 def levels_of(images: Iterable[Array]) -> Array:
-    """(images, 2) the peak and the black level of each, short of its most extreme pixels. Blank ones are left out.
-
-    Args:
-        images: Arrays of any shape.
-    """
+    """(images, 2) the peak and the black level of each, short of its most extreme pixels. Blank ones are left out."""
     levels = []
     for image in images:
         values = np.ravel(image).astype(float)
@@ -29,11 +25,7 @@ def levels_of(images: Iterable[Array]) -> Array:
 
 
 def usual_levels(levels: Array) -> tuple[float, ...]:
-    """The least and greatest usual peak, and then the same for the black level; empty if all samples are blank.
-
-    Args:
-        levels: From `levels_of`, for training samples.
-    """
+    """The least and greatest usual peak, and then the same for the black level; empty if all samples are blank."""
     if not len(levels):
         return ()
     return tuple(np.quantile(levels, [0.02, 0.98], axis=0, method="lower").T.ravel().tolist())
@@ -43,7 +35,6 @@ def check_levels(levels: Array, trained: Sequence[float], what: str, may_be_dim:
     """Refuse samples that, taken together, have another scale or black level than the training samples.
 
     Args:
-        levels: From `levels_of`, for the new samples.
         trained: From `usual_levels`. If it is empty, nothing is checked.
         what: Such as "images" or "frames", for the message.
         may_be_dim: Whether a single sample may be far dimmer than the others, as a photograph may.

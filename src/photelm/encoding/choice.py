@@ -21,10 +21,7 @@ def fit_encoding(samples: Samples, seed: int, cells: int | None = None, color: C
     """The encoding that suits the samples, fitted to them.
 
     Args:
-        samples: The training samples.
-        seed: Fixes where the values of a table lie on the SLM.
         cells: About how many cells per side; by default as the data suggests.
-        color: How the colors of an image reach the light.
     """
     if cells is not None and not 1 <= cells <= 1024:
         raise PhotelmError(f"the number of cells per side must be from 1 to 1,024, not {cells}.")

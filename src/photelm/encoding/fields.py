@@ -27,7 +27,6 @@ class FieldEncoding(Encoding):
         """The encoding for fields of a known size.
 
         Args:
-            shape: Rows and columns of a field.
             peak: The amplitude that becomes 1.
         """
         return cls(np.arange(shape[0] * shape[1]).reshape(shape), peak)

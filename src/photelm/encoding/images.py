@@ -56,7 +56,6 @@ class ImageEncoding(Encoding):
         """Choose the grid and the range of values.
 
         Args:
-            samples: The training images, as a stack, a list or files.
             side: The most cells per side. By default, small images keep their size.
             shown_as: How colors reach the light. Tiles show a gray image three times.
         """
@@ -122,11 +121,7 @@ class ImageEncoding(Encoding):
             check_levels(levels_of(pixels), self.levels, "images", may_be_dim=True)
 
     def remarks(self, samples: Samples) -> list[str]:
-        """Whether new images leave the training range. Those on another scale altogether are refused.
-
-        Args:
-            samples: The images that are to be predicted.
-        """
+        """Whether new images leave the training range. Those on another scale altogether are refused."""
         self.check(samples)
         pixels = self._resized(take(samples, spread_rows(len(samples), 100)))
         if far_outside(pixels, self.low, self.high).mean() < 0.01 and np.ptp(pixels) > (self.high - self.low) / 50:
@@ -190,20 +185,12 @@ class ImageEncoding(Encoding):
 
 
 def looks_like_images(shape: tuple[int, ...]) -> bool:
-    """Whether a stack of this shape holds gray or color images.
-
-    Args:
-        shape: The shape of the whole stack.
-    """
+    """Whether a stack of this shape holds gray or color images."""
     return len(shape) == 3 or (len(shape) == 4 and (shape[3] in (1, 3, 4) or shape[1] in (1, 3)))
 
 
 def are_color_images(samples: Samples) -> bool:
-    """Whether these are images, and some of them have color.
-
-    Args:
-        samples: Of any kind.
-    """
+    """Whether these are images, and some of them have color."""
     if not is_listed(samples) and (not looks_like_images(samples.shape) or samples.dtype.kind == "c"):
         return False
     some = take(samples, spread_rows(len(samples), _FITTED_ON))

@@ -45,8 +45,6 @@ class TableEncoding(Encoding):
         """The encoding for these training rows.
 
         Args:
-            table: A DataFrame of numbers, dates and categories.
-            rng: Shuffles the values over the cells.
             side: Cells per side, if not the usual number.
         """
         names = [str(name) for name in table.columns]

@@ -15,9 +15,6 @@ def dark_frame(station: Station) -> Array:
     """(rows, columns) the counts at an exposure of zero, which no camera offers.
 
     Two patterns give two estimates. What they share is the sensor's fixed pattern, and the rest is noise.
-
-    Args:
-        station: Its exposure is set, and is the same afterwards.
     """
     first, second = (_extrapolated(station, pattern) for pattern in random_patterns(station, 2, seed=2))
     level = float(np.nanmedian([station.probe(first), station.probe(second)]))

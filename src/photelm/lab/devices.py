@@ -69,11 +69,7 @@ class Clock:
         return time.time()
 
     def sleep(self, seconds: float) -> None:
-        """Wait.
-
-        Args:
-            seconds: How long.
-        """
+        """Wait."""
         time.sleep(seconds)
 
 

@@ -48,7 +48,6 @@ def final_exposure(station: Station, patterns: Array) -> None:
     """Go on from the rough exposure to the one that saturates as much as the rig asks for.
 
     Args:
-        station: Its exposure is set.
         patterns: (count, rows, columns) some of what will be shown.
     """
     _refuse_saturation(station, choose_exposure(station, patterns)[1], 0.2)

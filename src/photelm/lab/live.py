@@ -20,7 +20,6 @@ def watch(station: Station, seconds: float | None = None) -> None:
     Unless the rig fixes it, the exposure follows the light, so watch the power that is printed below.
 
     Args:
-        station: The open bench.
         seconds: For how long; by default until Ctrl-C.
     """
     station.writer.write(station.writer.hologram(random_patterns(station, 1)[0]))

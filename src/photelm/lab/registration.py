@@ -49,7 +49,6 @@ def register(
         points: (points,) where those were read: column + i row, in pixels from the middle of the rig's region.
         frames: (patterns, height, width) the counts that the sensor, or a part of it, really gave.
         middle: Where the middle of the rig's region should lie in those frames, likewise.
-        last: The placement that held last.
     """
     # Amplitudes keep a few bright grains from deciding alone.
     expected, frames = (np.sqrt(np.maximum(counts, 0), dtype=np.float32) for counts in (expected, frames))

@@ -23,9 +23,6 @@ _ALLOW = "set allow_permanent_writes = true under [slm] in the bench file"
 class SlmsuiteDisplay:
     """An open SLM of slmsuite.
 
-    Args:
-        slm: The driver.
-
     Attributes:
         phase_sign: -1 if phase falls as the gray level rises, as on liquid crystals; 1 on a mirror array.
         turns: (levels,) each level's phase over 2 pi, if the driver knows the steps to be uneven.
@@ -57,11 +54,7 @@ class SlmsuiteDisplay:
 
 
 class SlmsuiteSensor:
-    """An open camera of slmsuite.
-
-    Args:
-        camera: The driver.
-    """
+    """An open camera of slmsuite."""
 
     def __init__(self, camera: Any) -> None:
         self._camera = camera
@@ -73,11 +66,7 @@ class SlmsuiteSensor:
             self.bit_depth = min(int(digits[0]), camera.bitdepth) if digits else camera.bitdepth
 
     def set_exposure(self, seconds: float) -> float:
-        """Ask for an exposure, and return the one that the camera took, in s.
-
-        Args:
-            seconds: The exposure.
-        """
+        """Ask for an exposure, and return the one that the camera took, in s."""
         bounds = self._camera.exposure_bounds_s
         if bounds is not None:
             seconds = float(np.clip(seconds, *bounds))
@@ -119,7 +108,6 @@ def with_wavelength(make: Any, options: dict[str, Any], wavelength: float) -> di
     """The options with `wav_um`, which slmsuite's SLMs would otherwise take to be 1000 nm.
 
     Args:
-        make: The driver's class.
         options: From the bench file. A `wav_um` among them is kept.
         wavelength: The rig's, in m.
     """

@@ -33,7 +33,6 @@ def measure_timing(
     """Set the exposure, and measure noise, lag and settling. The station then works safely.
 
     Args:
-        station: Its exposure, noise, wait and flush are set.
         patterns: (count, rows, columns) what will be shown, to choose the exposure on.
         exposure: In s, to take in place of the rig's or a chosen one.
         tests_camera: Whether to refuse a camera that adjusts itself, which takes a few seconds more.
@@ -65,11 +64,7 @@ def measure_timing(
 
 
 def measure_noise(station: Station) -> None:
-    """Find how far two good frames differ at the present exposure.
-
-    Args:
-        station: Its noise is set.
-    """
+    """Find how far two good frames differ at the present exposure."""
     values = station.writer.values(station.writer.hologram(random_patterns(station, 1)[0]))
     for _ in range(5):  # in case the SLM misses one
         station.capture(values)
@@ -124,12 +119,7 @@ def _lag_and_settling(station: Station) -> Timing:
 
 
 def apply_settings(station: Station, timing: Timing) -> None:
-    """Use the bench file's wait and flush where it has them, unless they are too short.
-
-    Args:
-        station: Its wait and flush are set.
-        timing: What was measured on it.
-    """
+    """Use the bench file's wait and flush where it has them, unless they are too short."""
     settle, flush = station.bench.slm.settle, station.bench.camera.flush
     if settle is not None and settle < timing.settling / 1.5:
         raise PhotelmError(

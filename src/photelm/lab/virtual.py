@@ -38,7 +38,6 @@ class VirtualDisplay(Display):
         rig: Its SLM is the one simulated.
         panel: The pixels that the laser lights, and its field on them.
         faults: Its settling, its response, the patterns that it misses, and the drift.
-        clock: The bench's.
     """
 
     def __init__(self, rig: Rig, panel: LitPixels, faults: Faults, clock: Clock) -> None:
@@ -89,7 +88,6 @@ class VirtualMirrors(VirtualDisplay):
         rig: Its mirrors are the ones simulated.
         panel: The mirrors that the laser lights, and its field on them.
         faults: Its settling, the patterns that it misses, and the drift.
-        clock: The bench's.
     """
 
     def __init__(self, rig: Rig, panel: LitPixels, faults: Faults, clock: Clock) -> None:
@@ -111,9 +109,7 @@ class VirtualSensor(Sensor):
     Args:
         rig: Its laser and camera are the ones simulated.
         reference: The optics between the SLM and the camera.
-        display: The SLM.
         faults: Its lag, its bad frames, its range of exposures, and the laser's swings.
-        clock: The bench's.
     """
 
     def __init__(self, rig: Rig, reference: Reference, display: VirtualDisplay, faults: Faults, clock: Clock) -> None:
@@ -172,7 +168,6 @@ def virtual_bench(rig: Rig, faults: Faults) -> tuple[VirtualDisplay, VirtualSens
     """An SLM, a camera and their clock.
 
     Args:
-        rig: The optics between the two, with any arrays that it carries.
         faults: How they fall short, and the seed of what the rig leaves to chance.
     """
     reference, clock = Reference(rig.built(faults.seed), (1, 1)), VirtualClock()

@@ -18,7 +18,6 @@ class Writer:
     """Keeps mask and carrier on the whole panel, and rewrites only the active area.
 
     Args:
-        display: The open SLM.
         rig: With the mask to show.
         bench: Names the look-up table and the flatness map.
 

@@ -14,12 +14,7 @@ _LINKS = 10  # per unit, on average
 
 
 class DigitalReservoir(Dynamics):
-    """h <- (1 - leak) h + leak tanh(W h + W_in x + b), in double precision (Jaeger, 2001).
-
-    Args:
-        channels: The number of inputs.
-        seed: Draws the weights.
-    """
+    """h <- (1 - leak) h + leak tanh(W h + W_in x + b), in double precision (Jaeger, 2001)."""
 
     kind = "esn"
     SPANS: ClassVar = {"leak": (0.2, 1.0), "radius": (0.6, 1.4), "input_gain": (0.03, 3.0), "bias": (0.1, 2.0)}

@@ -33,31 +33,19 @@ class Excerpt:
     features: Array | None = None
 
     def examples(self, count: int = 4) -> Array:
-        """A few test rows whose targets differ as much as they can.
-
-        Args:
-            count: How many at most.
-        """
+        """A few test rows whose targets differ as much as they can."""
         tested = np.flatnonzero(self.is_test)
         distinct = tested[np.unique(self.targets[tested], axis=0, return_index=True)[1]]
         return np.asarray(distinct[np.unique(np.linspace(0, len(distinct) - 1, count).astype(int))])
 
     def save(self, path: Path) -> None:
-        """Write the samples, with real inputs in half precision.
-
-        Args:
-            path: The .npz file.
-        """
+        """Write the samples, with real inputs in half precision."""
         inputs = self.inputs if self.inputs is None or np.iscomplexobj(self.inputs) else self.inputs.astype(np.float16)
         save_archive(path, {"format": FORMAT, **vars(self), "inputs": inputs})
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Read what `save` wrote.
-
-        Args:
-            path: The .npz file.
-        """
+        """Read what `save` wrote."""
         tree = load_archive(path, FORMAT)
         inputs = None if tree["inputs"] is None else tree["inputs"].astype(np.result_type(tree["inputs"], np.float32))
         return cls(tree["targets"], tree["is_test"], inputs, tree["features"])

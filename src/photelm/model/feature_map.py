@@ -53,12 +53,8 @@ class FeatureMap:
     """Everything in front of the readout.
 
     Attributes:
-        encoding: Turns samples into patterns.
-        rig: The built rig.
         exposure: In s.
-        seed: Fixes the camera's noise.
         lighting: What the camera saw when the exposure was set.
-        device: Where the arrays live.
         compiled: The rig's optics, if that is compiled already.
     """
 
@@ -90,14 +86,11 @@ class FeatureMap:
         """Build the rig, check that light arrives, and freeze the exposure on some of the training `samples`.
 
         Args:
-            rig: The bench to simulate.
             encoding: Turns samples into patterns; it is fitted already.
             samples: Training samples, of which up to 256 are shown.
-            seed: Fixes the rig's arrays and the camera's noise.
             like: An earlier map. Its compiled optics is used again if it has the same optics, cells
                 and seed, and no element of it was adapted to other patterns. Otherwise the arrays of its
                 unchanged elements still are.
-            device: Where the arrays live.
         """
         if not 0 <= seed < 2**63:
             raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
@@ -191,7 +184,6 @@ class FeatureMap:
         sample always gets one answer.
 
         Args:
-            samples: Of the kind that the encoding was fitted to.
             rows: (rows,) which of them to show; by default all.
         """
         if rows is None and not isinstance(samples, Encoded):

@@ -109,11 +109,7 @@ class FrameMap(Pooling):
         return frames.reshape(len(frames), -1).take(self.feature_pixels.T, axis=1)
 
     def features(self, frames: Array) -> Array:
-        """(frames, features) in float32.
-
-        Args:
-            frames: As for `counts`.
-        """
+        """(frames, features) in float32."""
         features = self.counts(frames).sum(axis=1, dtype=np.float32) - self.dark
         return np.asarray(features if self.limits is None else features.clip(*self.limits))
 
@@ -133,11 +129,7 @@ class FrameMap(Pooling):
         return replace(self, limits=limits)
 
     def check(self, frames: Iterable[Array]) -> None:
-        """Refuse new frames that, taken together, are on another scale than the training frames.
-
-        Args:
-            frames: Some frames from all over the new set, one by one.
-        """
+        """Refuse new frames that, taken together, are on another scale than the training frames."""
         if self.levels:
             check_levels(levels_of(self.counts(frame[None]) for frame in frames), self.levels, "frames")
 

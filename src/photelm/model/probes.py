@@ -66,9 +66,6 @@ class Probes:
 
         If the margins of the log odds have a density rho near zero, a calibrated classifier errs on
         rho ln 2 of its samples. Noise of rms e on each class's log odds adds rho e^2 / 2 to that.
-
-        Args:
-            readout: The model's.
         """
         validation = readout.validation
         if readout.classes is None:

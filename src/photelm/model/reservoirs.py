@@ -59,9 +59,7 @@ class Reservoir(Dynamics):
     """An optical reservoir.
 
     Args:
-        rig: The built rig.
         wiring: How inputs, and any fed-back features, reach the modulator.
-        seed: Fixes the camera's noise.
         exposure: In s.
     """
 
@@ -77,7 +75,6 @@ class Reservoir(Dynamics):
 
         Args:
             rig: Its description. Arrays that it carries are kept.
-            channels: How many inputs a step has.
             seed: Fixes what the rig leaves to chance, the wiring and the noise.
         """
 

@@ -76,7 +76,6 @@ class View:
         Args:
             series: (steps, channels) inputs.
             targets: (steps, outputs) at the same steps, or more.
-            horizon: How many steps ahead they are forecast.
         """
         base, unit = self.base_and_unit(series[: len(series) - horizon])
         return np.asarray((targets[horizon : len(series)] - base) / unit)

@@ -33,8 +33,6 @@ class Setup:
             were made to order, and any others that are known.
         seed: From which its arrays were drawn, unless it came with them.
         exposure: In s.
-        bit_depth: The camera's.
-        encoding: From samples to patterns.
         corner: [row, column] of the region's first pixel on the sensor.
         tables: A checksum over the look-up table, the flatness map and the mask as sent.
         reference: (pixels,) counts above the dark frame for one fixed pattern.
@@ -53,11 +51,7 @@ class Setup:
 
     @classmethod
     def simulated(cls, optics: FeatureMap) -> Self:
-        """The setup that a simulation stands for.
-
-        Args:
-            optics: A model's encoding and built rig.
-        """
+        """The setup that a simulation stands for."""
         assert optics.exposure is not None
         return cls(optics.rig, optics.seed, optics.exposure, optics.rig.camera.bit_depth, optics.encoding)
 
@@ -102,11 +96,7 @@ class Setup:
         return cls(**stored)
 
     def difference(self, other: "Setup") -> str | None:
-        """In words, the first way in which another setup departs from this one of a model.
-
-        Args:
-            other: The setup of a recording or a bench.
-        """
+        """In words, the first way in which another setup departs from this one of a model."""
         if self.bit_depth != other.bit_depth:
             return f"a bit depth of {other.bit_depth}, where the model has {self.bit_depth}"
         mine, theirs = _settings(self.rig), _settings(other.rig)
@@ -132,20 +122,12 @@ class Setup:
 
 
 def fields_of(instance: Any) -> dict[str, Any]:
-    """The fields of a dataclass by name, without copies.
-
-    Args:
-        instance: The dataclass.
-    """
+    """The fields of a dataclass by name, without copies."""
     return {field.name: getattr(instance, field.name) for field in fields(instance)}
 
 
 def encoding_to_tree(encoding: Encoding) -> dict[str, Any]:
-    """The kind and the fields of an encoding, for `save_archive`.
-
-    Args:
-        encoding: It is fitted.
-    """
+    """The kind and the fields of an encoding, for `save_archive`."""
     return {"kind": encoding.kind, **fields_of(encoding)}
 
 

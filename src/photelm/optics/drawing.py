@@ -18,9 +18,6 @@ class Box:
     """A rectangle, or the ellipse that fits into it.
 
     Attributes:
-        width: Along the beam.
-        height: Across the beam.
-        color: Of its inside.
         rise: How far its center lies above the beam.
         hatch: A pattern that fills it, made of the signs / + x and the period.
         is_round: Whether the ellipse is drawn.
@@ -41,7 +38,6 @@ class Curve:
     Attributes:
         x: (points,) along the beam, from the part's center.
         y: (points,) above the beam.
-        color: Of the line.
     """
 
     x: Array
@@ -69,7 +65,6 @@ def with_unit(value: float, unit: str = "m") -> str:
 
     Args:
         value: In SI units.
-        unit: The unit's symbol, without a prefix.
     """
     rounded = float(f"{value:g}")
     thousands = math.floor(math.log10(abs(rounded)) / 3) if rounded else 0

@@ -24,7 +24,6 @@ def calibrate(scores: Array, one_hot: Array, start: float = 1.0, weights: Array 
     Args:
         scores: (samples, classes) of samples that the readout was not trained on.
         one_hot: (samples, classes) their true classes.
-        start: A first guess of the sharpness.
         weights: (samples,) how often each sample counts; by default once.
     """
     # One imagined mistake among the samples keeps a perfect validation from claiming certainty.

@@ -22,7 +22,6 @@ def inverse_at(matrix: Array, penalty: float) -> Callable[[Array], Array] | None
 
     Args:
         matrix: (size, size) of which the lower triangle is read.
-        penalty: What is added to the diagonal.
     """
     unit = matrix.diagonal().max() + penalty or 1.0
     shifted = np.multiply(matrix, 1 / unit, out=np.empty(matrix.shape, np.float32, order="F"))
@@ -43,7 +42,6 @@ def solve_refined(matrix: Array, right: Array, penalty: float) -> Array | None:
     Args:
         matrix: (size, size) of which the lower triangle is read.
         right: (size, targets).
-        penalty: What is added to the diagonal.
     """
     if (inverse := inverse_at(matrix, penalty)) is None:
         return None
@@ -63,7 +61,6 @@ def solve_near(matrix: Array, right: Array, penalties: Array, pole: float) -> Ar
         matrix: (size, size) of which the lower triangle is read.
         right: (size, targets).
         penalties: (penalties,) none far below the pole.
-        pole: The one penalty that is factorized.
     """
     if (inverse := inverse_at(matrix, pole)) is None:
         return None

@@ -49,12 +49,7 @@ class RidgeProblem:
 
     @classmethod
     def from_sums(cls, parts: list[Sums], standardize: bool) -> Self:
-        """The primal form. It may share its matrix with a single part, and leaves that as it is.
-
-        Args:
-            parts: The sums over separate sets of rows.
-            standardize: Whether each feature is given unit variance.
-        """
+        """The primal form. It may share its matrix with a single part, and leaves that as it is."""
         total = parts[0]
         if len(parts) > 1 or standardize:
             total = Sums(len(total.x_mean), len(total.y_mean), total.device)
@@ -74,7 +69,6 @@ class RidgeProblem:
         Args:
             x: (rows, features) on any device.
             y: (rows, targets) in NumPy.
-            standardize: Whether each feature is given unit variance.
         """
         xp, device = array_namespace(x), Device.of(x)
         if len(x) * x.shape[1] * min(x.shape) < _SMALL_PRODUCT:
@@ -172,12 +166,7 @@ class RidgeProblem:
 
 
 def counts_as_large(size: int, n_targets: int) -> bool:
-    """Whether one factorization and some products are much quicker than reducing the matrix for all penalties.
-
-    Args:
-        size: The rows of the matrix.
-        n_targets: The columns of the right side.
-    """
+    """Whether one factorization and some products are much quicker than reducing the matrix for all penalties."""
     return size >= max(_LEAST_LARGE, _SIZE_PER_TARGET * n_targets)
 
 

@@ -16,11 +16,7 @@ _ROOT_STEP: float = 255**-0.5  # so that the root of the highest count is 255 st
 
 
 def check_scaling(scaling: str) -> None:
-    """Refuse a name that is no `Scaling`.
-
-    Args:
-        scaling: What the user asked for.
-    """
+    """Refuse a name that is no `Scaling`."""
     if scaling not in get_args(Scaling):
         raise PhotelmError(f"there is no scaling {scaling!r}. {suggest(str(scaling), get_args(Scaling))}")
 

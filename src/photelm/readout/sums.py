@@ -16,14 +16,7 @@ PANEL = 512
 
 
 def for_each_pair(work: Callable[[int, int], None], n_columns: int, width: int, threaded: bool = True) -> None:
-    """Call `work` for each block of a square matrix's lower triangle, on several threads.
-
-    Args:
-        work: Takes the block's first row and first column.
-        n_columns: The side of the matrix.
-        width: The side of a block.
-        threaded: As for `for_each_batch`.
-    """
+    """Call `work` for each block of a square matrix's lower triangle, on several threads."""
     starts = range(0, n_columns, width)
     # Squares on the diagonal come last: they take half the time, and so even out the threads.
     pairs = sorted(((i, j) for i in starts for j in starts if i >= j), key=lambda pair: pair[0] == pair[1])

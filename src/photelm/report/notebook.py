@@ -22,12 +22,7 @@ _PER_ROW = 4
 
 
 def figure_html(figure: Figure, description: str) -> str:
-    """A figure as an HTML image that needs no file.
-
-    Args:
-        figure: The figure.
-        description: What it shows, for readers who cannot see it.
-    """
+    """A figure as an HTML image that needs no file."""
     png = io.BytesIO()
     with figure_style():
         figure.savefig(png, format="png", dpi=110)
@@ -36,11 +31,7 @@ def figure_html(figure: Figure, description: str) -> str:
 
 
 def rig_html(rig: Rig) -> str:
-    """A rig's name, its description and its drawing.
-
-    Args:
-        rig: The rig.
-    """
+    """A rig's name, its description and its drawing."""
     with figure_style():
         figure = draw_rig(rig).figure
     heading = f"<p><b>{html.escape(rig.name)}</b> {html.escape(rig.description)}</p>"
@@ -48,20 +39,12 @@ def rig_html(rig: Rig) -> str:
 
 
 def model_html(model: Model) -> str:
-    """A table of what a model is made of.
-
-    Args:
-        model: The model.
-    """
+    """A table of what a model is made of."""
     return Page("Model", tables=[Table("Model", list(model.facts().items()))]).html()
 
 
 def draw_planes(planes: Planes) -> Figure:
-    """The phase in the first plane, and the intensity in every plane.
-
-    Args:
-        planes: From `Rig.trace`.
-    """
+    """The phase in the first plane, and the intensity in every plane."""
     rows = math.ceil((len(planes) + 1) / _PER_ROW)
     with figure_style():
         figure = Figure(figsize=(2.3 * _PER_ROW, 0.3 + 2.3 * rows))

@@ -13,12 +13,7 @@ _MOST_SHOWN = 256  # sensor pixels per side; more could not be made out, and wou
 
 
 def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
-    """A few test samples, each beside its SLM pattern and its camera frame.
-
-    Args:
-        optics: The simulated rig, with its encoding.
-        excerpt: Test samples, with their inputs.
-    """
+    """A few test samples, each beside its SLM pattern and its camera frame."""
     assert excerpt.inputs is not None
     values, truth = excerpt.inputs[excerpt.examples()], excerpt.targets[excerpt.examples()]
     patterns = optics.encoding.patterns(values)
@@ -69,11 +64,7 @@ def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
 
 
 def draw_light(optics: FeatureMap) -> Chart:
-    """How much light each part leaves, and the histogram of the camera's counts.
-
-    Args:
-        optics: The simulated rig, with its exposure set.
-    """
+    """How much light each part leaves, and the histogram of the camera's counts."""
     assert optics.lighting is not None
     lighting, top = optics.lighting, optics.rig.camera.max_count
     passive = {element.name for element in optics.rig.elements if not element.symbol()}

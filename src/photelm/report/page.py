@@ -40,10 +40,7 @@ class Chart:
 
     Attributes:
         title: Its heading on the page.
-        caption: What it shows.
-        figure: The figure.
         header: The names of the columns of its CSV file.
-        rows: That file's rows.
     """
 
     title: str
@@ -58,10 +55,7 @@ class Table:
     """A table for people to read.
 
     Attributes:
-        title: Its heading.
-        rows: Its cells, as text.
         header: The names of the columns, if it has any.
-        caption: What it shows.
     """
 
     title: str
@@ -81,14 +75,12 @@ class Page:
     """All that a report shows. The command prints the notes, the headline and the tables.
 
     Attributes:
-        title: The heading.
         headline: The finding, in a sentence or two.
         tables: They stand above the figures.
         charts: By the name of its files, a function that draws each figure.
         notes: What the user should know about the data and the run.
         lead: Further paragraphs, such as what was assumed.
         appendix: Tables that stand below the figures.
-        listing: The rig as TOML.
         understood: What was read, and what was set aside. These lines come first.
         mark: It is printed on every figure: "Simulated" or "Measured".
     """
@@ -134,12 +126,7 @@ class Page:
         return templates.get_template(name).render(page=self, figures=figures)
 
     def write(self, folder: Path, progress: Progress = no_progress) -> None:
-        """Write report.html, which needs no other file, and figures/NAME.svg and .csv for each chart.
-
-        Args:
-            folder: Where they go.
-            progress: Told of each figure.
-        """
+        """Write report.html, which needs no other file, and figures/NAME.svg and .csv for each chart."""
         figures = []
         for done, name in enumerate(self.charts):
             progress("Report", done, len(self.charts))
@@ -160,11 +147,7 @@ def figure_style() -> Iterator[None]:
 
 
 def svg_of(figure: Figure) -> str:
-    """A figure as SVG, with text that can be edited.
-
-    Args:
-        figure: The figure.
-    """
+    """A figure as SVG, with text that can be edited."""
     svg = io.StringIO()
     with figure_style():
         figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
@@ -172,11 +155,6 @@ def svg_of(figure: Figure) -> str:
 
 
 def plain(label: object, most: int = 24) -> str:
-    """A user's label as Matplotlib must get it: short, and not taken for mathematics.
-
-    Args:
-        label: Anything that has a text.
-        most: The greatest length.
-    """
+    """A user's label as Matplotlib must get it: short, and not taken for mathematics."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(label))
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")

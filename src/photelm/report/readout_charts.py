@@ -52,7 +52,6 @@ def draw_residuals(truth: Array, predicted: Array) -> Chart:
 
     Args:
         truth: (samples,) or (samples, targets).
-        predicted: Of the same shape.
     """
     truth, predicted = (values.reshape(len(values), -1).astype(float) for values in (truth, predicted))
     shown, every = min(truth.shape[1], 4), math.ceil(len(truth) / _MOST_POINTS)
@@ -75,11 +74,7 @@ def draw_residuals(truth: Array, predicted: Array) -> Chart:
 
 
 def draw_penalties(readout: Readout) -> Chart:
-    """The validation scores by which the ridge penalty was chosen.
-
-    Args:
-        readout: A readout that chose its own penalty.
-    """
+    """The validation scores by which the ridge penalty was chosen."""
     assert readout.validation is not None
     curve = readout.validation
     loss = "Squared error over variance" if curve.accuracies is None else "Log loss (nats)"
@@ -109,7 +104,6 @@ def on_sensor(front: FeatureMap | FrameMap, rows: Array) -> Array:
     """(rows, y, x): each feature's value at its place on the sensor, and NaN between the features.
 
     Args:
-        front: Says where the features lie.
         rows: (rows, features) the values.
     """
     places = front.positions - front.positions.min(axis=0)
@@ -121,12 +115,7 @@ def on_sensor(front: FeatureMap | FrameMap, rows: Array) -> Array:
 
 
 def draw_frames(front: FeatureMap | FrameMap, excerpt: Excerpt) -> Chart:
-    """The features of a few test samples, as they lie on the sensor.
-
-    Args:
-        front: Says where the features lie.
-        excerpt: Test samples, with their features.
-    """
+    """The features of a few test samples, as they lie on the sensor."""
     assert excerpt.features is not None
     features, truth = excerpt.features[excerpt.examples()], excerpt.targets[excerpt.examples()]
     figure = Figure(figsize=(1.2 + 1.55 * len(truth), 2.1))
@@ -145,7 +134,6 @@ def draw_weights(model: Model, names: Sequence[object] = ()) -> Chart:
     """The readout's weights, as they lie on the sensor.
 
     Args:
-        model: The trained model.
         names: Of its outputs; by default its classes, or numbers.
     """
     readout, front = model.readout, model.front

@@ -22,11 +22,7 @@ _CURE = (
 
 
 def files_of(element: Element) -> list[Path]:
-    """Every path in the element's fields, however deeply nested.
-
-    Args:
-        element: Any element.
-    """
+    """Every path in the element's fields, however deeply nested."""
     leaves: list[object] = []
     map_leaves(element, leaves.append)
     return [leaf for leaf in leaves if isinstance(leaf, Path)]
@@ -36,10 +32,6 @@ def confined(file: Path, folder: Path) -> Path:
     """The whole path of a file that a rig file names. One that leads out of `folder` is refused.
 
     Otherwise a rig from someone else could put any array on this disk into a model that is sent back.
-
-    Args:
-        file: As the rig file gives it.
-        folder: The folder of the rig file.
     """
     home = folder.resolve()
     # Judged by its spelling first, since on Windows even resolving a path can contact another machine.
@@ -84,11 +76,6 @@ def copy_used(element: Element, file: Path, folder: Path) -> Path:
     """Copy what `element` uses of `file` into `folder`, and return the copy's path.
 
     The copy's name ends in a checksum of its content, so it never takes the place of another file.
-
-    Args:
-        element: The element that reads the file.
-        file: One of its files.
-        folder: Where the copy goes.
     """
     if not file.is_file():
         raise PhotelmError(f"{element.name}: there is no file {file}. Give the path of its array file.")

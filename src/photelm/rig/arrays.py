@@ -72,11 +72,7 @@ class RigArrays(Mapping[str, Array]):
         return name
 
     def save(self, folder: Path) -> None:
-        """Write the file, unless it is there already.
-
-        Args:
-            folder: Where it goes.
-        """
+        """Write the file, unless it is there already."""
         path = folder / self.file_name
         if not os.path.lexists(path):
             save_archive(path, {"format": FORMAT, "arrays": dict(self)})
@@ -85,21 +81,12 @@ class RigArrays(Mapping[str, Array]):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Read what `save` wrote.
-
-        Args:
-            path: The .npz file.
-        """
+        """Read what `save` wrote."""
         if not path.is_file():
             raise PhotelmError(f"the rig's arrays, {path}, are missing. Keep that file beside the rig file.")
         return cls(load_archive(path, FORMAT)["arrays"])
 
 
 def random_stream(seed: int, part: str) -> np.random.Generator:
-    """Each part has its own random numbers, so changing one part leaves the others as they were.
-
-    Args:
-        seed: The rig's seed.
-        part: The part's name.
-    """
+    """Each part has its own random numbers, so changing one part leaves the others as they were."""
     return np.random.default_rng([seed, zlib.crc32(part.encode())])

@@ -20,11 +20,7 @@ def _catalog() -> dict[str, Any]:
 
 
 def product_names(role: Role) -> list[str]:
-    """The catalog's devices.
-
-    Args:
-        role: Which of the two kinds.
-    """
+    """The catalog's devices."""
     return list(_catalog()[role])
 
 
@@ -82,11 +78,7 @@ class Product:
         return {f"{self.role}.{name}" for name in names}
 
     def suits(self, rig: Rig) -> bool:
-        """Whether the rig is made for this kind of device: mirrors for mirrors, and liquid crystals for those.
-
-        Args:
-            rig: Any rig.
-        """
+        """Whether the rig is made for this kind of device: mirrors for mirrors, and liquid crystals for those."""
         is_mirrors = self.fields.get("encoding") == "mirrors"
         return self.role == "camera" or (rig.slm.encoding != "field" and rig.slm.has_mirrors == is_mirrors)
 
@@ -112,11 +104,7 @@ class Product:
             return rig.with_settings(settings)
 
     def check(self, rig: Rig) -> None:
-        """Refuse a rig that asks for more than the device has.
-
-        Args:
-            rig: With the device, and with all other settings made.
-        """
+        """Refuse a rig that asks for more than the device has."""
         if self.role == "slm":
             return  # its pixels are the rig's own, which checks the active area
         own, wanted = self._camera(), rig.camera
@@ -136,11 +124,6 @@ class Product:
 
 
 def products(slm: str | Path | None, camera: str | Path | None) -> list[Product]:
-    """The devices that the user has named.
-
-    Args:
-        slm: As for `Product.load`, or None.
-        camera: Likewise.
-    """
+    """The devices that the user has named."""
     named: dict[Role, str | Path | None] = {"slm": slm, "camera": camera}
     return [Product.load(role, source) for role, source in named.items() if source is not None]

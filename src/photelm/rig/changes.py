@@ -20,7 +20,6 @@ def changed_fields(rig: "Rig", settings: Mapping[str, Any]) -> dict[str, Any]:
     """The rig's fields, as from `to_dict` and without arrays, with some of them changed.
 
     Args:
-        rig: Any rig.
         settings: Values by names such as "camera.bit_depth" or, for an element, "fiber.length".
     """
     fields = rig.without_arrays().to_dict()
@@ -42,12 +41,7 @@ def changed_fields(rig: "Rig", settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def arrays_that_suit(rig: "Rig", changed: "Rig") -> Arrays:
-    """The arrays that carry over. None is dropped or misused quietly, but the camera's patches, which cost nothing.
-
-    Args:
-        rig: One that carries arrays.
-        changed: The same with other settings.
-    """
+    """The arrays that carry over. None is dropped or misused quietly, but the camera's patches, which cost nothing."""
     before, after = parts_with_arrays(rig), parts_with_arrays(changed)
     kept = {name: array for name, array in rig.arrays.items() if name.rpartition("/")[0] in after}
     for name in {name.rpartition("/")[0] for name in kept}:
@@ -70,9 +64,5 @@ def arrays_that_suit(rig: "Rig", changed: "Rig") -> Arrays:
 
 
 def parts_with_arrays(rig: "Rig") -> dict[str, Spec]:
-    """The parts that can have arrays, by name.
-
-    Args:
-        rig: Any rig.
-    """
+    """The parts that can have arrays, by name."""
     return {"embedding": rig.embedding, "camera": rig.camera} | {own.name: own for own in rig.elements}

@@ -11,11 +11,7 @@ if TYPE_CHECKING:
 
 
 def blank_hologram(rig: "Realization") -> Array:
-    """(rows, columns) the gray levels of the whole SLM without any data.
-
-    Args:
-        rig: A built rig.
-    """
+    """(rows, columns) the gray levels of the whole SLM without any data."""
     slm = rig.slm
     blocks = [
         rig.embedding.blocks(np.arange(count), (count - active) // 2)
@@ -26,11 +22,7 @@ def blank_hologram(rig: "Realization") -> Array:
 
 
 def exports(rig: "Realization") -> dict[str, Any]:
-    """By file name: arrays by name for .npz, and gray levels for images.
-
-    Args:
-        rig: A built rig.
-    """
+    """By file name: arrays by name for .npz, and gray levels for images."""
     files: dict[str, Any] = {}
     if rig.embedding.kind == "trained":
         files["masks/slm.png"] = blank_hologram(rig).astype(np.min_scalar_type(rig.slm.gray_levels - 1))

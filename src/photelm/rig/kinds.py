@@ -31,11 +31,7 @@ def register_element(element: type[E]) -> type[E]:
 
 
 def is_built_in(element: Element) -> bool:
-    """Whether the element's class comes with photelm.
-
-    Args:
-        element: Any element.
-    """
+    """Whether the element's class comes with photelm."""
     return type(element) in _BUILT_IN
 
 
@@ -43,9 +39,6 @@ def check_element(element: Element) -> None:
     """Refuse an element that a rig file or a model would bring back as something else.
 
     A kind that nothing has claimed yet is registered.
-
-    Args:
-        element: An element that was made in Python.
     """
     own, name = type(element), type(element).__name__
     owner = _class_of(element.kind) or _KINDS.setdefault(element.kind, own)

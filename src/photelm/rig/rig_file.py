@@ -29,11 +29,7 @@ def preset_names() -> list[str]:
 
 
 def locate(source: str | Path) -> Path:
-    """The file of a preset, or else `source` as a path.
-
-    Args:
-        source: A preset's name, or the path of a rig file.
-    """
+    """The file of a preset, or else `source` as a path."""
     if source in preset_names():
         return _PRESETS / f"{source}.toml"
     if not isinstance(source, str | Path) or not Path(source).is_file():
@@ -44,11 +40,7 @@ def locate(source: str | Path) -> Path:
 
 
 def read(path: Path) -> dict[str, Any]:
-    """The nested dictionaries in a rig file.
-
-    Args:
-        path: The TOML file.
-    """
+    """The nested dictionaries in a rig file."""
     try:
         return parse(path.read_text(encoding="utf-8-sig"), str(path))
     except UnicodeDecodeError:
@@ -56,12 +48,7 @@ def read(path: Path) -> dict[str, Any]:
 
 
 def parse(text: str, origin: str = "the rig") -> dict[str, Any]:
-    """The nested dictionaries that some TOML stands for.
-
-    Args:
-        text: The TOML.
-        origin: What a message calls it.
-    """
+    """The nested dictionaries that some TOML stands for."""
     try:
         fields = tomlkit.parse(text).unwrap()
     except TOMLKitError as cause:
@@ -99,11 +86,7 @@ def _decoded(value: Any) -> Any:
 
 
 def parse_setting(setting: str) -> tuple[str, Any]:
-    """The key and value of "KEY=VALUE". The value is TOML, but text needs no quotes.
-
-    Args:
-        setting: As typed after --set.
-    """
+    """The key and value of "KEY=VALUE". The value is TOML, but text needs no quotes."""
     key, equals, value = (part.strip() for part in setting.partition("="))
     if not key or not equals:
         raise PhotelmError(f"{setting!r} is not a setting. Write KEY=VALUE, as in camera.bit_depth=12.")
@@ -117,7 +100,6 @@ def write(rig: Spec, fields: dict[str, Any]) -> str:
     """A rig as TOML, with each field's explanation as a comment.
 
     Args:
-        rig: The rig, whose classes give the explanations and the units.
         fields: Its values, as `Rig.to_dict` gives them.
     """
     document = tomlkit.document()

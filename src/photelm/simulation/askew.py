@@ -45,8 +45,6 @@ class UprightGrid:
         """The grid that a camera needs.
 
         Args:
-            camera: Where the pixels lie.
-            sections: The light in the sensor's plane.
             margin: In m: how far the pixels may move without leaving the grid.
         """
         step = min(section.finest_detail / section.sampling for section in sections) / (2 * _OVERSAMPLING)
@@ -61,17 +59,12 @@ class UprightGrid:
         """(lines, samples) the field of each basis function, scaled so that its square is a power.
 
         Args:
-            section: The light along one direction.
             axis: 0 for y, 1 for x.
         """
         return np.asarray(section.at(self.lines[axis] * self.step) * math.sqrt(self.step))
 
     def to_pixels(self, camera: Camera) -> "csr_array":
-        """(pixels, points) the sums that integrate the intensity over each pixel. Both are counted row by row.
-
-        Args:
-            camera: Where the pixels lie.
-        """
+        """(pixels, points) the sums that integrate the intensity over each pixel. Both are counted row by row."""
         from scipy.sparse import csr_array, vstack
 
         reach, side = _half_footprint(camera, self.step), camera.pixel_pitch / camera.magnification / self.step
@@ -127,10 +120,7 @@ class AskewSensor:
     """In place of a `SensorPlane`, which then only gives the intensity on the upright grid.
 
     Args:
-        upright: That plane.
-        to_pixels: From `UprightGrid.to_pixels`.
         shape: (rows, columns) of a frame.
-        device: Where the arrays live.
     """
 
     def __init__(self, upright: SensorPlane, to_pixels: "csr_array", shape: Shape, device: Device) -> None:
@@ -146,9 +136,5 @@ class AskewSensor:
             self._to_pixels = sparse.coalesce().to(device.torch_name)
 
     def __call__(self, fields: Array) -> Array:
-        """(batch, rows, columns) the power on each pixel.
-
-        Args:
-            fields: As for a `SensorPlane`.
-        """
+        """(batch, rows, columns) the power on each pixel."""
         return on_pixels(self._to_pixels, self._upright(fields), self._shape)

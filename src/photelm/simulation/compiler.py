@@ -62,19 +62,13 @@ def compile_optics(reference: Reference, form: str | None = None, device: Device
     """The cheapest modulator and operator that equal the plain propagation.
 
     Args:
-        reference: The optics to compile.
         form: "separable", "dense", "thin" or "staged"; by default the cheapest.
-        device: Where the arrays will live.
     """
     return _compile(reference, exact_modulators(reference.panel), lambda plan: form in (None, plan.form), device)
 
 
 def compile_pixels(reference: Reference) -> Operator:
-    """An operator for one field at a time on the SLM's own pixels.
-
-    Args:
-        reference: The optics to compile.
-    """
+    """An operator for one field at a time on the SLM's own pixels."""
     pixels = Window(*reference.panel.axes)
     _, operator = _compile(
         reference, [pixels], lambda plan: plan.form in ("separable", "staged") or plan.stepwise_start
@@ -190,11 +184,7 @@ def _treats_alike(step: Step, before: FieldShape) -> bool:
 
 
 def merged_steps(steps: Sequence[Step]) -> list[Step]:
-    """The same map, with every run of separable steps multiplied together.
-
-    Args:
-        steps: In order.
-    """
+    """The same map, with every run of separable steps multiplied together."""
     merged: list[Step] = []
     for step in steps:
         last = merged[-1] if merged else None

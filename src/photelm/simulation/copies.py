@@ -29,7 +29,6 @@ class Lattice:
 
     Attributes:
         rows: The rows of a copy at which squares start.
-        columns: Likewise the columns.
         side: Of a square, in pixels.
         chosen: (features,) each feature's place in an array of (copies, rows, columns).
     """
@@ -41,11 +40,7 @@ class Lattice:
 
     @classmethod
     def of(cls, rig: Realization) -> Self:
-        """The lattice of a rig whose camera has the layout "copies".
-
-        Args:
-            rig: A built rig.
-        """
+        """The lattice of a rig whose camera has the layout "copies"."""
         copy, within = np.divmod(rig.pooling.positions, np.floor_divide(rig.camera.pixels, rig.copies))
         (rows, row_of), (columns, column_of) = (np.unique(starts, return_inverse=True) for starts in within.T)
         chosen = np.ravel_multi_index((*copy.T, row_of, column_of), (*rig.copies, len(rows), len(columns)))
@@ -63,12 +58,7 @@ class Lattice:
 
 
 def reads_copies(camera: Camera, steps: Sequence[Step]) -> bool:
-    """Whether the camera sums the same squares on every copy that a fan-out makes.
-
-    Args:
-        camera: The rig's.
-        steps: Those of its optics.
-    """
+    """Whether the camera sums the same squares on every copy that a fan-out makes."""
     return camera.layout == "copies" and any(isinstance(step, Convolutions) for step in steps[-1:])
 
 
@@ -79,7 +69,6 @@ def copy_features(optics: Optics, detector: Detector, patterns: Array, ids: Arra
     takes a stretch of one long table, at a place that its id fixes.
 
     Args:
-        optics: The compiled optics.
         detector: Its camera has the layout "copies".
         patterns: (batch, *cells) from 0 to 1, or complex.
         ids: (batch,) whole numbers that fix the noise.
@@ -99,12 +88,7 @@ def copy_features(optics: Optics, detector: Detector, patterns: Array, ids: Arra
 
 
 def copy_light(optics: Optics, patterns: Array) -> Array:
-    """(batch, features) the share of the laser's power on each feature's pixels, without noise or saturation.
-
-    Args:
-        optics: As for `copy_features`.
-        patterns: Likewise.
-    """
+    """(batch, features) the share of the laser's power on each feature's pixels, without noise or saturation."""
     return to_numpy(_summed(optics, optics.rig, patterns, 1.0, lambda power, row: power))
 
 

@@ -24,7 +24,6 @@ class Demands:
         mask_feature: The side in m of the smallest pixel of any mask that must be made; None without one.
         light: The share of the laser's power that reaches the pixels that are read, if that is known.
         rates: The most frames a second that each device, and the exposure, allow, as far as they are known.
-        frames: Per sample.
         of_elements: What else the elements need, as for `lines`.
     """
 
@@ -41,7 +40,6 @@ class Demands:
         """Read the demands off a rig.
 
         Args:
-            rig: It need not be built.
             light: The share of the laser's power on the camera, if it is known.
             exposure: In s; by default the rig's own, if it has one.
         """

@@ -54,7 +54,6 @@ def lit_pixels(bench: Bench, patterns: Array) -> Array:
     quarter of the patterns bring it to 2% of that level.
 
     Args:
-        bench: It is left at the exposure that it had.
         patterns: (batch, *cells) training patterns, of which the first 32 are shown.
 
     Returns:

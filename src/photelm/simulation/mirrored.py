@@ -61,11 +61,7 @@ def _along_columns(halves: tuple[Array, Array], fields: Array) -> Array:
 
 
 def mirrored(step: Step) -> Step:
-    """The step as a `Mirrored` one, if it is one and that pays.
-
-    Args:
-        step: Any step, with its arrays in NumPy.
-    """
+    """The step as a `Mirrored` one, if it is one and that pays."""
     if not isinstance(step, Separable):
         return step
     for matrix in (step.rows, step.columns):
@@ -83,7 +79,6 @@ def real_modes(at_nodes: Array, weights: Array, light: Array, tolerance: float) 
         at_nodes: (nodes, modes) the field of each of the camera's complex modes.
         weights: (pixels, nodes) the rule that integrates the intensity.
         light: (modes, many) examples of the light, as rich in detail as it can be.
-        tolerance: The share of their field that may be dropped.
 
     Returns:
         The new modes' fields (nodes, rank), and the map (rank, modes) onto them. None if that would not pay.

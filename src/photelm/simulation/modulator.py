@@ -21,9 +21,7 @@ class Modulator:
     """One way of tiling the panel.
 
     Args:
-        panel: The SLM's lit pixels.
         fixed_mask: Whether the mask's phase is moved out of the tiles and into `steps`.
-        fixed_carrier: Likewise for the carrier.
 
     Attributes:
         tiling: `fixed_mask` and `fixed_carrier`.
@@ -86,11 +84,7 @@ Source = Modulator | Window
 
 
 def exact_modulators(panel: LitPixels | Window) -> Sequence[Source]:
-    """The tilings to choose from.
-
-    Args:
-        panel: The SLM's lit pixels, or the window that takes their place.
-    """
+    """The tilings to choose from."""
     if isinstance(panel, Window):
         return [panel]
     choices = {(False, False)}

@@ -34,11 +34,7 @@ class OntoModes(Dense):
         return [(np.flatnonzero(symmetry == own), part[symmetry == own].T) for own, part in enumerate(parts)]
 
     def is_exact(self, tolerance: float) -> bool:
-        """Whether the modes do have those symmetries, as a few random fields show.
-
-        Args:
-            tolerance: The share of the field that may be wrong.
-        """
+        """Whether the modes do have those symmetries, as a few random fields show."""
         fields = np.random.default_rng(0).standard_normal((2, 2 * len(self.matrix)), np.float32).view(np.complex64)
         exact = fields @ self.matrix
         return bool(np.linalg.norm(self._times(fields) - exact) <= tolerance * np.linalg.norm(exact))
@@ -70,12 +66,7 @@ def _by_symmetry(flat: Array) -> list[Array]:
 
 
 def onto_modes(steps: Sequence[Step], tolerance: float) -> list[Step]:
-    """The same map, with the last step as an `OntoModes` one if it is one, and with a lens before it taken in.
-
-    Args:
-        steps: In order, with their arrays in NumPy.
-        tolerance: The share of the field that may be wrong.
-    """
+    """The same map, with the last step as an `OntoModes` one if it is one, and with a lens before it taken in."""
     *before, last = steps
     if not isinstance(last, Dense) or last.matrix.shape[1] < _LEAST_MODES:
         return list(steps)

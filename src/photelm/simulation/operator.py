@@ -27,7 +27,6 @@ class SensorPlane:
         columns: (nodes, inputs) likewise along x.
         row_weights: (pixels, nodes) integrates along y.
         column_weights: (pixels, nodes) likewise along x.
-        device: Where the arrays live.
     """
 
     def __init__(self, rows: Array, columns: Array, row_weights: Array, column_weights: Array, device: Device) -> None:
@@ -105,7 +104,6 @@ class Operator:
     """A rig's linear optics in the form that the compiler found cheapest.
 
     Attributes:
-        steps: The products, in order.
         sensor: Turns their result into power.
     """
 

@@ -23,12 +23,10 @@ class LitPixels:
     """The pixels that the beam reaches, with a grid of `cells` filling the active area. Pairs are (y, x).
 
     Args:
-        rig: A built rig.
         cells: (rows, columns) of a pattern.
 
     Attributes:
         axes: The pixels as a basis.
-        cell_of, block_of: Each pixel row's and column's cell (-1 outside the active area) and mask block.
         carrier: (columns,) gray levels.
         lit_blocks: The slices of the rig's mask that the beam reaches. `block_of` counts from their start.
         mask: Gray levels per lit block.
@@ -117,7 +115,6 @@ class LitPixels:
 
         Args:
             patterns: (batch, *cells) from 0 to 1, or complex.
-            mask: As for `background`.
         """
         return as_type(self.slm.reflect(self.hologram(patterns, mask)), "complex64")
 
@@ -164,7 +161,6 @@ class Window:
         """A window as large as an SLM's active area.
 
         Args:
-            slm: The SLM that it replaces.
             cells: (rows, columns) of samples.
         """
         return cls(

@@ -117,9 +117,7 @@ def trace(rig: Rig, image: ArrayLike, seed: int = 0) -> Planes:
     """Follow one image through a rig. `Rig.trace` explains the details.
 
     Args:
-        rig: The description, with any arrays that it carries.
         image: (rows, columns), or (rows, columns, colors).
-        seed: Draws what the rig leaves to chance.
     """
     patterns = _as_pattern(image, rig.slm)[None]
     rig = rig.built(seed).model_copy(update={"camera": rig.camera.unbroken().upright()})

@@ -19,7 +19,6 @@ def thin_nodes(fields: Array, weights: Array, tolerance: float, in_pairs: bool =
     Args:
         fields: (nodes, inputs) each input's field at each node.
         weights: (pixels, nodes) the full rule.
-        tolerance: The relative error that a pixel may have.
         in_pairs: Whether each chosen node comes with its mirror image, and all in rising order.
     """
     power = np.sum(np.abs(fields) ** 2, axis=1)

@@ -21,7 +21,6 @@ def shapes_along(steps: Sequence[Step], start: FieldShape) -> list[FieldShape]:
     """The shape of a field before the first step, and after each.
 
     Args:
-        steps: In order.
         start: (polarizations, rows, columns) at the start.
     """
     return list(accumulate(steps, lambda shape, step: step.shape(shape), initial=start))
@@ -31,9 +30,7 @@ def responses_of(steps: Sequence[Step], start: FieldShape, device: Device) -> Ar
     """(inputs + 1, *output shape): what each unit input gives, and last what comes out with no input.
 
     Args:
-        steps: In order.
         start: (polarizations, rows, columns) of the input.
-        device: Where the work is done.
     """
     shapes, count = shapes_along(steps, start), math.prod(start)
     unlit = propagate(steps, device.put(np.zeros((1, *start), np.complex64)))
@@ -92,9 +89,7 @@ def principal_directions(responses: Array, axis: int, tolerance: float) -> tuple
     """The few directions along `axis` that hold the light: a basis, weighted by strength, and its inverse.
 
     Args:
-        responses: From `responses_of`.
         axis: 2 for rows, 3 for columns.
-        tolerance: The share of the field that may be dropped.
     """
     grams: dict[int, Array] = {}
 

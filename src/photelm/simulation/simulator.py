@@ -110,10 +110,5 @@ class Replay(Simulator):
     power: Array
 
     def expose(self, patterns: Array, exposure_ids: Array) -> Array:
-        """(batch, rows, columns) counts.
-
-        Args:
-            patterns: Those patterns, or the first of them.
-            exposure_ids: As for a `Simulator`.
-        """
+        """(batch, rows, columns) counts."""
         return self.detector.counts(self.power[: len(patterns)], np.asarray(exposure_ids))

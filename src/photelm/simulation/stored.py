@@ -25,11 +25,7 @@ _PLAIN = {kind.__name__: kind for kind in _KINDS}
 
 
 def optics_to_tree(optics: Optics) -> dict[str, Any] | None:
-    """The products, for `save_archive`. None if they are too large, or if a part has a method of its own.
-
-    Args:
-        optics: Compiled from a rig's own description, on any device.
-    """
+    """The products, for `save_archive`. None if they are too large, or if a part has a method of its own."""
     operator = optics.operator
     steps: list[dict[str, Any]] = []
     if not isinstance(operator.sensor, SensorPlane):
@@ -60,7 +56,6 @@ def optics_from_tree(tree: dict[str, Any] | None, rig: Realization, cells: Shape
 
     Args:
         tree: What `optics_to_tree` gave.
-        rig: The built rig that it was compiled from.
         cells: (rows, columns) of a pattern.
     """
     if not tree or tree["layout"] != _LAYOUT:

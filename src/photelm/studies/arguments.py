@@ -28,11 +28,7 @@ Grid: TypeAlias = Mapping[str, Sequence[Any]] | Sequence[str]
 
 
 def settings_of(given: Settings | None) -> dict[str, Any]:
-    """Settings as a dictionary.
-
-    Args:
-        given: A dictionary, or texts of the form KEY=VALUE.
-    """
+    """Settings as a dictionary."""
     return dict(given) if isinstance(given, Mapping) else dict(map(parse_setting, names_of(given)))
 
 
@@ -60,7 +56,6 @@ def rig_of(source: RigSource, n_features: int | None = None, settings: Settings 
     Args:
         source: A preset's name, a TOML file or a `Rig`.
         n_features: How many features its camera is to give; by default as it says.
-        settings: Changes to its fields.
     """
     if not (is_path(source) or isinstance(source, Rig)):
         raise PhotelmError(

@@ -21,9 +21,7 @@ def pooled_power(step: Convolutions, fields: Array, lattice: Lattice, ceiling: f
     trained without it gain less than half as much.
 
     Args:
-        step: The kernels.
         fields: (batch, 1, rows, columns) in front of them.
-        lattice: The squares that the camera sums.
         ceiling: The power at which a pixel saturates, as a share of the laser's.
     """
     down, across = lattice.bands()
@@ -54,7 +52,6 @@ def step_shape(step: Convolutions, fields: Array) -> Any:
     kernels would soon see little else.
 
     Args:
-        step: The kernels.
         fields: (batch, 1, rows, columns) some training fields in front of them.
     """
     # Only the places at which each square of taps lies wholly on its own tile, if there are any.
@@ -67,10 +64,5 @@ def step_shape(step: Convolutions, fields: Array) -> Any:
 
 
 def cost_of(step: Convolutions, lattice: Lattice) -> int:
-    """Of `pooled_power` for one pattern, as so many complex multiplications in a plain matrix product.
-
-    Args:
-        step: The kernels.
-        lattice: The squares that the camera sums.
-    """
+    """Of `pooled_power` for one pattern, as so many complex multiplications in a plain matrix product."""
     return math.prod(step.taps.shape) * math.prod(band.shape[1] for band in lattice.bands()) // 6

@@ -38,7 +38,6 @@ class Learner:
             It returns the features (rows, features), and a loss of its own that is added to the readout's.
         n_features: How many features a row has.
         batch_size: Rows per step.
-        device: One of PyTorch's.
         step_shapes: For some of the values, a symmetric matrix in whose coordinates their last axis is stepped.
     """
 
@@ -84,12 +83,7 @@ def descend(
     """Train with Adam and a cosine schedule, and keep what validates best. No test sample is read.
 
     Args:
-        learner: What is trained.
-        problem: The targets, and the training rows.
-        epochs: The most passes over those rows.
-        seed: Fixes the batches and the disturbances.
         checkpoint: A file that keeps the state after each check, and from which the training resumes.
-        progress: Told of each step.
         stage: What `progress` is told that this is.
     """
     held_out = _held_out(problem)

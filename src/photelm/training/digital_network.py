@@ -18,16 +18,7 @@ from photelm.training.disturbances import showing
 def digital_network(
     problem: Problem, inputs: Inputs, width: int, epochs: int, seed: int, progress: Progress = no_progress
 ) -> FeatureSource:
-    """The hidden features of a trained network, for the same ridge solve as the optics gets.
-
-    Args:
-        problem: The targets, and the training rows.
-        inputs: The samples and their encoding.
-        width: The number of hidden features.
-        epochs: The most passes over the training samples.
-        seed: Fixes the start and the training.
-        progress: Told of each step.
-    """
+    """The hidden features of a trained network, for the same ridge solve as the optics gets."""
     device = Device("cpu") if inputs.device.is_numpy else inputs.device
     show = showing(inputs)
 

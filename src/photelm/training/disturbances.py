@@ -19,12 +19,7 @@ Show = Callable[[Array, np.random.Generator | None], Array]
 
 
 def showing(inputs: Inputs, disturbs: bool = True) -> Show:
-    """Every cell gets some noise, and images are moved by a part of a cell. Complex fields stay as they are.
-
-    Args:
-        inputs: The samples and their encoding.
-        disturbs: False to show every pattern as it is.
-    """
+    """Every cell gets some noise, and images are moved by a part of a cell. Complex fields stay as they are."""
     encoding = inputs.encoding
     some = encoding.patterns(inputs.values(inputs.train[spread_rows(len(inputs.train), 256)]))
     jitter = _JITTER * float(np.sqrt(some.var(axis=0).mean()))

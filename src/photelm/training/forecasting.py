@@ -33,14 +33,9 @@ def fit_forecaster(
     """Build an optical reservoir, and train it.
 
     Args:
-        kind: 'echo' or 'loop'.
-        rig: Its optics.
         series: (steps, channels) inputs.
         targets: (steps, outputs) to forecast; by default the series itself.
-        horizon: How many steps ahead.
         washout: The first steps, which only fill the memory.
-        seed: Draws the optics, the noise and the candidates.
-        progress: Told of the tuning.
         view_kind: What the reservoir is shown; by default validation chooses.
     """
     if kind not in RESERVOIRS:
@@ -62,12 +57,9 @@ def train_forecaster(
     """Choose the view, the knobs and the penalty on validation steps, and solve for the readout.
 
     Args:
-        reservoir: An optical or a digital one.
         series: (steps, channels) inputs.
         targets: (steps, outputs) to forecast; by default the series itself.
-        horizon: How many steps ahead.
         washout: The first steps, which only fill the memory.
-        progress: Told of the tuning.
         view_kind: What the reservoir is shown; by default validation chooses.
     """
     goal = series if targets is None else targets
@@ -112,9 +104,7 @@ def check_steps(series: Array, targets: Array | None, horizon: int, washout: int
     Args:
         series: (steps, channels) training inputs.
         targets: (steps, outputs), or None for the series itself.
-        horizon: How many steps ahead.
         washout: The first steps, which only fill the memory.
-        n_features: The size of the reservoir's state.
     """
     check_finite(series, "the series")
     if horizon < (targets is None):

@@ -39,7 +39,6 @@ class DifferentiableOptics:
     Args:
         rig: A built rig. Its SLM's mask is trainable if its embedding is of the kind "trained".
         cells: (rows, columns) of the patterns.
-        device: One of PyTorch's.
         faintest: The share of the field that may be dropped, to save time.
 
     Attributes:
@@ -217,9 +216,7 @@ class FoldedMask:
     The mask's crosstalk is exact. That of the data, and wraps of the sum on a panel that is not ideal, are left out.
 
     Args:
-        panel: The SLM's lit pixels.
         after: The first step behind the SLM.
-        device: One of PyTorch's.
         screen: A screen on the SLM's pixels, if there is one before that step.
     """
 
@@ -254,7 +251,6 @@ class FoldedMask:
 
         Args:
             patterns: (batch, *cells) from 0 to 1, or complex.
-            values: They hold the mask.
         """
         matrix: Any = self._matrix(values[MASK])
         if self.damped is not None and has_gradient(matrix):

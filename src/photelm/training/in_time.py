@@ -16,11 +16,7 @@ LEAST_ROWS = 8
 
 
 def held_count(rows: int) -> int:
-    """How many of the last steps validate. Of more than `KEPT_ROWS`, the trainer would answer for a sample only.
-
-    Args:
-        rows: The number of steps with a known answer.
-    """
+    """How many of the last steps validate. Of more than `KEPT_ROWS`, the trainer would answer for a sample only."""
     return min(max(rows // 5, 3), KEPT_ROWS)
 
 
@@ -30,7 +26,6 @@ def hold_out(states: Array, asked: Array, least_penalty: float = LEAST_PENALTY) 
     Args:
         states: (steps, features) in time order.
         asked: (steps, outputs) what each should give.
-        least_penalty: Relative to the features' mean power.
     """
     return validate(_problem(asked), replace(sources.in_memory(states), least_penalty=least_penalty))
 
@@ -41,7 +36,6 @@ def train_in_time(states: Array, asked: Array, least_penalty: float = LEAST_PENA
     Args:
         states: (steps, features) in time order.
         asked: (steps, outputs) what each should give.
-        least_penalty: Relative to the features' mean power.
     """
     held = hold_out(states, asked, least_penalty)
     penalty = float(held.penalties[held.losses.argmin()])

@@ -11,7 +11,6 @@ def misaligned(rig: Realization, shares: Sequence[float], camera_moves: bool = T
     """The same arrays on a bench with errors.
 
     Args:
-        rig: A built rig.
         shares: One for each of `ERRORS`, in units of the rig's tolerance for it, with either sign.
         camera_moves: False for optics that is only known on the sensor's own pixels.
     """

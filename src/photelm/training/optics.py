@@ -45,7 +45,6 @@ class TrainedOptics:
     """The outcome of `train_optics`.
 
     Attributes:
-        rig: Built and trained.
         untrained: The same rig at the start.
         descent: The learning curve, and the rows that were held out.
         epochs: The most that were allowed.
@@ -72,14 +71,9 @@ def train_optics(
     Behind a fan-out it sees saturation too, and the trained rig gets the `camera.saturation` that it was trained with.
 
     Args:
-        rig: The start, with any arrays that it carries.
-        problem: The targets, and the training rows.
-        inputs: The samples and their encoding.
-        seed: Fixes what the rig leaves to chance, and the training.
         epochs: The most passes over the training samples; by default, as many as take a few minutes.
         checkpoints: If given, the state is kept in the user's cache, where the same training finds it after a
             kill. The file is added to this list, for `forget`.
-        progress: Told of each step.
     """
     if epochs is not None and epochs < 1:
         raise PhotelmError(f"the number of epochs must be at least 1, not {epochs}.")
@@ -126,11 +120,7 @@ def train_optics(
 
 
 def forget(checkpoints: list[Path]) -> None:
-    """Delete the stored states of trainings whose outcome is safe.
-
-    Args:
-        checkpoints: As `train_optics` filled it.
-    """
+    """Delete the stored states of trainings whose outcome is safe."""
     for checkpoint in checkpoints:
         delete(checkpoint)
 
@@ -139,7 +129,6 @@ def with_trainable_mask(rig: Realization, cells: Shape) -> Realization:
     """The rig with its embedding marked as trained, unless it has none and something else to train.
 
     Args:
-        rig: A built rig.
         cells: (rows, columns) of the patterns.
     """
     reference = Reference(rig, cells)
@@ -168,8 +157,6 @@ def with_values(rig: Realization, reference: Reference, values: Mapping[str, Arr
     """The rig with trained values in place of its own.
 
     Args:
-        rig: A built rig.
-        reference: Its optics.
         values: By the names in `DifferentiableOptics.trainables`.
     """
     arrays = {name: value for name, value in values.items() if name in rig.arrays}
@@ -186,10 +173,7 @@ def optical_learner(rig: Realization, benches: list[DifferentiableOptics], show:
     """The square roots of noisy counts, with a reward for light.
 
     Args:
-        rig: A built rig.
         benches: Its optics, first aligned and then misaligned. Each step takes one at random.
-        show: Gives the patterns.
-        device: One of PyTorch's.
     """
     camera = rig.camera
     step = camera.full_well / camera.max_count  # electrons per count

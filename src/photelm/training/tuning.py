@@ -36,10 +36,8 @@ def held_out_errors(view: View, series: Array, targets: Array, horizon: int, ans
     """(rows,) squared errors of the last forecasts, over the targets' variance: alike for all views.
 
     Args:
-        view: What the readout was asked.
         series: (steps, channels) inputs.
         targets: (steps, outputs) at the same steps.
-        horizon: How many steps ahead they are forecast.
         answers: (rows, outputs) of the readout, for the last targets.
     """
     base, unit = view.base_and_unit(series[: len(series) - horizon][-len(answers) :])
@@ -50,10 +48,8 @@ def fit_view(kind: Kind, series: Array, targets: Array, horizon: int) -> View:
     """A view whose anchor is a target's own last value if that is an input, and otherwise a straight line.
 
     Args:
-        kind: See `View`.
         series: (steps, channels) training inputs.
         targets: (steps, outputs) at the same steps.
-        horizon: How many steps ahead they are forecast.
     """
     known, later = series[: len(series) - horizon], targets[horizon:]
     spread = np.where(np.ptp(known, axis=0) > 0, known.std(axis=0), np.inf)
@@ -86,10 +82,8 @@ def choose_view(reservoir: Dynamics, series: Array, targets: Array | None, horiz
     """Of the views whose free runs keep up with those of steadier views, the one that is best on the latest steps.
 
     Args:
-        reservoir: It is tried at a few settings of its knobs.
         series: (steps, channels) training inputs.
         targets: (steps, outputs) at the same steps, or None for the series itself, which can run free.
-        horizon: How many steps ahead they are forecast.
         washout: The first steps, which only fill the memory.
     """
     kinds: tuple[Kind, ...] = ("change", "growth", "level")
@@ -161,11 +155,9 @@ def tune_knobs(reservoir: Dynamics, inputs: Array, asked: Array, washout: int, p
     """Candidates spread over each knob's range, then twice more around the best so far.
 
     Args:
-        reservoir: What is tuned.
         inputs: (steps, channels) in [0, 1].
         asked: (steps or fewer, outputs) what the readout should answer at each step.
         washout: The first steps, which only fill the memory.
-        progress: Told of each round.
     """
     from scipy.stats import qmc
 

@@ -14,9 +14,7 @@ def measure_phases(station: Station, values: Array, progress: Progress = no_prog
     a + b cos(phase) + c sin(phase): an ellipse, on which the phase is the angle.
 
     Args:
-        station: Ready to show patterns.
         values: (values,) what the device is sent. They must ascend in small steps.
-        progress: Told of each frame.
     """
     writer, slm = station.writer, station.rig.slm
     background = writer.values(writer.hologram(random_patterns(station, 1)[0]))
@@ -45,11 +43,7 @@ def measure_phases(station: Station, values: Array, progress: Progress = no_prog
 
 
 def phase_error(station: Station) -> float:
-    """The greatest departure in rad from a linear response, through the look-up table in use.
-
-    Args:
-        station: Ready to show patterns.
-    """
+    """The greatest departure in rad from a linear response, through the look-up table in use."""
     writer, count = station.writer, station.rig.slm.gray_levels
     levels = np.unique(np.linspace(0, count - 1, 24).astype(int))
     if len(levels) < 8 or station.rig.slm.has_mirrors:
@@ -93,7 +87,6 @@ def linearizing_table(values: Array, phases: Array, steps: int = 256) -> Array:
     Args:
         values: (values,) what the device was sent.
         phases: (values,) the phase of each, in rad.
-        steps: The length of the table.
     """
     if phases[-1] < 1.9 * np.pi:
         raise PhotelmError(

@@ -26,7 +26,6 @@ class Twin:
 
     Attributes:
         fields: (cells + 1, pixels, modes) complex; the last row is light that the data does not reach.
-        cells: The rows and columns of SLM cells.
         correlation: With frames that were not fitted, after the mean frame is subtracted.
         residual: The rms error on those frames, in counts.
         measured: (rows, columns) one of those frames.
@@ -42,11 +41,7 @@ class Twin:
 
 
 def patterns_needed(cells: Shape) -> int:
-    """How many patterns `measure_twin` shows, its reference patterns included.
-
-    Args:
-        cells: The rows and columns of SLM cells.
-    """
+    """How many patterns `measure_twin` shows, its reference patterns included."""
     count = math.prod(cells)
     codes = sum(2 ** math.ceil(math.log2(half)) for half in (count // 2, count - count // 2))
     shown: int = len(_STEPS) * codes + _scattered_count(count)
@@ -61,9 +56,7 @@ def measure_twin(station: Station, cells: Shape, seed: int = 0, progress: Progre
     """Phase stepping gives each pixel's field; random patterns refine it, and show what else the pixel collects.
 
     Args:
-        station: Ready to show patterns, with few pixels saturated.
         cells: The rows and columns of SLM cells, at least 2 each.
-        seed: Fixes the patterns.
         progress: Told of each block of frames, and each round of the fit.
     """
     if station.rig.slm.encoding != "phase":

@@ -29,31 +29,19 @@ class TwinMatrix:
     background: Array
 
     def carried_by(self, rig: Rig) -> Rig:
-        """The rig with these arrays, scaled as its element scales them when it reads the file.
-
-        Args:
-            rig: The twin's.
-        """
+        """The rig with these arrays, scaled as its element scales them when it reads the file."""
         matrix, scale = passive(self.matrix, Path(self.FILE_NAME))
         background = (self.background / scale).astype(np.complex64)
         name = rig.elements[0].name
         return rig.with_arrays({f"{name}/matrix": matrix, f"{name}/background": background})
 
     def save(self, path: Path) -> None:
-        """Write both arrays.
-
-        Args:
-            path: The .npz file.
-        """
+        """Write both arrays."""
         np.savez(path, matrix=self.matrix, background=self.background)
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Read what `save` wrote.
-
-        Args:
-            path: The .npz file.
-        """
+        """Read what `save` wrote."""
         if not path.is_file():
             raise PhotelmError(f"the twin's matrix, {path}, is missing. Keep that file in the result's folder.")
         return cls(stored_matrix(path, "matrix").read(), stored_matrix(path, "background").read())
@@ -63,7 +51,6 @@ def twin_rig(twin: Twin, station: Station) -> tuple[Rig, TwinMatrix]:
     """A rig whose only element is the matrix, and that matrix. Mask and carrier are a part of it.
 
     Args:
-        twin: What was measured.
         station: On which it was, at the same exposure. The twin's laser gives the same counts.
     """
     slm, camera, wavelength = station.rig.slm, station.camera, station.rig.laser.wavelength

@@ -44,7 +44,6 @@ def level_layers(distance: float, count: int) -> Layers:
 
     Args:
         distance: The length of the path, in m; 0 for one thin screen.
-        count: How many slabs there are.
     """
     positions = (np.arange(count) + 0.5) * distance / count
     return Layers(positions, np.full(count, (distance or 1) / count), np.zeros(count), np.zeros(count))
@@ -55,9 +54,7 @@ def slant_layers(distance: float, count: int, zenith: float, uplink: bool) -> La
 
     Args:
         distance: The length of the path, in m.
-        count: How many slabs there are.
         zenith: The path's angle from the vertical, in rad.
-        uplink: Whether the transmitter is the end on the ground.
     """
     edges = np.append(0, np.geomspace(1e-5, 1, 4000)) * min(_TOP, distance * math.cos(zenith))
     heights, steps = (edges[1:] + edges[:-1]) / 2, np.diff(edges) / math.cos(zenith)

@@ -36,11 +36,7 @@ class Air:
     pointing: Array
 
     def part(self, states: slice) -> "Air":
-        """Some of the states.
-
-        Args:
-            states: Which.
-        """
+        """Some of the states."""
         return Air([screen[states] for screen in self.screens], self.pointing[states])
 
 
@@ -103,9 +99,7 @@ class SampledChannel:
         """Independent states.
 
         Args:
-            count: How many.
             r0: The Fried parameter of all layers together, in m.
-            rng: Draws them.
         """
         screens = self._screens(count, [grid.count for grid in self.grids], r0, rng)
         return Air(screens, rng.normal(0, self.channel.jitter, (count, 2)))
@@ -125,7 +119,6 @@ class SampledChannel:
             steps: The least number of states in all. They are `time_step` apart.
             r0: The Fried parameter of all layers together, in m.
             wind: Across the path at the ground, in m/s.
-            rng: Draws the screens and the pointing errors.
         """
         runs = math.ceil(steps / _LONGEST_RUN)
         times = self.time_step(wind) * np.arange(math.ceil(steps / runs))
@@ -147,7 +140,6 @@ class SampledChannel:
         """(states, modes, y, x) behind the aperture and a telescope that flattens the undisturbed wavefront.
 
         Args:
-            air: What all the modes cross.
             modes: Pairs (l, p), of no higher order than the alphabet's; by default the alphabet.
         """
         modes, window, aperture = modes or self.channel.modes, self.window, self.channel.aperture

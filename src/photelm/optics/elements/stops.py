@@ -70,8 +70,6 @@ def square_cover(y: Axis, x: Axis, side: float, center: tuple[float, float] = (0
     """The share of each grid cell that lies inside a square.
 
     Args:
-        y: The grid's rows.
-        x: Its columns.
         side: Of the square, in m.
         center: (y, x) of the square, in m.
     """
@@ -87,8 +85,6 @@ def disk_cover(y: Axis, x: Axis, diameter: float, center: tuple[float, float] = 
     """The share of each grid cell that lies inside a disk, exactly, even for a disk smaller than a cell.
 
     Args:
-        y: The grid's rows.
-        x: Its columns.
         diameter: Of the disk, in m.
         center: (y, x) of the disk, in m.
     """

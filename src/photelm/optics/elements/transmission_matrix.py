@@ -93,7 +93,6 @@ def chosen_name(key: str | None, names: list[str]) -> str | None:
 
     Args:
         key: The user's choice, if any.
-        names: All the arrays in the file.
     """
     return names[0] if key is None and len(names) == 1 else key
 
@@ -103,7 +102,6 @@ def passive(matrix: Array, file: Path) -> tuple[Array, float]:
 
     Args:
         matrix: (outputs, inputs).
-        file: Where it came from, for messages.
     """
     if matrix.ndim != 2 or matrix.dtype.kind not in "iufc":
         raise PhotelmError(

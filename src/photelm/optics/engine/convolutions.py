@@ -19,7 +19,6 @@ class Convolutions(Operation):
     Attributes:
         taps: (parts, copies, tiles * size^2) the kernels' real parts and, if they have any, their imaginary parts.
         copies: (rows, columns) in which the results are laid out.
-        size: Taps across a square.
         tiles: The field is this many tiles side by side, and a kernel has one square of taps on each.
     """
 
@@ -48,7 +47,6 @@ class Convolutions(Operation):
 
         Args:
             fields: (batch, 1, rows, columns).
-            corner: The rectangle's first row and column, within a copy.
             extent: Its (rows, columns).
         """
         for windows in self._windows(fields, corner, extent):
@@ -63,7 +61,6 @@ class Convolutions(Operation):
 
         Args:
             fields: (batch, 1, rows, columns).
-            corner: The rectangle's first row and column, within a copy.
             extent: Its (rows, columns). The result is larger by `size` less one.
         """
         xp, (batch, _, height, width) = array_namespace(fields), fields.shape
@@ -78,13 +75,7 @@ class Convolutions(Operation):
         return parts
 
     def patches(self, fields: Array, corner: Shape, extent: Shape) -> Array:
-        """(batch, 2, taps, pixels) the real and the imaginary field under each tap, for a rectangle of a copy.
-
-        Args:
-            fields: As for `under`.
-            corner: Likewise.
-            extent: Likewise.
-        """
+        """(batch, 2, taps, pixels) the real and the imaginary field under each tap, for a rectangle of a copy."""
         patches: Array = self._windows(fields, corner, extent).reshape(len(fields), 2, self.taps.shape[2], -1)
         return patches
 
@@ -110,7 +101,5 @@ def copy_size(cells: tuple[int, ...], size: int, tiles: int) -> Shape:
 
     Args:
         cells: (rows, columns) of the field.
-        size: Taps across a square.
-        tiles: How many tiles the field has side by side.
     """
     return cells[0] + size - 1, 2 * cells[1] - cells[1] // tiles + size - 1

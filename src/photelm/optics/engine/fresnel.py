@@ -21,7 +21,6 @@ def chirp_integral(quadratic: float, linear: Array, half_width: float) -> Array:
     Args:
         quadratic: In rad per unit of t squared.
         linear: In rad per unit of t; the result has its shape.
-        half_width: Half the range of t.
     """
     if abs(quadratic) * half_width**2 < 1e-9:
         return np.asarray(2 * half_width * np.sinc(linear * half_width / np.pi), complex)
@@ -47,7 +46,6 @@ def pixel_response(points: Array, centers: Array, width: float, tilt: float, ray
         points: (points,) where the field is wanted, in m.
         centers: (centers,) of the slits, in m.
         width: Of a slit, in m.
-        tilt: The ramp, in cycles/m.
         ray: (2, 2) the ray matrix from the slits to the points.
         wavelength: In m.
     """

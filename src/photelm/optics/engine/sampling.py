@@ -75,11 +75,7 @@ class Section:
         return replace(self, ray=ray @ self.ray)
 
     def is_like(self, other: "Section") -> bool:
-        """Whether the light is the same in both, as it is along y and x in a round rig. Then one needs working out.
-
-        Args:
-            other: A section of the same light.
-        """
+        """Whether the light is the same in both, as it is along y and x in a round rig. Then one needs working out."""
         return self.axis == other.axis and np.array_equal(self.ray, other.ray)
 
     def at(self, points: Array) -> Array:
@@ -135,11 +131,7 @@ class Section:
         return points, weights
 
     def onto(self, axis: Axis) -> Array:
-        """The overlap (axis.count, self.axis.count) of the light with another basis in this plane.
-
-        Args:
-            axis: The other basis.
-        """
+        """The overlap (axis.count, self.axis.count) of the light with another basis in this plane."""
         if axis.fill is not None:
             width = axis.fill * axis.pitch
             if axis.fill == 1:

@@ -54,11 +54,7 @@ class Spectrum:
 
 
 def check_channels(count: int) -> int:
-    """Return `count`, unless so many channels would be too slow to simulate.
-
-    Args:
-        count: The number of fields that add in intensity.
-    """
+    """Return `count`, unless so many channels would be too slow to simulate."""
     if count > MOST_CHANNELS:
         raise PhotelmError(
             f"the light falls into {count:,} parts that add in intensity, and the limit is {MOST_CHANNELS}. "

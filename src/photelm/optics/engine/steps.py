@@ -225,7 +225,6 @@ class Driven(Sized):
 
         Args:
             fields: (batch, polarizations, rows, columns).
-            driven: From `drive`.
         """
 
 
@@ -236,7 +235,6 @@ def propagate(steps: Iterable[Step], fields: Array, patterns: Array | None = Non
     """The fields after a chain of steps.
 
     Args:
-        steps: In the order of the beam.
         fields: (batch, polarizations, rows, columns).
         patterns: (batch, *cells) what is being shown. Only driven steps need it.
     """

@@ -14,7 +14,6 @@ class Deformation:
     its spectrum holds their difference in beta. `modes` has the arrays radii, profiles, azimuthal and beta.
 
     Args:
-        modes: The fiber's arrays.
         radius: Of the core, in m.
         order: 1 for a bend, 2 for a squeeze.
         width: In m.
@@ -71,12 +70,7 @@ def turn_polarizations(amplitudes: Array, rotations: Array) -> Array:
 
 
 def haar_unitary(size: int, rng: np.random.Generator) -> Array:
-    """A unitary matrix drawn uniformly from the group, by QR with its phases fixed (Mezzadri's method).
-
-    Args:
-        size: Its number of rows.
-        rng: The source of random numbers.
-    """
+    """A unitary matrix drawn uniformly from the group, by QR with its phases fixed (Mezzadri's method)."""
     gaussian = rng.standard_normal((size, 2 * size), np.float32).view(np.complex64)
     unitary, triangle = qr(gaussian.T, overwrite_a=True, check_finite=False)
     return np.asarray(unitary * np.sign(np.diagonal(triangle)))

@@ -17,9 +17,7 @@ class Face:
     """A fiber's modes on a square grid, `axis`, that holds their tails in position and in angle.
 
     Args:
-        modes: The fiber's arrays.
         core_diameter: In m.
-        na: The numerical aperture.
         wavelength: In m.
         sampling: Makes the grid this many times finer.
     """
@@ -88,11 +86,7 @@ class Face:
         return transmission.reshape(len(phases), -1)
 
     def gap_for(self, decibels: float) -> float:
-        """The gap in m that has a given loss, for a fiber whose modes are equally lit.
-
-        Args:
-            decibels: The loss.
-        """
+        """The gap in m that has a given loss, for a fiber whose modes are equally lit."""
         from scipy.optimize import brentq
 
         def excess(log_gap: float) -> float:

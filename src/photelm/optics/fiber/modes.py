@@ -78,10 +78,7 @@ def solve_modes(graded: bool, core_radius: float, na: float, n_core: float, wave
     """All guided modes of a step-index fiber, or of a parabolic one with a uniform cladding.
 
     Args:
-        graded: Whether the index is parabolic.
         core_radius: In m.
-        na: The numerical aperture.
-        n_core: The refractive index on the axis.
         wavelength: In vacuum, in m.
     """
     k = 2 * math.pi / wavelength

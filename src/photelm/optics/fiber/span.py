@@ -25,7 +25,6 @@ class Propagation:
     """What all lengths of one fiber share. Matrices are `out = T @ in`, horizontal polarization first.
 
     Attributes:
-        fiber: The description.
         modes: Its arrays, with each mode's beta, delay and profile.
         wavelength: In m.
     """
@@ -35,11 +34,7 @@ class Propagation:
     wavelength: float
 
     def draw(self, rng: np.random.Generator) -> Arrays:
-        """What is random in one length. The same draws serve every strength, length and temperature.
-
-        Args:
-            rng: The source of random numbers.
-        """
+        """What is random in one length. The same draws serve every strength, length and temperature."""
         count, fiber = len(self.modes["beta"]), self.fiber
         if fiber.mixing == "full":
             scrambler = haar_unitary(count * (2 if fiber.polarization_mixing is None else 1), rng)
@@ -56,7 +51,6 @@ class Propagation:
         """(2 modes, 2 modes) the transmission matrix of one length.
 
         Args:
-            draws: From `draw`.
             length: In m.
             detuning: From the line's center, in rad/s.
             bend: The angle of a kink half-way along, in rad.

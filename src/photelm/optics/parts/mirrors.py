@@ -27,7 +27,6 @@ def blaze_efficiency(pitch: float, tilt: float, fill_factor: float, wavelength: 
     Args:
         pitch: Of the mirrors, in m.
         tilt: Of a mirror that is on, in rad.
-        fill_factor: The share of the area that the mirrors cover.
         wavelength: In m.
     """
     # The grating equation, along either side of a mirror: the order at which the envelope peaks.
@@ -81,7 +80,6 @@ def fit_thresholds(patterns: Array, count: int) -> tuple[float, ...]:
 
     Args:
         patterns: Training values from 0 to 1, in any shape.
-        count: How many thresholds.
     """
     weights, edges = np.histogram(patterns, 1024, (0, 1))
     values = (edges[1:] + edges[:-1]) / 2

@@ -29,7 +29,6 @@ def subkeys(keys: Array, number: int) -> Array:
 
     Args:
         keys: (frames,) whole numbers.
-        number: Of the stream.
     """
     return np.asarray(_scramble(_scramble(keys.astype(np.uint64) + _GOLDEN) ^ _salt(number)))
 
@@ -58,7 +57,6 @@ def normal(keys: Array, count: int, device: Device = NUMPY) -> Array:
     Args:
         keys: (frames,) from `subkeys`.
         count: Values per frame.
-        device: Where they are made.
     """
     words, table = _words(keys, -(-count // 4), device), _normal_quantiles(device)
     if device.is_numpy:
@@ -73,7 +71,6 @@ def poisson(keys: Array, means: Array, exact_below: float = 30.0) -> Array:
     Args:
         keys: (frames,) from `subkeys`.
         means: (frames, count); the result has their shape.
-        exact_below: The mean from which the Gaussian is used.
     """
     xp, device = array_namespace(means), Device.of(means)
     bits = (_words(keys, means.shape[1], device) >> 12) & (2**52 - 1)

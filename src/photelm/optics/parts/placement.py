@@ -35,7 +35,6 @@ class Placement(Spec):
         Args:
             factor: The scale times exp(i rotation).
             shift: In pixels.
-            mirrored: Whether the conjugate of z stands in place of z.
         """
         turned = factor.real < 0  # half a turn is the same as two flips
         angle = math.degrees(cmath.phase(-factor if turned else factor))
@@ -69,11 +68,7 @@ class Placement(Spec):
 
 
 def pixel_points(camera: Camera) -> Array:
-    """(rows, columns) each pixel of a frame as column + i row, counted from the middle of the rig's region.
-
-    Args:
-        camera: The rig's.
-    """
+    """(rows, columns) each pixel of a frame as column + i row, counted from the middle of the rig's region."""
     rows, columns = (lines - lines[-1] / 2 for lines in camera.sensor_lines)
     return np.asarray(columns + 1j * rows[:, None])
 
@@ -82,7 +77,6 @@ def middle_of(camera: Camera, corner: tuple[int, int]) -> complex:
     """The middle of the rig's region on the sensor, as column + i row.
 
     Args:
-        camera: The rig's.
         corner: (row, column) of the region's first pixel.
     """
     return complex(corner[1] + (camera.extent[1] - 1) / 2, corner[0] + (camera.extent[0] - 1) / 2)

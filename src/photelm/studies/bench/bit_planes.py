@@ -30,12 +30,7 @@ def pack_planes(patterns: Array) -> Array:
 
 
 def export_patterns(recording: Recording, path: Path) -> None:
-    """Write BMP images of the whole array in the order of showing, and patterns.csv, which lists their planes.
-
-    Args:
-        recording: Made with a mirror array.
-        path: A .zip file.
-    """
+    """Write BMP images of the whole array in the order of showing, and patterns.csv, which lists their planes."""
     from PIL import Image
 
     tree = recording.setup_tree()

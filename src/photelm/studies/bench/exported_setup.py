@@ -17,11 +17,7 @@ from photelm.rig import Rig
 
 
 def packed(setup: Setup) -> Array:
-    """(bytes,) the setup as the content of a .npz file, which a MATLAB file can hold too.
-
-    Args:
-        setup: A recording's.
-    """
+    """(bytes,) the setup as the content of a .npz file, which a MATLAB file can hold too."""
     with TemporaryDirectory() as folder:
         file = Path(folder, "setup.npz")
         save_archive(file, {"format": FORMAT, "setup": setup.to_tree()})
@@ -32,9 +28,6 @@ def exported_setup(data: Any) -> Setup | None:
     """The setup of an exported recording, or None for any other data.
 
     A file from release 0.1.0 tells only the rig and the mask. Its exposure is given as 0.
-
-    Args:
-        data: A path or anything else.
     """
     path = Path(data).expanduser() if is_path(data) else Path()
     arrays = open_arrays(path) if path.is_file() and path.suffix.lower() in ARRAY_SUFFIXES else {}

@@ -38,9 +38,7 @@ def station_for(model: Model, bench: BenchFile, rig: RigSource | None = None, se
 
     Args:
         model: From `run`, `adapt`, or `fit` on a recording.
-        bench: Names the devices.
         rig: For the model of a measured matrix, the rig that it was measured with; by default free-space.
-        seed: Likewise, the seed.
     """
     setup = setup_for(model)[0]
     if setup.is_twin:
@@ -57,8 +55,6 @@ def known_frames(station: Station, model: Model, optics: FeatureMap | None, patt
     """Some patterns, and (patterns, pixels) the counts above the dark frame that `station.probe` should find for them.
 
     Args:
-        station: The open bench.
-        model: Without a simulation, its reference frame is all that is known.
         optics: The simulation, if there is one.
         patterns: (patterns, *cells) those to simulate.
     """
@@ -73,18 +69,12 @@ def cure_for(likeness: float, model: str, bench: str) -> str:
 
     Args:
         likeness: The correlation of its frames with the expected ones, once the camera is registered.
-        model: What the user calls the model.
-        bench: Likewise, the bench file.
     """
     return (_ADAPT if likeness >= FOUND else _RECORD).format(model=model, bench=bench)
 
 
 def probe_values(inputs: Inputs) -> Array:
-    """(samples, values) the encoded samples with which a `LiveBench` is checked.
-
-    Args:
-        inputs: All that will be shown.
-    """
+    """(samples, values) the encoded samples with which a `LiveBench` is checked."""
     return inputs.values(np.random.default_rng(0).permutation(inputs.train)[:N_LOCATING])
 
 
@@ -92,7 +82,6 @@ class LiveBench:
     """Gives features as the model knows them. It can be made only on a bench that passes the probes.
 
     Args:
-        station: From `station_for`.
         model: From `run`, `adapt`, or `fit` on a recording.
         values: (samples, values) some encoded samples of the kind that will be shown. The first are the probes.
         names: What messages call the model and the bench file.
@@ -177,11 +166,7 @@ class LiveBench:
         return self.model.readout.scores(features)[0], self.station.clock.now() - start
 
     def check(self, is_first: bool = False) -> None:
-        """Show the probes, follow the laser's power, and refuse a bench on which the answers would suffer.
-
-        Args:
-            is_first: Whether no sample has been shown yet.
-        """
+        """Show the probes, follow the laser's power, and refuse a bench on which the answers would suffer."""
         station, readout = self.station, self.model.readout
         expected = self._probes.takes.mean(axis=0) - self._black
         fair = expected <= np.quantile(expected, 0.7)  # the rest may saturate

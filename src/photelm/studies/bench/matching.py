@@ -23,11 +23,7 @@ _RETRAIN = "Restore the bench, or train the model again on the bench as it is no
 
 
 def recorded_setup(recording: Recording) -> Setup:
-    """How the bench was set up, as far as the recording's format tells.
-
-    Args:
-        recording: Of any format.
-    """
+    """How the bench was set up, as far as the recording's format tells."""
     if (tree := recording.setup_tree()) is not None:
         return Setup.from_tree(tree)
     facts, identity = recording.facts, recording.facts["identity"]
@@ -49,8 +45,6 @@ def compare_references(first: Array, now: Array, max_count: int) -> tuple[float,
 
     Args:
         first: (pixels,) counts above the dark frame for the reference pattern.
-        now: The same, later.
-        max_count: At which the camera saturates.
     """
     fair = first < 0.45 * max_count  # stays below saturation over the whole range of power
     power = float(now[fair].sum() / first[fair].sum())
@@ -67,11 +61,8 @@ def match_model(
 
     Args:
         model: From `fit` on a recording, or from `run` on the bench's rig or its twin.
-        found: The setup of the recording.
         values: (samples, values) a few encoded samples that were shown, if they are known.
         features: (samples, features) what they gave, above the dark frame.
-        least_correlation: Of two reference frames, below which the optics counts as changed.
-        name: What messages call the recording.
     """
     front, wanted = model.front, model.setup
     if isinstance(front, FrameMap) and front.exported:
@@ -94,9 +85,6 @@ def match_export(wanted: Setup, found: Setup, name: str, least_correlation: floa
     """As `match_model`, for a readout that is fitted to an exported recording.
 
     Args:
-        wanted: The setup of that file.
-        found: The setup of a recording, or of another exported one.
-        name: What messages call the latter.
         least_correlation: Of two reference frames; by default that of a bench file which does not say.
     """
     if not (wanted.exposure and found.exposure):  # an old file tells only its rig and mask
@@ -171,7 +159,6 @@ def recording_scores(model: Model, recording: Recording, notes: list[str] | None
 
     Args:
         model: From `fit`, or from `run` on the bench's rig or its twin.
-        recording: What to predict.
         notes: Gets a sentence if the files are too old for a full check.
     """
     found, front = recorded_setup(recording), model.front
@@ -200,7 +187,6 @@ def doubts(wanted: Setup | None, found: Setup) -> list[str]:
 
     Args:
         wanted: The model's setup, if it knows one.
-        found: The recording's.
     """
     if wanted is not None and wanted.encoding is not None and found.encoding is not None:
         return []

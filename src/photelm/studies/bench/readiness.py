@@ -22,11 +22,7 @@ def make_ready(station: Station, encoding: Encoding, values: Array, seed: int, m
     """Set the exposure and the timing. A bench that would give wrong features is refused.
 
     Args:
-        station: The open bench.
-        encoding: From samples to patterns.
         values: (samples, values) a few encoded samples, on which the exposure is chosen.
-        seed: From which the rig's mask was drawn.
-        model: If given, the bench takes its exposure, and must match it.
     """
     patterns = encoding.patterns(values)
     exposure = None if model is None else model.front.exposure
@@ -46,12 +42,7 @@ def make_ready(station: Station, encoding: Encoding, values: Array, seed: int, m
 
 
 def known_setup(station: Station, seed: int) -> Setup:
-    """As much of the setup as is known without taking a frame.
-
-    Args:
-        station: The open bench.
-        seed: From which the rig's mask was drawn.
-    """
+    """As much of the setup as is known without taking a frame."""
     writer = station.writer
     sent = (writer.table, writer.values(writer.blank), station.rig.arrays["camera/corners"])
     tables = hashlib.sha256(b"".join(array.tobytes() for array in sent)).hexdigest()
@@ -61,23 +52,13 @@ def known_setup(station: Station, seed: int) -> Setup:
 
 
 def measured_setup(station: Station, encoding: Encoding, seed: int) -> Setup:
-    """The whole setup, with a reference frame that is taken now.
-
-    Args:
-        station: Ready to show patterns.
-        encoding: From samples to patterns.
-        seed: From which the rig's mask was drawn.
-    """
+    """The whole setup, with a reference frame that is taken now."""
     reference = reference_frame(station, dark_frame(station))
     return replace(known_setup(station, seed), encoding=encoding, reference=reference)
 
 
 def reference_pattern(station: Station) -> Array:
-    """(1, rows, columns) the fixed pattern of the reference frame.
-
-    Args:
-        station: The open bench.
-    """
+    """(1, rows, columns) the fixed pattern of the reference frame."""
     return random_patterns(station, 1, seed=1)
 
 
@@ -85,7 +66,6 @@ def reference_frame(station: Station, dark: Array) -> Array:
     """(pixels,) counts above the dark frame for one fixed pattern, by which a change of the bench shows.
 
     Args:
-        station: Ready to show patterns.
         dark: (rows, columns) the counts without light.
     """
     frame = station.expose(reference_pattern(station))[0]

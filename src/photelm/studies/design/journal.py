@@ -19,7 +19,6 @@ def open_study(journal: Path | None, identity: str, overwrite: bool = False) -> 
 
     Args:
         journal: The file; None keeps the study in memory.
-        identity: JSON of the data, rigs and limits.
         overwrite: Whether a search of other data, rigs or limits is dropped, instead of refused.
     """
     try:

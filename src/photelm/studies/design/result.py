@@ -77,11 +77,7 @@ class DesignResult(RunResult):
 
 
 def reported_times(folder: Path) -> list[float]:
-    """The time in s of each trial of the design in a folder; empty if it holds no design.
-
-    Args:
-        folder: It need not exist.
-    """
+    """The time in s of each trial of the design in a folder; empty if it holds no design."""
     try:
         summary = json.loads((folder / "result.json").read_bytes())
         return [trial["seconds"] for trial in summary["design"]["trials"]]

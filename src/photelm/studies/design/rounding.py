@@ -15,7 +15,6 @@ def to_catalog(family: Family, settings: Mapping[str, Any]) -> dict[str, Any]:
     """The settings, with the nearest catalog part within each range. What is fixed or listed stays as it is.
 
     Args:
-        family: The rig, and the ranges of its fields.
         settings: A value for each of those fields, in SI units.
     """
     rounded = dict(settings)

@@ -42,8 +42,6 @@ class Trial:
         first_loss: On a small share of the training samples.
         loss: On a larger share, if the trial is complete.
         second_loss: Likewise, when a finalist is built again from another seed.
-        error: Why it failed.
-        seconds: How long it took.
         simulating: The part of that time which went to the features of its larger share; None if unknown.
     """
 
@@ -95,12 +93,7 @@ class Judge:
         self._last: FeatureMap | None = None
 
     def within_limits(self, rig: Rig, seed: int) -> Rig:
-        """The rig with the user's limits. Fewer photons mean a shorter exposure, and a higher gain to make up for it.
-
-        Args:
-            rig: The rig without them.
-            seed: Fixes its random parts.
-        """
+        """The rig with the user's limits. Fewer photons mean a shorter exposure, and a higher gain to make up for it."""
         rig = rig.with_features(self._n_features)
         for product in self._products:
             product.check(rig)
@@ -118,13 +111,7 @@ class Judge:
         return rig.with_settings({"camera.exposure": exposure, "camera.full_well": full_well})
 
     def losses(self, rig: Rig, seed: int, sizes: Sequence[int]) -> Iterator[float]:
-        """Yields the least validation loss for each size. Each is computed only when it is asked for.
-
-        Args:
-            rig: The rig without the user's limits.
-            seed: Fixes its random parts and the noise.
-            sizes: Numbers of training samples.
-        """
+        """Yields the least validation loss for each size. Each is computed only when it is asked for."""
         source = sources.simulated(self._inputs, self._built(self.within_limits(rig, seed), seed))
         train = self._problem.split.train
 
@@ -149,12 +136,7 @@ def search(
     """Try rigs while the last steps still fit into the time, and return all trials, the earlier ones too.
 
     Args:
-        study: The Optuna study.
-        rigs: The families by name.
-        judge: Gives the losses.
         schedule: The clock. It is told the time of the earlier trials.
-        seed: Fixes the rigs' random parts and the search.
-        progress: Is told how many seconds are spent.
     """
     import optuna
     from optuna.trial import TrialState
@@ -224,12 +206,7 @@ def best_trial(
     """The winner. The best of many noisy losses is partly luck, so each finalist gets a `second_loss`.
 
     Args:
-        trials: From `search`.
-        rigs: The families by name.
-        judge: Gives the losses.
         schedule: A finalist drops out if its test would not fit into the time. If the leader's would not, it wins.
-        seed: That of the search.
-        progress: Is told of each finalist.
     """
     finalists = _finalists(trials)
     if not finalists:
@@ -253,12 +230,7 @@ def tolerances(
     """For each field with a range, the loss when it is too low by `ERROR`, and when it is too high.
 
     Args:
-        rig: The winner.
-        space: Its family's fields.
-        judge: Gives the losses.
-        seed: That of the search.
         has_time: Whether there is time for one more field. The others are left out.
-        progress: Is told of each field.
     """
 
     def loss_with(key: str, error: float) -> float | None:
@@ -283,7 +255,6 @@ def importances(trials: Sequence[Trial], space: Space) -> dict[str, float]:
 
     Args:
         trials: Those of one family. With fewer than six, the answer is empty.
-        space: That family's fields.
     """
     from sklearn.ensemble import RandomForestRegressor
 

@@ -16,12 +16,7 @@ from photelm.studies.arguments import RigSource, grid_of, rig_of
 
 @dataclass(frozen=True)
 class Span:
-    """Values from `low` to `high` in SI units; in even ratios where they differ by more than five times.
-
-    Attributes:
-        low: The least value.
-        high: The greatest.
-    """
+    """Values from `low` to `high` in SI units; in even ratios where they differ by more than five times."""
 
     low: float
     high: float
@@ -68,12 +63,7 @@ class Family:
 
 
 def showing_color_alike(found: dict[str, Family], samples: Samples) -> dict[str, Family]:
-    """The families, set for the one encoding that a search has. A rig's settings for color hold if all then agree.
-
-    Args:
-        found: From `families`.
-        samples: Of any kind.
-    """
+    """The families, set for the one encoding that a search has. A rig's settings for color hold if all then agree."""
     suited = {name: replace(own, rig=own.rig.suited_to(samples)) for name, own in found.items()}
     if len({own.rig.slm.color for own in suited.values()}) == 1:
         return suited
@@ -93,8 +83,6 @@ def families(
 
     Args:
         sources: Presets' names, TOML files or `Rig`s.
-        vary: As `design` takes it.
-        fixed: Values by field.
         features: The number of camera features, if the user limits it.
         products: The SLM and the camera that every rig must be built with.
     """
@@ -135,12 +123,7 @@ def families(
 
 
 def field_value(rig: Rig, key: str) -> Any:
-    """The value of a field such as "iris.diameter", or Ellipsis if the rig has none.
-
-    Args:
-        rig: The rig.
-        key: The field.
-    """
+    """The value of a field such as "iris.diameter", or Ellipsis if the rig has none."""
     fields = rig.to_dict()
     part, _, field = key.rpartition(".")
     table = (fields | {element["name"]: element for element in fields["elements"]}).get(part) if part else fields

@@ -41,7 +41,6 @@ class Geometry:
         spearman: The same, for their ranks.
         distances: (pairs, 2) those two distances for some pairs of samples.
         by_angle: (3, angles) angles between inputs in degrees, and the kernel's mean and deviation at each.
-        theories: By name.
     """
 
     pearson: float
@@ -56,7 +55,6 @@ class Separation:
     """The kernel within classes against that between them.
 
     Attributes:
-        cohens_d: Over all classes.
         per_class: Cohen's d for each class of three or more samples.
         edges: (bins + 1,) of a histogram of the kernel's values.
         within: (bins,) the density of pairs from one class.

@@ -41,12 +41,10 @@ class Examined:
         features: (samples, features), or frames (samples, rows, columns).
         targets: (samples,) or (samples, targets).
         inputs: (samples, ...) what gave the features, if that is known.
-        task: What is learned.
         is_test: (samples,) which are tested.
         positions: (features, 2) where each feature lies on the sensor, in pixels.
         phase_depth: The SLM's phase for a full-scale input, in rad.
         scaling: Of the counts, before a readout.
-        simulated: Whether the features are simulated.
     """
 
     name: str
@@ -66,7 +64,6 @@ def samples_of(result: Result, name: str, data: Any, roles: Roles) -> Examined:
 
     Args:
         result: Of `run` or `fit`, from this release or an earlier one.
-        name: What the diagnosis is called.
         data: Its data, if that has moved or came from no file; or None.
         roles: Likewise its labels and test set, and how to read data that came from no file.
     """

@@ -24,9 +24,7 @@ def diagnosis_of(examined: Examined, seed: int, progress: Progress) -> Diagnosis
     """Compute every statistic that the samples allow.
 
     Args:
-        examined: The features, their targets and perhaps their inputs.
         seed: Fixes t-SNE and, if the samples have none, the split.
-        progress: Told of each step.
     """
     targets, inputs = examined.targets, examined.inputs
     if examined.features.ndim < 2 or len(examined.features) < 10 or examined.features[0].size < 3:
@@ -124,7 +122,6 @@ def binned(features: Array, positions: Array, factor: int) -> Array:
     Args:
         features: (samples, features).
         positions: (features, 2) the row and column of each on the sensor, in pixels.
-        factor: How many features lie along a square's side.
     """
     extent = np.ptp(positions, axis=0) + 1
     is_line = extent.min() == 1

@@ -24,11 +24,8 @@ def measured_frames(
     """Lay out the features of some frames, and learn their scale from the training frames.
 
     Args:
-        dataset: The frames, or a table of features.
         region: (top, left, height, width) in pixels; by default the whole frame.
         binning: Pixels per side of a feature; by default enough for at most 4,096 features.
-        dark: One frame without light or several, whose mean is subtracted.
-        scaling: What the readout will do to the counts.
     """
     if is_table(dataset.samples):  # which of its columns are features must be known first
         dataset = without_identifiers(dataset)

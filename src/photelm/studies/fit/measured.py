@@ -20,9 +20,7 @@ class Measured:
 
     Attributes:
         dataset: The targets, with the frames or, for a recording, row numbers as samples.
-        front: How frames become features.
         blocks: Yields row numbers (rows,) with their features (rows, features), in the order of acquisition.
-        setup: The bench's setup, for a recording.
         inputs: (samples, values) what the SLM showed, from 0 to 1, if that was recorded.
         split: How a recording's test samples were chosen.
         saturated: The share of a recording's pixels that are saturated.
@@ -39,9 +37,6 @@ class Measured:
     @contextmanager
     def stored(self, progress: Progress) -> Iterator[Callable[[Array], Array]]:
         """Read all features once, into a scratch file from which training can take them in any order.
-
-        Args:
-            progress: Told how many are read.
 
         Yields:
             A function from row numbers to (rows, features).

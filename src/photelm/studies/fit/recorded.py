@@ -40,7 +40,6 @@ def measured_recording(recording: Recording, roles: Roles) -> Measured:
     """A recording's corrected features. With a second recording, the first one's training samples and its test samples.
 
     Args:
-        recording: What is trained on.
         roles: They may name a second recording as the test set, and that one's labels.
     """
     if "targets" not in recording:
@@ -68,8 +67,6 @@ def with_exported_setup(measured: Measured, data: Any, test: Any) -> Measured:
     """Features of an exported recording keep its setup, and an exported test set must match that.
 
     Args:
-        measured: From any frames or features.
-        data: Where they came from.
         test: Likewise a separate test set, or None.
     """
     wanted, found = exported_setup(data), exported_setup(test)
@@ -89,11 +86,7 @@ def with_exported_setup(measured: Measured, data: Any, test: Any) -> Measured:
 
 
 def with_inputs_as_targets(measured: Measured) -> Measured:
-    """A reconstruction of the images that the SLM showed, unless the recording has target images of its own.
-
-    Args:
-        measured: From `measured_recording`.
-    """
+    """A reconstruction of the images that the SLM showed, unless the recording has target images of its own."""
     if measured.dataset.image_shape:
         return measured
     encoding = measured.setup.encoding if measured.setup else None

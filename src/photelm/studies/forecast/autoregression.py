@@ -31,7 +31,6 @@ class Autoregression:
 
         Args:
             goal: (steps, outputs) what is forecast. Only its training steps are read.
-            horizon: How many steps ahead.
         """
         flat = self._windows.reshape(len(self._windows), -1)
         asked = goal[self._washout + horizon : self._n_train]
@@ -43,7 +42,6 @@ class Autoregression:
 
         Args:
             starts: (starts,) the number of each run's first step.
-            steps: The length of each run.
         """
         known = self._windows[self._washout : self._n_train - 1]
         asked = self._windows[self._washout + 1 : self._n_train, :, -1]

@@ -16,11 +16,7 @@ _MOST_STEPS, _MOST_OUTPUTS = 200, 3
 
 
 def forecast_page(result: ForecastResult) -> Page:
-    """The scores, the errors over time, the future, and the test steps if they may be shown.
-
-    Args:
-        result: The forecast.
-    """
+    """The scores, the errors over time, the future, and the test steps if they may be shown."""
     charts: dict[str, Callable[[], Chart]] = {}
     lead = ["Every figure on this page is simulated."]
     recalled = {name: method.recalled for name, method in result.methods.items() if method.recalled is not None}

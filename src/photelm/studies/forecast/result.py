@@ -34,7 +34,6 @@ class Method:
         errors: (stretches,) the NRMSE in each stretch of time. Single errors would give the series away.
         recalled: (delays,) for the series `memory`, the share of each past input that is recalled.
         good_steps: (starts,) how long each free run stayed close to the truth.
-        knobs: A reservoir's tuned settings.
         view: Whether a reservoir is shown the "level", the "change" or the "growth".
         is_idle: Whether a reservoir failed to beat persistence in validation, which then is its forecast.
     """

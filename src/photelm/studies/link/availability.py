@@ -72,7 +72,6 @@ def read_record(source: "str | Path | pd.DataFrame", cn2_column: str | None, win
     """Read Cn2 and the wind.
 
     Args:
-        source: A table, a classic NetCDF file, or a data frame.
         cn2_column: Its name; by default the one name that holds "cn2".
         wind_column: Its name; by default the one that reads like a wind speed, if there is one.
     """
@@ -126,10 +125,7 @@ def availability(record: Record, cn2s: Sequence[Any], levels: Sequence[Level], e
     """Interpolate each method's error rate over log Cn2, and count the record's rows at which it is low enough.
 
     Args:
-        record: The measurements.
         cn2s: The simulated strengths, in m^(-2/3).
-        levels: The scores at those.
-        error_rate: The most symbol errors that are allowed.
     """
     order = np.argsort(cn2s)
     simulated, ordered = np.log(np.maximum(cn2s, 1e-30))[order], [levels[number] for number in order]

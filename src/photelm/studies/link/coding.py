@@ -28,7 +28,6 @@ class ErrorRates:
     """The share of the bits that arrive wrong.
 
     Attributes:
-        uncoded: Before decoding.
         hard: After decoding from decisions alone.
         soft: After decoding from log-likelihood ratios.
     """
@@ -42,7 +41,6 @@ class Code:
     """Sionna's 5G LDPC code, carrying one message.
 
     Args:
-        message: What to send.
         rate: The message's share of the sent bits, from 0.2 to 0.9.
     """
 
@@ -80,7 +78,6 @@ class Code:
         Args:
             llrs: (frames, bits) ln P(0) / P(1), as the receiver gave them.
             symbols: (frames,) the symbols that were sent.
-            rng: Draws the frame that each symbol of the message meets.
         """
         width = llrs.shape[1]
         labels = soft.gray_labels(2**width)
@@ -108,7 +105,6 @@ class Decoding:
     """The bit error rates of the "receiver" and the "sorter".
 
     Attributes:
-        rate: Of the code.
         message_bits: The length of the message.
         by_strehl: At each Strehl ratio, with the receiver's one readout and the trained sorter.
         photon_strehl: The Strehl ratio at which the light was varied.
@@ -139,15 +135,7 @@ def message_bytes(message: str | Path | bytes | None) -> bytes:
 
 
 def decode_link(sent: Transmissions, frames: Frames, levels: list[Level], code: Code, progress: Progress) -> Decoding:
-    """Send the message at each strength, and then with each of `PHOTONS` at the Strehl ratio nearest 0.5.
-
-    Args:
-        sent: The experiment.
-        frames: What the detectors saw.
-        levels: They hold the trained methods' probabilities.
-        code: The encoded message.
-        progress: Told of each sending.
-    """
+    """Send the message at each strength, and then with each of `PHOTONS` at the Strehl ratio nearest 0.5."""
     rng = np.random.default_rng(sent.seed)
     total = len(sent.r0s) + len(PHOTONS)
     by_strehl: dict[float, dict[str, ErrorRates]] = {}

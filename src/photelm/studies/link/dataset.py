@@ -19,7 +19,6 @@ def oam_dataset(strehl: Numbers | None, screens: int, wavelength: float, seed: i
         strehl: Strehl ratios, as numbers or as text with commas; None for the paper's, 1 to 0.1.
         screens: How many screens each strength has. The last fifth is for testing.
         wavelength: In m.
-        seed: Fixes the screens.
     """
     channel = Channel()
     r0s = fried_parameters(channel, wavelength, strehl)

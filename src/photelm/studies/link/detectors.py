@@ -23,7 +23,6 @@ def with_detector(rig: Rig, detector: str, photons: float | None) -> Rig:
     """The rig with detectors of a kind. For a given number of photons, each feature is one detector.
 
     Args:
-        rig: The receiver.
         detector: One of `DETECTORS`.
         photons: Sent per symbol; None leaves the camera's pixels and its gain as they are.
     """
@@ -49,10 +48,7 @@ def detected(light: Array, photons: float, camera: Camera, ids: Array, seed: int
     Args:
         light: (frames, detectors) shares of the sent power.
         photons: Sent per symbol.
-        camera: The receiver's.
         ids: (frames,) whole numbers, which fix the noise together with `seed` and `name`.
-        seed: The study's.
-        name: Of the optics in front of the detectors.
     """
     linear = camera.model_copy(update=_linear(photons * max(float(light.max()), 1e-30)))
     electrons = (light * (photons * camera.quantum_efficiency)).astype(np.float32)

@@ -67,7 +67,6 @@ class Outages:
 
         Args:
             information: (runs, steps) in bits per sent bit.
-            code_rate: Of the LDPC code.
             time_step: In s.
         """
         needed = needed_information(code_rate)
@@ -87,8 +86,6 @@ class Course:
 
     Attributes:
         power: (runs, steps) the share of the sent power that is detected.
-        fades: Of that power.
-        outages: Of the error correction.
     """
 
     power: Array
@@ -103,7 +100,6 @@ class Fading:
     Attributes:
         wind: Across the path at the ground, in m/s.
         time_step: In s.
-        code_rate: Of the LDPC code.
         levels: For each strength, the "receiver" with its one readout, the "best_baseline", and the single-mode links.
     """
 
@@ -135,14 +131,8 @@ def follow_in_time(
     """Blow screens that no training has met across the path, and read each mode at each step.
 
     Args:
-        sent: The experiment.
-        frames: They hold the receivers.
         readers: For each strength, the trained "receiver" and "best_baseline".
         wind: Across the path at the ground, in m/s.
-        steps: Of time, at each strength.
-        code_rate: Of the LDPC code.
-        ao_order: The highest radial order that the single-mode link's adaptive optics corrects.
-        progress: Told of each block of steps.
     """
     receivers, time_step, n_modes = frames.receivers, sent.path.time_step(wind), len(sent.channel.modes)
     calm, camera = sent.through(sent.path.still_air()).gaussian[0], receivers.optics.rig.camera

@@ -35,11 +35,7 @@ def _image_chart(title: str, caption: str, figure: Figure, images: dict[str, Arr
 
 
 def draw_scores(result: LinkResult) -> Chart:
-    """Each method's score against the Strehl ratio.
-
-    Args:
-        result: The link.
-    """
+    """Each method's score against the Strehl ratio."""
     figure, rows = Figure(figsize=(7.4, 3.8)), []
     axes = figure.add_subplot(xlabel="Strehl ratio", ylabel="Right (%)", ylim=(0, 102))
     strengths = np.array(result.sent.strehls)
@@ -70,12 +66,7 @@ def _style(method: str) -> dict[str, Any]:
 
 
 def draw_photons(result: LinkResult, curves: PhotonCurves) -> Chart:
-    """Each method's errors against the light.
-
-    Args:
-        result: The link.
-        curves: Its error rates.
-    """
+    """Each method's errors against the light."""
     figure, rows, floor = Figure(figsize=(7.4, 3.8)), [], 0.5 * len(result.levels) / result.sent.is_test.sum()
     axes = figure.add_subplot(xlabel="Photons sent per symbol", ylabel="Symbol error rate")
     for method, errors in curves.errors.items():
@@ -88,12 +79,7 @@ def draw_photons(result: LinkResult, curves: PhotonCurves) -> Chart:
 
 
 def draw_fades(result: LinkResult, fading: Fading) -> Chart:
-    """The detected power through one run, in the strongest turbulence.
-
-    Args:
-        result: The link.
-        fading: Its course in time.
-    """
+    """The detected power through one run, in the strongest turbulence."""
     figure, level = Figure(figsize=(7.4, 3)), int(np.argmin(result.sent.r0s))
     axes = figure.add_subplot(xlabel="Time (ms)", ylabel="Detected over sent power (dB)")
     titles = SINGLE_MODES | {"receiver": "Receiver", "best_baseline": "Modes behind the aperture"}
@@ -107,11 +93,7 @@ def draw_fades(result: LinkResult, fading: Fading) -> Chart:
 
 
 def draw_beams(result: LinkResult) -> Chart:
-    """Up to 11 of the modes, as they arrive through still air.
-
-    Args:
-        result: The link.
-    """
+    """Up to 11 of the modes, as they arrive through still air."""
     shown = np.unique(np.linspace(0, len(result.sent.channel.modes) - 1, 11).astype(int))
     figure, images = Figure(figsize=(7.4, 1.9)), {}
     for column, mode in zip(figure.subplots(2, len(shown), subplot_kw=_BARE).T, shown, strict=True):
@@ -126,11 +108,7 @@ def draw_beams(result: LinkResult) -> Chart:
 
 
 def draw_speckle(result: LinkResult) -> Chart:
-    """One mode from its screen to the camera, at up to four strengths.
-
-    Args:
-        result: The link.
-    """
+    """One mode from its screen to the camera, at up to four strengths."""
     shown = np.unique(np.linspace(0, len(result.levels) - 1, 4).astype(int))
     figure, images = Figure(figsize=(0.6 + 1.7 * len(shown), 6.6)), {}
     for column, level in zip(figure.subplots(4, len(shown), squeeze=False, subplot_kw=_BARE).T, shown, strict=True):
@@ -154,11 +132,7 @@ def draw_speckle(result: LinkResult) -> Chart:
 
 
 def draw_crosstalk(result: LinkResult) -> Chart:
-    """Which mode is found for each that is sent, at up to three strengths.
-
-    Args:
-        result: The link.
-    """
+    """Which mode is found for each that is sent, at up to three strengths."""
     strehls = np.array(result.sent.strehls)
     shown = np.unique([np.abs(strehls - strehl).argmin() for strehl in (0.7, 0.4, 0.1)])
     names, figure, images = _mode_names(result), Figure(figsize=(1.3 + 2 * len(shown), 4.6)), {}
@@ -179,11 +153,7 @@ def draw_crosstalk(result: LinkResult) -> Chart:
 
 
 def draw_soft(result: LinkResult) -> Chart:
-    """How far the probabilities can be believed, and the bits that they can carry.
-
-    Args:
-        result: The link.
-    """
+    """How far the probabilities can be believed, and the bits that they can carry."""
     figure, rows = Figure(figsize=(7.4, 3.2)), []
     left, right = figure.subplots(1, 2)
     left.axline((0, 0), slope=1, color=GRAY, lw=0.8)
@@ -206,11 +176,7 @@ def draw_soft(result: LinkResult) -> Chart:
 
 
 def draw_masks(result: LinkResult) -> Chart:
-    """One mask, and the score of all against the light.
-
-    Args:
-        result: The link.
-    """
+    """One mask, and the score of all against the light."""
     figure = Figure(figsize=(7.4, 3))
     left, right = figure.subplots(1, 2, width_ratios=[1, 1.7])
     left.imshow(result.masks.levels[-1], cmap="gray", vmin=0, vmax=255)
@@ -228,11 +194,7 @@ def draw_masks(result: LinkResult) -> Chart:
 
 
 def draw_decoding(decoding: Decoding) -> Chart:
-    """Bit error rates against the Strehl ratio and against the light.
-
-    Args:
-        decoding: The error rates.
-    """
+    """Bit error rates against the Strehl ratio and against the light."""
     figure, rows, floor = Figure(figsize=(7.4, 3.6)), [], 0.2 / decoding.message_bits
     sweeps = {
         "Strehl ratio": decoding.by_strehl,

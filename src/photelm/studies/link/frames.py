@@ -47,7 +47,6 @@ class Receivers:
     """The receiver and its rivals behind one aperture, with the same photons and the same kind of detector.
 
     Attributes:
-        optics: The receiver.
         tip_tilt: Whether a tip-tilt mirror stands in front of it.
         sent_share: The sent power, over the power of the rig's laser.
         photons: Sent per symbol.
@@ -65,10 +64,7 @@ class Receivers:
         """Build them all on the trial screens.
 
         Args:
-            sent: The experiment.
-            rig: The receiver.
             photons: Sent per symbol; None for as many as fill the camera's range.
-            tip_tilt: Whether the receiver has a tip-tilt mirror.
         """
         clean, trial = sent.path.undisturbed, shown(sent.trial, tip_tilt)
         if rig.slm.encoding == "field":
@@ -112,19 +108,13 @@ class Receivers:
         return {"receiver": receiver} | joined([seen[start] for start in sorted(seen)])
 
     def light_at(self, sent: Transmissions, level: int) -> dict[str, Array]:
-        """As `light`, for all frames of one strength.
-
-        Args:
-            sent: The experiment.
-            level: The number of the strength.
-        """
+        """As `light`, for all frames of one strength."""
         return joined([self.light(arrival.fields) for arrival in sent.arrivals(level)])
 
     def counts(self, light: Mapping[str, Array], ids: Array, photons: float | None = None) -> dict[str, Array]:
         """(frames, features) what each detects. In dim light, the cameras also come with the ending "_coarse".
 
         Args:
-            light: From `light`.
             ids: (frames,) whole numbers that fix the noise.
             photons: Sent per symbol, in place of the study's. The camera's gain then follows the light.
         """
@@ -152,13 +142,10 @@ class Frames:
     """Readings with one row for each frame, in the order of `Transmissions.labels`.
 
     Attributes:
-        receivers: What took them.
-        counts: From `Receivers.counts`.
         ports: (frames, modes) the share of the sent power in each of a sorter's ports, free of noise.
         coupled: (screens, 1) for one Gaussian beam, from `coupled_light`.
         test_light: (test frames, rows, columns) the share of the sent power on each sensor pixel.
         light: How much is sent, and where it goes.
-        examples: One for each strength.
     """
 
     receivers: Receivers
@@ -181,12 +168,7 @@ def record_frames(
     """Show every field to the receiver and to its rivals.
 
     Args:
-        sent: The experiment.
-        rig: The receiver.
-        progress: Told of each block of frames.
         photons: Sent per symbol; None for as many as fill the camera's range.
-        tip_tilt: Whether the receiver has a tip-tilt mirror.
-        ao_order: The highest radial order that the single-mode link's adaptive optics corrects.
     """
     count, n_test, camera = len(sent.is_test), int(sent.is_test.sum()), rig.camera
     values = count * (2 * camera.n_features + 6 * SIDE**2) + 2 * n_test * math.prod(camera.pixels)
@@ -239,11 +221,7 @@ def shown(fields: Array, tip_tilt: bool) -> Array:
 
 
 def joined(blocks: list[dict[str, Array]]) -> dict[str, Array]:
-    """Each name's rows from all blocks.
-
-    Args:
-        blocks: They have the same names.
-    """
+    """Each name's rows from all blocks."""
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 

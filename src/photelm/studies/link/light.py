@@ -20,7 +20,6 @@ class Light:
     """How much light is sent, and where it goes.
 
     Attributes:
-        photons_per_symbol: At the transmitter.
         photon_energy: In J.
         on_camera: The mean share of the sent light that the camera reads.
         passed: The share of the light that reaches it which each part passes, from the aperture on.
@@ -40,7 +39,6 @@ def default_waist(channel: Channel, wavelength: float) -> float:
     """The transmitter's waist in m: 1 cm, or a wider one if that arrives narrower.
 
     Args:
-        channel: The path.
         wavelength: In m.
     """
     # A collimated beam arrives narrowest when the path is one Rayleigh range long.
@@ -86,7 +84,6 @@ def passed_shares(optics: FeatureMap, fields: Array) -> dict[str, float]:
     """The share of the light that reaches it which each part of the receiver passes.
 
     Args:
-        optics: The receiver.
         fields: (count, size, size) typical fields behind the aperture.
     """
     some = fields[np.random.default_rng(0).permutation(len(fields))[:_BUDGET_FIELDS]]

@@ -34,7 +34,6 @@ class Masks:
         accuracies: By the masks' bit depth, at each of `PHOTONS` per symbol, over all strengths.
         photons: The fewest of `PHOTONS` at which 8-bit masks come within a point of their best.
         latency: Of one decision, in s, estimated from `ASSUMED`.
-        energy: Likewise, in J.
     """
 
     levels: Array
@@ -47,12 +46,7 @@ class Masks:
 
 
 def optical_masks(sent: Transmissions, frames: Frames) -> Masks:
-    """Train a readout that is linear in the light, turn it into masks, and test them with noisy photodiodes.
-
-    Args:
-        sent: The experiment.
-        frames: What the detectors saw.
-    """
+    """Train a readout that is linear in the light, turn it into masks, and test them with noisy photodiodes."""
     rig, modes, count = frames.receivers.optics.rig, sent.test_labels.mode, len(sent.channel.modes)
     camera, feature_pixels = rig.camera, rig.pooling.feature_pixels
     counts = sources.in_memory(frames.counts["receiver"], are_bytes=frames.receivers.optics.gives_bytes)

@@ -61,12 +61,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Rates:
-    """Achievable bits per symbol.
-
-    Attributes:
-        soft: With log-likelihood ratios.
-        hard: With their signs alone.
-    """
+    """Achievable bits per symbol."""
 
     soft: float
     hard: float
@@ -77,9 +72,7 @@ class Level:
     """How each of `METHODS` did at one strength of turbulence.
 
     Attributes:
-        strehl: The Strehl ratio.
         r0: Fried's parameter, in m; infinite in still air.
-        scores: On the test screens.
         right: (test screens,) how many of each screen's frames a method got right.
         crosstalk: (sent, found) the share of each mode's test frames that a method gives to each mode.
         best_baseline: The baseline that did best on the validation screens.
@@ -107,7 +100,6 @@ class Comparison:
 
     Attributes:
         levels: The scores at each strength.
-        readout: The receiver's one readout for all strengths.
         readers: For each strength, that "receiver" and the "best_baseline", to read further frames with.
     """
 
@@ -135,9 +127,6 @@ def compare_methods(sent: Transmissions, frames: Frames, progress: Progress, tra
     """Train and score every method. No screen is seen in both training and test.
 
     Args:
-        sent: The experiment.
-        frames: What the detectors saw.
-        progress: Told of each strength.
         train_rivals: False leaves out the rivals that need a readout, which saves time.
     """
     progress("Readouts", 0, len(sent.r0s))
@@ -179,13 +168,7 @@ def compare_methods(sent: Transmissions, frames: Frames, progress: Progress, tra
 
 
 def photon_curves(sent: Transmissions, frames: Frames, progress: Progress) -> PhotonCurves:
-    """Vary the light from a hundredth to a hundred times the study's, at the middle strength.
-
-    Args:
-        sent: The experiment.
-        frames: What the detectors saw.
-        progress: Told of each number of photons.
-    """
+    """Vary the light from a hundredth to a hundred times the study's, at the middle strength."""
     level, receivers = int(np.argsort(sent.r0s)[len(sent.r0s) // 2]), frames.receivers
     alone, light = replace(sent, r0s=(sent.r0s[level],)), receivers.light_at(sent, level)
     ids = np.flatnonzero(sent.labels.level == level)
@@ -206,9 +189,7 @@ def lead(levels: Sequence[Level], method: str, baseline: str) -> Estimate | None
     """How much more often one method is right than another, on the same test screens; None without any.
 
     Args:
-        levels: The strengths to average over.
         method: One of `METHODS`.
-        baseline: Another.
     """
     if not levels:
         return None

@@ -20,11 +20,7 @@ _TITLES = METHODS | SINGLE_MODES | {"receiver": "Receiver"}
 
 
 def link_page(result: LinkResult) -> Page:
-    """What the report of a link shows.
-
-    Args:
-        result: The link.
-    """
+    """What the report of a link shows."""
     mode_names = [f"l = {azimuthal}, p = {radial}" for azimuthal, radial in result.sent.channel.modes]
     tables = [_answer_table(result), _score_table(result), _budget_table(result), _receiver_table(result)]
     charts = {

@@ -54,12 +54,8 @@ def train_receiver(
     """Train both designs behind a tip-tilt mirror, over all strengths. No test screen is used.
 
     Args:
-        sent: The experiment.
         rig: Gives the laser, the detectors, their number, and the optics of the second design.
         photons: Sent per symbol; None for plenty.
-        n_plates: How many plates there are.
-        epochs: Passes over the training frames.
-        progress: Told of each step.
 
     Returns:
         The better design with its trained arrays, and how both did.

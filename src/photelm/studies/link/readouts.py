@@ -22,7 +22,6 @@ def train_readout(
     Args:
         problem: The frames' modes. Only its training frames are learned from.
         features: (frames, features) for all frames.
-        scaling: Of the features.
         penalty: Of the ridge regression; None to choose it on validation screens.
         are_bytes: Whether the features are whole numbers from 0 to 255.
     """

@@ -63,7 +63,6 @@ def binned(values: Array, side: int) -> Array:
 
     Args:
         values: (count, ...) square images, or the same flattened.
-        side: Of the coarser grid.
     """
     fine = math.isqrt(values[0].size)
     summing = np.repeat(np.eye(side, dtype=np.float32), fine // side, axis=1)

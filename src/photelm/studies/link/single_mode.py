@@ -23,10 +23,8 @@ class Keyed:
 
     Attributes:
         coupled: The mean share of the sent power in the fiber.
-        error_rate: Of on-off keying.
         interval: Its 95% interval over screens.
         bits_per_symbol: Achievable with soft decoding, at the best number of power levels.
-        power_levels: That number.
     """
 
     coupled: float
@@ -42,7 +40,6 @@ def coupled_light(beams: Array, calm: Array, ao_order: int) -> dict[str, Array]:
     Args:
         beams: (states, y, x) the Gaussian beam behind the aperture.
         calm: (y, x) the same through still air.
-        ao_order: The highest radial order that adaptive optics corrects.
     """
     mode, tracked = fiber_mode(calm), without_tilt(beams[:, None])[:, 0]
     light = {"aperture": np.sum(np.abs(beams) ** 2, axis=(1, 2))[:, None]}
@@ -57,9 +54,7 @@ def keyed(coupled: Array, photons: float, camera: Camera, most_bits: int, seed: 
     Args:
         coupled: (states,) shares of the sent power in the fiber.
         photons: Sent per symbol, on average.
-        camera: Gives the detector's efficiency and noise.
         most_bits: Up to 2 to this power of levels are tried.
-        seed: Fixes the symbols and the noise.
     """
     rng, fades = np.random.default_rng(seed), np.resize(coupled, max(_SYMBOLS, len(coupled)))[:, None]
     ids, rates, errors = np.arange(len(fades)), [], []
@@ -83,7 +78,6 @@ def on_off_information(coupled: Array, photons: float, camera: Camera) -> Array:
     Args:
         coupled: (states, 1) shares of the sent power in the fiber.
         photons: Sent per symbol, on average.
-        camera: Gives the detector's efficiency and noise.
     """
     light = np.tile(coupled * [0, 2], 100)  # 100 symbols of each kind
     electrons = detected(light, photons, camera, np.arange(len(light)), 0, "on-off")

@@ -22,7 +22,6 @@ def fried_parameters(
     Args:
         channel: Its waist converts Strehl ratios, and its distance converts Cn2.
         wavelength: In m.
-        strehl: Strehl ratios.
         r0: Or Fried parameters, in m or as text with units.
         cn2: Or structure constants, in m^(-2/3).
     """

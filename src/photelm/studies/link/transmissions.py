@@ -111,11 +111,7 @@ class Transmissions:
         return Problem(dataset, Split(train, test, "by screen", ties=screens))
 
     def arrivals(self, level: int) -> Iterator[Arrival]:
-        """What arrives through the screens of one strength, block by block.
-
-        Args:
-            level: The number of the strength.
-        """
+        """What arrives through the screens of one strength, block by block."""
         if level in self._kept:
             yield from self._kept[level]
             return
@@ -129,11 +125,7 @@ class Transmissions:
             self._kept[level] = blocks
 
     def through(self, air: Air) -> Arrival:
-        """Send the modes, and one Gaussian beam.
-
-        Args:
-            air: The states of the path.
-        """
+        """Send the modes, and one Gaussian beam."""
         modes = self.channel.modes
         beams = list(dict.fromkeys([*modes, (0, 0)]))
         fields = self.path.received(air, beams)

@@ -22,7 +22,6 @@ class Verdict:
     """What became of one claim.
 
     Attributes:
-        claim: The claim in words.
         effect: The simulated difference in percentage points; None without two seeds.
         half_width: Of its 95% interval, in points.
         word: "agrees", "disagrees" or "inconclusive".
@@ -59,11 +58,9 @@ def judge(
     """Apply `RULE` to two sets of scores.
 
     Args:
-        claim: The claim in words.
         first: One share in [0, 1] for each seed.
         second: The shares that `first` is compared with.
         claims_effect: True if the paper says that `first` is higher; False if it says that they are alike.
-        published: The gain that the paper measured, in points.
     """
     if min(len(first), len(second)) < 2:
         return Verdict(claim, None, None, INCONCLUSIVE, published)
@@ -81,21 +78,12 @@ def judge(
 
 
 def flips(verdict: Verdict, alternatives: Mapping[str, Verdict]) -> dict[str, Verdict]:
-    """The alternatives that reverse a verdict, or settle an inconclusive one.
-
-    Args:
-        verdict: The verdict under the assumed values.
-        alternatives: Verdicts on the same claim under other values, by name.
-    """
+    """The alternatives that reverse a verdict, or settle an inconclusive one."""
     return {name: other for name, other in alternatives.items() if other.word not in (verdict.word, INCONCLUSIVE)}
 
 
 def flips_text(flipped_by: Mapping[str, Verdict]) -> str:
-    """The result of `flips` in words, such as "disagrees: centered launch, 5% saturated".
-
-    Args:
-        flipped_by: Verdicts by the name of their alternative.
-    """
+    """The result of `flips` in words, such as "disagrees: centered launch, 5% saturated"."""
     parts = []
     for word in (AGREES, DISAGREES):
         if names := [name for name, verdict in flipped_by.items() if verdict.word == word]:

@@ -87,10 +87,6 @@ def fiber_points(assumed: Assumptions, quick: bool, seed: int, repeats: int, sam
     """The baselines and every bench with both readouts; then, on fewer samples, each alternative.
 
     Args:
-        assumed: The values that the paper does not state.
-        quick: Whether to use few samples and three of the alternatives.
-        seed: The first seed.
-        repeats: From how many seeds each bench is built.
         samples: Training and test samples together; None for the paper's 70,000.
     """
     rigs = assumed.rigs()
@@ -118,11 +114,7 @@ def fiber_points(assumed: Assumptions, quick: bool, seed: int, repeats: int, sam
 
 
 def weight_radii(point: Outcome) -> Array:
-    """(features,) each feature's distance from the fiber's axis, where 1 is the edge of the core.
-
-    Args:
-        point: A point with one of the benches.
-    """
+    """(features,) each feature's distance from the fiber's axis, where 1 is the edge of the core."""
     camera = Rig.from_dict(point.full_rig or {}).camera
     centers = camera.realize(np.random.default_rng(0)) + camera.binning / 2
     return np.asarray(np.linalg.norm(2 * centers / camera.pixels - 1, axis=1))

@@ -37,8 +37,6 @@ def multimodal_points(quick: bool, seed: int, repeats: int, samples: int | None,
 
     Args:
         quick: Whether to use few samples, 256 features, a coarse sensor and one alternative.
-        seed: The first seed.
-        repeats: From how many seeds each rig is built.
         samples: The most training and test samples of one data set together; None for all.
         coarse: Whether the paper's camera is simulated in blocks of 5 x 5 pixels.
     """

@@ -30,7 +30,6 @@ class Claim:
     """A claimed lead of the receiver over the sorter.
 
     Args:
-        text: The claim in words.
         strehls: The least and the greatest Strehl ratio that it covers.
         sign: 1 if the receiver is said to lead, -1 if the sorter is, and 0 if neither.
         size: The claimed range of the lead in points, if the paper gives one.
@@ -42,12 +41,7 @@ class Claim:
     size: tuple[float, float] | None = None
 
     def verdict(self, low: float, high: float) -> str:
-        """What a measured lead says of the claim.
-
-        Args:
-            low: The lower end of the lead's interval, in points.
-            high: Its upper end.
-        """
+        """What a measured lead says of the claim."""
         meets = self.size is not None and low <= self.size[1] and high >= self.size[0]
         if self.size and not self.sign:
             if self.size[0] <= low and high <= self.size[1]:
@@ -76,7 +70,6 @@ class Variation:
     """The claims judged again with one assumed value changed.
 
     Args:
-        change: What differs.
         leads: For each claim, the lead over the mean share.
         verdicts: For each claim, its verdict.
         over_centroid: The lead over the centroid sorter from Strehl 0.5 to 0.1.
@@ -160,7 +153,6 @@ def vary_assumptions(result: LinkResult, progress: Progress = no_progress) -> li
 
     Args:
         result: The paper's experiment, on the preset `link`.
-        progress: Told of each run.
     """
     rig = result.rig.with_features(min(_FEATURES, result.rig.camera.n_features))
     chosen = [level for level in result.levels if level.strehl in _STREHLS]

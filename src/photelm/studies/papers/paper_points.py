@@ -11,14 +11,7 @@ BASELINES = {"linear": "linear", "cos and sin": "cos_sin"}
 
 
 def baseline_points(data: EncodedProblem, seed: int, column: str, labels: dict[str, Any]) -> list[Point]:
-    """A ridge on the encoded values, and one on the cosine and sine of their phases.
-
-    Args:
-        data: The data and its split.
-        seed: The seed that the points are listed under.
-        column: The label that takes the baseline's name.
-        labels: The points' other labels.
-    """
+    """A ridge on the encoded values, and one on the cosine and sine of their phases."""
     return [Point(data, None, seed, labels | {column: name}, baseline=kind) for name, kind in BASELINES.items()]
 
 
@@ -26,9 +19,6 @@ def smaller_problem(data: EncodedProblem, seed: int, n_train: int, n_test: int) 
     """The same problem on an evenly spread part of its samples.
 
     Args:
-        data: The data and its split.
-        seed: Fixes the encoding.
-        n_train: The most training samples to keep.
         n_test: The most test samples to keep. Small effects need many of them.
     """
     split = data.problem.split

@@ -51,12 +51,7 @@ class PredictedImages:
 
 
 def check_image_output(out: Path, overwrite: bool) -> None:
-    """Refuse a place to which images cannot be written, or where they would replace something.
-
-    Args:
-        out: A folder, a stack or a table.
-        overwrite: Whether earlier predictions may be replaced.
-    """
+    """Refuse a place to which images cannot be written, or where they would replace something."""
     if _is_folder(out):
         if (out / "result.json").exists():
             raise PhotelmError(f"{out} holds a result. Give --out a folder of its own for the images.")
@@ -68,13 +63,7 @@ def check_image_output(out: Path, overwrite: bool) -> None:
 
 
 def write_images(found: PredictedImages, scale: ImageScale, overwrite: bool) -> None:
-    """Write the images to their path, if they have one.
-
-    Args:
-        found: The images.
-        scale: That of the training images, whose bit depth single files get.
-        overwrite: Whether earlier predictions may be replaced.
-    """
+    """Write the images to their path, if they have one."""
     out, images = found.path, found.images
     if out is None:
         return

@@ -75,15 +75,7 @@ class LivePrediction:
             check_replaceable(self._table, overwrite)
 
     def run(self, bench: BenchSource, rig: RigSource | None, seed: int, name: str, progress: Progress) -> Array:
-        """(samples, targets) the readout's output. An error has the table of those that passed as its `answers`.
-
-        Args:
-            bench: Names the devices.
-            rig: As for `station_for`.
-            seed: Likewise.
-            name: What messages call the model.
-            progress: Told of each block.
-        """
+        """(samples, targets) the readout's output. An error has the table of those that passed as its `answers`."""
         rows, names = self._rows, (name, str(bench) if is_path(bench) else "FILE")
         try:
             with station_for(self._model, BenchFile.load(bench), rig, seed) as station:

@@ -20,10 +20,8 @@ def prediction_columns(readout: Readout, scores: Array, files: Sequence[Path], n
     """The prediction, what names each sample and, for a classifier, the probability of each class.
 
     Args:
-        readout: The model's.
         scores: (samples, targets) its raw output.
         files: The file of each sample, if it has one.
-        naming: Other columns that name the samples.
     """
     columns = named_columns("prediction", readout.decide(scores)) | naming
     if files:

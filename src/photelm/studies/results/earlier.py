@@ -29,7 +29,6 @@ class EarlierResult(Result):
     """Its figures exist only as SVG files, so `figures` is empty. Their numbers are among its `tables`.
 
     Attributes:
-        folder: Where its files are.
         stored: The content of its result.json.
     """
 

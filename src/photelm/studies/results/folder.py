@@ -32,7 +32,6 @@ def check_folder(folder: Path, overwrite: bool, study: str | None = None, files:
 
     Args:
         folder: Where the result will go. It need not exist.
-        overwrite: Whether any earlier result may be replaced.
         study: The `folder_name` of a study that resumes, and so may replace its own earlier result.
         files: What the result will write besides the usual files, so that one of the user's in its way is noticed.
     """
@@ -44,11 +43,7 @@ def check_folder(folder: Path, overwrite: bool, study: str | None = None, files:
 
 @contextmanager
 def unused_folder(stem: str) -> Iterator[Path]:
-    """Yields results/STEM, with a number if that exists. It is made at once, so that no other run takes it.
-
-    Args:
-        stem: The folder's name.
-    """
+    """Yields results/STEM, with a number if that exists. It is made at once, so that no other run takes it."""
     folder, number = Path("results") / stem, 1
     check_outside_recordings(folder)
     if folder.parent.exists() and not folder.parent.is_dir():
@@ -73,11 +68,6 @@ def result_folder(folder: Path, overwrite: bool, study: str = "") -> Iterator[Pa
     """Yields a scratch folder. Whatever is written in it then takes the place of the result in `folder`.
 
     No file is deleted or replaced unless photelm wrote it and it has not been changed since.
-
-    Args:
-        folder: Where the result goes.
-        overwrite: Whether any earlier result may be replaced.
-        study: What the folder's record will name as the result's author.
     """
     _check_place(folder)
     _clear_after_kills(folder)
@@ -98,11 +88,7 @@ def result_folder(folder: Path, overwrite: bool, study: str = "") -> Iterator[Pa
 
 
 def rig_file_in(folder: Path) -> Path:
-    """The file that holds the rig of the result in `folder`.
-
-    Args:
-        folder: The folder of a result.
-    """
+    """The file that holds the rig of the result in `folder`."""
     return folder / (SPARE_RIG if SPARE_RIG in Written.read(folder).files else RIG)
 
 

@@ -23,21 +23,12 @@ def save_state(result: object, folder: Path) -> None:
 
     They may hold numbers, text, arrays, specs, and containers or dataclasses of those. An object whose
     class has a `FILE_NAME`, such as a model, goes into that file through its own `save`.
-
-    Args:
-        result: The dataclass.
-        folder: Where the files go.
     """
     save_archive(folder / FILE_NAME, {"format": FORMAT, "fields": _converter(folder).unstructure(result)})
 
 
 def load_state(kind: type[T], folder: Path) -> T:
-    """Read what `save_state` wrote. Only the classes that `kind` names in its annotations are ever made.
-
-    Args:
-        kind: The dataclass.
-        folder: Where the files are.
-    """
+    """Read what `save_state` wrote. Only the classes that `kind` names in its annotations are ever made."""
     fields = load_archive(folder / FILE_NAME, FORMAT)["fields"]
     try:
         return _converter(folder).structure(fields, kind)

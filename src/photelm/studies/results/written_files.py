@@ -42,11 +42,7 @@ class Written:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        """The record in a folder, or else what an unrecorded result in it must have written.
-
-        Args:
-            folder: It need not exist.
-        """
+        """The record in a folder, or else what an unrecorded result in it must have written."""
         record = _json_table(folder / RECORD)
         if not isinstance(record.get("files"), dict):
             return cls(None, {name: checksum(folder / name) for name in _unrecorded_files(folder)})
@@ -56,38 +52,21 @@ class Written:
         return cls(record.get("study"), inside)
 
     def save(self, folder: Path) -> None:
-        """Write the record.
-
-        Args:
-            folder: The folder that it describes.
-        """
+        """Write the record."""
         write_json(folder / RECORD, {"format": FORMAT, "study": self.study, "files": self.files})
 
     def unchanged(self, folder: Path) -> list[str]:
-        """The files that are still as they were written. One that has been edited is the user's.
-
-        Args:
-            folder: The folder that the record describes.
-        """
+        """The files that are still as they were written. One that has been edited is the user's."""
         return [name for name, digest in self.files.items() if has_content(folder / name, digest)]
 
 
 def has_content(path: Path, digest: str) -> bool:
-    """Whether `path` is a plain file, not a link, with this checksum.
-
-    Args:
-        path: It need not exist.
-        digest: As `checksum` gives it.
-    """
+    """Whether `path` is a plain file, not a link, with this checksum."""
     return _is_plain_file(path) and checksum(path) == digest
 
 
 def unrecorded_summary(folder: Path) -> dict[str, Any]:
-    """The result.json of a result that has no record; empty if the folder holds no such result.
-
-    Args:
-        folder: It need not exist.
-    """
+    """The result.json of a result that has no record; empty if the folder holds no such result."""
     summary = _json_table(folder / "result.json")
     is_ours = summary.get("format") == 1 and "simulated" in summary and summary.keys() & _UNRECORDED_FILES.keys()
     return summary if is_ours and not (folder / RECORD).exists() else {}

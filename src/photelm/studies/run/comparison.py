@@ -53,11 +53,7 @@ def compare(
     """Evaluate every source on every problem. After several folds, the model is trained again on all samples.
 
     Args:
-        problems: One split, or the folds of one data set.
-        contenders_for: Prepares the sources for a problem, from its training samples alone.
         seeds: The optics is built from each. The first gives the model.
-        keep_samples: Whether the result may hold some samples of private data.
-        progress: Told of each training.
     """
     started, seeds = time.perf_counter(), list(seeds)
     first, has_folds = problems[0], len(problems) > 1

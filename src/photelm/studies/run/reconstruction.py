@@ -49,9 +49,7 @@ class Reconstruction:
         """Score every image, and keep a few that are drawn without a look at their scores.
 
         Args:
-            model: The trained model.
             truth: (test samples, pixels).
-            predicted: Likewise.
             seen: Gives the encoded inputs and the measured features of some test samples; None to keep no image.
         """
         assert model.images is not None
@@ -65,11 +63,7 @@ class Reconstruction:
         return cls(image_scores(truth, predicted, model.images), shown, truth[shown], predicted[shown], features)
 
     def draw_images(self, model: Model) -> "Chart":
-        """Truth, speckle and reconstruction of each example.
-
-        Args:
-            model: The one that made them.
-        """
+        """Truth, speckle and reconstruction of each example."""
         from matplotlib.figure import Figure
 
         from photelm.report.page import Chart

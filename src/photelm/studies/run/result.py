@@ -191,7 +191,6 @@ def named_columns(name: str, values: Array) -> Columns:
     """A vector under `name`, or the columns of a matrix as `name`, `name_2` and so on.
 
     Args:
-        name: Of the first column.
         values: (rows,) or (rows, columns).
     """
     columns = values.reshape(len(values), -1).T

@@ -65,11 +65,7 @@ def examine(trained: "TrainedOptics", model: Model, problem: Problem, inputs: In
     """Measure a trained rig. Nothing here feeds back into the model.
 
     Args:
-        trained: The optics.
-        model: The trained rig with its readout.
         problem: The one that both were trained on. If it tests nothing, the validation samples stand in.
-        inputs: Its samples and their encoding.
-        progress: Told of each part.
     """
     optics, held_out = model.feature_map, trained.descent.held_out
     whole = problem

@@ -20,10 +20,7 @@ class TrainedRun:
     """Trains the optics anew for every fold and seed, and remembers the training that gives the model.
 
     Args:
-        rig: The start.
-        seed: That of the model.
         epochs: The most passes over the training samples; None for the default.
-        progress: Told of each step.
     """
 
     def __init__(self, rig: Rig, seed: int, epochs: int | None, progress: Progress) -> None:
@@ -41,10 +38,7 @@ class TrainedRun:
         """Trained optics in place of the fixed one, with two more baselines.
 
         Args:
-            fixed: The contenders without any training.
             simulated: Takes a seed and a rig, and gives its optics and features.
-            problem: What is to be learned.
-            inputs: Its samples and their encoding.
         """
 
         def train(seed: int) -> TrainedOptics:
@@ -67,11 +61,7 @@ class TrainedRun:
         return Contenders(optical, baselines, fixed.shown)
 
     def finished(self, result: RunResult) -> RunResult:
-        """The result with the trained rig, and with what that tolerates.
-
-        Args:
-            result: From `compare`.
-        """
+        """The result with the trained rig, and with what that tolerates."""
         started, (trained, problem, inputs) = perf_counter(), self._last
         training = examine(trained, result.model, problem, inputs, self._progress)
         forget(self._checkpoints)

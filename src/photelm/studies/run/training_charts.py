@@ -20,12 +20,7 @@ Curves = Mapping[str, Sequence[tuple[float, float]]]
 
 
 def training_charts(training: Training, metric: str) -> dict[str, Callable[[], Chart]]:
-    """Each figure's drawing function, by the name of its files.
-
-    Args:
-        training: What was measured.
-        metric: The name of the score.
-    """
+    """Each figure's drawing function, by the name of its files."""
     charts = {"masks": partial(_draw_masks, training)} if training.masks else {}
     charts["detector-light"] = partial(_draw_light, training)
     for name, draw in (

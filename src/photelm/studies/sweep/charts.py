@@ -21,22 +21,14 @@ BASELINE_NOTE = (
 
 
 def axis_label(metric: str) -> tuple[str, float]:
-    """The label of an axis of test scores, and the factor on them.
-
-    Args:
-        metric: The scores' metric.
-    """
+    """The label of an axis of test scores, and the factor on them."""
     if metric.endswith("accuracy"):
         return f"Test {metric.replace('_', ' ')} (%)", 100
     return f"Test {metric if metric == 'correlation' else metric.upper()}", 1
 
 
 def described(outcomes: Outcomes) -> str:
-    """Mean and standard deviation of the test scores.
-
-    Args:
-        outcomes: Points that differ in their seed or split.
-    """
+    """Mean and standard deviation of the test scores."""
     mean, deviation = outcomes.mean_and_deviation()
     if math.isnan(mean):
         return "failed"
@@ -46,11 +38,7 @@ def described(outcomes: Outcomes) -> str:
 
 
 def size_of(outcomes: Outcomes) -> str:
-    """The numbers of samples of the largest point, in words.
-
-    Args:
-        outcomes: Scored points.
-    """
+    """The numbers of samples of the largest point, in words."""
     n_train, n_test = (max(outcomes.values(key), default=0) for key in ("n_train", "n_test"))
     return f"{n_train:,} training and {n_test:,} test samples"
 
@@ -66,10 +54,8 @@ def plot_scores(
     """Draw one marker per group, and return its name with the `SCORE_COLUMNS`.
 
     Args:
-        axes: Where to draw.
         groups: Points by name. The bar is the deviation of several scores, or the interval of one.
         shift: Of the markers along x, where groups without `places` lie 1 apart.
-        fmt: Matplotlib's format of the markers and the line.
         places: (groups,) on a numeric axis; by default the axis has the groups' names.
         **style: Further arguments of Matplotlib's `errorbar`.
     """
@@ -111,20 +97,12 @@ def _scale_for(axes: Axes, rising: Array) -> None:
 
 
 def named(settings: Mapping[str, Any]) -> str:
-    """Such as "fiber.length=2, features=64".
-
-    Args:
-        settings: Values by key.
-    """
+    """Such as "fiber.length=2, features=64"."""
     return ", ".join(f"{key}={value}" for key, value in settings.items())
 
 
 def failure_notes(outcomes: Outcomes) -> list[str]:
-    """A sentence on the points that failed, if any did.
-
-    Args:
-        outcomes: All points of a study.
-    """
+    """A sentence on the points that failed, if any did."""
     failures = outcomes.failures
     if not failures:
         return []
@@ -132,11 +110,7 @@ def failure_notes(outcomes: Outcomes) -> list[str]:
 
 
 def appendix(result: PointsResult) -> list[Table]:
-    """The points that failed, if any did, and the data's sizes and credits.
-
-    Args:
-        result: Of a study.
-    """
+    """The points that failed, if any did, and the data's sizes and credits."""
     failed = [(point.data, named(point.labels), str(point.seed), str(point.error)) for point in result.failures]
     tables = [Table("Points that failed", failed, ("Data", "Point", "Seed", "Cause"))] if failed else []
     rows = [(facts.name, facts.split, facts.credit) for facts in result.data]

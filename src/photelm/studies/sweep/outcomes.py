@@ -14,15 +14,10 @@ class PointScore:
 
     Attributes:
         metric: Such as "accuracy", "balanced_accuracy" or "nrmse".
-        test: The score on the test samples.
         test_low: The lower end of its 95% interval.
-        test_high: The upper end.
         validation_loss: On held-out training samples. Choose between points by this.
-        validation_accuracy: Likewise, in a classification.
-        chosen_penalty: The ridge penalty.
         n_train: The number of training samples.
         n_test: The number of test samples.
-        n_features: The number of features.
         exposure: The camera's, in s; None for a baseline.
         saturated: The share of the lit pixels at the highest count.
         light_on_camera: The share of the laser's power that reaches the camera.
@@ -65,12 +60,10 @@ class Outcome:
     """One point, with its score or the reason why it has none.
 
     Attributes:
-        data: The name of the data set.
         labels: What sets the point apart, such as {"model": "optical", "fiber.mixing": 1}.
         seed: It fixed the rig's random parts and the noise.
         full_rig: Every field of the rig, for `Rig.from_dict`; None for a baseline.
         score: None if the point failed.
-        error: Why it failed.
         details: Only a detailed point has them.
     """
 

@@ -52,10 +52,7 @@ class EncodedProblem:
         """Fit the encoding.
 
         Args:
-            problem: The data and its split.
-            seed: Fixes where a table's values lie on the SLM.
             cells: The most SLM cells per side; by default as the data suggests.
-            color: How the colors of an image reach the light.
         """
         return cls(problem, Inputs.fit(problem, seed, cells, color=color))
 
@@ -70,12 +67,10 @@ class Point:
     """One readout to train and to score.
 
     Attributes:
-        data: What it learns.
         rig: None for a baseline.
         seed: Fixes the rig's random parts and the noise.
         labels: Its columns in a table.
         penalty: The ridge penalty; None to validate it.
-        scaling: Of the camera's counts.
         detailed: Whether to keep the predictions and the size of each feature's weights.
         error: Why the rig could not be described, if so.
         baseline: Without a rig: "linear", "cos_sin" for a ridge on the phases' cosine and sine, or "mean_image".
@@ -97,12 +92,7 @@ class Point:
         return self.key_for(self.rig.to_dict() if self.rig else None, versions()["photelm"])
 
     def key_for(self, rig_fields: dict[str, Any] | None, version: str) -> str:
-        """The key that some release gave this point.
-
-        Args:
-            rig_fields: The rig as that release described it.
-            version: That release's number.
-        """
+        """The key that some release gave this point."""
         rig = rig_fields and rig_fields | {"name": "", "description": ""}
         files = [checksum(file) for file in self.rig.files() if file.is_file()] if self.rig else []
         facts = [self.data.fingerprint, rig, files, self.seed, self.penalty, self.scaling, self.detailed, self.error]
@@ -117,7 +107,6 @@ def score_together(
     """Yields keys and records. The optics is compiled once, and the light of each problem is propagated once.
 
     Args:
-        points: They have the same optics and seed.
         optics: What the call before returned. The elements that stay the same are not built again.
     """
     for data in dict.fromkeys(point.data for point in points):

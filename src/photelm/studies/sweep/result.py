@@ -98,9 +98,5 @@ class SweepResult(PointsResult):
 
 
 def combinations(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
-    """Every way to give each key one of its values.
-
-    Args:
-        grid: Values by key.
-    """
+    """Every way to give each key one of its values."""
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]

@@ -45,11 +45,8 @@ def score_study(
 
     Args:
         kind: The first word of the study's name, such as "sweep".
-        points: What to score.
         checkpoint: The result's folder, whose points/ keeps each outcome; None to write nothing.
-        overwrite: Whether that folder may hold the result of another study.
         scheduler: The address of a Dask scheduler; without one, the work is done in this process.
-        progress: Is told how many points are done.
     """
     digest = hashlib.sha256(repr([(point.key, point.labels) for point in points]).encode()).hexdigest()
     name = f"{kind}-{digest[:8]}"

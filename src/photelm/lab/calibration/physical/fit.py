@@ -45,7 +45,6 @@ def fit_rig(
         levels: (holograms, rows, columns) the gray levels that the active area showed.
         frames: (holograms, rows, columns) the counts for each.
         spots: The number of the hologram that makes spots. Without one, the camera must be placed within a grain.
-        progress: Told of each Jacobian.
     """
     top = rig.camera.max_count
     blurred = Misfit(frames, top, _STAGES[0][0])
@@ -128,19 +127,11 @@ class Misfit:
         return np.asarray((gains[:, None] * shape - self._varying) / sizes).ravel()
 
     def size(self, predicted: Array) -> float:
-        """The share of the variance that is unexplained.
-
-        Args:
-            predicted: As for a call.
-        """
+        """The share of the variance that is unexplained."""
         return float(np.sum(self(predicted) ** 2))
 
     def lines(self, predicted: Array) -> tuple[Array, Array]:
-        """The gains and the offsets, both (holograms,), that turn a prediction into counts.
-
-        Args:
-            predicted: As for a call.
-        """
+        """The gains and the offsets, both (holograms,), that turn a prediction into counts."""
         gains = self._regressed(predicted)[1]
         left = self._frames - gains[:, None] * self._smoothed(self._clipped(predicted))
         return gains, _dot(left, self._flat) / _dot(self._flat, self._flat)

@@ -31,10 +31,8 @@ def take_shots(station: Station, levels: Array, expected: Array, progress: Progr
     """Find the exposure on the first two holograms, and scale it for each by what the rig predicts.
 
     Args:
-        station: The open bench.
         levels: (holograms, rows, columns) gray levels of the active area. The last makes the spots.
         expected: (holograms, rows, columns) the share of the laser's power on each pixel, by the rig as it is given.
-        progress: Told of each hologram.
     """
     camera, laser, shutter = station.camera, station.rig.laser, _Shutter(station)
     bright = np.quantile(expected, _BRIGHT, axis=(1, 2))

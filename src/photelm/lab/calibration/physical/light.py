@@ -20,11 +20,7 @@ _MARGIN = 10  # a camera may move by this many of its samples without leaving th
 
 
 def has_small_model(rig: Realization) -> bool:
-    """Whether the optics is only lenses, gaps, stops and known plates, which a few numbers describe.
-
-    Args:
-        rig: With the arrays of the parts that are made to order.
-    """
+    """Whether the optics is only lenses, gaps, stops and known plates, which a few numbers describe."""
     if any(type(own).realize is not Element.realize and not own.made_to_order for own in rig.elements):
         return False
     if rig.copies != (1, 1) or rig.slm.has_mirrors:
@@ -33,11 +29,7 @@ def has_small_model(rig: Realization) -> bool:
 
 
 def bare_optics(rig: Realization) -> Reference:
-    """The rig's optics up to the sensor's plane, without its mask and its pixels.
-
-    Args:
-        rig: With the arrays of the parts that are made to order.
-    """
+    """The rig's optics up to the sensor's plane, without its mask and its pixels."""
     point = Camera(pixels=(1, 1), pixel_pitch=rig.camera.pixel_pitch, defocus=rig.camera.defocus)
     bare = rig.model_copy(update={"camera": point, "embedding": Embedding()})
     return Reference(bare.with_arrays({"embedding/mask": np.zeros((1, 1), np.float32)}), (1, 1))
@@ -71,11 +63,7 @@ class Light:
         self._last_stretches: dict[Any, Array] = {}
 
     def __call__(self, rig: Realization) -> Array:
-        """(holograms, rows, columns) the share of the laser's power on each pixel.
-
-        Args:
-            rig: Its camera must lie near that of the first.
-        """
+        """(holograms, rows, columns) the share of the laser's power on each pixel."""
         key = rig.laser, rig.slm, rig.elements, rig.camera.defocus
         if key not in self._intensities:
             self._intensities = {key: self._intensity(rig)}
@@ -125,10 +113,7 @@ def focusing_phase(rig: Realization, y: Array, x: Array, rng: np.random.Generato
     """(rows, columns) the phase on the active area that focuses on some points: their light, sent back to the SLM.
 
     Args:
-        rig: The optics as it is meant to be.
         y: (points,) in m on the sensor's plane.
-        x: Likewise.
-        rng: Gives each point its phase.
     """
     path = bare_optics(rig).path
     down, across = path.sections[0].at(y), path.sections[1].at(x)

@@ -15,11 +15,7 @@ _SAMPLES_PER_SPOT, _FEWEST_SPOTS, _MOST_SPOTS = 170, 8, 24
 
 
 def window(rig: Realization) -> Camera:
-    """The camera that reads the middle of the rig's region, and skips pixels where the speckle is coarse.
-
-    Args:
-        rig: With the arrays of the parts that are made to order.
-    """
+    """The camera that reads the middle of the rig's region, and skips pixels where the speckle is coarse."""
     camera = rig.camera
     grain = min(section.finest_detail for section in bare_optics(rig).path.sections) * camera.magnification
     stride = max(1, min(int(grain / camera.pixel_pitch / 1.5), min(camera.extent) // 32))
@@ -35,7 +31,6 @@ def spots(rig: Realization, rng: np.random.Generator) -> Array:
 
     Args:
         rig: Its camera is the `window`.
-        rng: Places the points.
     """
     camera, slm = rig.camera, rig.slm
     count = np.clip(math.prod(camera.pixels) // _SAMPLES_PER_SPOT, _FEWEST_SPOTS, _MOST_SPOTS)
@@ -49,12 +44,7 @@ def spots(rig: Realization, rng: np.random.Generator) -> Array:
 
 
 def speckles(rig: Realization, rng: np.random.Generator) -> Array:
-    """(holograms, rows, columns) blocks of several sizes, at random gray levels over the whole range.
-
-    Args:
-        rig: Its SLM's carrier is added.
-        rng: Draws the levels.
-    """
+    """(holograms, rows, columns) blocks of several sizes, at random gray levels over the whole range."""
     slm = rig.slm
     rows, columns = (np.arange(count) for count in slm.active_area)
     carrier = slm.carrier(columns + (slm.pixels[1] - len(columns)) // 2)

@@ -19,7 +19,6 @@ def with_photometry(
     Args:
         rig: With the fitted optics. It keeps its own gain or read noise where the frames do not show them.
         light: (holograms, rows, columns) the share of its laser's power on each pixel. The last makes the spots.
-        shots: The frames of those holograms.
         misses: The twin's rms error in counts. It is added to the read noise, so that no readout trusts it too far.
     """
     camera, laser, frames = rig.camera, rig.laser, shots.pairs.mean(axis=1)
@@ -61,7 +60,6 @@ def photon_transfer(pairs: Array, span: float) -> tuple[list[float], list[float]
 
     Args:
         pairs: (holograms, 2, rows, columns) counts above the black level.
-        span: The counts at which the camera saturates, above the black level.
     """
     means, variances = [], []
     for pair in pairs:

@@ -18,7 +18,6 @@ def placements(camera: Camera, expected: Array, measured: Array) -> list[Camera]
     Two seen spots and two expected ones fix a placement. Every such choice is tried, and the other spots vote.
 
     Args:
-        camera: The window, as the rig has it.
         expected: (rows, columns) the frame of spots that this camera would take.
         measured: (rows, columns) the frame that the real one took.
     """

@@ -30,10 +30,8 @@ class Unknown:
         name: For people, and as its key.
         value: At the start or, after a fit, as it was found; in `unit`.
         spread: How far off it may plausibly be before a fit; after one, its standard error.
-        unit: SI, or empty.
         is_coarse: Whether it is fitted from the start, while the frames are still blurred.
         low: The least that it may become.
-        high: The most.
     """
 
     name: str
@@ -52,7 +50,6 @@ class Unknowns:
         rig: The start. Its camera is the window.
 
     Attributes:
-        all: The unknowns.
         depth_of_focus: In m: the defocus that delays the steepest ray by pi.
     """
 
@@ -112,11 +109,7 @@ class Unknowns:
             self.all.append(Unknown(f"phase curve {k}", value, 0.6 / k, "rad", k == 1))
 
     def rig(self, values: Mapping[str, float]) -> Realization:
-        """The rig with these values.
-
-        Args:
-            values: One for each unknown, by its name.
-        """
+        """The rig with these values."""
         rig = self._rig
 
         def offset(part: str) -> tuple[float, float]:
@@ -158,11 +151,7 @@ class Unknowns:
         return rig.model_copy(update=parts | {"elements": tuple(elements)})
 
     def simplified(self, rig: Realization) -> Realization:
-        """A fitted rig without the effects that are too small to matter.
-
-        Args:
-            rig: From `rig`.
-        """
+        """A fitted rig without the effects that are too small to matter."""
         slm, laser = rig.slm, rig.laser
         if slm.crosstalk <= _SHARP:
             slm = slm.model_copy(update={"crosstalk": 0.0})

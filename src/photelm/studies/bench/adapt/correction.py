@@ -75,7 +75,6 @@ class Imitation:
         local: (readings, readings) sparse, the weights of the first step.
         offset: (readings,) its constant term.
         members: (features, readings per feature) the readings that each feature sums.
-        rest: The second step.
         spread: (features,) the rms of what neither step foresees.
     """
 
@@ -119,7 +118,6 @@ class Imitation:
 
         Args:
             simulated: (samples, readings) counts.
-            rng: Draws that noise.
         """
         simulated = _roots(simulated)
         roots = _summed(simulated @ self.local.T + self.offset, self.members) + self.rest(simulated)
@@ -139,7 +137,6 @@ def corrected(readout: Readout, features: Array, targets: Array, taught: Array |
     """The readout, moved no further from its own weights than some measured samples justify.
 
     Args:
-        readout: The prior.
         features: (samples, features) from the bench.
         targets: (samples,) their labels or values, or (samples, targets).
         taught: (samples, targets) the scores that the readout should give, if it is known what they were.

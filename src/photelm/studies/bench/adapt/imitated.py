@@ -23,11 +23,7 @@ def imitated(inputs: Inputs, optics: FeatureMap, found: Measurements, rows: Arra
     """An imitation of the bench on top of the simulation or, if that foresees more, on top of a physical twin.
 
     Args:
-        inputs: All samples, and the model's encoding.
-        optics: The model's simulation.
-        found: What the bench gave.
         rows: (samples,) those that were shown for fitting.
-        progress: Told how far the twin's fit is.
     """
     if found.frames is None:
         measured, positions = found.fitted, optics.positions

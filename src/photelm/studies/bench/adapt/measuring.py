@@ -71,13 +71,10 @@ def measure(
 
     Args:
         station: From `station_for`. Its exposure, timing and placement are set.
-        prior: The model to be adapted.
         optics: Its simulation, if it has one. Otherwise its reference frame tells where the image was.
         fitted: (samples, *cells) patterns, of which the first few also register the camera.
         tested: (samples, *cells) patterns that nothing is fitted to.
         probes: (probes, *cells) patterns.
-        names: What messages call the model and the bench file.
-        progress: Told of each pattern.
     """
     started, (setup, encoding) = station.clock.now(), setup_for(prior)
     progress("Registering the camera", 0, 1)

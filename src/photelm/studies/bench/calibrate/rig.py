@@ -38,10 +38,8 @@ class Finding:
     """One fitted number.
 
     Attributes:
-        name: What it is.
         value: In `unit`.
         error: A rough standard error, in `unit`; 0 where none is known.
-        unit: SI, or empty.
     """
 
     name: str
@@ -58,7 +56,6 @@ class RigResult(Result):
         simulated: Whether the bench is virtual.
         rig: The twin, for any study.
         frames: All that the camera took, those of the exposure search included.
-        fitted: The numbers that were fitted.
         undetermined: The names of those that the frames say little about.
         correlation: Of the twin's frames with measured ones that were not fitted.
         correlation_before: The same for the rig as it was given.

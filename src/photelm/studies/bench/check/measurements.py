@@ -44,9 +44,7 @@ def measure_bench(station: Station, seconds: float, progress: Progress) -> Check
     """Measure a bench. A measurement that fails is a bad finding, and ends the check.
 
     Args:
-        station: The open bench.
         seconds: How long stability is watched, in s.
-        progress: Told of each step.
     """
     found = _Checkup(station)
     steps: dict[str, Callable[[_Checkup], None]] = {

@@ -17,9 +17,7 @@ class Finding:
     """One thing that was measured on the bench.
 
     Attributes:
-        what: Its name.
         value: Its number, in SI units or as a share; None if the measurement failed.
-        text: The same in words.
         verdict: "good", "poor" (it costs accuracy or time) or "bad" (do not record).
         remedy: What to do about it, unless it is good.
     """
@@ -57,11 +55,7 @@ class CheckResult(Result):
     history: Array
 
     def with_verdict(self, verdict: Verdict) -> list[Finding]:
-        """Some of the findings.
-
-        Args:
-            verdict: Which ones.
-        """
+        """Some of the findings."""
         return [finding for finding in self.checks if finding.verdict == verdict]
 
     @property

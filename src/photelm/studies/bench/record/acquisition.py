@@ -15,14 +15,7 @@ from photelm.studies.bench.readiness import reference_frame
 
 
 def acquire(station: Station, inputs: Inputs, recording: Recording, progress: Progress = no_progress) -> None:
-    """Show the samples that are still missing, block by block, with a reference frame between blocks.
-
-    Args:
-        station: Ready to show patterns.
-        inputs: The samples and their encoding.
-        recording: Open for writing.
-        progress: Told of each block.
-    """
+    """Show the samples that are still missing, block by block, with a reference frame between blocks."""
     first, order, resumed = recording["first_reference"][:], recording["order"][:], recording.done
     kept = f"{recording.path} keeps what was recorded before, and the same command resumes"
     before = _watch(station, first, dark_frame(station), kept)

@@ -27,9 +27,6 @@ def record_into(path: Path, plan: Plan, bench: BenchFile, progress: Progress) ->
 
     Args:
         path: The recording's folder. It need not exist.
-        plan: What is to be recorded.
-        bench: Names the devices.
-        progress: Told of each block.
     """
     with locked(path):
         if is_recording(path):
@@ -44,13 +41,7 @@ def record_into(path: Path, plan: Plan, bench: BenchFile, progress: Progress) ->
 
 
 def begin_recording(station: Station, plan: Plan, path: Path) -> Recording:
-    """Take the first reference frame, and create the recording.
-
-    Args:
-        station: Ready to show patterns.
-        plan: What will be shown.
-        path: The recording's folder.
-    """
+    """Take the first reference frame, and create the recording."""
     setup = measured_setup(station, plan.inputs.encoding, plan.seed)
     assert setup.reference is not None
     fixed = plan.columns | {

@@ -60,11 +60,7 @@ def training_plan(problem: Problem, rig: Rig, seed: int, samples: int | None, pr
     """Every sample once, with its target, in a shuffled order.
 
     Args:
-        problem: The data and its split.
-        rig: What stands on the table.
         seed: Fixes the order, the encoding and what the rig leaves to chance.
-        samples: Take only this many, training and test together.
-        progress: Told how many files are read.
     """
     chosen = problem.shrunk(samples)
     # The encoding sees all training samples, so that a part of the data is shown as `run` shows the whole.
@@ -88,11 +84,7 @@ def prediction_plan(model: Model, data: Samples, notes: list[str], rig: Rig, see
 
     Args:
         model: From `fit` on a recording, or from `run`.
-        data: The samples.
-        notes: On how they were read.
-        rig: What stands on the table.
         seed: Fixes the order, and the mask unless the rig carries one.
-        samples: Take only this many.
     """
     if not len(data) or (samples is not None and samples < 1):
         raise PhotelmError("there are no samples to record. Give at least one.")
@@ -109,11 +101,7 @@ def prediction_plan(model: Model, data: Samples, notes: list[str], rig: Rig, see
 
 
 def setup_for(model: Model) -> tuple[Setup, Encoding]:
-    """How a model's samples were put on the SLM. A model that does not know is refused.
-
-    Args:
-        model: Any model.
-    """
+    """How a model's samples were put on the SLM. A model that does not know is refused."""
     setup = model.setup
     if setup is None or setup.encoding is None:
         raise PhotelmError(
@@ -124,12 +112,7 @@ def setup_for(model: Model) -> tuple[Setup, Encoding]:
 
 
 def with_features_of(twin: Rig, rig: Rig) -> Rig:
-    """The rig, reading the twin's features. With another camera it stays as it is, and the model then refuses it.
-
-    Args:
-        twin: The rig of a measured matrix.
-        rig: The rig that it was measured with.
-    """
+    """The rig, reading the twin's features. With another camera it stays as it is, and the model then refuses it."""
     if (rig.camera.pixels, rig.camera.binning) != (twin.camera.pixels, twin.camera.binning):
         return rig
     corners = twin.arrays["camera/corners"]
@@ -139,12 +122,7 @@ def with_features_of(twin: Rig, rig: Rig) -> Rig:
 
 
 def bench_for(setup: Setup, bench: BenchFile) -> BenchFile:
-    """The bench, reading the model's region of the sensor. One that would open the model's files is refused.
-
-    Args:
-        setup: The model's.
-        bench: As the user gave it.
-    """
+    """The bench, reading the model's region of the sensor. One that would open the model's files is refused."""
     for element in setup.rig.elements:
         is_needed = bench.is_virtual or element.made_to_order
         if is_needed and files_of(element) and not setup.rig.arrays_of(element.name):
