@@ -93,7 +93,7 @@ class Judge:
         self._last: FeatureMap | None = None
 
     def within_limits(self, rig: Rig, seed: int) -> Rig:
-        """The rig with the user's limits. Fewer photons mean a shorter exposure, and a higher gain to make up for it."""
+        """The rig with the user's limits. Fewer photons mean a shorter exposure, and a higher gain."""
         rig = rig.with_features(self._n_features)
         for product in self._products:
             product.check(rig)
