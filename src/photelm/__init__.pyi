@@ -1,3 +1,4 @@
+from . import nn as nn
 from .common.errors import PhotelmError as PhotelmError
 from .common.samples import Sound as Sound
 from .data import Dataset as Dataset

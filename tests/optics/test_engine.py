@@ -8,9 +8,9 @@ import pytest
 from photelm.optics import SLM, Camera, Embedding, Laser
 from photelm.optics.elements.stops import disk_cover, square_cover
 from photelm.optics.engine.fresnel import chirp_integral, pixel_response, sample_response
+from photelm.optics.engine.products import Dense, Screen
 from photelm.optics.engine.sampling import Axis, Section
 from photelm.optics.engine.spectrum import Spectrum
-from photelm.optics.engine.steps import Dense, Screen
 from photelm.optics.parts import noise
 
 WAVELENGTH = 5e-7

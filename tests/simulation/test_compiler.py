@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from photelm.optics.engine.steps import ThreeProductDense
+from photelm.optics.engine.products import ThreeProductDense
 from photelm.rig import Rig
 from photelm.simulation import Reference
 

@@ -8,7 +8,7 @@ from photelm.common.archive import load_archive, save_archive
 from photelm.encoding import fit_encoding
 from photelm.model import FeatureMap
 from photelm.model.model import FORMAT
-from photelm.optics.engine.steps import Separable
+from photelm.optics.engine.products import Separable
 from photelm.simulation import Optics
 from photelm.simulation.mirrored import Mirrored, mirrored
 

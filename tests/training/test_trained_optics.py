@@ -15,8 +15,8 @@ from photelm import PhotelmError, PhotonicClassifier, PhotonicRegressor, Rig
 from photelm.data import Dataset, load_dataset
 from photelm.evaluation import Inputs, pose_problems
 from photelm.evaluation.seen import having_seen
+from photelm.nn.misalignment import misaligned
 from photelm.simulation import Reference
-from photelm.training.misalignment import misaligned
 from photelm.training.optics import forget, train_optics
 
 from support import relative_error

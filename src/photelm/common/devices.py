@@ -1,15 +1,13 @@
 """Where arrays live: in NumPy, or in PyTorch on a GPU or the CPU."""
 
-from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace
 
 from photelm.common.errors import PhotelmError, missing_extra
 from photelm.common.types import Array
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -80,25 +78,13 @@ class Device:
         moved: Array = array.to(self.torch_name)
         return moved
 
-    def holding(self, owner: T) -> T:
-        """A copy of a dataclass, with its arrays on this device.
-
-        Args:
-            owner: The dataclass. Only fields that are NumPy arrays move.
-        """
-        assert is_dataclass(owner) and not isinstance(owner, type)
-        values = {field.name: getattr(owner, field.name) for field in fields(owner)}
-        return replace(
-            owner, **{name: self.put(value) for name, value in values.items() if isinstance(value, np.ndarray)}
-        )
-
 
 NUMPY = Device()
 
 
 def to_numpy(array: Any) -> Array:
     """The values as a NumPy array, which may share their memory."""
-    return array if isinstance(array, np.ndarray) else np.asarray(array.cpu().resolve_conj().numpy())
+    return array if isinstance(array, np.ndarray) else np.asarray(array.detach().cpu().resolve_conj().numpy())
 
 
 def like(array: Array, constant: Array) -> Array:
@@ -131,12 +117,17 @@ def has_gradient(array: Any) -> bool:
     return bool(getattr(array, "requires_grad", False))
 
 
+def with_slope_of(smooth: Array, stepped: Array) -> Array:
+    """The values of `stepped`. A staircase has no useful slope, so any gradient is that of `smooth`."""
+    if not has_gradient(smooth):
+        return stepped
+    passed: Array = stepped.detach() + (smooth - smooth.detach())  # type: ignore[attr-defined]
+    return passed
+
+
 def whole(array: Array) -> Array:
     """The nearest whole numbers, in int32. With a gradient they stay real, and pass it on as if nothing was rounded."""
-    if not has_gradient(array):
-        return as_type(array.round(), "int32")
-    rounded: Array = array + (array.round() - array).detach()  # type: ignore[attr-defined]
-    return rounded
+    return with_slope_of(array, array.round()) if has_gradient(array) else as_type(array.round(), "int32")
 
 
 def phasor(phase: Array) -> Array:

@@ -9,10 +9,12 @@ from photelm.common.devices import phasor
 from photelm.common.types import Array
 from photelm.lab.bench_file import Faults
 from photelm.lab.devices import Clock, Display, Sensor
+from photelm.optics.engine.steps import propagate
 from photelm.optics.parts.camera import EXPOSURE
 from photelm.rig import Rig
 from photelm.simulation import Reference
-from photelm.simulation.compiler import compile_pixels
+from photelm.simulation.checks import check_linear_steps
+from photelm.simulation.compiler import Goal, compile_optics
 from photelm.simulation.panel import LitPixels
 
 _FRAME_TIME, _DRIFT_PERIOD = 5e-3, 120.0  # s
@@ -41,11 +43,13 @@ class VirtualDisplay(Display):
     """
 
     def __init__(self, rig: Rig, panel: LitPixels, faults: Faults, clock: Clock) -> None:
-        self.shape, self.bit_depth = rig.slm.pixels, 8 if rig.slm.gray_levels <= 256 else 16
-        self._panel, self._faults, self._clock = panel, faults, clock
+        self.shape = rig.slm.pixels
+        self.bit_depth = 1 if rig.slm.has_mirrors else 8 if rig.slm.gray_levels <= 256 else 16
+        self._slm, self._beam = rig.slm.bare(), panel.illumination.astype(np.float32)
+        self._faults, self._clock = faults, clock
         self._rng = np.random.default_rng([faults.seed, 1])
-        turns = (np.arange(2**self.bit_depth) / rig.slm.gray_levels) ** faults.gamma
-        self._response = rig.slm.bare().phase(turns * rig.slm.gray_levels).astype(np.float32)
+        top = 1 if rig.slm.has_mirrors else rig.slm.gray_levels
+        self._true_levels = (top * (np.arange(2**self.bit_depth) / top) ** faults.gamma).astype(np.float32)
         starts = (
             (whole - active) // 2 - (axis.count - active) // 2
             for whole, active, axis in zip(self.shape, rig.slm.active_area, panel.axes, strict=True)
@@ -61,46 +65,24 @@ class VirtualDisplay(Display):
 
     def show(self, gray: Array) -> None:
         if self._rng.random() >= self._faults.missed:
-            self._old, self._new, self._changed = self._phases(), self._response[gray[self._lit]], self._clock.now()
+            self._old, self._new, self._changed = self._levels(), self._true_levels[gray[self._lit]], self._clock.now()
 
     def close(self) -> None:
         """There is nothing to release."""
 
     def field(self) -> Array:
         """The reflected light now. While nothing changes, it is the very same array."""
-        phases = self._phases() + self._rates * self._clock.now() if self._faults.decorrelation else self._phases()
-        if self._last is None or self._last[0] is not phases:
-            slm = self._panel.slm
-            reflected = slm.response(slm.blurred(phases))
-            self._last = phases, reflected * self._panel.illumination.astype(np.float32)
+        levels = self._levels()
+        if self._last is None or self._last[0] is not levels:
+            self._last = levels, self._slm.reflect(levels) * self._beam
+        if self._faults.decorrelation:
+            return self._last[1] * phasor(self._rates * self._clock.now())
         return self._last[1]
 
-    def _phases(self) -> Array:
+    def _levels(self) -> Array:
         settling = self._faults.settling
         left = 0.01 ** ((self._clock.now() - self._changed) / settling) if settling else 0
         return self._new + left * (self._old - self._new) if left > 1e-5 else self._new
-
-
-class VirtualMirrors(VirtualDisplay):
-    """A mirror array that takes one bit for each mirror.
-
-    Args:
-        rig: Its mirrors are the ones simulated.
-        panel: The mirrors that the laser lights, and its field on them.
-        faults: Its settling, the patterns that it misses, and the drift.
-    """
-
-    def __init__(self, rig: Rig, panel: LitPixels, faults: Faults, clock: Clock) -> None:
-        super().__init__(rig, panel, faults, clock)
-        # What settles here is each mirror's amplitude, in place of a phase.
-        self.bit_depth, self._response = 1, rig.slm.reflections().real
-
-    def field(self) -> Array:
-        amplitudes = self._phases()
-        if self._faults.decorrelation or self._last is None or self._last[0] is not amplitudes:
-            drift = phasor(self._rates * self._clock.now())
-            self._last = amplitudes, amplitudes * drift * self._panel.illumination.astype(np.float32)
-        return self._last[1]
 
 
 class VirtualSensor(Sensor):
@@ -118,7 +100,7 @@ class VirtualSensor(Sensor):
         self.shape, self._read = rig.camera.extent, np.ix_(*rig.camera.sensor_lines)
         self.bit_depth = 16 if faults.bits_in_16 else rig.camera.bit_depth
         self._shift = self.bit_depth - self._camera.bit_depth if faults.alignment == "left" else 0
-        self._operator = compile_pixels(reference)
+        self._operator = compile_optics(rig, reference, goal=Goal(single_fields=True))[1]
         self._electrons_per_second = rig.laser.power * rig.camera.electrons_per_joule(rig.laser.wavelength)
         self._display, self._faults, self._clock, self._exposure = display, faults, clock, 1e-3
         self._rng = np.random.default_rng([faults.seed, 2])
@@ -154,7 +136,8 @@ class VirtualSensor(Sensor):
     def _exposed(self) -> Array:
         field = self._display.field()
         if self._light is None or self._light[0] is not field:
-            self._light = field, next(self._operator(field[None, None]))[1].reshape(1, -1)
+            arriving = propagate(self._operator.steps, field[None, None])
+            self._light = field, self._operator.sensor(arriving).reshape(1, -1)
         swing = self._faults.power_drift * math.sin(2 * math.pi * self._clock.now() / _DRIFT_PERIOD)
         power = max(0, 1 + swing + self._faults.flicker * self._rng.standard_normal())
         electrons = self._light[1] * np.float32(power * self._electrons_per_second * self._exposure)
@@ -172,5 +155,6 @@ def virtual_bench(rig: Rig, faults: Faults) -> tuple[VirtualDisplay, VirtualSens
     """
     reference, clock = Reference(rig.built(faults.seed), (1, 1)), VirtualClock()
     assert isinstance(reference.panel, LitPixels)
-    display = (VirtualMirrors if rig.slm.has_mirrors else VirtualDisplay)(rig, reference.panel, faults, clock)
+    check_linear_steps(reference)
+    display = VirtualDisplay(rig, reference.panel, faults, clock)
     return display, VirtualSensor(rig, reference, display, faults, clock), clock

@@ -3,6 +3,7 @@
 Importing an element here is all that it takes to let rig files name it.
 """
 
+from photelm.common.devices import phasor as phasor
 from photelm.optics.atmosphere.beams import laguerre_gauss as laguerre_gauss
 from photelm.optics.atmosphere.channel import Channel as Channel
 from photelm.optics.atmosphere.turbulence import phase_screens as phase_screens
@@ -22,6 +23,9 @@ from photelm.optics.elements.stops import Iris as Iris
 from photelm.optics.elements.stops import ZeroOrderBlock as ZeroOrderBlock
 from photelm.optics.elements.transmission_matrix import TransmissionMatrix as TransmissionMatrix
 from photelm.optics.engine.path import LightPath as LightPath
+from photelm.optics.engine.steps import Driven as Driven
+from photelm.optics.engine.steps import Linear as Linear
+from photelm.optics.engine.steps import Nonlinear as Nonlinear
 from photelm.optics.engine.trainable import Trainable as Trainable
 from photelm.optics.fiber.loop import FiberLoop as FiberLoop
 from photelm.optics.fiber.measured import MeasuredFiber as MeasuredFiber

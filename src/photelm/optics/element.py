@@ -1,27 +1,19 @@
-"""What every optical element provides, and the quantities that they share."""
+"""What every optical element provides."""
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from photelm.common.types import Array, Arrays, Shape
-from photelm.common.units import Quantity
 from photelm.optics.drawing import Part
 from photelm.optics.engine.path import LightPath
-
-if TYPE_CHECKING:
-    from photelm.optics.parts.slm import SLM
-
-APERTURE = Quantity("m", 1e-7, 0.5, "2 mm")
-PITCH = Quantity("m", 1e-8, 1e-2, "8 um")
-Aperture = Annotated[float, APERTURE]
-Offset = Annotated[float, Quantity("m", -0.1, 0.1, "0.5 mm")]
+from photelm.optics.parts.slm import SLM
 
 
 class Element(Part):
-    """A passive, linear part between the SLM and the camera."""
+    """A passive part between the SLM and the camera."""
 
     made_to_order: ClassVar[bool] = False
     """Whether a bench's part is made from this element's arrays, so that they hold for that bench too."""
@@ -138,7 +130,7 @@ class Element(Part):
         """
         return set(names)
 
-    def finest_feature(self, wavelength: float, slm: "SLM") -> float | None:
+    def finest_feature(self, wavelength: float, slm: SLM) -> float | None:
         """The side in m of the smallest pixel that a workshop must make for this part; None if it is no mask.
 
         Args:
@@ -147,7 +139,7 @@ class Element(Part):
         """
         return None
 
-    def demands(self, slm: "SLM") -> list[tuple[str, str]]:
+    def demands(self, slm: SLM) -> list[tuple[str, str]]:
         """What else this part needs of the hardware: titles, each with a demand in words.
 
         Args:
@@ -164,7 +156,7 @@ class Element(Part):
         flat = {name: array for name, array in arrays.items() if array.ndim == 2 and not np.iscomplexobj(array)}
         return {f"{self.name}: {name}": array for name, array in flat.items()}
 
-    def exports(self, arrays: Arrays, wavelength: float, slm: "SLM") -> dict[str, Any]:
+    def exports(self, arrays: Arrays, wavelength: float, slm: SLM) -> dict[str, Any]:
         """What a workshop needs to make the part, by file name: arrays by name for .npz, gray levels for .png.
 
         Args:

@@ -24,7 +24,7 @@ from photelm.optics.parts.slm import exposures
 from photelm.rig import array_files, exports, rig_file
 from photelm.rig.arrays import ArraysName, RigArrays, random_stream
 from photelm.rig.changes import PARTS, arrays_that_suit, changed_fields, parts_with_arrays
-from photelm.rig.kinds import check_element, make_element
+from photelm.rig.kinds import check_element, is_built_in, make_element
 
 if TYPE_CHECKING:
     from photelm.simulation.planes import Planes
@@ -327,7 +327,8 @@ class Rig(Spec):
         """Equal for two rigs that put the same share of the light on each sensor pixel."""
         fields: dict[str, Any] = self.model_dump(mode="json") | {"name": "", "description": "", "tolerances": ""}
         fields["camera"] = [fields["camera"][key] for key in _CAMERA_PLACE]
-        del fields["laser"]["power"]
+        if all(map(is_built_in, self.elements)):  # those are linear in the light
+            del fields["laser"]["power"]
         return json.dumps([fields, self.without_arrays("camera").arrays.digest])
 
     def with_features(self, n_features: int | None) -> Self:
@@ -367,7 +368,8 @@ class Rig(Spec):
         """
         from photelm.simulation.planes import trace
 
-        return trace(self, image, seed)
+        whole = self.built(seed).model_copy(update={"camera": self.camera.unbroken().upright()})
+        return trace(whole, image)
 
     def __repr__(self) -> str:
         parts = {"laser": self.laser, "slm": self.slm} | {element.name: element for element in self.elements}

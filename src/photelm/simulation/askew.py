@@ -15,7 +15,6 @@ from photelm.common.resources import require_memory
 from photelm.common.types import Array, Shape
 from photelm.optics import Camera
 from photelm.optics.engine.sampling import Section
-from photelm.simulation.operator import SensorPlane
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -116,25 +115,13 @@ def on_pixels(to_pixels: Any, intensity: Array, shape: Shape) -> Array:
     return power
 
 
-class AskewSensor:
-    """In place of a `SensorPlane`, which then only gives the intensity on the upright grid.
+def sparse_on(device: Device, to_pixels: "csr_array") -> Any:
+    """The same sparse matrix, on a device."""
+    if device.is_numpy:
+        return to_pixels
+    import torch
 
-    Args:
-        shape: (rows, columns) of a frame.
-    """
-
-    def __init__(self, upright: SensorPlane, to_pixels: "csr_array", shape: Shape, device: Device) -> None:
-        self._upright, self._shape = upright, shape
-        self._to_pixels: Any = to_pixels
-        self.nodes, self.pixels = upright.nodes, math.prod(shape)
-        if not device.is_numpy:
-            import torch
-
-            entries = to_pixels.tocoo()
-            places = np.array([entries.row, entries.col], np.int64)
-            sparse = torch.sparse_coo_tensor(places, entries.data, entries.shape, check_invariants=False)
-            self._to_pixels = sparse.coalesce().to(device.torch_name)
-
-    def __call__(self, fields: Array) -> Array:
-        """(batch, rows, columns) the power on each pixel."""
-        return on_pixels(self._to_pixels, self._upright(fields), self._shape)
+    entries = to_pixels.tocoo()
+    places = np.array([entries.row, entries.col], np.int64)
+    sparse = torch.sparse_coo_tensor(places, entries.data, entries.shape, check_invariants=False)
+    return sparse.coalesce().to(device.torch_name)

@@ -8,8 +8,8 @@ import numpy as np
 
 from photelm.common.types import Shape
 from photelm.optics.drawing import with_unit
-from photelm.rig import Rig
 from photelm.simulation.reference import Reference
+from photelm.simulation.table import Table
 
 _CELLS = 28
 
@@ -36,7 +36,7 @@ class Demands:
     of_elements: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def of(cls, rig: Rig, light: float | None = None, exposure: float | None = None) -> Self:
+    def of(cls, rig: Table, light: float | None = None, exposure: float | None = None) -> Self:
         """Read the demands off a rig.
 
         Args:
@@ -84,7 +84,7 @@ class Demands:
         return [*lines, ("Frames a second", speed)]
 
 
-def light_efficiency(rig: Rig) -> float:
+def light_efficiency(rig: Table) -> float:
     """The share of the laser's power on the pixels that are read, for two patterns of evenly random values.
 
     Args:

@@ -1,16 +1,20 @@
 """From the light on the sensor to noisy counts and features."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
+import numpy as np
 from array_api_compat import array_namespace
 
-from photelm.common.devices import like
+from photelm.common.devices import Device, like
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
-from photelm.optics.parts.noise import subkeys
+from photelm.optics.parts.noise import normal, subkeys
 from photelm.optics.parts.pooling import Pooling
-from photelm.rig import Realization
+from photelm.simulation.table import Table
+
+_NOISE_STARTS = 2**21  # two frames have the same noise with a chance of one in this many
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,7 +27,7 @@ class Detector:
         seed: With a frame's id, it fixes that frame's noise.
     """
 
-    rig: Realization
+    rig: Table
     exposure: float | None
     seed: int
 
@@ -64,3 +68,30 @@ class Detector:
         electrons = electrons.reshape(len(power), *pixels.shape)
         electrons *= self.electrons_per_share
         return self.rig.camera.detect_sums(electrons, subkeys(ids, self.seed))
+
+    def pixel_reader(self, ids: Array, device: Device) -> Callable[[Array, int], Array]:
+        """A function from the electrons (1, pixels) of one frame, and its row in the batch, to its counts.
+
+        Every pixel has its own noise, clipping and rounding. Only the random numbers are not made anew: a frame
+        takes a stretch of one long table, at a place that its id fixes.
+
+        Args:
+            ids: (batch,) whole numbers that fix the noise.
+            device: Where the electrons will be.
+        """
+        camera, keys = self.rig.camera, subkeys(ids, self.seed)
+        keys_of_frames = np.column_stack([subkeys(keys, frame) for frame in range(camera.frames)])
+
+        def read(electrons: Array, row: int) -> Array:
+            table, frames = _noise_table(electrons.shape[1], device), []
+            for key in keys_of_frames[row, :, None]:
+                start = int(key[0] % _NOISE_STARTS)
+                frames.append(camera.detect_with(electrons, key, table[None, start : start + electrons.shape[1]]))
+            return frames[0] if camera.frames == 1 else sum(frames[1:], frames[0]) / camera.frames
+
+        return read
+
+
+@lru_cache(maxsize=2)
+def _noise_table(n_pixels: int, device: Device) -> Array:
+    return normal(subkeys(np.zeros(1), 0), _NOISE_STARTS + n_pixels, device).reshape(-1)

@@ -1,6 +1,5 @@
 """A fiber loop whose input changes with every round trip, so that the light itself remembers."""
 
-import copy
 import math
 from dataclasses import replace
 
@@ -8,14 +7,16 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
-from photelm.optics.engine.steps import Branches, Dense, propagate
-from photelm.rig import Realization
+from photelm.optics.engine.products import Dense
+from photelm.optics.engine.steps import propagate, require_linear
+from photelm.simulation.checks import check_linear_steps
 from photelm.simulation.optics import Optics
 from photelm.simulation.panel import LitPixels, Window
 from photelm.simulation.reference import Reference
+from photelm.simulation.table import Table
 
 
-def fast_loop(rig: Realization, layout: Array) -> Optics:
+def fast_loop(rig: Table, layout: Array) -> Optics:
     """Optics whose patterns are (batch, delays, modulators): each modulator's field now and before.
 
     Args:
@@ -25,10 +26,12 @@ def fast_loop(rig: Realization, layout: Array) -> Optics:
 
     reference = Reference(rig, layout.shape)
     loops = [element for element in rig.elements if element.has_echoes]
-    guides = [number for number, step in enumerate(reference.path.steps) if isinstance(step, Branches)]
+    guides = [number for number, step in enumerate(reference.path.steps) if step.makes_channels]
     if len(loops) != 1 or len(guides) != 1 or rig.laser.linewidth or not isinstance(reference.panel, LitPixels):
         raise PhotelmError("the fast loop needs a rig with one fiber-loop, no other fiber, and a laser.linewidth of 0.")
     loop, panel, steps = loops[0], reference.panel, reference.path.steps
+    require_linear(steps[: guides[0]], "the fast loop")
+    check_linear_steps(reference)
     beam = panel.field(panel.hologram(np.zeros((1, *layout.shape))))
     owner = layout[np.ix_(*panel.cell_of)]
     launched = np.concatenate([propagate(steps[: guides[0]], beam * (owner == n)) for n in range(layout.max() + 1)])
@@ -36,8 +39,6 @@ def fast_loop(rig: Realization, layout: Array) -> Optics:
     delayed = loop.echoes(rig.arrays_of(loop.name), rig.laser.wavelength, amplitudes)
 
     shape = len(delayed), len(launched)
-    memory = copy.copy(reference)
-    memory.panel = Window(*(replace(axis, count=count) for axis, count in zip(panel.axes, shape, strict=True)))
+    window = Window(*(replace(axis, count=count) for axis, count in zip(panel.axes, shape, strict=True)))
     responses = Dense(np.hstack(delayed).T * math.sqrt(math.prod(shape)), (1, len(amplitudes)))
-    memory.path = replace(reference.path, steps=(responses, *steps[guides[0] + 1 :]))
-    return Optics.compile(rig, shape, reference=memory)
+    return Optics.compile(rig, shape, reference=reference.starting_with(window, [responses, *steps[guides[0] + 1 :]]))

@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from photelm.common.types import Array
-from photelm.optics.engine.steps import Separable, Step
+from photelm.optics.engine.products import Separable
+from photelm.optics.engine.steps import Step
 
 _LEAST_SIDE = 64  # with smaller matrices, the additions cost more than they save
 _WEAKEST = 1e-5  # share of the strongest mode's power that the nodes allow for in any mode
@@ -62,14 +63,14 @@ def _along_columns(halves: tuple[Array, Array], fields: Array) -> Array:
 
 def mirrored(step: Step) -> Step:
     """The step as a `Mirrored` one, if it is one and that pays."""
-    if not isinstance(step, Separable):
+    if step.factors is None:
         return step
-    for matrix in (step.rows, step.columns):
+    for matrix in step.factors:
         if min(matrix.shape) < _LEAST_SIDE or any(side % 2 for side in matrix.shape):
             return step
         if np.linalg.norm(matrix - matrix[::-1, ::-1]) > 1e-5 * np.linalg.norm(matrix):
             return step
-    return Mirrored(step.rows, step.columns)
+    return Mirrored(*step.factors)
 
 
 def real_modes(at_nodes: Array, weights: Array, light: Array, tolerance: float) -> tuple[Array, Array] | None:

@@ -10,11 +10,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from photelm.common.devices import as_type, like, look_up, phasor
+from photelm.common.devices import as_type, has_gradient, like, look_up, phasor
 from photelm.common.types import Array, Shape
 from photelm.optics import SLM
-from photelm.optics.engine.steps import Screen, Separable, Step
-from photelm.simulation.panel import LitPixels, Window, spread
+from photelm.optics.engine.products import Screen, Separable
+from photelm.optics.engine.steps import Step, Values
+from photelm.simulation.panel import NO_VALUES, LitPixels, Window, spread
 
 
 class Modulator:
@@ -22,16 +23,21 @@ class Modulator:
 
     Args:
         fixed_mask: Whether the mask's phase is moved out of the tiles and into `steps`.
+        is_open: Whether that mask is being trained. A `FoldedMask` then takes the place of `steps`.
+        has_crosstalk: False to leave out the crosstalk between tiles.
 
     Attributes:
         tiling: `fixed_mask` and `fixed_carrier`.
         shape: Rows and columns of tiles.
+        tile_of: The tile of each row of pixels, and of each column.
         steps: The linear optics that turns the tiles' amplitudes into the light leaving the SLM.
     """
 
-    def __init__(self, panel: LitPixels, fixed_mask: bool, fixed_carrier: bool) -> None:
-        self._slm = slm = panel.slm
-        self.tiling = fixed_mask, fixed_carrier
+    def __init__(
+        self, panel: LitPixels, fixed_mask: bool, fixed_carrier: bool, is_open: bool = False, has_crosstalk: bool = True
+    ) -> None:
+        self.panel, slm = panel, panel.slm
+        self.tiling, self.is_open = (fixed_mask, fixed_carrier), is_open
         # What is fixed does not tell one tile from another.
         blocks = [np.zeros_like(block) if fixed_mask else block for block in panel.block_of]
         carrier = np.zeros_like(panel.carrier) if fixed_carrier else panel.carrier
@@ -42,35 +48,35 @@ class Modulator:
         self._background = mask[np.ix_(rows[1], columns[1])] + columns[2].astype(np.int32)
 
         fixed = (panel.mask - mask)[np.ix_(*panel.block_of)] + (panel.carrier - carrier)
-        self._moved_out = moved_out = slm.glass_field if fixed.any() else 0.0
+        self._moved_out = moved_out = slm.glass_field if fixed.any() or is_open else 0.0
         self._amplitudes = (slm.reflections() - moved_out).astype(np.complex64)
         self._mixing: list[Array] = []
-        if slm.crosstalk:
+        if slm.crosstalk and has_crosstalk:
             (down, row_of), (across, column_of) = (_mixtures(slm, tile_of) for tile_of in (row_of, column_of))
             self._mixing = [down, across.T.copy()]
         self.shape: Shape = int(row_of.max()) + 1, int(column_of.max()) + 1
-        self.steps: list[Step] = [
-            Separable(np.eye(self.shape[0])[row_of], np.eye(self.shape[1])[column_of]),
-            Screen(
-                panel.illumination * phasor(slm.blurred(slm.phase(fixed % slm.gray_levels))),
-                panel.illumination * moved_out if moved_out else None,
-            ),
-        ]
+        self.tile_of = row_of, column_of
+        self.steps: list[Step] = []
+        if not is_open:
+            lit = panel.illumination * phasor(slm.delay(fixed % slm.gray_levels))
+            self.steps.append(Separable(np.eye(self.shape[0])[row_of], np.eye(self.shape[1])[column_of]))
+            self.steps.append(Screen(lit, panel.illumination * moved_out if moved_out else None))
 
-    def __call__(self, patterns: Array) -> Array:
-        """(batch, 1, *shape) the tiles' amplitudes.
-
-        Args:
-            patterns: (batch, *cells) from 0 to 1, or complex.
-        """
-        levels = self._slm.hologram(spread(patterns, *self._cells), like(patterns, self._background))
-        if not self._mixing:
+    def __call__(self, patterns: Array, values: Values = NO_VALUES) -> Array:
+        """(batch, 1, *shape) the tiles' amplitudes, for patterns (batch, *cells) from 0 to 1, or complex."""
+        slm = self.panel.slm
+        levels = slm.hologram(spread(patterns, *self._cells), like(patterns, self._background))
+        if not self._mixing and not has_gradient(levels):
             return look_up(self._amplitudes, levels)[:, None]
-        down, across = (like(levels, matrix) for matrix in self._mixing)
-        amplitudes = self._slm.response(down @ self._slm.phase(as_type(levels, "float32")) @ across)
-        if self._moved_out:
-            amplitudes -= self._moved_out
-        return amplitudes[:, None]
+        amplitudes = slm.reflect(as_type(levels, "float32"), self._mixed)
+        return (amplitudes - self._moved_out if self._moved_out else amplitudes)[:, None]
+
+    def _mixed(self, phase: Array) -> Array:
+        if not self._mixing:
+            return phase
+        down, across = (like(phase, matrix) for matrix in self._mixing)
+        mixed: Array = down @ phase @ across
+        return mixed
 
 
 def _mixtures(slm: SLM, tile_of: Array) -> tuple[Array, Array]:
@@ -80,7 +86,8 @@ def _mixtures(slm: SLM, tile_of: Array) -> tuple[Array, Array]:
     return mixtures.astype(np.float32), mixture_of
 
 
-Source = Modulator | Window
+Source = Modulator | LitPixels | Window
+"""Turns patterns into the fields with which compiled optics starts."""
 
 
 def exact_modulators(panel: LitPixels | Window) -> Sequence[Source]:
@@ -88,11 +95,26 @@ def exact_modulators(panel: LitPixels | Window) -> Sequence[Source]:
     if isinstance(panel, Window):
         return [panel]
     choices = {(False, False)}
-    slm = panel.slm
-    highest = panel.mask.max() + panel.carrier.max() + round(slm.phase_depth / (2 * np.pi) * slm.gray_levels)
-    # Where the levels wrap, only an ideal panel gives the same light as if they did not.
-    wraps_cleanly = (slm.phase_scale == 1 and not slm.crosstalk) or highest < slm.gray_levels
-    if slm.adds_gray_levels and wraps_cleanly and not slm.bends:
+    if _adds_phases(panel, int(panel.mask.max())):
         has_mask, has_carrier = bool(panel.mask.any()), bool(panel.carrier.any())
         choices |= {(False, has_carrier), (has_mask, has_carrier)}
     return [Modulator(panel, *choice) for choice in sorted(choices)]
+
+
+def under_open_mask(panel: LitPixels | Window, is_rough: bool) -> Modulator | None:
+    """The tiling that holds for any mask, if there is one. A rough one ignores wraps and the data's crosstalk."""
+    if isinstance(panel, Window):
+        return None
+    deepest = round(panel.depth / (2 * np.pi) * panel.slm.gray_levels)
+    if not _adds_phases(panel, deepest, may_wrap=is_rough):
+        return None
+    return Modulator(panel, True, True, is_open=True, has_crosstalk=not is_rough)
+
+
+def _adds_phases(panel: LitPixels, deepest_mask: int, may_wrap: bool = False) -> bool:
+    """Whether the phase of a pixel is simply that of the data plus that of the mask and the carrier."""
+    slm = panel.slm
+    highest = deepest_mask + panel.carrier.max() + round(slm.phase_depth / (2 * np.pi) * slm.gray_levels)
+    # Where the levels wrap, only an ideal panel gives the same light as if they did not.
+    wraps_cleanly = (slm.phase_scale == 1 and not slm.crosstalk) or highest < slm.gray_levels
+    return slm.adds_gray_levels and not slm.bends and bool(wraps_cleanly or may_wrap)

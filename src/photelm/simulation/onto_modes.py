@@ -12,7 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from photelm.common.types import Array
-from photelm.optics.engine.steps import Dense, Separable, Step
+from photelm.optics.engine.products import Dense
+from photelm.optics.engine.steps import Step
 
 _LEAST_MODES = 200  # with fewer, the additions cost more than they save
 
@@ -68,15 +69,16 @@ def _by_symmetry(flat: Array) -> list[Array]:
 def onto_modes(steps: Sequence[Step], tolerance: float) -> list[Step]:
     """The same map, with the last step as an `OntoModes` one if it is one, and with a lens before it taken in."""
     *before, last = steps
-    if not isinstance(last, Dense) or last.matrix.shape[1] < _LEAST_MODES:
+    if last.flat_matrix is None or last.flat_matrix.shape[1] < _LEAST_MODES:
         return list(steps)
-    candidates = [(before, last.matrix)]
-    if before and isinstance(lens := before[-1], Separable) and len(lens.rows) * len(lens.columns) == len(last.matrix):
-        modes = lens.rows.T @ last.matrix.T.reshape(-1, len(lens.rows), len(lens.columns)) @ lens.columns
-        if modes[0].size < 2 * len(last.matrix):
+    whole = last.flat_matrix
+    candidates = [(before, whole)]
+    if before and (lens := before[-1].factors) and len(lens[0]) * len(lens[1]) == len(whole):
+        modes = lens[0].T @ whole.T.reshape(-1, len(lens[0]), len(lens[1])) @ lens[1]
+        if modes[0].size < 2 * len(whole):
             candidates.insert(0, (before[:-1], modes.reshape(len(modes), -1).T))
     for others, matrix in candidates:
-        quicker = OntoModes(matrix, last.out_shape, last.offset)
+        quicker = OntoModes.in_place_of(last, matrix)
         if math.isqrt(len(matrix)) ** 2 == len(matrix) and quicker.is_exact(tolerance):
             return [*others, quicker]
     return list(steps)

@@ -13,19 +13,25 @@ from photelm.common.devices import NUMPY, Device, to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array, Shape
-from photelm.optics.engine.steps import ROW_BLOCK
-from photelm.optics.parts.slm import exposures
-from photelm.rig import Realization, Rig
-from photelm.simulation.compiler import compile_optics
+from photelm.optics.engine.products import ROW_BLOCK
+from photelm.optics.engine.steps import Values, propagate
+from photelm.simulation.channels import gathered, in_turn
+from photelm.simulation.checks import check_compiled, check_linear_steps
+from photelm.simulation.compiler import FRAMES, Goal, compile_optics
+from photelm.simulation.lattice import Lattice
 from photelm.simulation.modulator import Source
 from photelm.simulation.operator import Operator
+from photelm.simulation.panel import NO_VALUES
 from photelm.simulation.reference import Reference
+from photelm.simulation.sensors import Features
+from photelm.simulation.table import Table
 
 _LEAST_LIGHT = 1e-6
 _BUDGET_PATTERNS = 8
+_ALL = slice(None)
 
 
-def forward(rig: Rig, patterns: Array, seed: int = 0) -> Array:
+def forward(rig: Table, patterns: Array, seed: int = 0) -> Array:
     """(batch, rows, columns) the share of the laser's power on each sensor pixel, without any noise.
 
     This compiles the optics at every call. For many calls, keep `Optics.compile(...)` and call that.
@@ -52,7 +58,7 @@ class Optics:
     """
 
     cells: Shape
-    rig: Realization
+    rig: Table
     modulator: Source
     operator: Operator
     device: Device
@@ -60,11 +66,12 @@ class Optics:
     @classmethod
     def compile(
         cls,
-        rig: Realization,
+        rig: Table,
         cells: Shape,
         form: str | None = None,
         device: Device = NUMPY,
         reference: Reference | None = None,
+        goal: Goal = FRAMES,
     ) -> Self:
         """Reduce a rig's optics to the cheapest products.
 
@@ -74,10 +81,18 @@ class Optics:
             form: "separable", "dense", "thin" or "staged"; by default the cheapest.
             device: Where the arrays will live.
             reference: Optics to compile in place of the rig's own.
+            goal: For training: what is read, and what stays open.
+
+        Raises:
+            PhotelmError: If an element of the user's own is not what it declares.
         """
         reference = reference or Reference(rig, cells)
-        optics = cls(cells, rig, *compile_optics(reference, form, device), device)
+        if not goal.is_rough:
+            check_linear_steps(reference)
+        optics = cls(cells, rig, *compile_optics(rig, reference, form, device, goal), device)
         vars(optics)["reference"] = reference
+        if goal == FRAMES:
+            check_compiled(reference, optics)
         return optics
 
     @cached_property
@@ -112,23 +127,55 @@ class Optics:
         results: Array = xp.empty((len(patterns), *shape), dtype=xp.float32, device=shown.device)
 
         def simulate(batch: slice) -> None:
-            turns = zip(exposures(shown[batch]), exposures(patterns[batch]), strict=True)
-            for pieces in zip(*(self.operator(self.modulator(own), data) for own, data in turns), strict=True):
-                piece, power = pieces[0]
-                if len(pieces) > 1:
-                    power = sum((later for _, later in pieces[1:]), power) / len(pieces)
+            fields = gathered(self.fields(in_turn(shown[batch])), len(shown[batch]))
+            for piece, power in self.operator.sensed(fields):
                 rows = slice(batch.start + piece.start, batch.start + piece.stop)
                 results[rows] = finish(power, rows)
 
-        if len(patterns) <= min(16, self.operator.batch_size):  # a feedback loop's few frames are not worth threads
+        batch_size = max(1, self.operator.batch_size // math.prod(patterns.shape[3:]))  # a color is a pattern too
+        if len(patterns) <= min(16, batch_size):  # a feedback loop's few frames are not worth threads
             simulate(slice(0, len(patterns)))
         else:
             # An even number of like batches keeps two threads busy, and whole blocks of rows need no padding.
-            pairs = max(1, round(len(patterns) / (2 * self.operator.batch_size)))
+            pairs = max(1, round(len(patterns) / (2 * batch_size)))
             size = math.ceil(len(patterns) / (2 * pairs))
             size += -size % ROW_BLOCK if size > ROW_BLOCK else 0
             for_each_batch(simulate, len(patterns), size, self.device.is_numpy)
         return results
+
+    def fields(self, patterns: Array, values: Values = NO_VALUES, steps: slice = _ALL) -> Array:
+        """(batch, channels, rows, columns) the light behind the compiled steps, on the device.
+
+        Args:
+            patterns: (batch, *cells) on the device.
+            values: Of all that the goal left open, by name.
+            steps: Only these steps are taken.
+        """
+        taken = [step.given(values) for step in self.operator.steps[steps]]
+        return propagate(taken, self.modulator(patterns, values), patterns)
+
+    def light(self, patterns: Array, values: Values = NO_VALUES, ceiling: float = math.inf) -> Array:
+        """As a call, or (batch, features) if that was the goal, but in one piece, on the device and with gradients.
+
+        Args:
+            patterns: As for a call, but on the device.
+            values: As for `fields`.
+            ceiling: Behind a fan-out, the share of the laser's power at which a pixel saturates.
+        """
+        shown = in_turn(patterns)
+        if self.lattice is None:
+            return self.operator.sensor(gathered(self.fields(shown, values), len(patterns)))
+        fan_out, colors = self.operator.steps[-1].given(values), len(shown) // len(patterns)
+        arriving = self.fields(shown, values, slice(-1))
+        sums = self.lattice.saturated_sums(fan_out, arriving, ceiling if colors == 1 else math.inf)
+        mean: Array = sums.reshape(len(patterns), colors, -1).mean(1)
+        return mean
+
+    @cached_property
+    def lattice(self) -> Lattice | None:
+        """The squares on a fan-out's copies, if `light` sums only those."""
+        gives_features = isinstance(self.operator.sensor, Features) and not self.device.is_numpy
+        return Lattice.of(self.rig, self.operator.steps) if gives_features else None
 
     def light_budget(self, patterns: Array) -> dict[str, float]:
         """The share of the laser's power that is left after each part. Next to none is an error.
@@ -137,7 +184,7 @@ class Optics:
             patterns: (batch, *cells), of which the first few are shown.
         """
         few = patterns[:_BUDGET_PATTERNS]
-        budget = self.reference.light_budget(np.concatenate(exposures(few)))
+        budget = self.reference.light_budget(few)
         budget["camera"] = float(self(few).sum(dtype=float) / len(few))
         for part, share in budget.items():
             if share < _LEAST_LIGHT:

@@ -2,20 +2,24 @@
 
 import math
 from dataclasses import replace
+from types import MappingProxyType
 
 import numpy as np
 from array_api_compat import array_namespace
 
-from photelm.common.devices import as_type, like
+from photelm.common.devices import Device, as_type, like
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Shape
 from photelm.optics import SLM
 from photelm.optics.engine.sampling import Axis
-from photelm.optics.engine.steps import Step
+from photelm.optics.engine.steps import Step, Values
 from photelm.optics.engine.trainable import Trainable
 from photelm.optics.parts import mirrors
-from photelm.rig import Realization
+from photelm.simulation.table import Table
 
+MASK = "embedding/mask"
+"""The name of the SLM's mask among a rig's arrays."""
+NO_VALUES: Values = MappingProxyType({})
 _MASK_STEP = 0.2  # rad
 
 
@@ -34,8 +38,10 @@ class LitPixels:
         illumination: (rows, columns) amplitude that a perfect mirror in each pixel would reflect.
     """
 
-    def __init__(self, rig: Realization, cells: Shape) -> None:
+    takes_fields, is_open = False, False
+    steps: tuple[Step, ...] = ()
 
+    def __init__(self, rig: Table, cells: Shape) -> None:
         self.slm = slm = rig.slm
         group = slm.macropixel or 1
         if any(count * group > size for count, size in zip(cells, slm.tile_size, strict=True)):
@@ -58,13 +64,14 @@ class LitPixels:
         self.carrier = slm.carrier(inner + start)
         tilt = -1 / (slm.grating_period * slm.pixel_pitch) if slm.grating_period else 0.0
         self.axes = axes[0], replace(axes[1], tilt=tilt)
+        self.shape: Shape = axes[0].count, axes[1].count
         self.lit_blocks = tuple(slice(blocks[0], blocks[-1] + 1) for blocks in self.block_of)
         self.block_of = [blocks - blocks[0] for blocks in self.block_of]
-        self._depth = depth = rig.embedding.depth
-        values = rig.arrays["embedding/mask"][self.lit_blocks]
+        self.depth = depth = rig.embedding.depth
+        values = rig.arrays[MASK][self.lit_blocks]
         self.mask = slm.gray(values * depth)
         low, high = (-math.inf, math.inf) if math.isclose(depth, 2 * math.pi) else (0, 1)  # a whole turn has no ends
-        self.trainable_mask = Trainable(values, _MASK_STEP / max(depth, _MASK_STEP), low, high, "embedding/mask")
+        self.trainable_mask = Trainable(values, _MASK_STEP / max(depth, _MASK_STEP), low, high, MASK)
         self.illumination = rig.laser.illumination(*self.axes, diagonal) * math.sqrt(slm.fill_factor)
         if slm.has_mirrors:
             self.illumination *= math.sqrt(slm.efficiency(rig.laser.wavelength))
@@ -95,7 +102,7 @@ class LitPixels:
         Args:
             mask: Values from 0 to 1 in place of those of `trainable_mask`, on any device.
         """
-        levels: Array = self.mask if mask is None else self.slm.gray(mask * self._depth)
+        levels: Array = self.mask if mask is None else self.slm.gray(mask * self.depth)
         levels = spread(levels[None], *self.block_of)[0]
         total: Array = levels + like(levels, self.carrier) if self.carrier.any() else levels
         return total
@@ -105,10 +112,9 @@ class LitPixels:
 
         Args:
             patterns: (batch, *cells) from 0 to 1, or complex.
-            mask: As for `background`. The result is on its device.
+            mask: As for `background`.
         """
-        background = self.background(mask)
-        return self.slm.hologram(spread(like(background, patterns), *self.cell_of), background)
+        return self.slm.hologram(spread(patterns, *self.cell_of), like(patterns, self.background(mask)))
 
     def reflection(self, patterns: Array, mask: Array | None = None) -> Array:
         """(batch, rows, columns) in complex64. The gaps between pixels are left to the basis.
@@ -124,7 +130,12 @@ class LitPixels:
         Args:
             hologram: (batch, rows, columns) gray levels.
         """
-        return np.asarray(self.illumination * self.slm.reflect(hologram))[:, None]
+        beam = self.illumination if Device.of(hologram).is_numpy else self.illumination.astype(np.float32)
+        return (like(hologram, beam) * self.slm.reflect(hologram))[:, None]
+
+    def __call__(self, patterns: Array, values: Values = NO_VALUES) -> Array:
+        """(batch, 1, rows, columns) the light in complex64, under the mask in `values` if there is one."""
+        return as_type(self.field(self.hologram(patterns, values.get(MASK))), "complex64")
 
 
 def spread(patterns: Array, row_cells: Array, column_cells: Array) -> Array:
@@ -151,10 +162,12 @@ class Window:
         x: The samples along the columns.
     """
 
+    takes_fields, is_open = True, False
+    steps: tuple[Step, ...] = ()
+
     def __init__(self, y: Axis, x: Axis) -> None:
         self.axes = y, x
         self.shape: Shape = y.count, x.count
-        self.steps: list[Step] = []
 
     @classmethod
     def over(cls, slm: SLM, cells: Shape) -> "Window":
@@ -170,7 +183,7 @@ class Window:
             )
         )
 
-    def hologram(self, patterns: Array) -> Array:
+    def hologram(self, patterns: Array, mask: Array | None = None) -> Array:
         """The patterns themselves, which must be complex.
 
         Args:
@@ -188,7 +201,7 @@ class Window:
         """
         return hologram[:, None] * (1 / math.sqrt(math.prod(self.shape)))
 
-    def __call__(self, patterns: Array) -> Array:
+    def __call__(self, patterns: Array, values: Values = NO_VALUES) -> Array:
         """(batch, 1, rows, columns) the light in complex64, as a modulator gives it.
 
         Args:

@@ -14,9 +14,8 @@ from photelm.common.types import Array
 from photelm.optics import SLM, LightPath
 from photelm.optics.drawing import with_unit
 from photelm.optics.engine.sampling import Section
-from photelm.optics.engine.steps import propagate
-from photelm.rig import Rig
 from photelm.simulation.reference import Reference
+from photelm.simulation.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -113,28 +112,19 @@ class Planes(Sequence[Plane]):
         return figure_html(self.figure(), "The light at each plane")
 
 
-def trace(rig: Rig, image: ArrayLike, seed: int = 0) -> Planes:
-    """Follow one image through a rig. `Rig.trace` explains the details.
-
-    Args:
-        image: (rows, columns), or (rows, columns, colors).
-    """
+def trace(rig: Table, image: ArrayLike) -> Planes:
+    """Follow one image through a built rig whose camera is upright and has one region."""
     patterns = _as_pattern(image, rig.slm)[None]
-    rig = rig.built(seed).model_copy(update={"camera": rig.camera.unbroken().upright()})
     reference = Reference(rig, patterns.shape[1:])
     lengths = {element.name: element.bench_length for element in rig.elements}
-    watts = rig.laser.power
-    fields = reference.panel.field(reference.panel.hologram(patterns))
-    planes, distance, steps_done = [], 0.0, 0
+    watts, fields = rig.laser.power, list(reference.fields(patterns))
+    planes, distance = [], 0.0
     for name, path in reference.path_after.items():
-        fields = propagate(path.steps[steps_done:], fields, patterns)
-        steps_done = len(path.steps)
         distance += lengths.get(name, 0.0)
-        light = fields[0]
+        light = fields[len(path.steps)][0]
         if not np.iscomplexobj(light):  # a step may hand on the real and imaginary parts as two channels
             light = light[:1] + 1j * light[1:]
         planes.append(_plane(name, distance, path, light, watts))
-
     y, x = (axis.positions for axis in rig.camera.axes)
     if reference.lands_on_pixels:
         components = planes[-1].components

@@ -1,24 +1,32 @@
 """Plain propagation, pixel by pixel and element by element. The compiler is tested against it."""
 
+import copy
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
+from array_api_compat import array_namespace
 from scipy.linalg import block_diag
 
+from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError, blamed_on
 from photelm.common.types import Array, Shape
 from photelm.optics import Camera, Element, LightPath
+from photelm.optics.engine.products import Separable
 from photelm.optics.engine.sampling import Axis, Section
 from photelm.optics.engine.spectrum import Spectrum
-from photelm.optics.engine.steps import propagate
+from photelm.optics.engine.steps import Step, Values
 from photelm.optics.engine.trainable import Recipe
-from photelm.rig import Realization
-from photelm.simulation.askew import UprightGrid, on_pixels
-from photelm.simulation.panel import LitPixels, Window
+from photelm.simulation.askew import UprightGrid, on_pixels, sparse_on
+from photelm.simulation.channels import gathered, in_turn, power_of
+from photelm.simulation.panel import MASK, NO_VALUES, LitPixels, Window
+from photelm.simulation.table import Table
 
 
 class Reference:
-    """The rig's optics in double precision, with nothing merged or compressed.
+    """The rig's optics with nothing merged or compressed: in double precision in NumPy, and in single in PyTorch.
 
     Args:
         rig: A built rig.
@@ -33,10 +41,11 @@ class Reference:
         lands_on_pixels: Whether the path ends in the sensor's own pixels, so that no nodes are needed.
         to_pixels: For a sensor that is askew, `camera` leads to an upright grid, and this leads on to the pixels.
         pixels: (rows, columns) of a frame.
+        trainables: What the elements and the SLM offer to training, by names such as "PART/ARRAY" or "PART.FIELD".
     """
 
-    def __init__(self, rig: Realization, cells: Shape) -> None:
-
+    def __init__(self, rig: Table, cells: Shape) -> None:
+        self.cells, self.elements = cells, rig.elements
         self.panel = Window.over(rig.slm, cells) if rig.slm.encoding == "field" else LitPixels(rig, cells)
         y, x = (Section(axis, rig.laser.wavelength, rig.sampling) for axis in self.panel.axes)
         with blamed_on("laser.linewidth"):
@@ -45,6 +54,7 @@ class Reference:
         path = LightPath(
             (y, x),
             spectrum=spectrum,
+            power=rig.laser.power,
             source_size=(rig.slm.active_area[0] * rig.slm.pixel_pitch, rig.slm.active_area[1] * rig.slm.pixel_pitch),
             sensor_size=(rig.camera.extent[0] * rig.camera.pixel_pitch, rig.camera.extent[1] * rig.camera.pixel_pitch),
             sensor_reach=_reach_of(rig.camera),
@@ -64,6 +74,9 @@ class Reference:
                 path = replace(path, recipes=tuple(_named(recipe, element, rig) for recipe in path.recipes))
             self.path_after[element.name] = path
         self.path = path = path.through(1, rig.camera.defocus, 0, 1)
+        self.trainables = {own.name: own for recipe in path.recipes for own in recipe.inputs.values()}
+        if path.slm is not None and not rig.slm.has_mirrors:
+            self.trainables[MASK] = path.slm[3]
         self.camera = []
         self.to_pixels, self.pixels = None, rig.camera.pixels
         is_plain = rig.camera.extent == rig.camera.pixels and not rig.camera.is_askew
@@ -82,18 +95,37 @@ class Reference:
                 sides = zip(path.sections, rig.camera.axes, rig.camera.sensor_lines, strict=True)
                 self.camera = [_at_nodes(*side) for side in sides]
 
-    def power(self, patterns: Array) -> Array:
+    def fields(self, patterns: Array, values: Values = NO_VALUES) -> Iterator[Array]:
+        """The light (batch, channels, rows, columns) that leaves the SLM, and then that behind each step.
+
+        Args:
+            patterns: (batch, *cells) from 0 to 1, or complex; in NumPy or in PyTorch.
+            values: Some of the `trainables`, in place of the rig's own.
+        """
+        device, shown = Device.of(patterns), in_turn(patterns)
+        fields = self.panel.field(self.panel.hologram(shown, values.get(MASK)))
+        yield gathered(fields, len(patterns))
+        for step in self.path.open_steps(values):
+            fields = (step if device.is_numpy else step.on(device)).given(values).apply(fields, shown)
+            yield gathered(fields, len(patterns))
+
+    def power(self, patterns: Array, values: Values = NO_VALUES) -> Array:
         """(batch, rows, columns) the share of the laser's power on each sensor pixel.
 
         Args:
-            patterns: (batch, *cells) from 0 to 1, or complex.
+            patterns: As for `fields`.
+            values: Likewise.
         """
-        fields = propagate(self.path.steps, self.panel.field(self.panel.hologram(patterns)), patterns)
+        device, (fields,) = Device.of(patterns), deque(self.fields(patterns, values), maxlen=1)
         if self.lands_on_pixels:
-            return np.asarray(np.sum(np.abs(fields) ** 2, axis=1))
+            return power_of(fields)
         (down, row_weights), (across, column_weights) = self.camera
-        power = np.array([row_weights @ (np.abs(down @ f @ across.T) ** 2).sum(0) @ column_weights.T for f in fields])
-        return power if self.to_pixels is None else on_pixels(self.to_pixels, power, self.pixels)
+        to_nodes, integral = Separable(down, across), Separable(row_weights, column_weights)
+        if not device.is_numpy:
+            to_nodes = to_nodes.on(device)
+            integral = Separable(*(device.put(weights.astype(np.float32)) for weights in integral.factors))
+        power: Array = array_namespace(fields).concat([integral(power_of(to_nodes(own[None]))) for own in fields])
+        return power if self.to_pixels is None else on_pixels(sparse_on(device, self.to_pixels), power, self.pixels)
 
     def light_budget(self, patterns: Array) -> dict[str, float]:
         """The mean share of the laser's power that leaves the SLM and each element.
@@ -104,11 +136,20 @@ class Reference:
         left = np.zeros(len(self.path.steps) + 1)
         pieces = min(len(patterns), 1 + len(patterns) * self.panel.axes[0].count ** 2 // 2**20)
         for some in np.array_split(patterns, pieces):
-            field = self.panel.field(self.panel.hologram(some)).astype(np.complex64)
-            for done in range(len(left)):
-                field = propagate(self.path.steps[done - 1 : done], field, some) if done else field
-                left[done] += np.vdot(field, field).real / len(patterns)
+            left += [np.vdot(fields, fields).real / len(patterns) for fields in self.fields(some)]
         return {part: float(left[len(path.steps)]) for part, path in self.path_after.items()}
+
+    def starting_with(self, window: Window, steps: Sequence[Step]) -> Self:
+        """The same camera, behind other fields and steps.
+
+        Args:
+            window: Takes the place of the SLM.
+            steps: All that follow it.
+        """
+        other = copy.copy(self)
+        other.panel, other.cells, other.path = window, window.shape, replace(self.path, steps=tuple(steps), recipes=())
+        other.path_after = {"slm": other.path}
+        return other
 
 
 def _reach_of(camera: Camera) -> tuple[float, float]:
@@ -125,7 +166,7 @@ def _at_nodes(section: Section, axis: Axis, lines: Array) -> tuple[Array, Array]
     return section.at(np.concatenate(points)) * np.sqrt(axis.pitch), block_diag(*weights) / axis.pitch
 
 
-def _named(recipe: Recipe, element: Element, rig: Realization) -> Recipe:
+def _named(recipe: Recipe, element: Element, rig: Table) -> Recipe:
     """The recipe, with whatever has no name yet named as one of the element's arrays or fields."""
     inputs = dict(recipe.inputs)
     for key, own in inputs.items():

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -11,7 +10,8 @@ from array_api_compat import array_namespace
 from photelm.common.devices import Device, as_type, to_numpy
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array
-from photelm.optics.engine.steps import Dense, FieldShape, Screen, Separable, Step, propagate
+from photelm.optics.engine.products import Dense
+from photelm.optics.engine.steps import FieldShape, Step, propagate
 
 BATCH_VALUES = 2**22
 _CACHED_VALUES = 2**16
@@ -36,7 +36,7 @@ def responses_of(steps: Sequence[Step], start: FieldShape, device: Device) -> Ar
     unlit = propagate(steps, device.put(np.zeros((1, *start), np.complex64)))
     responses: Array = array_namespace(unlit).empty((count + 1, *shapes[-1]), dtype=unlit.dtype, device=unlit.device)
     responses[-1] = unlit[0]
-    linear = [replace(step, offset=None) if isinstance(step, Screen | Dense) else step for step in steps]
+    linear = [step.without_constant() for step in steps]
     if device.is_numpy:
         linear = [_real_if_it_is(step) for step in linear]
 
@@ -59,27 +59,26 @@ class _RealDense(Dense):
 
 
 def _real_if_it_is(step: Step) -> Step:
-    if isinstance(step, Dense) and not step.matrix.imag.any():
-        return _RealDense(step.matrix.real.copy(order="K"), step.out_shape)
+    if step.flat_matrix is not None and not step.flat_matrix.imag.any():
+        return _RealDense.in_place_of(step, step.flat_matrix.real.copy(order="K"))
     return step
 
 
 def _launch(steps: Sequence[Step], start: FieldShape, inputs: range, device: Device) -> tuple[Array, Sequence[Step]]:
     """Unit inputs, taken as far as there is a shortcut for them, and the steps that remain."""
-    match steps:
-        case [Separable() as before, Screen() as screen, Separable() as after, *rest] if (
-            start[0] == 1 and device.is_numpy
-        ):
+    if len(steps) >= 3 and start[0] == 1 and device.is_numpy:
+        before, screen, after = steps[0].factors, steps[1].pointwise, steps[2].factors
+        if before and screen is not None and after:
             light = []
             rows, columns = np.unravel_index(inputs, start[1:])
             for row in np.unique(rows):
                 # On the SLM a tile lights only its own few pixels, and a row of tiles shares its way along y.
-                y = np.flatnonzero(before.rows[:, row])
-                half_way = (after.rows[:, y] * before.rows[y, row]) @ screen.transmission[y]
+                y = np.flatnonzero(before[0][:, row])
+                half_way = (after[0][:, y] * before[0][y, row]) @ screen[y]
                 for column in columns[rows == row]:
-                    x = np.flatnonzero(before.columns[:, column])
-                    light.append((half_way[:, x] * before.columns[x, column]) @ after.columns[:, x].T)
-            return np.array(light)[:, None], rest
+                    x = np.flatnonzero(before[1][:, column])
+                    light.append((half_way[:, x] * before[1][x, column]) @ after[1][:, x].T)
+            return np.array(light)[:, None], steps[3:]
     units = np.zeros((len(inputs), math.prod(start)), np.complex64)
     units[np.arange(len(inputs)), inputs] = 1
     return device.put(units.reshape(-1, *start)), steps

@@ -1,5 +1,6 @@
 """The simulated bench: optics and a detector together."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,10 +10,10 @@ from photelm.common.devices import NUMPY, Device, to_numpy
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array, Shape
 from photelm.optics import Camera
-from photelm.rig import Realization
-from photelm.simulation.copies import copy_features, reads_copies
 from photelm.simulation.detector import Detector
+from photelm.simulation.lattice import Lattice
 from photelm.simulation.optics import Optics
+from photelm.simulation.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +29,7 @@ class Simulator:
     detector: Detector
 
     @classmethod
-    def of(cls, rig: Realization, cells: Shape, seed: int = 0, form: str | None = None, device: Device = NUMPY) -> Self:
+    def of(cls, rig: Table, cells: Shape, seed: int = 0, form: str | None = None, device: Device = NUMPY) -> Self:
         """Compile a rig. The exposure is the rig's own, if it has one.
 
         Args:
@@ -78,10 +79,42 @@ class Simulator:
             patterns: As for `expose`.
             exposure_ids: As for `expose`.
         """
-        if self.camera.shortcut and patterns.ndim == 3 and reads_copies(self.camera, self.optics.operator.steps):
-            return copy_features(self.optics, self.detector, patterns, exposure_ids)
+        lattice = self._lattice(patterns) if self.camera.shortcut else None
+        if lattice is not None:
+            read = self.detector.pixel_reader(exposure_ids, self.optics.device)
+            return self._on_copies(lattice, patterns, self.detector.electrons_per_share, read)
         shape = (self.camera.n_features,)
         return self.optics.map(patterns, shape, lambda power, rows: self.detector.features(power, exposure_ids[rows]))
+
+    def light(self, patterns: Array) -> Array:
+        """(batch, features) the share of the laser's power on each feature's pixels, without noise or saturation.
+
+        Args:
+            patterns: (batch, *cells) from 0 to 1, or complex.
+        """
+        if (lattice := self._lattice(patterns)) is not None:
+            return to_numpy(self._on_copies(lattice, patterns, 1.0, lambda power, row: power))
+        pooling = self.detector.pooling
+        return to_numpy(self.optics.map(patterns, (self.camera.n_features,), lambda power, rows: pooling(power)))
+
+    def _lattice(self, patterns: Array) -> Lattice | None:
+        return Lattice.of(self.detector.rig, self.optics.operator.steps) if patterns.ndim == 3 else None
+
+    def _on_copies(
+        self, lattice: Lattice, patterns: Array, factor: float, read: Callable[[Array, int], Array]
+    ) -> Array:
+        """As `Lattice.sums`, for the share of the laser's power times `factor`."""
+        optics = self.optics
+        optics.check(patterns)
+        shown, fan_out = optics.device.put(patterns), optics.operator.steps[-1]
+        sums = optics.device.put(np.empty((len(patterns), self.camera.n_features), np.float32))
+
+        def simulate(batch: slice) -> None:
+            fields = factor**0.5 * optics.fields(shown[batch], steps=slice(-1))
+            sums[batch] = lattice.sums(fan_out, fields, lambda power, row: read(power, batch.start + row))
+
+        for_each_batch(simulate, len(patterns), 64, optics.device.is_numpy)
+        return sums
 
     def features_from(self, power: Array, exposure_ids: Array) -> Array:
         """As `features`, for light that the optics has given already.

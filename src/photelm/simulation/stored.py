@@ -9,19 +9,23 @@ import numpy as np
 from photelm.common.devices import NUMPY, to_numpy
 from photelm.common.types import Shape
 from photelm.optics.elements.second_pass import Reflection
-from photelm.optics.engine.steps import Branches, Dense, Jones, Screen, Separable, Step, ThreeProductDense
-from photelm.rig import Realization
+from photelm.optics.engine.products import Branches, Dense, Jones, Screen, Separable, ThreeProductDense
+from photelm.optics.engine.steps import Step
 from photelm.simulation.mirrored import Mirrored
 from photelm.simulation.modulator import Modulator, Source
 from photelm.simulation.onto_modes import OntoModes
-from photelm.simulation.operator import Operator, SensorPlane
+from photelm.simulation.operator import Operator
 from photelm.simulation.optics import Optics
 from photelm.simulation.panel import LitPixels, Window
+from photelm.simulation.sensors import SensorPlane
+from photelm.simulation.table import Table
 
 _LAYOUT = 1  # raise it when steps or tiles change their meaning; older products are then compiled anew
 _MOST_BYTES = 2**27
-_KINDS = (Separable, Mirrored, Screen, Jones, Dense, ThreeProductDense, OntoModes, Branches)
-_PLAIN = {kind.__name__: kind for kind in _KINDS}
+_KINDS = {
+    kind.__name__: kind
+    for kind in (Separable, Mirrored, Screen, Jones, Dense, ThreeProductDense, OntoModes, Branches, Reflection)
+}
 
 
 def optics_to_tree(optics: Optics) -> dict[str, Any] | None:
@@ -31,14 +35,12 @@ def optics_to_tree(optics: Optics) -> dict[str, Any] | None:
     if not isinstance(operator.sensor, SensorPlane):
         return None
     for step in operator.steps:
-        if isinstance(step, Reflection):
-            steps.append({"kind": "Reflection"})
-        elif type(step) in _PLAIN.values():
-            parts = {field.name: getattr(step, field.name) for field in fields(step)}  # type: ignore[arg-type]
-            parts = {name: to_numpy(part) if hasattr(part, "dtype") else part for name, part in parts.items()}
-            steps.append({"kind": type(step).__name__, **parts})
-        else:
+        kind = type(step).__name__
+        if _KINDS.get(kind) is not type(step):
             return None
+        parts = {field.name: getattr(step, field.name) for field in fields(step)}
+        parts = {name: to_numpy(part) if hasattr(part, "dtype") else part for name, part in parts.items()}
+        steps.append({"kind": kind} | {name: part for name, part in parts.items() if not callable(part)})
     if sum(part.nbytes for step in steps for part in step.values() if isinstance(part, np.ndarray)) > _MOST_BYTES:
         return None
     return {
@@ -51,7 +53,7 @@ def optics_to_tree(optics: Optics) -> dict[str, Any] | None:
     }
 
 
-def optics_from_tree(tree: dict[str, Any] | None, rig: Realization, cells: Shape) -> Optics | None:
+def optics_from_tree(tree: dict[str, Any] | None, rig: Table, cells: Shape) -> Optics | None:
     """Stored optics, in NumPy. None if there is none that this release can use.
 
     Args:
@@ -70,10 +72,9 @@ def optics_from_tree(tree: dict[str, Any] | None, rig: Realization, cells: Shape
     for stored in tree["steps"]:
         parts: Any = {name: tuple(part) if isinstance(part, list) else part for name, part in stored.items()}
         kind = str(parts.pop("kind"))
-        if kind == "Reflection":
-            steps.append(Reflection(partial(panel.reflection, mask=np.asarray(panel.trainable_mask.value))))
-        else:
-            steps.append(_PLAIN[kind](**parts))
+        if kind == "Reflection":  # its function is no array, and comes from the rig
+            parts["of"] = partial(panel.reflection, mask=np.asarray(panel.trainable_mask.value))
+        steps.append(_KINDS[kind](**parts))
     rows, columns, row_weights, column_weights = tree["sensor"]
     sensor = SensorPlane(rows, columns, row_weights, column_weights, NUMPY)
     return Optics(cells, rig, modulator, Operator(tree["form"], steps, sensor, tree["batch_size"]), NUMPY)

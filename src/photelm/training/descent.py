@@ -11,13 +11,13 @@ import numpy as np
 from photelm.common.devices import Device, to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.files import atomically
+from photelm.common.pytorch import torch
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Progress, no_progress
 from photelm.evaluation import Problem, evaluate, sources
 from photelm.optics import Trainable
 from photelm.readout.class_weights import are_uneven
 from photelm.training.curve import Check
-from photelm.training.pytorch import torch
 
 _MOST_HELD_OUT = 4000
 _CHECKS = 20  # in a whole training

@@ -10,10 +10,11 @@ from scipy.special import eval_jacobi
 from photelm.common.devices import phasor
 from photelm.common.types import Array, Arrays
 from photelm.optics.drawing import GLASS, Box, Symbol
-from photelm.optics.element import Aperture, Element, Offset
+from photelm.optics.element import Element
 from photelm.optics.engine.path import LightPath
+from photelm.optics.engine.products import Screen
 from photelm.optics.engine.sampling import Axis
-from photelm.optics.engine.steps import Screen
+from photelm.optics.quantities import Aperture, Offset
 
 FIRST_TERM = 4  # Noll's number for defocus. Piston does nothing, and a tilt is a shift of what follows
 _STEEPEST = 1.0  # rad from one sample to the next, up to which the light's present grid is kept

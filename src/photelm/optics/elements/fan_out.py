@@ -14,12 +14,13 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Arrays, Shape
 from photelm.common.units import Quantity
 from photelm.optics.drawing import with_unit
-from photelm.optics.element import PITCH, Element
+from photelm.optics.element import Element
 from photelm.optics.engine.convolutions import Convolutions, copy_size
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.sampling import Axis
 from photelm.optics.engine.trainable import Trainable
 from photelm.optics.parts.slm import SLM
+from photelm.optics.quantities import PITCH
 
 Count = Annotated[int, Field(ge=1, le=64)]
 _OVERSAMPLING = 2  # of the mask that is made. Coarser pixels would dim the outer copies by more than half
@@ -135,7 +136,7 @@ class FanOut(Element):
         return path.restarted(Axis(rows, self.output_pitch, fill=1.0), Axis(columns, self.output_pitch, fill=1.0))
 
     def check_end(self, path: LightPath, lands_on_pixels: bool) -> None:
-        if not lands_on_pixels or not isinstance(path.steps[-1], Convolutions):
+        if not lands_on_pixels or not path.steps[-1].makes_copies:
             y, x = (section.axis for section in path.sections)
             raise PhotelmError(
                 "the camera must stand right behind the fan-out, centered, with one pixel per macropixel: "

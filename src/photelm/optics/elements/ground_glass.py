@@ -11,10 +11,11 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Arrays
 from photelm.common.units import Quantity
 from photelm.optics.drawing import Box, Symbol, with_unit
-from photelm.optics.element import Aperture, Element
+from photelm.optics.element import Element
 from photelm.optics.elements.stops import disk_cover
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.sampling import Axis
+from photelm.optics.quantities import Aperture
 
 _FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 _ANGLE_AT_220_GRIT = math.radians(15)  # assumed, as is its fall with the square root of the grit

@@ -7,9 +7,10 @@ from pydantic import field_validator
 from photelm.common.types import Arrays
 from photelm.common.units import Quantity
 from photelm.optics.drawing import GLASS, Box, Symbol, with_unit
-from photelm.optics.element import APERTURE, Element
+from photelm.optics.element import Element
 from photelm.optics.elements.stops import Iris
 from photelm.optics.engine.path import LightPath
+from photelm.optics.quantities import APERTURE
 
 
 class Lens(Element):

@@ -10,12 +10,13 @@ from pydantic import Field
 from photelm.common.devices import like, phasor, whole
 from photelm.common.types import Array, Arrays
 from photelm.optics.drawing import GLASS, Box, Symbol, with_unit
-from photelm.optics.element import PITCH, Element, Offset
+from photelm.optics.element import Element
 from photelm.optics.engine.path import LightPath
+from photelm.optics.engine.products import Screen
 from photelm.optics.engine.sampling import Axis
-from photelm.optics.engine.steps import Screen
 from photelm.optics.engine.trainable import Trainable
 from photelm.optics.parts.slm import SLM
+from photelm.optics.quantities import PITCH, Offset
 
 Side = Annotated[int, Field(ge=1, le=2048)]
 

@@ -9,7 +9,7 @@ from photelm.common.types import Array, Arrays
 from photelm.optics.drawing import Symbol
 from photelm.optics.element import Element
 from photelm.optics.engine.path import LightPath
-from photelm.optics.engine.steps import Driven, FieldShape
+from photelm.optics.engine.steps import Driven
 from photelm.optics.parts.slm import SLM
 
 
@@ -46,6 +46,3 @@ class Reflection(Driven):
     def __call__(self, fields: Array, driven: Array) -> Array:
         reflected: Array = fields * driven
         return reflected
-
-    def shape(self, before: FieldShape) -> FieldShape:
-        return before

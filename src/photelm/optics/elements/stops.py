@@ -7,9 +7,10 @@ import numpy as np
 
 from photelm.common.types import Array, Arrays
 from photelm.optics.drawing import GLASS, INK, Box, Symbol, with_unit
-from photelm.optics.element import APERTURE, Aperture, Element, Offset
+from photelm.optics.element import Element
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.sampling import Axis
+from photelm.optics.quantities import APERTURE, Aperture, Offset
 
 
 class Iris(Element):

@@ -10,10 +10,11 @@ from pydantic import Field, PositiveInt
 from photelm.common.errors import PhotelmError
 from photelm.common.stored_arrays import StoredArray, open_arrays
 from photelm.common.types import Array, Arrays, Shape
-from photelm.optics.element import PITCH, Element
+from photelm.optics.element import Element
 from photelm.optics.engine.path import LightPath
+from photelm.optics.engine.products import Dense
 from photelm.optics.engine.sampling import Axis
-from photelm.optics.engine.steps import Dense
+from photelm.optics.quantities import PITCH
 
 
 class TransmissionMatrix(Element):

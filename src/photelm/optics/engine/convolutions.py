@@ -9,11 +9,11 @@ from array_api_compat import array_namespace
 from numpy.lib.stride_tricks import sliding_window_view
 
 from photelm.common.types import Array, Shape
-from photelm.optics.engine.steps import FieldShape, Operation
+from photelm.optics.engine.steps import FieldShape, Linear
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Convolutions(Operation):
+class Convolutions(Linear):
     """Kernels that are each slid over the whole field. The results, called copies, are laid side by side.
 
     Attributes:
@@ -21,6 +21,9 @@ class Convolutions(Operation):
         copies: (rows, columns) in which the results are laid out.
         tiles: The field is this many tiles side by side, and a kernel has one square of taps on each.
     """
+
+    multiplies_out = False  # its own method is far quicker than a matrix
+    makes_copies = True
 
     taps: Array
     copies: Shape

@@ -1,7 +1,7 @@
-"""The light on its way through a rig, as the list of linear steps that it has taken so far."""
+"""The light on its way through a rig, as the list of steps that it has taken so far."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -9,10 +9,12 @@ import numpy as np
 from array_api_compat import array_namespace
 
 from photelm.common.devices import like
+from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
+from photelm.optics.engine.products import Branches, Jones, Screen, Separable
 from photelm.optics.engine.sampling import Axis, Section
 from photelm.optics.engine.spectrum import Spectrum, check_channels
-from photelm.optics.engine.steps import Branches, Jones, Screen, Separable, Step
+from photelm.optics.engine.steps import Nonlinear, Step
 from photelm.optics.engine.trainable import Recipe, Trainable
 
 
@@ -50,6 +52,8 @@ class LightPath:
     """Which of the spectrum's frequencies each channel carries, once the light has fallen into channels."""
     steps: tuple[Step, ...] = ()
     recipes: tuple[Recipe, ...] = ()
+    power: float = 1.0
+    """The laser's, in W."""
 
     @property
     def wavelength(self) -> float:
@@ -65,9 +69,14 @@ class LightPath:
         """The light after one more step.
 
         Args:
-            step: A linear map of the sampled field.
+            step: A `Linear`, `Driven` or `Nonlinear` map of the field, as it was last sampled.
         """
-        return replace(self, steps=(*self.steps, step))
+        if not isinstance(step, Step):
+            raise PhotelmError("its step must be of a subclass of Linear, Driven or Nonlinear, from photelm.optics.")
+        if not step.takes_watts:
+            return replace(self, steps=(*self.steps, step))
+        to_watts = np.full((1, 1), math.sqrt(self.power))  # the compiler merges these factors into their neighbors
+        return replace(self, steps=(*self.steps, Jones(to_watts), step, Jones(1 / to_watts)))
 
     def trainable(self, make: Callable[..., Step], **inputs: Trainable) -> Self:
         """The light after one more step, which training may change.
@@ -78,8 +87,21 @@ class LightPath:
             **inputs: Each is named after one of the element's arrays or fields.
         """
         step = make(**{name: np.asarray(own.value) for name, own in inputs.items()})
-        recipes = (*self.recipes, Recipe(len(self.steps), make, inputs)) if inputs else self.recipes
-        return replace(self.then(step), recipes=recipes)
+        after = self.then(step)
+        recipe = Recipe(after.steps.index(step, len(self.steps)), step, make, inputs)
+        return replace(after, recipes=(*self.recipes, recipe)) if inputs else after
+
+    def open_steps(self, names: Container[str]) -> list[Step]:
+        """The steps, with its recipe in place of each one that holds a trained value.
+
+        Args:
+            names: Of those values.
+        """
+        steps = list(self.steps)
+        for recipe in self.recipes:
+            if any(own.name in names for own in recipe.inputs.values()):
+                steps[recipe.position] = recipe
+        return steps
 
     def through(self, a: float, b: float, c: float, d: float) -> Self:
         """Pass a paraxial system with the ray matrix [[a, b], [c, d]].
@@ -111,12 +133,50 @@ class LightPath:
             added_band: The spatial frequencies that a smooth screen adds, in cycles/m; None for hard edges.
             **inputs: What training may change, as for `trainable`. `transmission` gets their values as keywords.
         """
+        sampled = self.sampled(half_width, center, added_band)
+        y, x = (section.axis for section in sampled.sections)
+        return sampled.trainable(lambda **values: Screen(transmission(y, x, **values)), **inputs)
+
+    def nonlinear(
+        self,
+        transmission: Callable[..., Array],
+        half_width: float = math.inf,
+        center: tuple[float, float] = (0.0, 0.0),
+        added_band: float | None = None,
+        **inputs: Trainable,
+    ) -> Self:
+        """Pass a thin screen whose transmission depends on the light, such as a Kerr medium or a saturable absorber.
+
+        Args:
+            transmission: Given the intensity (batch, rows, columns) in W/m^2, it returns the complex amplitude at
+                each point. It gets arrays of NumPy or, in training and on a GPU, of PyTorch.
+            half_width: As for `masked`.
+            center: Likewise.
+            added_band: Likewise. If in doubt, see whether the rig's `sampling` changes the result.
+            **inputs: Likewise.
+        """
+        sampled = self.sampled(half_width, center, added_band)
+        area = math.prod(section.axis.pitch for section in sampled.sections)
+        return sampled.trainable(lambda **values: _NonlinearScreen(transmission, area, values), **inputs)
+
+    def sampled(
+        self, half_width: float = math.inf, center: tuple[float, float] = (0.0, 0.0), added_band: float | None = None
+    ) -> Self:
+        """The same light on a grid in this very plane, which `sections[0].axis` and `sections[1].axis` describe.
+
+        A step of your own that acts point by point needs this first, since lenses and distances leave the samples
+        where they were.
+
+        Args:
+            half_width: As for `masked`.
+            center: Likewise.
+            added_band: Likewise.
+        """
         down, across = self.sections
         y, rows = x, columns = down.sampled(center[0], half_width, added_band)
         if center[0] != center[1] or not across.is_like(down):
             x, columns = across.sampled(center[1], half_width, added_band)
-        sampled = replace(self, sections=(y, x)).then(Separable(rows, columns))
-        return sampled.trainable(lambda **values: Screen(transmission(y.axis, x.axis, **values)), **inputs)
+        return replace(self, sections=(y, x)).then(Separable(rows, columns))
 
     def onto(self, y: Axis, x: Axis) -> Self:
         """Project the field onto the given bases; what they cannot hold is lost.
@@ -176,3 +236,16 @@ class LightPath:
             axis: (2,) its Jones vector, of length 1.
         """
         return replace(self.then(Jones(axis.conj()[None, :] @ self.jones)), jones=axis[:, None])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _NonlinearScreen(Nonlinear):
+    transmission: Callable[..., Array]
+    cell_area: float
+    values: dict[str, Array]
+
+    def __call__(self, fields: Array) -> Array:
+        intensity = (fields.real**2 + fields.imag**2).sum(1) / self.cell_area
+        values = {key: like(fields, value) for key, value in self.values.items()}
+        transmitted: Array = fields * like(fields, self.transmission(intensity, **values))[:, None]
+        return transmitted

@@ -1,215 +1,134 @@
-"""The linear maps that all optics reduces to.
+"""The three kinds of step that light takes: linear, driven by the data, and nonlinear in the light.
 
-Each acts on fields of shape (batch, polarizations, rows, columns), whose squared entries are powers.
-Where light falls into channels that add in intensity, that axis holds each channel's polarizations in turn.
-A `shape` leaves out the batch, and a `cost` counts complex multiplications per field.
+Each acts on fields of shape (batch, channels, rows, columns), whose squared entries are shares of the laser's power.
+The channels are all the light that adds in intensity: polarizations, and the frequencies of the laser's line.
+A `shape` leaves out the batch.
 """
 
+import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from typing import ClassVar, Self
 
 import numpy as np
-from array_api_compat import array_namespace
 
-from photelm.common.devices import like, to_numpy
+from photelm.common.devices import Device, as_type, like
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 
 FieldShape = tuple[int, int, int]
-ROW_BLOCK = 64
+Values = Mapping[str, Array]
+"""What training has made of a rig's trainable arrays and fields, by their names."""
 
 
-class Sized(ABC):
-    """What the compiler must know of a step in order to plan."""
+class Step(ABC):
+    """What the simulator may ask of any step. To write one, subclass `Linear`, `Driven` or `Nonlinear`."""
+
+    is_linear: ClassVar[bool] = False
+    """Whether a sum of fields gives the sum of their results, for every pattern alike."""
+    is_driven: ClassVar[bool] = False
+    """Whether it needs the patterns."""
+    takes_watts: ClassVar[bool] = False
+    """Whether its fields are in sqrt(W)."""
+    multiplies_out: ClassVar[bool] = False
+    """Whether the compiler may put a matrix in its place."""
+    makes_channels: ClassVar[bool] = False
+    """Whether it splits the light into parts that add in intensity."""
+    makes_copies: ClassVar[bool] = False
+    """Whether it is a fan-out, which can give a few pixels of each copy alone."""
 
     @abstractmethod
-    def shape(self, before: FieldShape) -> FieldShape:
-        """The shape of a field after this step.
+    def apply(self, fields: Array, patterns: Array | None) -> Array:
+        """The fields after this step, while some patterns (batch, *cells) are shown."""
 
-        Args:
-            before: (polarizations, rows, columns) of the field that it is given.
-        """
+    def shape(self, before: FieldShape) -> FieldShape:
+        """(channels, rows, columns) of a field after this step; by default as before."""
+        return before
 
     def cost(self, before: FieldShape) -> int:
-        """The work for one field, in complex multiplications.
-
-        Args:
-            before: (polarizations, rows, columns) of the field that it is given.
-        """
+        """The work for one field, in complex multiplications."""
         return 20 * math.prod(self.shape(before))  # limited by memory traffic, not arithmetic
 
+    def given(self, values: Values) -> "Step":
+        """The step at some trained values. Most have none."""
+        return self
 
-class Linear(Sized):
-    """A step that is the same for every pattern."""
+    def on(self, device: Device) -> Self:
+        """A copy whose arrays are on a device, and in single precision."""
+        moved = copy.copy(self)
+        for name, value in vars(self).items():
+            if hasattr(value, "dtype") and value.ndim:
+                vars(moved)[name] = device.put(self._single(value))
+        return moved
+
+    def _single(self, array: Array) -> Array:
+        single = {"float64": "float32", "complex128": "complex64"}.get(str(array.dtype).removeprefix("torch."))
+        return as_type(array, single) if single else array
+
+    # A step that has one of these structures says so, and the compiler can then merge it with its neighbors.
+
+    @property
+    def factors(self) -> tuple[Array, Array] | None:
+        """The matrices (after, before) down the rows and along the columns, if it treats those separately."""
+        return None
+
+    @property
+    def pointwise(self) -> Array | None:
+        """(rows, columns) the factor at each point, if it is a thin screen."""
+        return None
+
+    @property
+    def flat_matrix(self) -> Array | None:
+        """(inputs, outputs) if it is one matrix on the flattened field."""
+        return None
+
+    @property
+    def jones_matrix(self) -> Array | None:
+        """(after, before) if it only mixes the polarizations."""
+        return None
+
+    @property
+    def constant(self) -> Array | None:
+        """A field that it adds, whatever arrives."""
+        return None
+
+    def without_constant(self) -> Self:
+        """The step without that field."""
+        return self
+
+
+class Linear(Step):
+    """A step that is linear in the field, and the same for every pattern. The compiler multiplies such steps out.
+
+    If the field's size changes, also write `shape(self, before)`, which gives the new (channels, rows, columns).
+    """
+
+    is_linear = True
+    multiplies_out = True
 
     @abstractmethod
     def __call__(self, fields: Array) -> Array:
         """The fields after this step.
 
         Args:
-            fields: (batch, polarizations, rows, columns).
+            fields: (batch, channels, rows, columns), in any unit. The channels add in intensity.
         """
 
+    def apply(self, fields: Array, patterns: Array | None) -> Array:
+        """As a call. Every kind of step has this method, through which the simulator uses it.
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Separable(Linear):
-    """One matrix down the rows and one along the columns: free space, lenses, resampling.
-
-    Attributes:
-        rows: (rows after, rows before).
-        columns: (columns after, columns before).
-    """
-
-    rows: Array
-    columns: Array
-
-    def __call__(self, fields: Array) -> Array:
-        product: Array = self.rows @ (fields @ self.columns.T)
-        return product
-
-    def shape(self, before: FieldShape) -> FieldShape:
-        return before[0], len(self.rows), len(self.columns)
-
-    def cost(self, before: FieldShape) -> int:
-        return before[0] * before[1] * len(self.columns) * (before[2] + len(self.rows))
+        Args:
+            fields: As for a call.
+            patterns: What is being shown.
+        """
+        return self(fields)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Screen(Linear):
-    """A thin screen, which multiplies the field point by point.
-
-    Attributes:
-        transmission: (rows, columns) complex amplitudes.
-        offset: (rows, columns) a constant field that is added afterwards.
-    """
-
-    transmission: Array
-    offset: Array | None = None
-
-    def __call__(self, fields: Array) -> Array:
-        transmitted: Array = fields * self.transmission
-        return transmitted if self.offset is None else transmitted + self.offset
-
-    def shape(self, before: FieldShape) -> FieldShape:
-        return before
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Jones(Linear):
-    """A change of polarization that is the same at every point.
-
-    Attributes:
-        matrix: (polarizations after, polarizations before).
-    """
-
-    matrix: Array
-
-    def __call__(self, fields: Array) -> Array:
-        xp = array_namespace(fields)
-        flat = xp.reshape(fields, (-1, self.matrix.shape[1], fields.shape[2] * fields.shape[3]))
-        mixed: Array = xp.reshape(self.matrix @ flat, (fields.shape[0], -1, *fields.shape[2:]))
-        return mixed
-
-    def shape(self, before: FieldShape) -> FieldShape:
-        return before[0] // self.matrix.shape[1] * len(self.matrix), before[1], before[2]
-
-    def cost(self, before: FieldShape) -> int:
-        return 20 * math.prod(before)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Dense(Linear):
-    """A matrix (inputs, outputs) on the flattened field, with an optional constant `offset` (outputs,).
-
-    It acts on each polarization by itself if it has only as many inputs as one of them has samples.
-
-    Attributes:
-        matrix: (inputs, outputs).
-        out_shape: (rows, columns) into which the outputs are folded.
-        offset: (outputs,) a constant field that is added.
-        row_block: A batch is padded to a multiple of this many fields.
-    """
-
-    matrix: Array
-    out_shape: tuple[int, int]
-    offset: Array | None = None
-    row_block: int = ROW_BLOCK
-
-    def __call__(self, fields: Array) -> Array:
-        xp = array_namespace(fields)
-        flat = xp.reshape(fields, (-1, self.matrix.shape[0]))
-        # BLAS rounds a ragged last block differently, and a row's answer must not depend on its batch.
-        padding = xp.zeros((-flat.shape[0] % self.row_block, flat.shape[1]), dtype=flat.dtype, device=flat.device)
-        product = self._times(xp.concat([flat, padding]) if padding.shape[0] else flat)[: flat.shape[0], :]
-        if self.offset is not None:
-            product += self.offset
-        shaped: Array = xp.reshape(product, (fields.shape[0], -1, *self.out_shape))
-        return shaped
-
-    def shape(self, before: FieldShape) -> FieldShape:
-        return self.cost(before) // len(self.matrix) // math.prod(self.out_shape), *self.out_shape
-
-    def cost(self, before: FieldShape) -> int:
-        return math.prod(before) * int(self.matrix.shape[1])
-
-    def _times(self, rows: Array) -> Array:
-        product: Array = rows @ self.matrix
-        return product
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class ThreeProductDense(Dense):
-    """The same map in NumPy by three real products where a complex one takes four, for 2.5 times the memory."""
-
-    @cached_property
-    def _factors(self) -> tuple[Array, Array, Array]:
-        real, imaginary = np.ascontiguousarray(self.matrix.real), self.matrix.imag
-        return real, real + imaginary, imaginary - real
-
-    def _times(self, rows: Array) -> Array:
-        real, total, difference = self._factors
-        shared = (rows.real + rows.imag) @ real
-        product = np.empty(shared.shape, self.matrix.dtype)
-        np.subtract(shared, np.ascontiguousarray(rows.imag) @ total, out=product.real)
-        np.add(shared, np.ascontiguousarray(rows.real) @ difference, out=product.imag)
-        return product
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Branches(Linear):
-    """Splits the light into channels that add in intensity, each with a matrix of its own.
-
-    Attributes:
-        matrices: (channels, inputs, 2 modes).
-        sources: For each channel, the input channel that feeds it.
-    """
-
-    matrices: Array
-    sources: tuple[int, ...]
-
-    def __call__(self, fields: Array) -> Array:
-        xp = array_namespace(fields)
-        flat = xp.reshape(fields, (fields.shape[0], -1, self.matrices.shape[1]))
-        outputs = [flat[:, source, :] @ self.matrices[k, ...] for k, source in enumerate(self.sources)]
-        shaped: Array = xp.reshape(xp.stack(outputs, axis=1), (fields.shape[0], 2 * len(outputs), 1, -1))
-        return shaped
-
-    def shape(self, before: FieldShape) -> FieldShape:
-        return 2 * len(self.sources), 1, self.matrices.shape[2] // 2
-
-    def cost(self, before: FieldShape) -> int:
-        return int(math.prod(self.matrices.shape))
-
-
-class Operation(Linear):
-    """A linear step with a fast method of its own, which the compiler leaves as it is."""
-
-
-class Driven(Sized):
+class Driven(Step):
     """A step that the data controls, so that the optics as a whole is not one linear map."""
+
+    is_driven = True
 
     @abstractmethod
     def drive(self, patterns: Array) -> Array:
@@ -224,27 +143,56 @@ class Driven(Sized):
         """The fields after this step.
 
         Args:
-            fields: (batch, polarizations, rows, columns).
+            fields: (batch, channels, rows, columns), in any unit.
+            driven: From `drive`.
         """
 
+    def apply(self, fields: Array, patterns: Array | None) -> Array:
+        """As a call with what `drive` gives.
 
-Step = Separable | Screen | Jones | Dense | Branches | Operation | Driven
-
-
-def propagate(steps: Iterable[Step], fields: Array, patterns: Array | None = None) -> Array:
-    """The fields after a chain of steps.
-
-    Args:
-        fields: (batch, polarizations, rows, columns).
-        patterns: (batch, *cells) what is being shown. Only driven steps need it.
-    """
-    for step in steps:
-        if not isinstance(step, Driven):
-            fields = step(fields)
-        elif patterns is None:
+        Args:
+            fields: As for a call.
+            patterns: What is being shown.
+        """
+        if patterns is None:
             raise PhotelmError(
                 "in this rig the data acts on the light more than once, which only `run` and its kin simulate."
             )
-        else:
-            fields = step(fields, like(fields, step.drive(to_numpy(patterns))))
+        return self(fields, like(fields, self.drive(patterns)))
+
+
+class Nonlinear(Step):
+    """A step that depends on how strong the light is. Every pattern is followed through it by itself."""
+
+    takes_watts = True
+
+    @abstractmethod
+    def __call__(self, fields: Array) -> Array:
+        """The fields after this step.
+
+        Args:
+            fields: (batch, channels, rows, columns) in sqrt(W). The sum of their squared sizes over the channels is the
+                power in each cell of the grid. They are arrays of NumPy or, in training and on a GPU, of PyTorch.
+        """
+
+    def apply(self, fields: Array, patterns: Array | None) -> Array:
+        """As a call, in the precision of the fields.
+
+        Args:
+            fields: As for a call.
+            patterns: What is being shown.
+        """
+        return as_type(self(fields), "complex128" if fields.dtype == np.complex128 else "complex64")
+
+
+def propagate(steps: Iterable[Step], fields: Array, patterns: Array | None = None) -> Array:
+    """The fields (batch, channels, rows, columns) after a chain of steps. Only driven ones need the `patterns`."""
+    for step in steps:
+        fields = step.apply(fields, patterns)
     return fields
+
+
+def require_linear(steps: Iterable[Step], purpose: str) -> None:
+    """Refuse steps through which fields cannot be sent one by one and added afterwards."""
+    if not all(step.is_linear for step in steps):
+        raise PhotelmError(f"{purpose} needs optics that is linear in the light, and that the data meets only once.")

@@ -7,10 +7,11 @@ from pydantic import Field
 
 from photelm.common.units import Quantity
 from photelm.optics.drawing import Curve, Symbol
-from photelm.optics.element import Element, Offset
+from photelm.optics.element import Element
 from photelm.optics.engine.path import LightPath
+from photelm.optics.engine.products import Separable
 from photelm.optics.engine.sampling import Axis
-from photelm.optics.engine.steps import Separable
+from photelm.optics.quantities import Offset
 
 Tilt = Annotated[float, Quantity("rad", -0.7, 0.7, "2 deg")]
 

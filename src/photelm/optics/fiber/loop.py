@@ -19,7 +19,7 @@ from photelm.common.units import Quantity
 from photelm.optics.drawing import HOUSING, Box, Curve, Symbol
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.spectrum import Spectrum, check_channels
-from photelm.optics.engine.steps import Driven, FieldShape
+from photelm.optics.engine.steps import Driven
 from photelm.optics.engine.trainable import Trainable
 from photelm.optics.fiber.coupling import on_both_polarizations
 from photelm.optics.fiber.face import Face
@@ -142,12 +142,7 @@ class FiberLoop(Fiber):
         lead_in, lead_out, to_gap, from_gap = self._leads(Propagation(self, arrays, path.wavelength), 0.0)
         arriving, leaving = face.arriving(self._gap(face)), face.orthonormal.T.astype(np.complex64)
         circling = RoundTrips(
-            to_gap.T,
-            arriving,
-            leaving,
-            from_gap.T,
-            self.split,
-            lambda shown: face.masks(self.mask_depth * np.abs(shown)),
+            to_gap.T, arriving, leaving, from_gap.T, self.split, lambda shown: face.masks(self.mask_depth * abs(shown))
         )
         return path.guided(lambda detuning: [lead_in]).then(circling).guided(lambda detuning: [lead_out])
 
@@ -200,6 +195,9 @@ class RoundTrips(Driven):
     split: float
     masks: Callable[[Array], Array]
 
+    def _single(self, array: Array) -> Array:
+        return as_type(array, "complex64")
+
     def drive(self, patterns: Array) -> Array:
         return self.masks(patterns)[:, None]
 
@@ -213,10 +211,7 @@ class RoundTrips(Driven):
             circling = (
                 xp.reshape(xp.reshape(on_mask * driven, (2 * batch, -1)) @ self.leaving, (batch, -1)) @ self.from_gap
             )
-            total -= self.split * circling
-            circling *= through
+            total = total - self.split * circling
+            circling = through * circling
         shaped: Array = xp.reshape(total, fields.shape)
         return shaped
-
-    def shape(self, before: FieldShape) -> FieldShape:
-        return before

@@ -10,12 +10,12 @@ from pydantic import Field
 from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.types import Array, Arrays
-from photelm.optics.element import PITCH
 from photelm.optics.elements.transmission_matrix import chosen_name, passive, read_passive_matrix, stored_matrix
 from photelm.optics.engine.path import LightPath
+from photelm.optics.engine.products import Dense
 from photelm.optics.engine.sampling import Axis
-from photelm.optics.engine.steps import Dense
 from photelm.optics.fiber.launch import Launched
+from photelm.optics.quantities import PITCH
 
 
 class MeasuredFiber(Launched):

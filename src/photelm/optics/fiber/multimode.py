@@ -13,8 +13,8 @@ from photelm.common.types import Array, Arrays
 from photelm.common.units import Quantity
 from photelm.optics.drawing import with_unit
 from photelm.optics.engine.path import LightPath
+from photelm.optics.engine.products import Dense
 from photelm.optics.engine.spectrum import Spectrum
-from photelm.optics.engine.steps import Dense
 from photelm.optics.fiber.face import Face
 from photelm.optics.fiber.launch import Launched
 from photelm.optics.fiber.modes import FiberModes, solve_modes

@@ -3,21 +3,40 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Literal, Protocol
 
 import numpy as np
 
 from photelm.common.types import Array, Arrays
 from photelm.optics.fiber.coupling import Deformation, haar_unitary, on_both_polarizations, turn_polarizations
 
-if TYPE_CHECKING:
-    from photelm.optics.fiber.multimode import Fiber
-
 LIGHT_SPEED = 299_792_458.0
 _THERMAL_STRETCH = 7.4e-6  # of silica's optical path, per K: dn/dT over n, plus expansion
 _STAGES, _BENDS = 4, 8  # polarizations turn once per stage of so many bends
 _SQUEEZE_WIDTH = 10e-3  # m; so long a deformation couples only modes of one group
 _WITHIN_GROUPS = 10  # assumed: how much stronger than bending the core's ellipticity and birefringence are
+
+
+class Glass(Protocol):
+    """The fields of a `Fiber` on which its propagation depends."""
+
+    @property
+    def core_diameter(self) -> float: ...
+    @property
+    def n_core(self) -> float: ...
+    @property
+    def na(self) -> float: ...
+    @property
+    def mixing(self) -> float | Literal["none", "full"]: ...
+    @property
+    def bend_width(self) -> float: ...
+    @property
+    def polarization_mixing(self) -> float | None: ...
+    @property
+    def mode_dependent_loss(self) -> float: ...
+    @property
+    def warming(self) -> float: ...
+    def normalized_frequency(self, wavelength: float) -> float: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +48,7 @@ class Propagation:
         wavelength: In m.
     """
 
-    fiber: "Fiber"
+    fiber: Glass
     modes: Arrays
     wavelength: float
 

@@ -14,10 +14,10 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Shape
 from photelm.common.units import Quantity
 from photelm.optics.drawing import HOUSING, Box, Part, Symbol, with_unit
-from photelm.optics.element import PITCH, Offset
 from photelm.optics.engine.sampling import Axis
 from photelm.optics.parts import noise
 from photelm.optics.parts.slm import FrameRate, Pixels
+from photelm.optics.quantities import PITCH, Offset
 
 EXPOSURE = Quantity("s", 1e-12, 100, "2 ms")
 _PLANCK_TIMES_C = 1.986_445_857e-25  # J m

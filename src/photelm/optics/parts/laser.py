@@ -7,9 +7,9 @@ import numpy as np
 from photelm.common.types import Array
 from photelm.common.units import Quantity
 from photelm.optics.drawing import HOUSING, Box, Part, Symbol, with_unit
-from photelm.optics.element import APERTURE, Offset
 from photelm.optics.elements.stops import disk_cover
 from photelm.optics.engine.sampling import Axis
+from photelm.optics.quantities import APERTURE, Offset
 
 _GAUSSIAN_REACH = 1.5  # in 1/e^2 diameters; the field there is 1e-4 of its peak
 

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Literal, Self
 
@@ -9,12 +10,12 @@ import numpy as np
 from array_api_compat import array_namespace
 from pydantic import Field, FiniteFloat, model_validator
 
-from photelm.common.devices import as_type, has_gradient, look_up, phasor, whole
+from photelm.common.devices import as_type, has_gradient, look_up, phasor, whole, with_slope_of
 from photelm.common.types import Array, Color
 from photelm.common.units import Quantity
 from photelm.optics.drawing import Box, Part, Symbol, with_unit
-from photelm.optics.element import PITCH
 from photelm.optics.parts import mirrors
+from photelm.optics.quantities import PITCH
 
 _AMPLITUDE_STEPS = 4096
 _CROSSTALK_REACH = 3.72  # standard deviations; a pixel farther away would weigh under a thousandth
@@ -22,6 +23,8 @@ Pixels = Annotated[int, Field(ge=1, le=8192)]
 Subcells = Annotated[int, Field(ge=1, le=16)]
 FrameRate = Annotated[float | None, Quantity("Hz", 1e-3, 1e9, "60 Hz")]
 PhaseDepth = Annotated[float, Quantity("rad", 0, 8 * math.pi, "1 pi")]
+Blur = Callable[[Array], Array]
+"""Takes the phase of each pixel, and gives it after the crosstalk."""
 
 
 class SLM(Part):
@@ -154,13 +157,16 @@ class SLM(Part):
         """1 for each mirror that is on. The `background` holds thresholds, or the gray levels of Lee's fringes."""
         xp = array_namespace(values)
         if self.code != "lee":
-            return as_type(abs(values) > background, "int32")
+            return with_slope_of(abs(values), as_type(abs(values) > background, "int32"))
         amplitude: Array | float
         if xp.isdtype(values.dtype, "complex floating"):
             phase, amplitude = xp.atan2(values.imag, values.real), abs(values).clip(0, 1)
         else:
             phase, amplitude = values * self.phase_depth, 1.0
-        return as_type(mirrors.lee_hologram(phase + self.phase(background), amplitude), "int32")
+        phase = phase + self.phase(background)
+        is_on = as_type(mirrors.lee_hologram(phase, amplitude), "int32")
+        # The fringes' first harmonic is all that passes the iris.
+        return with_slope_of(2 / math.pi * amplitude * xp.cos(phase), is_on) if has_gradient(phase) else is_on
 
     def symbol(self) -> Symbol:
         return [Box(0.12, 0.4, "#cccccc", hatch="++++")]
@@ -224,10 +230,14 @@ class SLM(Part):
             return levels
         depth: float | Array = self.carrier_depth
         if self.encoding != "phase":
-            depth = depth * look_up(_depth_table(), as_type(values * _AMPLITUDE_STEPS + 0.5, "int64"))
+            depth = depth * _depth_for(values)
         # Flattening the sawtooth about its middle leaves the first order's phase alone.
         middle = self.gray_levels / 2
-        return whole(middle + depth * (levels - middle)) % self.gray_levels
+        flattened = middle + depth * (levels - middle)
+        if has_gradient(levels):
+            # That phase follows the levels one to one. A single pixel hides this, since the rest comes from wraps.
+            flattened = flattened + (1 - depth) * with_slope_of(levels, 0 * levels)
+        return whole(flattened) % self.gray_levels
 
     def phase(self, levels: Array) -> Array:
         """The phase in rad that gray levels give, before any crosstalk.
@@ -293,29 +303,36 @@ class SLM(Part):
         """What is left after crossing the glass on the way in and on the way out."""
         return 1 - (math.sqrt(self.unmodulated) if self.cover_glass == "lossy" else self.unmodulated)
 
-    def response(self, phase: Array) -> Array:
-        """The reflected amplitude, r + (1 - r^2) exp(i phase): the first two terms of the Gires-Tournois formula.
+    def delay(self, levels: Array, blur: Blur | None = None) -> Array:
+        """The liquid crystal's phase in rad. `blur` takes the place of the crosstalk between neighboring entries."""
+        return (blur or self.blurred)(self.phase(levels))
+
+    def reflect(self, levels: Array, blur: Blur | None = None) -> Array:
+        """The amplitude that each pixel reflects. Every simulation, gradient and twin gets it from here.
+
+        A liquid crystal gives r + (1 - r^2) exp(i phase), the first two terms of the Gires-Tournois formula.
 
         Args:
-            phase: Of the liquid crystal in rad, after any crosstalk. The result has its shape.
+            levels: (..., rows, columns) the gray levels of neighboring pixels, or 1 for each mirror that is on.
+                While a panel settles, they lie between whole numbers.
+            blur: As for `delay`.
         """
-        return self.glass_field + self.modulated_amplitude * phasor(phase)
+        is_whole = isinstance(levels, np.ndarray) and levels.dtype.kind in "iu"
+        if is_whole and not self.crosstalk and blur is None:
+            return look_up(self.reflections(), levels)
+        if self.has_mirrors:
+            off = self.mirror_contrast**-0.5
+            return as_type(off + (1 - off) * levels, "complex64")
+        return self.glass_field + self.modulated_amplitude * phasor(self.delay(levels, blur))
 
     def reflections(self) -> Array:
-        """(gray_levels,) the amplitude that a pixel reflects at each gray level."""
-        if self.has_mirrors:  # off and on
-            return np.array([self.mirror_contrast**-0.5, 1], np.complex64)
-        return self.response(self.phase(np.arange(self.gray_levels)))
+        """(gray_levels,) the amplitude that a uniform patch reflects at each level; for mirrors, off and on."""
+        return self.reflect(np.arange(2 if self.has_mirrors else self.gray_levels), blur=unblurred)
 
-    def reflect(self, levels: Array) -> Array:
-        """The amplitude that each pixel reflects.
 
-        Args:
-            levels: (..., rows, columns) the gray levels of neighboring pixels.
-        """
-        if not self.has_mirrors and (self.crosstalk or not isinstance(levels, np.ndarray)):
-            return self.response(self.blurred(self.phase(levels)))
-        return look_up(self.reflections(), levels)
+def unblurred(phase: Array) -> Array:
+    """A `Blur` that leaves the crosstalk out."""
+    return phase
 
 
 def exposures(patterns: Array) -> list[Array]:
@@ -329,6 +346,16 @@ def exposures(patterns: Array) -> list[Array]:
 
 def _lines(array: Array, axis: int, start: int, count: int) -> Array:
     return array[(*[slice(None)] * (axis % array.ndim), slice(start, start + count))]
+
+
+def _depth_for(amplitudes: Array) -> Array:
+    """The share of a grating's full depth at which it diffracts these amplitudes, from 0 to 1."""
+    steps = as_type(amplitudes * _AMPLITUDE_STEPS + 0.5, "int64")
+    depths = look_up(_depth_table(), steps)
+    if not has_gradient(amplitudes):
+        return depths
+    slopes = np.gradient(_depth_table(), 1 / _AMPLITUDE_STEPS).astype(np.float32)
+    return with_slope_of(amplitudes * look_up(slopes, steps), as_type(depths, "float32"))
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from photelm.common.devices import Device, to_numpy
+from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
 from photelm.common.samples import spread_rows
@@ -14,23 +14,18 @@ from photelm.common.types import Array, Columns, Progress
 from photelm.data.loading import load
 from photelm.data.roles import Roles
 from photelm.evaluation import Inputs, pose_problems
-from photelm.lab import BenchFile, BenchSource, Station, open_station
-from photelm.lab.darks import dark_frame
-from photelm.lab.timing import apply_settings, measure_timing
+from photelm.lab import BenchFile, BenchSource
 from photelm.rig import Rig
-from photelm.simulation.panel import LitPixels
+from photelm.simulation.panel import MASK
 from photelm.studies.arguments import Data, RigSource, rig_of, takes_roles
 from photelm.studies.results import Result
 from photelm.training.curve import Check
 
 if TYPE_CHECKING:
     from photelm.report.page import Page
-    from photelm.training.descent import Learner
-    from photelm.training.gradients import DifferentiableOptics
 
 _BATCH = 32
 _GENTLE = 0.05  # of the step that trains a mask from nothing
-_HEADROOM = 0.7  # of the exposure, since training gathers light on the features
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -108,61 +103,36 @@ def refine(
     Returns:
         The rig with its new mask, and how the score on the bench went.
     """
-    from photelm.training.descent import descend
-    from photelm.training.gradients import MASK, DifferentiableOptics
-    from photelm.training.optics import with_trainable_mask, with_values
+    from photelm.nn import OpticalLayer
+    from photelm.training.descent import Learner, descend
 
     progress, devices, twin = progress or ProgressBar(), BenchFile.load(bench), rig_of(rig)
     if epochs < 1 or samples < 20:
         raise PhotelmError(f"give at least 1 epoch and 20 samples, not {epochs} and {samples}.")
-    if not twin.laser.field_stop:
-        raise PhotelmError("only the active area is rewritten on a bench, so the rig needs laser.field_stop=true.")
     dataset = load(data, Roles(**roles))
     problem = pose_problems(dataset, seed, rigs=[twin])[0]
     inputs = Inputs.fit(problem, seed, twin.slm.most_cells, Device(), progress, twin.slm.color)
     train, cells = problem.split.train, inputs.encoding.cells
     problem = problem.on_rows(train[spread_rows(len(train), samples)], problem.split.test)
     some = inputs.encoding.patterns(inputs.values(train[spread_rows(len(train), 32)]))
-    start = with_trainable_mask(twin.built(seed, some), cells)
-    optics = DifferentiableOptics(start, cells, Device("cpu"), faintest=0.2)
-    if MASK not in optics.trainables or some.ndim != 3:
+    layer = OpticalLayer(twin, cells, seed, examples=some, bench=devices)
+    if MASK not in layer.trainables or some.ndim != 3:
         raise PhotelmError("a bench can only change the SLM's mask, for data in one color. Give the rig an embedding.")
-    with open_station(devices, start, seed) as station:
-        apply_settings(station, measure_timing(station, some))
-        if station.exposure and twin.camera.exposure is None:
-            station.exposure *= _HEADROOM
-        learner = _learner(station, optics, inputs)
-        descent = descend(learner, problem, epochs, seed, progress=progress, stage="Training on the bench")
-    return RefineResult(
-        simulated=devices.is_virtual,
-        rig=with_values(start, optics.reference, descent.values),
-        curve=descent.curve,
-        score_name=problem.score(dataset.targets[train], train).metric,
-        frames=station.grabbed,
-    )
-
-
-def _learner(station: Station, optics: "DifferentiableOptics", inputs: Inputs) -> "Learner":
-    from photelm.training.descent import Learner
-    from photelm.training.gradients import MASK
-
-    panel, device, dark = optics.reference.panel, Device("cpu"), dark_frame(station)
-    assert isinstance(panel, LitPixels)
-    fixed = {name: device.put(np.array(own.value, np.float32)) for name, own in optics.trainables.items()}
-
-    def measured(patterns: Array, mask: Array) -> Array:
-        holograms = (panel.hologram(pattern[None], mask)[0] for pattern in patterns)
-        frames = np.array([station.capture(station.writer.values(own)) for own in holograms])
-        return station.rig.pooling(frames - dark).clip(0)
+    mask, device = layer.trainables[MASK], Device("cpu")
 
     def features(rows: Array, values: Any, rng: np.random.Generator | None) -> tuple[Any, Any]:
-        patterns = inputs.encoding.patterns(inputs.values(rows))
-        counts: Any = device.put(measured(patterns, to_numpy(values[MASK].detach())))
-        if rng is not None:
-            shares: Any = optics(patterns, fixed | values)
-            expected = shares * (counts.mean() / shares.mean()).detach()
-            counts = counts + (expected - expected.detach())  # the bench's value, with the twin's gradient
+        counts = layer.measure(device.put(inputs.encoding.patterns(inputs.values(rows))), values)
         return (counts + 1).sqrt(), 0.0
 
-    mask = optics.trainables[MASK]
-    return Learner({MASK: replace(mask, step=_GENTLE * mask.step)}, features, station.camera.n_features, _BATCH, device)
+    learner = Learner({MASK: replace(mask, step=_GENTLE * mask.step)}, features, layer.n_features, _BATCH, device)
+    with layer:
+        descent = descend(learner, problem, epochs, seed, progress=progress, stage="Training on the bench")
+        frames = layer.frames_taken
+    layer.set_values(descent.values)
+    return RefineResult(
+        simulated=devices.is_virtual,
+        rig=layer.to_rig(),
+        curve=descent.curve,
+        score_name=problem.score(dataset.targets[train], train).metric,
+        frames=frames,
+    )

@@ -13,6 +13,7 @@ from photelm.common.resources import require_memory
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Progress
 from photelm.optics import Trainable
+from photelm.optics.engine.steps import require_linear
 from photelm.rig import Rig
 from photelm.simulation import Optics
 from photelm.studies.link.detectors import detected
@@ -174,14 +175,16 @@ def _descend(
     stage: str,
 ) -> tuple[Rig, Array]:
     """The rig with trained plates, and the training frames that were held out."""
+    from photelm.common.pytorch import torch
+    from photelm.nn import OpticalLayer
     from photelm.training.descent import Learner, descend
-    from photelm.training.gradients import DifferentiableOptics
-    from photelm.training.pytorch import torch
 
     device, camera, n_modes = Device.named("torch"), rig.camera, len(sent.channel.modes)
-    optics = DifferentiableOptics(_on_pixels(rig), basis.shape[1:], device)
-    plates = {name: replace(own, step=0.15) for name, own in optics.trainables.items() if name.startswith("plate-")}
-    fixed = {name: device.put(np.array(own.value, np.float32)) for name, own in optics.trainables.items()}
+    layer = OpticalLayer(_on_pixels(rig), (basis.shape[1], basis.shape[2]))
+    optics = layer.compiled()
+    require_linear(optics.reference.path.steps, "training a receiver")
+    plates = {name: replace(own, step=0.15) for name, own in layer.trainables.items() if name.startswith("plate-")}
+    fixed = {name: value.detach() for name, value in layer.values().items()}
     # The air has no preferred direction, so a quarter turn of every field is as likely as the field itself.
     turned = [np.ascontiguousarray(np.rot90(basis, turns, (1, 2))) * basis.shape[1] for turns in range(4)]
     electrons = photons * camera.quantum_efficiency
@@ -190,8 +193,10 @@ def _descend(
     head["biases"] = Trainable(np.zeros(n_modes, np.float32), 0.1)
 
     def features(rows: Array, values: Mapping[str, Any], rng: np.random.Generator | None) -> tuple[Any, Any]:
-        fields = turned[0 if rng is None else rng.integers(4)]
-        mean: Any = electrons * optics.superposed(fields, coefficients[rows], fixed | dict(values))
+        # Only the few fields of the basis are propagated, and each frame is a sum of them.
+        fields = optics.fields(device.put(turned[0 if rng is None else rng.integers(4)]), fixed | dict(values))
+        sums = device.put(coefficients[rows]) @ fields.reshape(len(fields), -1)
+        mean: Any = electrons * optics.operator.sensor(sums.reshape(len(rows), *fields.shape[1:]))
         normal = device.put((rng or np.random.default_rng(rows)).standard_normal(mean.shape, np.float32))
         roots = (mean + camera.read_noise + 0.4).sqrt()
         roots = roots + (mean + camera.read_noise**2 + 1e-3).sqrt() / (2 * roots) * normal

@@ -10,10 +10,9 @@ from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Progress
 from photelm.evaluation import Evaluation, FeatureSource, Inputs, Problem, evaluate, sources
 from photelm.model import FeatureMap, Model
+from photelm.nn.misalignment import ERRORS, misaligned
 from photelm.rig import Rig
-from photelm.simulation.copies import copy_light, reads_copies
 from photelm.training.curve import Check
-from photelm.training.misalignment import ERRORS, misaligned
 
 if TYPE_CHECKING:
     from photelm.training.optics import TrainedOptics
@@ -117,13 +116,8 @@ def _pictures(trained: "TrainedOptics") -> dict[str, Array]:
 
 def _light(optics: FeatureMap, inputs: Inputs, rows: Array) -> Array:
     """(rows, features) shares of the laser's power, without any noise."""
-    pooling, shape = optics.rig.pooling, (optics.rig.camera.n_features,)
     blocks = (inputs.encoding.patterns(values) for values in inputs.blocks(rows))
-    compiled = optics.simulator.optics
-    if optics.encoding.layout.ndim == 2 and reads_copies(optics.rig.camera, compiled.operator.steps):
-        return np.concatenate([copy_light(compiled, own) for own in blocks])
-    simulate = compiled.map
-    return np.concatenate([to_numpy(simulate(own, shape, lambda power, _: pooling(power))) for own in blocks])
+    return np.concatenate([optics.simulator.light(own) for own in blocks])
 
 
 def _score(problem: Problem, features: Array) -> float:

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from photelm.common.devices import phasor
+from photelm.common.devices import NUMPY, phasor
 from photelm.common.types import Array
 from photelm.optics import SLM, Camera, Element, Embedding
+from photelm.optics.engine.products import Screen, Separable
 from photelm.optics.engine.sampling import Section
-from photelm.optics.engine.steps import Jones, Screen, Separable, propagate
+from photelm.optics.engine.steps import propagate
 from photelm.rig import Realization
 from photelm.simulation import Reference
 from photelm.simulation.askew import UprightGrid, on_pixels
-from photelm.simulation.compiler import merged_steps, single_precision
+from photelm.simulation.channels import power_of
+from photelm.simulation.merging import merged_steps
 
 _MARGIN = 10  # a camera may move by this many of its samples without leaving the grid
 
@@ -25,7 +27,8 @@ def has_small_model(rig: Realization) -> bool:
         return False
     if rig.copies != (1, 1) or rig.slm.has_mirrors:
         return False
-    return all(isinstance(step, Separable | Screen | Jones) for step in bare_optics(rig).path.steps)
+    structures = [(step.factors, step.pointwise, step.jones_matrix) for step in bare_optics(rig).path.steps]
+    return all(any(part is not None for part in own) for own in structures)
 
 
 def bare_optics(rig: Realization) -> Reference:
@@ -75,8 +78,8 @@ class Light:
         illumination = optics.panel.illumination  # type: ignore[union-attr]
         last = Separable(*(self._last_stretch(section, n) for n, section in enumerate(optics.path.sections)))
         steps = merged_steps([Screen(illumination), *optics.path.steps, last])
-        fields = propagate(map(single_precision, steps), self._reflections(rig.slm, illumination.shape))
-        return np.asarray(np.sum(fields.real**2 + fields.imag**2, axis=1))
+        fields = propagate((step.on(NUMPY) for step in steps), self._reflections(rig.slm, illumination.shape))
+        return power_of(fields)
 
     def _last_stretch(self, section: Section, axis: int) -> Array:
         key = section.axis, section.ray.tobytes(), axis
@@ -91,10 +94,9 @@ class Light:
             around = self._blank[starts[0] : starts[0] + lit[0], starts[1] : starts[1] + lit[1]]
             levels = np.tile(around, (len(levels), 1, 1))
             middle(levels, slm.active_area)[:] = self._levels
-        phases = slm.phase(np.arange(slm.gray_levels)).astype(np.float32)
         reflections = np.empty((len(levels), 1, *lit), np.complex64)
         for reflection, own in zip(reflections, levels, strict=True):  # one at a time stays in the cache
-            reflection[0] = slm.response(slm.blurred(phases.take(own)))
+            reflection[0] = slm.reflect(own, lambda phase: slm.blurred(phase.astype(np.float32)))
         return reflections
 
 
@@ -119,8 +121,8 @@ def focusing_phase(rig: Realization, y: Array, x: Array, rng: np.random.Generato
     down, across = path.sections[0].at(y), path.sections[1].at(x)
     field = (down.T * phasor(2 * math.pi * rng.random(len(y)))) @ across
     for step in reversed(path.steps):
-        if isinstance(step, Separable):
-            field = step.rows.T @ field @ step.columns
-        elif isinstance(step, Screen):
-            field = field * step.transmission
+        if step.factors is not None:
+            field = step.factors[0].T @ field @ step.factors[1]
+        elif step.pointwise is not None:
+            field = field * step.pointwise
     return middle(-np.angle(field), rig.slm.active_area)

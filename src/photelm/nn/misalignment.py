@@ -2,9 +2,16 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from photelm.rig import Realization
 
 ERRORS = ("shift", "shift", "defocus", "phase scale", "scale")  # the shifts are along y and along x
+# In units of the tolerances. Each error meets both signs of each other. The shifts and the scale add up on a detector,
+# so those three come with every combination of signs.
+_CORNERS = np.array([(y, x, z, y * x, y * x * z) for y in (-1, 1) for x in (-1, 1) for z in (-1, 1)])
+# The aligned bench comes first. Without those halfway, a mask would learn the corners and fail between them.
+TRAINING_ERRORS = [[0] * 5, *_CORNERS.tolist(), *(-_CORNERS / 2).tolist()]
 
 
 def misaligned(rig: Realization, shares: Sequence[float], camera_moves: bool = True) -> Realization:

@@ -1,0 +1,1 @@
+from .layer import OpticalLayer as OpticalLayer

@@ -1,0 +1,39 @@
+"""A bench in the forward pass of a network (physics-aware training: Wright et al., Nature, 2022)."""
+
+from contextlib import ExitStack
+
+import numpy as np
+
+from photelm.common.types import Array
+from photelm.lab import BenchFile, open_station
+from photelm.lab.darks import dark_frame
+from photelm.lab.timing import apply_settings, measure_timing
+from photelm.rig import Realization
+from photelm.simulation.panel import LitPixels
+
+_HEADROOM = 0.7  # of the exposure, since training gathers light on the features
+
+
+class Measuring:
+    """An open bench that shows patterns under any mask.
+
+    Args:
+        patterns: (batch, *cells) on which the timing and the exposure are set.
+    """
+
+    def __init__(self, bench: BenchFile, rig: Realization, patterns: Array, seed: int) -> None:
+        self._panel = LitPixels(rig, (patterns.shape[1], patterns.shape[2]))
+        with ExitStack() as devices:
+            self.station = station = devices.enter_context(open_station(bench, rig, seed))
+            apply_settings(station, measure_timing(station, patterns))
+            if station.exposure and rig.camera.exposure is None:
+                station.exposure *= _HEADROOM
+            self._dark = dark_frame(station)
+            self.close = devices.pop_all().close
+
+    def __call__(self, patterns: Array, mask: Array | None) -> Array:
+        """(batch, features) counts above the dark level. The `mask` is as in `LitPixels.background`."""
+        station = self.station
+        holograms = (self._panel.hologram(pattern[None], mask)[0] for pattern in patterns)
+        frames = np.array([station.capture(station.writer.values(own)) for own in holograms])
+        return station.rig.pooling(frames - self._dark).clip(0)
