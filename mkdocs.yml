@@ -54,5 +54,5 @@ nav:
   - Optics: [rigs.md, training.md, mirrors.md, fibers.md, design.md, link.md, forecast.md]
   - In the lab: [bench.md, closed-loop.md, twin.md, recordings.md]
   - What was measured: [results.md, papers.md, speed.md]
-  - Reference: [reference/functions.md, reference/classes.md, reference/rig.md, reference/modules.md, formats.md]
+  - Reference: [reference/functions.md, reference/classes.md, reference/rig.md, reference/modules.md, reference/methods.md, formats.md]
   - The code: [architecture.md, contributing.md]
