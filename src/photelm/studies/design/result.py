@@ -3,15 +3,12 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from photelm.common.types import Columns
 from photelm.evaluation import Score
 from photelm.studies.design.search import Trial
 from photelm.studies.run.result import RunResult
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,6 +31,7 @@ class DesignResult(RunResult):
     """
 
     study = "design"
+    drawn_by = "photelm.studies.design.page:design_page"
     name: str
     family: str
     settings: dict[str, Any]
@@ -57,11 +55,6 @@ class DesignResult(RunResult):
         # No two searches take the very same times.
         earlier = reported_times(folder)
         return bool(earlier) and earlier == [trial.seconds for trial in self.trials[: len(earlier)]]
-
-    def page(self) -> "Page":
-        from photelm.studies.design.page import design_page
-
-        return design_page(self)
 
     def findings(self) -> dict[str, Any]:
         search = {key: getattr(self, key) for key in ("family", "settings", "loss", "importances", "tolerances")}

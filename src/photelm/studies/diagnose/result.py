@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from photelm import diagnostics
 from photelm.common.types import Array, Columns
 from photelm.evaluation import Score
 from photelm.studies.results import Result
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +86,7 @@ class Diagnosis(Result):
     """
 
     study = "diagnose"
+    drawn_by = "photelm.studies.diagnose.page:diagnosis_page"
     name: str
     simulated: bool
     targets: Array
@@ -112,11 +110,6 @@ class Diagnosis(Result):
     @property
     def folder_name(self) -> str:
         return f"diagnose-{Path(self.name).stem}"
-
-    def page(self) -> "Page":
-        from photelm.studies.diagnose.page import diagnosis_page
-
-        return diagnosis_page(self)
 
     def findings(self) -> dict[str, Any]:
         geometry, separation = self.geometry, self.separation

@@ -25,8 +25,8 @@ from photelm.model import FeatureMap
 from photelm.model.excerpt import Excerpt
 from photelm.readout import Scaling
 from photelm.studies.fit.recorded import as_recording, measured_recording
+from photelm.studies.migrations.result import EarlierResult
 from photelm.studies.results import Result
-from photelm.studies.results.earlier import EarlierResult
 from photelm.studies.run.result import RunResult
 
 _MOST_SAMPLES = 4000

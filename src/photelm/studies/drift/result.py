@@ -1,15 +1,12 @@
 """The result of `drift`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from photelm.common.types import Columns
 from photelm.evaluation import DataFacts, Score
 from photelm.rig import Rig
 from photelm.studies.results import Result
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -29,6 +26,7 @@ class DriftResult(Result):
     """
 
     study = "drift"
+    drawn_by = "photelm.studies.drift.page:drift_page"
     data: DataFacts
     rig: Rig
     seed: int
@@ -54,11 +52,6 @@ class DriftResult(Result):
                 break
             last = state
         return last
-
-    def page(self) -> "Page":
-        from photelm.studies.drift.page import drift_page
-
-        return drift_page(self)
 
     def findings(self) -> dict[str, Any]:
         metric = self.one_state[0].metric

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +12,6 @@ from photelm.model.digital_reservoir import UNITS
 from photelm.model.forecaster import Forecaster
 from photelm.rig import Rig
 from photelm.studies.results import Result
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 TITLES = {
     "echo": "Optical echo network",
@@ -95,6 +92,7 @@ class ForecastResult(Result):
     """
 
     study = "forecast"
+    drawn_by = "photelm.studies.forecast.page:forecast_page"
     forecaster: Forecaster
     rigs: dict[str, Rig]
     data: DataFacts
@@ -140,11 +138,6 @@ class ForecastResult(Result):
     @property
     def folder_name(self) -> str:
         return f"forecast-{Path(self.data.name).stem}"
-
-    def page(self) -> "Page":
-        from photelm.studies.forecast.page import forecast_page
-
-        return forecast_page(self)
 
     def findings(self) -> dict[str, Any]:
         return {

@@ -3,7 +3,7 @@
 import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from photelm.studies.link.methods import BASELINES, METHODS, RECEIVERS, Estimate
 from photelm.studies.link.plates import Training
 from photelm.studies.link.transmissions import Transmissions
 from photelm.studies.results import Result
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -47,6 +44,7 @@ class LinkResult(Result):
     """
 
     study = "link"
+    drawn_by = "photelm.studies.link.page:link_page"
     sent: Transmissions
     rig: Rig
     model: Model
@@ -137,11 +135,6 @@ class LinkResult(Result):
             f"It carries {bits['receiver']:.2f} bits a symbol, the baseline {bits['best_baseline']:.2f}, and one "
             f"Gaussian beam into a single-mode fiber with tip-tilt {bits['single_mode_tip_tilt']:.2f}."
         )
-
-    def page(self) -> "Page":
-        from photelm.studies.link.page import link_page
-
-        return link_page(self)
 
     def findings(self) -> dict[str, Any]:
         margins: dict[str, dict[str, Any]] = {method: {} for method in RECEIVERS}

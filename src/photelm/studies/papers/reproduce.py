@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from photelm.common.progress import ProgressBar
 from photelm.common.resources import check_repeats
@@ -15,9 +15,6 @@ from photelm.studies.papers.fiber_benches import Assumptions
 from photelm.studies.papers.paper_points import AS_ASSUMED
 from photelm.studies.sweep.result import PointsResult
 from photelm.studies.sweep.scoring import score_study
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,13 +27,9 @@ class FiberResult(PointsResult):
     """
 
     study = "reproduce_fiber"
+    drawn_by = "photelm.studies.papers.fiber_page:fiber_page"
     assumed: Assumptions
     reduced: bool
-
-    def page(self) -> "Page":
-        from photelm.studies.papers.fiber_page import fiber_page
-
-        return fiber_page(self)
 
     def findings(self) -> dict[str, Any]:
         claims = {readout: fiber_paper.fiber_verdicts(self, readout).values() for readout in fiber_paper.READOUTS}
@@ -67,6 +60,7 @@ class MultimodalResult(PointsResult):
     """
 
     study = "reproduce_multimodal"
+    drawn_by = "photelm.studies.papers.multimodal_page:multimodal_page"
     reduced: bool
 
     @property
@@ -75,11 +69,6 @@ class MultimodalResult(PointsResult):
         verdicts = multimodal_paper.mask_verdicts(self)
         varied = {name: found for (_, name), found in verdicts.items() if name in multimodal_paper.ALTERNATIVES}
         return flips(verdicts["mnist", AS_ASSUMED], varied)
-
-    def page(self) -> "Page":
-        from photelm.studies.papers.multimodal_page import multimodal_page
-
-        return multimodal_page(self)
 
     def findings(self) -> dict[str, Any]:
         main = self.where(values=AS_ASSUMED, split=multimodal_paper.PAPER_SPLIT, model=multimodal_paper.FOURIER)

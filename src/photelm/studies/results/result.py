@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from photelm.common.errors import PhotelmError, suggest
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 """Of result.json, which has only gained keys since."""
 _LONGEST_REPR = 1200
+_WITHOUT_STUDY = "photelm.studies.migrations.result:EarlierResult.of"  # release 0.1 did not name the study
 _KINDS: dict[str, type["Result"]] = {}
 
 
@@ -33,8 +35,12 @@ _KINDS: dict[str, type["Result"]] = {}
 class Result(ABC):
     """The outcome of a study.
 
-    A study's own result is a frozen dataclass of plain values. It says what goes on its `page`, into
-    result.json (`findings`) and into its CSV files (`columns`), and all else follows from those.
+    A study's own result is a frozen dataclass of plain values. It says what goes into result.json (`findings`)
+    and into its CSV files (`columns`), and names the function that makes its page (`drawn_by`). From those, this
+    class saves, loads and shows it.
+
+    A page imports its result, and no result imports its page. This class looks the page up by name when it is
+    first needed, so a study that shows nothing never loads Matplotlib.
 
     Attributes:
         versions: Of Python and the libraries that made it.
@@ -42,15 +48,18 @@ class Result(ABC):
 
     study: ClassVar[str]
     """The name of the function in `photelm` that returns this kind of result."""
+    drawn_by: ClassVar[str]
+    """The function that takes this kind of result and returns its page, as "module:function"."""
     versions: dict[str, str] = field(default_factory=versions)
 
     def __init_subclass__(cls) -> None:
         if "study" in vars(cls):
             _KINDS[cls.study] = cls
 
-    @abstractmethod
     def page(self) -> "Page":
         """What the report shows."""
+        page: Page = resolve_name(self.drawn_by)(self)
+        return page
 
     @abstractmethod
     def findings(self) -> dict[str, Any]:
@@ -162,9 +171,8 @@ class Result(ABC):
             raise PhotelmError(f"{folder} holds no result, or a damaged one ({cause}).") from None
         check_format(found_format, FORMAT, folder / "result.json")
         if study is None:
-            from photelm.studies.results.earlier import EarlierResult
-
-            return EarlierResult(folder=folder, stored=summary, versions=summary.get("versions", {}))
+            earlier: Result = resolve_name(_WITHOUT_STUDY)(folder, summary)
+            return earlier
         getattr(import_module("photelm"), str(study), None)  # importing a study defines its result
         if study not in _KINDS:
             raise PhotelmError(f"{folder} holds a result of the unknown study {study!r}. Upgrade photelm.")

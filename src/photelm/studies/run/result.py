@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,9 +17,6 @@ from photelm.rig import Rig
 from photelm.studies.results import Result
 from photelm.studies.run.reconstruction import Reconstruction
 from photelm.studies.run.trained import Training
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -50,6 +47,7 @@ class RunResult(Result):
     """
 
     study = "run"
+    drawn_by = "photelm.studies.run.page:run_page"
     model: Model
     rig: Rig | None = None
     rig_file: str = ""
@@ -88,11 +86,6 @@ class RunResult(Result):
     def folder_name(self) -> str:
         stem = Path(self.data.name).stem
         return f"{stem}-{self.rig_file or Path(self.rig.name).name}" if self.rig else f"fit-{stem}"
-
-    def page(self) -> "Page":
-        from photelm.studies.run.page import run_page
-
-        return run_page(self)
 
     def findings(self) -> dict[str, Any]:
         readout = self.model.readout

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from photelm.evaluation import DataFacts
 from photelm.studies.results import Result
 from photelm.studies.results.written_files import Written
 from photelm.studies.sweep.outcomes import Outcomes
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 BASELINES = {"linear": "Linear baseline", "cos_sin": "Cos and sin baseline", "mean_image": "Mean image"}
 """The title of each digital baseline, by its label in the column `model`."""
@@ -60,6 +57,7 @@ class SweepResult(PointsResult):
     """
 
     study = "sweep"
+    drawn_by = "photelm.studies.sweep.page:sweep_page"
     grid: dict[str, list[Any]]
 
     @property
@@ -81,11 +79,6 @@ class SweepResult(PointsResult):
             means = [np.mean(losses.get(repr(settings), math.inf)) for settings in candidates]
             best[facts.name] = candidates[np.argmin(means)]
         return best
-
-    def page(self) -> "Page":
-        from photelm.studies.sweep.page import sweep_page
-
-        return sweep_page(self)
 
     def findings(self) -> dict[str, Any]:
         metrics, best = {}, self.best

@@ -2,16 +2,13 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from photelm.common.types import Array, Columns
 from photelm.evaluation import DataFacts, Score
 from photelm.model import Model
 from photelm.optics.parts.placement import Placement
 from photelm.studies.results import Result
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -33,6 +30,7 @@ class AdaptResult(Result):
     """
 
     study = "adapt"
+    drawn_by = "photelm.studies.bench.adapt.page:adapt_page"
     model: Model
     data: DataFacts
     seed: int
@@ -63,11 +61,6 @@ class AdaptResult(Result):
     @property
     def folder_name(self) -> str:
         return f"adapt-{Path(self.data.name).stem}"
-
-    def page(self) -> "Page":
-        from photelm.studies.bench.adapt.page import adapt_page
-
-        return adapt_page(self)
 
     def findings(self) -> dict[str, Any]:
         before, after = self.scores["before"], self.scores["after"]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,6 @@ from photelm.lab.writer import read_number_table
 from photelm.studies.arguments import RigSource, Settings, rig_of
 from photelm.studies.results import Result
 
-if TYPE_CHECKING:
-    from photelm.report.page import Page
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PhaseResult(Result):
@@ -35,6 +32,7 @@ class PhaseResult(Result):
     """
 
     study = "calibrate_phase"
+    drawn_by = "photelm.studies.bench.calibrate.pages:phase_page"
     simulated: bool
     values: Array
     phases: Array
@@ -48,11 +46,6 @@ class PhaseResult(Result):
     @property
     def folder_name(self) -> str:
         return "phase"
-
-    def page(self) -> "Page":
-        from photelm.studies.bench.calibrate.pages import phase_page
-
-        return phase_page(self)
 
     def findings(self) -> dict[str, Any]:
         return {

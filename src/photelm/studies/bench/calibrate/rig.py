@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +23,6 @@ from photelm.rig import Rig
 from photelm.studies.arguments import RigSource, Settings, rig_of
 from photelm.studies.bench.calibrate.twin import TwinResult, calibrate_twin
 from photelm.studies.results import Result
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 LEAST_CORRELATION = 0.8
 _KEPT_OUT = 2  # holograms that only test the fit
@@ -65,6 +62,7 @@ class RigResult(Result):
     """
 
     study = "calibrate_rig"
+    drawn_by = "photelm.studies.bench.calibrate.rig_page:rig_page"
     simulated: bool
     rig: Rig
     frames: int
@@ -89,11 +87,6 @@ class RigResult(Result):
             "twin.toml is written. Check the rig's lenses, distances and slm.gray_levels, and slm.sign and "
             "camera.corner in the bench file. Or measure a matrix with `photelm calibrate twin`."
         )
-
-    def page(self) -> "Page":
-        from photelm.studies.bench.calibrate.rig_page import rig_page
-
-        return rig_page(self)
 
     def findings(self) -> dict[str, Any]:
         metrics = {"correlation": self.correlation, "correlation_before": self.correlation_before}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from photelm.common.errors import PhotelmError
 from photelm.common.files import write_text
@@ -16,9 +16,6 @@ from photelm.lab.timing import apply_settings, measure_timing
 from photelm.rig import Rig
 from photelm.studies.arguments import RigSource, Settings, rig_of
 from photelm.studies.results import Result
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -37,6 +34,7 @@ class TwinResult(Result):
     """
 
     study = "calibrate_twin"
+    drawn_by = "photelm.studies.bench.calibrate.pages:twin_page"
     simulated: bool
     toml: str
     matrix: TwinMatrix
@@ -54,11 +52,6 @@ class TwinResult(Result):
     @property
     def folder_name(self) -> str:
         return "twin"
-
-    def page(self) -> "Page":
-        from photelm.studies.bench.calibrate.pages import twin_page
-
-        return twin_page(self)
 
     def findings(self) -> dict[str, Any]:
         metrics = {"correlation": self.correlation, "residual_counts": self.residual}

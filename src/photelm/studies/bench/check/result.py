@@ -1,13 +1,10 @@
 """The result of `check`."""
 
 from dataclasses import asdict, dataclass, fields
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from photelm.common.types import Array, Columns
 from photelm.studies.results import Result
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 Verdict = Literal["good", "poor", "bad"]
 
@@ -45,6 +42,7 @@ class CheckResult(Result):
     """
 
     study = "check"
+    drawn_by = "photelm.studies.bench.check.page:check_page"
     simulated: bool
     checks: list[Finding]
     sensor_frame: Array
@@ -62,11 +60,6 @@ class CheckResult(Result):
     def failure(self) -> str | None:
         bad = self.with_verdict("bad")
         return f"do not record yet. {bad[0].what}: {bad[0].text}. {bad[0].remedy}" if bad else None
-
-    def page(self) -> "Page":
-        from photelm.studies.bench.check.page import check_page
-
-        return check_page(self)
 
     def findings(self) -> dict[str, Any]:
         counts = {"bad_findings": len(self.with_verdict("bad")), "poor_findings": len(self.with_verdict("poor"))}

@@ -4,15 +4,17 @@ import html
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from photelm.common.types import Progress
 from photelm.data.labels import spelled_labels
 from photelm.model import Model
-from photelm.report.page import Page, Table
 from photelm.studies.results.result import Result
+
+if TYPE_CHECKING:
+    from photelm.report.page import Page
 
 _TABLES = ("test-predictions.csv", "points.csv", "likelihoods.csv", "future.csv", "figures/*.csv")
 _FILES = (
@@ -34,6 +36,11 @@ class EarlierResult(Result):
 
     folder: Path
     stored: dict[str, Any]
+
+    @classmethod
+    def of(cls, folder: Path, summary: dict[str, Any]) -> Self:
+        """The result in a folder whose result.json holds `summary`."""
+        return cls(folder=folder, stored=summary, versions=summary.get("versions", {}))
 
     @property
     def folder_name(self) -> str:
@@ -63,7 +70,9 @@ class EarlierResult(Result):
             tables[name.removesuffix(".csv")] = self._read_table(name)
         return tables
 
-    def page(self) -> Page:
+    def page(self) -> "Page":
+        from photelm.report.page import Page, Table
+
         headline = f"A result of photelm 0.1, with the tables {', '.join(self.tables)}."
         rows = [(name, f"{value:.4g}") for name, value in self.metrics.items()]
         return Page(self.folder_name, headline, [Table("Metrics", rows)] if rows else [])
