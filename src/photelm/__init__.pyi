@@ -31,3 +31,5 @@ from .studies.bench.export import export as export
 from .studies.papers.reproduce import reproduce_multimodal as reproduce_multimodal
 from .studies.papers.reproduce import reproduce_fiber as reproduce_fiber
 from .studies.papers.oam_paper import reproduce_oam as reproduce_oam
+
+__version__: str

@@ -38,6 +38,7 @@ class _Group(click.Group):
 def _app(arguments: list[str]) -> click.Group:
     """All commands. Only the one that `arguments` names is imported; the others are there to be listed."""
     app = _Group(help=photelm.__doc__)
+    click.version_option(photelm.__version__, message="photelm %(version)s")(app)
     groups = {name: _Group(name, help=text) for name, text in _GROUPS.items()}
     for name, summary in study_summaries().items():
         words = name.split("_")
