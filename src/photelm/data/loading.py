@@ -10,6 +10,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.names import listed
+from photelm.common.own_files import is_recording
 from photelm.common.resources import require_memory
 from photelm.common.samples import Samples, is_table, take
 from photelm.common.stored_arrays import ARRAY_SUFFIXES
@@ -23,7 +24,6 @@ from photelm.data.frames import frame_blocks
 from photelm.data.joining import joined, schema_of
 from photelm.data.named import NAMED
 from photelm.data.pairing import skipped_numbers
-from photelm.data.recording import is_recording
 from photelm.data.roles import Reading, Roles, SampleAxis, is_path, names_of
 from photelm.data.target_images import one_size
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from photelm.common import migrations
 from photelm.common.archive import load_archive, save_archive
 from photelm.common.errors import PhotelmError
 from photelm.common.files import atomically, check_format, write_json
-from photelm.common.own_files import check_outside_recordings
-from photelm.common.own_files import is_recording as is_recording
+from photelm.common.own_files import check_outside_recordings, is_recording
 from photelm.common.types import Array, Arrays
 
 FORMAT = 3
@@ -23,8 +23,6 @@ BLOCK = 64
 _PROGRESS, _LOCK, _SETUP = "progress.json", "photelm.lock", "setup.npz"
 _FACTS = ("name", "split", "credit", "notes", "task", "labels", "simulated", "rig", "bench", "exposure", "identity")
 _PER_SAMPLE, _PER_BLOCK = ("features", "times", "saturated", "inputs", "frames"), ("darks", "references")
-_IN_FORMAT_1 = ("order", "targets", "is_test", "first_reference", "mask", "corners", "features", "times", "saturated")
-_MAY_BE_ZERO = ("darks", "saturated", "mask", "corners", "groups")  # format 1 stored no chunk of only zeros
 _EVERY_CHUNK = {"array.write_empty_chunks": True}  # or a lost chunk would read as zeros
 
 
@@ -134,9 +132,7 @@ class Recording:
         with _reading(path, "zarr.json"):
             if missing := set(_FACTS) - set(self.facts):
                 raise KeyError(missing)
-            if version == 1:
-                optional = [name for name in ("groups", "inputs", "frames") if (path / name).exists()]
-                self.facts["arrays"] = [*_IN_FORMAT_1, *_PER_BLOCK, *optional]
+            self.facts = migrations.recording(self.facts, path)
             names = list(self.facts["arrays"])
         self._arrays: dict[str, _StoredArray] = {}
         for name in names:
@@ -150,7 +146,7 @@ class Recording:
             if not isinstance(self.done, int) or self.done not in (*range(0, self.total, BLOCK), self.total):
                 raise ValueError(self.done)
         for name in names:
-            if version > 1 or name not in _MAY_BE_ZERO:
+            if name not in self.facts["sparse"]:
                 self._require_chunks(name)
 
     def _require_chunks(self, name: str) -> None:
@@ -234,7 +230,7 @@ class Recording:
         advice = f"Train on them with: photelm fit {self.path}"
         if "targets" not in self:
             advice = f"Next: photelm predict {self._model_name} {self.path} --out predictions.csv"
-        return "\n".join([*self.facts.get("understood", ()), *notes, f"Recorded {self.done:,} samples. {advice}"])
+        return "\n".join([*self.facts["understood"], *notes, f"Recorded {self.done:,} samples. {advice}"])
 
     def __getitem__(self, name: str) -> _StoredArray:
         return self._arrays[name]

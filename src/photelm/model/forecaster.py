@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from photelm.common import migrations
 from photelm.common.archive import has_part, load_archive, save_archive
 from photelm.common.errors import PhotelmError
 from photelm.common.own_files import check_savable
@@ -177,12 +178,13 @@ class Forecaster:
         tree = load_archive(Path(path) if Path(path).is_file() else Path(path) / cls.FILE_NAME, FORMAT)
         if "wiring" not in tree:
             raise PhotelmError(f"{path} holds no forecaster. Give the folder that `photelm forecast` wrote.")
+        tree = migrations.forecaster(tree)
         realization = Rig.from_stored(tree["rig"]).with_arrays(tree["realization"])
         reservoir = RESERVOIRS[tree["kind"]](realization, tree["wiring"], tree["seed"], tree["exposure"])
         readout, next_step = (
             stored and Readout(**stored | {"validation": Validation(**stored["validation"])})
             for stored in tree["readouts"]
         )
-        view = View(**tree["view"]) if tree.get("view") else None
-        choices = {key: tree[key] for key in ("reach", "validation_loss", "is_idle") if key in tree}
+        view = View(**tree["view"]) if tree["view"] else None
+        choices = {key: tree[key] for key in ("reach", "validation_loss", "is_idle")}
         return cls(reservoir, tree["knobs"], tree["low"], tree["high"], readout, next_step, view, **choices)

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from photelm.common import migrations
 from photelm.common.archive import has_part, load_archive, save_archive
 from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
@@ -166,19 +167,19 @@ class Model:
             device: Where a simulated rig runs: cpu, cuda or cuda:N.
         """
         path = Path(path)
-        tree = load_archive(path if path.is_file() else path / FILE_NAME, FORMAT)
+        tree = migrations.model(load_archive(path if path.is_file() else path / FILE_NAME, FORMAT))
         validation = tree["readout"].pop("validation")
         readout = Readout(**tree["readout"], validation=validation and Validation(**validation))
-        stored = tree.get("images")
+        stored = tree["images"]
         images = ImageScale(**stored | {"shape": tuple(stored["shape"])}) if stored else None
         if "frames" in tree:
-            setup = Setup.from_tree(tree["setup"]) if tree.get("setup") else None
-            probes = Probes(**tree["probes"]) if tree.get("probes") else None
-            return cls(FrameMap(**tree["frames"]), readout, setup, images, probes, tree.get("simulated_exposure"))
+            setup = Setup.from_tree(tree["setup"]) if tree["setup"] else None
+            probes = Probes(**tree["probes"]) if tree["probes"] else None
+            return cls(FrameMap(**tree["frames"]), readout, setup, images, probes, tree["simulated_exposure"])
         encoding = encoding_from_tree(tree["encoding"])
         realization = Rig.from_stored(tree["rig"]).with_arrays(tree["realization"])
         lighting = tree["lighting"] and Lighting(**tree["lighting"])
         optics = FeatureMap(encoding, realization, tree["exposure"], tree["seed"], lighting, Device.named(device))
         if optics.device.is_numpy:
-            optics = replace(optics, compiled=optics_from_tree(tree.get("compiled"), realization, encoding.cells))
+            optics = replace(optics, compiled=optics_from_tree(tree["compiled"], realization, encoding.cells))
         return cls(optics, readout, images=images)

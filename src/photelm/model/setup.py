@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from photelm.common import migrations
 from photelm.common.types import Array
 from photelm.encoding import ENCODINGS, Encoding
 from photelm.model.feature_map import FeatureMap
@@ -89,10 +90,10 @@ class Setup:
         Args:
             tree: What `to_tree` gave.
         """
-        stored = dict(tree)
+        stored = migrations.setup(tree)
         stored["rig"] = Rig.from_stored(tree["rig"]).with_arrays(stored.pop("arrays"))
         stored["encoding"] = tree["encoding"] and encoding_from_tree(tree["encoding"])
-        stored["placement"] = tree.get("placement") and Placement(**tree["placement"])
+        stored["placement"] = stored["placement"] and Placement(**stored["placement"])
         return cls(**stored)
 
     def difference(self, other: "Setup") -> str | None:

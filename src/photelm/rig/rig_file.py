@@ -2,7 +2,6 @@
 
 import inspect
 import textwrap
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,14 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Table
 
+from photelm.common import migrations
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.files import check_format
 from photelm.common.spec import UNSET_WORDS, Spec, TypedWord, as_typed, means_unset
 from photelm.common.units import Quantity
 
 FORMAT = 3
-"""Format 2 adds the key `arrays`, and many fields whose defaults leave a rig of format 1 as it was."""
+upgraded = migrations.rig
 # How None is written where the word would be ambiguous, and how text is written that could pass for None.
 _NONE, _TEXT = "$none", "$text"
 _COMMENT_COLUMN = 32
@@ -59,18 +59,6 @@ def parse(text: str, origin: str = "the rig") -> dict[str, Any]:
     check_format(version, FORMAT, origin)
     fields = {key: _decoded(value) for key, value in fields.items()}
     return fields if version == FORMAT else upgraded(fields)
-
-
-def upgraded(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """A stored rig, with what its release took for granted spelled out. Up to format 2, a cover glass was lossy.
-
-    Args:
-        fields: From a rig file of an earlier format, or every field of a rig of any format.
-    """
-    slm = fields.get("slm")
-    if isinstance(slm, dict) and slm.get("unmodulated"):
-        return {**fields, "slm": {"cover_glass": "lossy"} | slm}
-    return dict(fields)
 
 
 def _decoded(value: Any) -> Any:

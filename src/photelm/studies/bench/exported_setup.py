@@ -13,7 +13,7 @@ from photelm.data.containers.array_names import is_export
 from photelm.data.recording import FORMAT
 from photelm.data.roles import is_path
 from photelm.model.setup import Setup
-from photelm.rig import Rig
+from photelm.studies.migrations.setups import setup_of_export
 
 
 def packed(setup: Setup) -> Array:
@@ -25,17 +25,13 @@ def packed(setup: Setup) -> Array:
 
 
 def exported_setup(data: Any) -> Setup | None:
-    """The setup of an exported recording, or None for any other data.
-
-    A file from release 0.1.0 tells only the rig and the mask. Its exposure is given as 0.
-    """
+    """The setup of an exported recording, or None for any other data."""
     path = Path(data).expanduser() if is_path(data) else Path()
     arrays = open_arrays(path) if path.is_file() and path.suffix.lower() in ARRAY_SUFFIXES else {}
     if not is_export(arrays):
         return None
     if "setup" not in arrays:
-        rig = Rig.from_toml(arrays["rig"].read().item())
-        return Setup(rig.with_arrays({"embedding/mask": arrays["mask"].read()}), 0, 0.0, 0)
+        return setup_of_export(arrays)
     with TemporaryDirectory() as folder:
         file = Path(folder, f"setup of {path.name}")
         arrays["setup"].read().astype(np.uint8).tofile(file)

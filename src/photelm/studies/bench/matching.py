@@ -14,7 +14,7 @@ from photelm.lab import BenchFile
 from photelm.model import FeatureMap, Model
 from photelm.model.frame_map import FrameMap
 from photelm.model.setup import Setup
-from photelm.rig import Rig
+from photelm.studies.migrations.setups import setup_of_recording
 
 POWER_RANGE = (0.4, 2.0)
 """Of the light, relative to the first reference frame. Within it, a change is corrected."""
@@ -24,20 +24,8 @@ _RETRAIN = "Restore the bench, or train the model again on the bench as it is no
 
 def recorded_setup(recording: Recording) -> Setup:
     """How the bench was set up, as far as the recording's format tells."""
-    if (tree := recording.setup_tree()) is not None:
-        return Setup.from_tree(tree)
-    facts, identity = recording.facts, recording.facts["identity"]
-    *corner, bit_depth = identity["camera's region or bit depth"]
-    arrays = {"embedding/mask": recording["mask"][:], "camera/corners": recording["corners"][:]}
-    return Setup(
-        Rig.from_toml(facts["rig"]).with_arrays(arrays),
-        identity["seed"],
-        facts["exposure"],
-        bit_depth,
-        corner=corner,
-        tables=identity["mask, look-up table or flatness map"],
-        reference=recording["first_reference"][:],
-    )
+    tree = recording.setup_tree()
+    return setup_of_recording(recording) if tree is None else Setup.from_tree(tree)
 
 
 def compare_references(first: Array, now: Array, max_count: int) -> tuple[float, float]:

@@ -8,11 +8,12 @@ from typing import Any, cast
 import numpy as np
 
 from photelm.common.errors import PhotelmError
+from photelm.common.own_files import is_recording
 from photelm.common.types import Array
 from photelm.data import Dataset
 from photelm.data.joining import joined
 from photelm.data.loading import load
-from photelm.data.recording import Recording, is_recording
+from photelm.data.recording import Recording
 from photelm.data.roles import Roles, is_path
 from photelm.encoding.images import ImageEncoding
 from photelm.model import Model
@@ -117,8 +118,8 @@ def _dataset(recording: Recording, roles: Roles | None = None) -> Dataset:
         recording.column("groups"),
         facts["credit"],
         tuple(notes),
-        facts.get("public", False),
-        tuple(facts.get("image_shape", ())),
+        facts["public"],
+        tuple(facts["image_shape"]),
         is_shuffled=True,  # `record` mixes the samples
     )
 

@@ -1,1 +1,1 @@
-"""The result folders of release 0.1. Single stored files are brought up to date by `common/migrations.py`."""
+"""What release 0.1 left unsaid in its folders, worked out. Stored trees are updated by `common/migrations.py`."""

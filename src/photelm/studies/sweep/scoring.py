@@ -4,7 +4,7 @@ import hashlib
 import json
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypedDict
@@ -15,9 +15,8 @@ from photelm.common.errors import PhotelmError, missing_extra
 from photelm.common.files import check_format, write_json
 from photelm.common.types import Progress
 from photelm.evaluation import DataFacts
-from photelm.rig import Rig
+from photelm.studies.migrations.sweep import adopt_sweep
 from photelm.studies.results.folder import NAMED_BY_STUDY, check_folder
-from photelm.studies.results.written_files import Written, unrecorded_summary
 from photelm.studies.sweep.outcomes import Details, Outcome, PointScore
 from photelm.studies.sweep.points import EncodedProblem, Point, Record, score_together
 
@@ -54,8 +53,7 @@ def score_study(
     if folder == NAMED_BY_STUDY:
         folder = NAMED_BY_STUDY.with_name(name)
     if folder is not None:
-        if _are_reported(points, unrecorded_summary(folder), folder / "points"):
-            replace(Written.read(folder), study=name).save(folder)
+        adopt_sweep(folder, points, name)
         check_folder(folder, overwrite, name, files=("points.csv",))
     records = _records(points, folder and folder / "points", scheduler, progress)
     outcomes = [_outcome(point, records[point.key]) for point in points]
@@ -103,22 +101,6 @@ def _one_by_one(jobs: list[list[Point]]) -> Iterator[tuple[str, Record]]:
     optics = None
     for job in sorted(jobs, key=lambda job: job[0].seed):  # only rigs with one seed share elements
         optics = yield from score_together(job, optics)
-
-
-def _are_reported(points: Sequence[Point], summary: Mapping[str, Any], folder: Path) -> bool:
-    """Whether a result of format 1, which does not name its study, reports on just these optical points."""
-    optical = [(point, point.rig) for point in points if point.rig]
-    rows = [row for row in summary.get("points", []) if row.get("full_rig")]
-    if not rows or len(rows) != len(optical):
-        return False
-    for (point, rig), row in zip(optical, rows, strict=True):
-        if Rig.from_dict(row["full_rig"]).to_dict() != rig.to_dict() or row["seed"] != point.seed:
-            return False
-        # Only the key tells the content of the data, and the readout's settings.
-        key = point.key_for(row["full_rig"], summary["versions"]["photelm"])
-        if not (folder / f"{key}.json").is_file():
-            return False
-    return True
 
 
 def _stored(path: Path) -> Record | None:

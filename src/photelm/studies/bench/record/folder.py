@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from photelm.common.errors import PhotelmError
+from photelm.common.own_files import is_recording
 from photelm.common.types import Arrays, Progress
 from photelm.common.versions import versions
-from photelm.data.recording import Recording, is_recording, locked
+from photelm.data.recording import Recording, locked
 from photelm.lab import BenchFile, Station, open_station
 from photelm.lab.timing import apply_settings, measure_timing
 from photelm.rig import Rig
