@@ -12,6 +12,7 @@ extra_css: [style.css]
 hooks: [docs/hooks.py]
 exclude_docs: |
   hooks.py
+  shared_options.py
   __pycache__/
 validation:
   omitted_files: warn
@@ -30,6 +31,7 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: [docs/shared_options.py]
             show_root_heading: true
             show_root_full_path: false
             show_source: false

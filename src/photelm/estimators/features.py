@@ -8,22 +8,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from photelm.common.devices import Device, to_numpy
 from photelm.common.resources import require_memory
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Array
 from photelm.encoding import fit_encoding
 from photelm.estimators.base import OpticalEstimator, seed_of
 from photelm.model import FeatureMap
 
 
+@shares_options(OpticalEstimator)
 class OpticalFeatures(TransformerMixin, OpticalEstimator):  # type: ignore[misc]
-    """Turns samples into the camera counts of a simulated rig.
-
-    Args:
-        rig: A preset's name, a TOML file or a `Rig`.
-        n_features: How many features the camera gives; by default, as the rig says.
-        settings: Changes to the rig, such as {"camera.bit_depth": 12}.
-        random_state: Fixes the rig's random parts and the camera's noise.
-        device: 'cpu', or 'cuda' for a GPU through PyTorch.
-    """
+    """Turns samples into the camera counts of a simulated rig."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the encoding, build the rig and choose its exposure.

@@ -14,6 +14,7 @@ from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
 from photelm.common.samples import Samples
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Array
 from photelm.data import Dataset
 from photelm.data.dataset import Task
@@ -26,25 +27,16 @@ from photelm.readout import Scaling
 from photelm.rig import Rig
 
 
+@shares_options(OpticalEstimator)
 class PhotonicMachine(OpticalEstimator):
     """A simulated rig and a ridge readout, trained in a stream.
 
     Args:
-        rig: A preset's name, a TOML file or a `Rig`.
-        n_features: How many features the camera gives; by default, as the rig says.
-        settings: Changes to the rig, such as {"camera.bit_depth": 12}.
         penalty: The ridge penalty; by default it is validated on the training samples.
         scaling: Of the counts: 'sqrt', 'none', 'sample' or 'feature'.
-        random_state: Fixes the rig's random parts and the camera's noise.
-        device: 'cpu', or 'cuda' for a GPU through PyTorch.
         class_weights: Whether classes of uneven size get weights, as far as validation favors them.
         train_optics: Whether the rig's masks, plates and kernels are trained before the readout. It needs PyTorch.
         epochs: The most passes over the samples in that training; by default, as many as take a few minutes.
-
-    Attributes:
-        model_: The trained `Model`, which can be saved.
-        rig_: The rig of that model, with its arrays, trained or not.
-        penalty_: The penalty in use.
     """
 
     def __init__(
@@ -117,8 +109,15 @@ class PhotonicMachine(OpticalEstimator):
         return self.model_.readout.decide(scores)
 
 
+@shares_options(PhotonicMachine)
 class PhotonicClassifier(ClassifierMixin, PhotonicMachine):  # type: ignore[misc]
-    """A simulated rig and a ridge readout that tell classes apart. `PhotonicMachine` explains the parameters."""
+    """A simulated rig and a ridge readout that tell classes apart.
+
+    Attributes:
+        model_: The trained `Model`, which can be saved.
+        rig_: The rig of that model, with its arrays, trained or not.
+        penalty_: The penalty in use.
+    """
 
     def fit(self, X: Any, y: Any, folds: Any = None) -> Self:
         """Fit the encoding, build the rig, and train the readout.
@@ -152,8 +151,15 @@ class PhotonicClassifier(ClassifierMixin, PhotonicMachine):  # type: ignore[misc
         return self.model_.readout.probabilities(scores)
 
 
+@shares_options(PhotonicMachine)
 class PhotonicRegressor(MultiOutputMixin, RegressorMixin, PhotonicMachine):  # type: ignore[misc]
-    """A simulated rig and a ridge readout for one number or several. `PhotonicMachine` explains the parameters."""
+    """A simulated rig and a ridge readout for one number or several.
+
+    Attributes:
+        model_: The trained `Model`, which can be saved.
+        rig_: The rig of that model, with its arrays, trained or not.
+        penalty_: The penalty in use.
+    """
 
     def fit(self, X: Any, y: Any, folds: Any = None) -> Self:
         """Fit the encoding, build the rig, and train the readout.

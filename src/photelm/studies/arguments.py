@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from photelm.common.errors import PhotelmError
+from photelm.common.shared_help import explain
 from photelm.data import Dataset
 from photelm.data.loading import reading_of
 from photelm.data.roles import Roles, is_path, names_of
@@ -67,7 +68,6 @@ def rig_of(source: RigSource, n_features: int | None = None, settings: Settings 
 def takes_roles(*only: str) -> Callable[[Study], Study]:
     """Show the options of `Roles`, or only some, in place of a study's `**roles`: in its signature and its help."""
     fields = inspect.signature(Roles).parameters
-    texts = dict(re.findall(r"^ {8}(\w+): (.*(?:\n {12}.*)*)", Roles.__doc__ or "", re.MULTILINE))
     names = only or tuple(fields)
 
     def with_roles(study: Any) -> Any:
@@ -82,8 +82,7 @@ def takes_roles(*only: str) -> Callable[[Study], Study]:
             parameter.kind != parameter.KEYWORD_ONLY or parameter.default is parameter.empty for parameter in own
         )
         signature = inspect.signature(study).replace(parameters=[*own[:first], *added, *own[first:]])
-        entries = "\n        ".join(f"{name}: {texts[name]}" for name in names)
-        checked.__doc__ = re.sub(r"\*\*roles: .*", lambda _: entries, study.__doc__)
+        explain(checked, signature.parameters, [Roles])
         vars(checked)["__signature__"] = signature
         return checked
 

@@ -12,6 +12,7 @@ from typing import Any
 from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Progress
 from photelm.data.loading import load
 from photelm.data.roles import Roles
@@ -23,6 +24,7 @@ from photelm.studies.design.result import DesignResult, reported_times
 from photelm.studies.design.schedule import Schedule
 from photelm.studies.design.search import Judge, best_trial, importances, search, tolerances
 from photelm.studies.design.spaces import DEFAULT_FAMILIES, families, showing_color_alike
+from photelm.studies.options import SampleOptions, WorkOptions
 from photelm.studies.results.folder import NAMED_BY_STUDY, check_folder
 from photelm.studies.run.study import run
 
@@ -30,6 +32,7 @@ FORMAT = 1
 
 
 @takes_roles()
+@shares_options(SampleOptions, WorkOptions)
 def design(
     data: Data,
     rig: RigSource | Sequence[str] | Sequence[RigSource] = (),
@@ -64,11 +67,9 @@ def design(
         photons: The most photons per frame, at the laser.
         slm: The SLM that you have: a name that `photelm rig` lists, or a TOML file of its fields.
         camera: Likewise the camera.
-        keep_samples: Let the result hold and show some of your samples, and your groups' names.
         seed: Fixes the split, the rigs' random parts and the search.
         checkpoint: A folder that keeps the trials, so that the search can be resumed or made longer.
         overwrite: Replace another search or result in the folder.
-        progress: Is told each stage and how far it is; by default a bar shows that.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:

@@ -5,16 +5,19 @@ from typing import Any
 
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Progress
 from photelm.data.roles import Roles
 from photelm.studies.arguments import Data, takes_roles
 from photelm.studies.diagnose.result import Diagnosis
 from photelm.studies.diagnose.samples import features_in, samples_of
 from photelm.studies.diagnose.statistics import diagnosis_of
+from photelm.studies.options import WorkOptions
 from photelm.studies.results import Result
 
 
 @takes_roles()
+@shares_options(WorkOptions)
 def diagnose(
     source: Path | Result | Any,
     *,
@@ -31,7 +34,6 @@ def diagnose(
         data: The result's data, if it has moved, as may its --test and --labels. In Python also the data that it was
             trained on in memory.
         seed: Fixes t-SNE and, for a file or arrays, the split.
-        progress: Is told each stage and how far it is; by default a bar shows that.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:

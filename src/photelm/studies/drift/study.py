@@ -9,6 +9,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Array, Progress
 from photelm.data.loading import load
 from photelm.data.roles import Roles
@@ -17,12 +18,14 @@ from photelm.evaluation import Evaluation, FeatureSource, Inputs, evaluate, pose
 from photelm.evaluation.scoring import check_training
 from photelm.studies.arguments import Data, RigSource, Settings, grid_of, rig_of, takes_roles
 from photelm.studies.drift.result import DriftResult
+from photelm.studies.options import RigOptions, SampleOptions, WorkOptions
 
 _DEALT_AT_ONCE = 2000
 _CORRELATED_FRAMES = 64
 
 
 @takes_roles()
+@shares_options(RigOptions, SampleOptions, WorkOptions)
 def drift(
     data: Data,
     rig: RigSource = "fiber",
@@ -42,14 +45,8 @@ def drift(
 
     Args:
         data: A table, an array file, a folder or a named set. In Python whatever `run` takes.
-        rig: A preset or a TOML file. In Python also a `Rig`.
         vary: What drifts and its states, such as fiber.warming=0,1,2. In Python also {"fiber.warming": [0, 1, 2]}.
         train: The states to train over, such as 0,2; by default every other one. In Python also a list.
-        samples: Use only this many samples, training and test together.
-        n_features: The number of camera features; by default the rig's.
-        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
-        seed: Fixes the split, the rig's random parts and the noise.
-        progress: Is told each stage and how far it is; by default a bar shows that.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:

@@ -8,6 +8,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Array, Progress
 from photelm.data import read_frames
 from photelm.data.loading import load
@@ -21,11 +22,13 @@ from photelm.studies.arguments import Data, source_of, takes_roles
 from photelm.studies.fit.frames import measured_frames
 from photelm.studies.fit.measured import Measured
 from photelm.studies.fit.recorded import as_recording, measured_recording, with_exported_setup, with_inputs_as_targets
+from photelm.studies.options import ReadoutOptions, WorkOptions
 from photelm.studies.run.comparison import Contenders, compare
 from photelm.studies.run.result import RunResult
 
 
 @takes_roles()
+@shares_options(ReadoutOptions, WorkOptions)
 def fit(
     frames: Data,
     *,
@@ -50,12 +53,8 @@ def fit(
         roi: The region of interest in pixels, as TOP,LEFT,HEIGHT,WIDTH. In Python also four numbers.
         dark: Dark frames, whose mean is subtracted. In Python also (height, width) or (frames, height, width).
         binning: Pixels per side of a feature; by default enough for at most 4,096 features.
-        penalty: The ridge penalty; by default it is chosen on validation samples.
-        scaling: What is done to the camera's counts before the ridge regression.
-        class_weights: Weight classes of uneven size, as far as validation favors it.
         seed: Fixes the split.
         keep_samples: Let the result hold and show some of your frames, and your groups' names.
-        progress: Is told each stage and how far it is; by default a bar shows that.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:

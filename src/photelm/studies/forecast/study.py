@@ -8,6 +8,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Array, Arrays, Progress
 from photelm.data.series import Series, load_series
 from photelm.data.wild_values import Outliers
@@ -22,6 +23,7 @@ from photelm.rig import Rig
 from photelm.studies.arguments import Data, RigSource, Settings, rig_of, takes_roles
 from photelm.studies.forecast.autoregression import Autoregression
 from photelm.studies.forecast.result import ForecastResult, Method, Traces
+from photelm.studies.options import RigOptions, WorkOptions
 from photelm.training.forecasting import check_steps, default_washout, fit_forecaster, train_forecaster
 
 _TRAINING_SHARE = 0.8
@@ -32,6 +34,7 @@ _CLOSE = 0.4  # standard deviations, within which a free run is good
 
 
 @takes_roles("target", "ignore", "use", "time", "key", "axis")
+@shares_options(RigOptions, WorkOptions)
 def forecast(
     data: Data,
     *,
@@ -72,11 +75,8 @@ def forecast(
         view: Show every reservoir the values (level), their differences (change), or those as shares of the value
             (growth). By default, errors and free runs on validation steps choose for each.
         rig: A preset or a TOML file for that reservoir; by default echo or fast-loop. In Python also a `Rig`.
-        n_features: The number of camera features; by default the rig's.
-        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
         seed: Fixes the reservoirs and their noise.
         keep_samples: Let the result hold and show the test steps of your series.
-        progress: Is told each stage and how far it is; by default a bar shows that.
         **roles: How the data is read: `target`, `ignore`, `use`, `time`, `key` and `axis`, as in `Roles`.
 
     Returns:

@@ -9,6 +9,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.spec import explained
 from photelm.common.types import Progress
 from photelm.common.units import Quantity
@@ -28,11 +29,13 @@ from photelm.studies.link.plates import train_receiver
 from photelm.studies.link.result import LinkResult
 from photelm.studies.link.strengths import Numbers, fried_parameters
 from photelm.studies.link.transmissions import Transmissions
+from photelm.studies.options import WorkOptions
 
 _WIND = Quantity("m/s", 0.01, 200, "5 m/s")
 _TRAINING_SCREENS = 2400  # over all strengths
 
 
+@shares_options(WorkOptions)
 def link(
     *,
     strehl: Numbers | None = None,
@@ -117,7 +120,6 @@ def link(
         code_rate: From 0.2 to 0.9; by default 0.5. It implies --fec.
         message: The file to send; by default 64 images of digits. It implies --fec. In Python also bytes.
         seed: Fixes the screens, the rig's random parts and the noise.
-        progress: Is told each stage and how far it is; by default a bar shows that.
 
     Returns:
         The scores at each strength, with the trained receiver, its light budget and its figures.

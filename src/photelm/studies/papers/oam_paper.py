@@ -5,11 +5,13 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Progress, no_progress
 from photelm.studies.link.frames import record_frames
 from photelm.studies.link.methods import Level, compare_methods, lead
 from photelm.studies.link.result import LinkResult
 from photelm.studies.link.study import link
+from photelm.studies.options import WorkOptions
 
 if TYPE_CHECKING:
     from photelm.report.page import Page
@@ -128,6 +130,7 @@ class OamResult(LinkResult):
         return replace(page, tables=[Table("The paper's claims", self.claims(), HEADER, RULE), changes, *page.tables])
 
 
+@shares_options(WorkOptions)
 def reproduce_oam(
     *, quick: bool = False, fec: bool = False, seed: int = 0, progress: Progress | None = None
 ) -> OamResult:
@@ -137,7 +140,6 @@ def reproduce_oam(
         quick: Run a small version, with 50 screens at each strength and 1,024 features.
         fec: Send a message through the 5G LDPC code. It needs the extra `fec`.
         seed: Fixes the screens, the rig's random parts and the noise.
-        progress: Is told each stage and how far it is; by default a bar shows that.
 
     Returns:
         The link's result, with the verdicts and the assumptions that would change them.

@@ -8,7 +8,9 @@ from typing import Any
 
 from photelm.common.progress import ProgressBar
 from photelm.common.resources import check_repeats
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Columns, Progress
+from photelm.studies.options import PointOptions
 from photelm.studies.papers import fiber_paper, multimodal_paper
 from photelm.studies.papers.claims import AGREES, DISAGREES, INCONCLUSIVE, Verdict, flips
 from photelm.studies.papers.fiber_benches import Assumptions
@@ -84,6 +86,7 @@ class MultimodalResult(PointsResult):
         }
 
 
+@shares_options(PointOptions)
 def reproduce_fiber(
     *,
     quick: bool = False,
@@ -103,11 +106,7 @@ def reproduce_fiber(
         samples: Use only this many samples of each data set, training and test together.
         n_features: The number of camera features; by default 4,096.
         repeats: Build each bench from this many seeds; by default 3, or 2 if quick.
-        scheduler: The address of a Dask scheduler, to work on its cluster.
         seed: Fixes the split, and is the first of the benches' seeds.
-        checkpoint: A folder that keeps each finished point, so that a stopped run resumes.
-        overwrite: Replace the result of another study in the folder.
-        progress: Is told how many points are done; by default a bar shows that.
     """
     assumed = Assumptions(features=n_features)
     if quick:
@@ -117,6 +116,7 @@ def reproduce_fiber(
     return FiberResult(**scored, assumed=assumed, reduced=quick or samples is not None)
 
 
+@shares_options(PointOptions)
 def reproduce_multimodal(
     *,
     quick: bool = False,
@@ -136,11 +136,7 @@ def reproduce_multimodal(
         coarse: Simulate the camera's pixels in blocks of 5 x 5, several times faster.
         samples: Use only this many samples of each data set, training and test together.
         repeats: Build each rig from this many seeds; by default 3, or 2 if quick.
-        scheduler: The address of a Dask scheduler, to work on its cluster.
         seed: Fixes the splits, and is the first of the rigs' seeds.
-        checkpoint: A folder that keeps each finished point, so that a stopped run resumes.
-        overwrite: Replace the result of another study in the folder.
-        progress: Is told how many points are done; by default a bar shows that.
     """
     points = multimodal_paper.multimodal_points(quick, seed, _repeats(repeats, quick), samples, coarse)
     scored = score_study("multimodal", points, checkpoint, overwrite, scheduler, progress or ProgressBar())

@@ -13,6 +13,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.files import table_delimiter, write_columns
 from photelm.common.own_files import check_replaceable, own_file
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Columns, Progress
 from photelm.data.roles import Roles, is_path
 from photelm.lab import BenchSource
@@ -21,6 +22,7 @@ from photelm.studies.arguments import Data, RigSource, takes_roles
 from photelm.studies.bench.exported_setup import exported_setup
 from photelm.studies.bench.matching import recording_scores
 from photelm.studies.fit.recorded import as_recording
+from photelm.studies.options import WorkOptions
 from photelm.studies.predict.frames import frame_scores
 from photelm.studies.predict.images import PredictedImages, check_image_output, write_images
 from photelm.studies.predict.on_bench import LivePrediction
@@ -30,6 +32,7 @@ from photelm.studies.results import Result
 
 
 @takes_roles("key", "axis")
+@shares_options(WorkOptions)
 def predict(
     model: Path | Model | Result | Any,
     data: Data,
@@ -56,7 +59,6 @@ def predict(
         seed: Likewise, the seed.
         device: Where a simulated rig runs: cpu, cuda or cuda:N. By default a saved model runs on the cpu.
         overwrite: Replace earlier predictions. A file of your own is never replaced.
-        progress: Is told how far the work is; by default a bar shows that.
         **roles: How the data is read: `key`, `axis`, as in `Roles`.
 
     Returns:

@@ -8,6 +8,7 @@ from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
 from photelm.common.resources import check_repeats
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Progress
 from photelm.data.loading import load
 from photelm.data.roles import Roles
@@ -17,11 +18,13 @@ from photelm.model import FeatureMap
 from photelm.readout import Scaling
 from photelm.rig import Rig
 from photelm.studies.arguments import Data, RigSource, Settings, rig_of, source_of, takes_roles
+from photelm.studies.options import ReadoutOptions, RigOptions, SampleOptions, WorkOptions
 from photelm.studies.run.comparison import Contenders, compare
 from photelm.studies.run.result import RunResult
 
 
 @takes_roles()
+@shares_options(RigOptions, ReadoutOptions, SampleOptions, WorkOptions)
 def run(
     data: Data,
     rig: RigSource = "free-space",
@@ -48,22 +51,12 @@ def run(
     Args:
         data: A table, an array file, a folder, or one of digits, mnist, fashion-mnist, fsdd, mushroom and
             abalone. In Python also a data frame, an array (samples, ...), or a pair (samples, targets).
-        rig: A preset or a TOML file. In Python also a `Rig`.
-        seed: Fixes the split, the rig's random parts and the noise.
         folds: Cross-validate in this many folds, and then train on all samples.
-        n_features: The number of camera features; by default the rig's.
-        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
         train_optics: Train the rig's masks, plates and kernels before the readout. It needs PyTorch.
         epochs: The most passes over the samples in that training; by default, as many as take a few minutes.
         cells: The number of SLM cells per side; by default about 28.
-        penalty: The ridge penalty; by default it is chosen on validation samples.
-        scaling: What is done to the camera's counts before the ridge regression.
-        class_weights: Weight classes of uneven size, as far as validation favors it.
         repeats: Build the rig from this many seeds, and score each on the same split.
         random_features: Also score as many digital random features as the camera has.
-        keep_samples: Let the result hold and show some of your samples, and your groups' names.
-        device: Where to compute: cpu, cuda or cuda:N.
-        progress: Is told each stage and how far it is; by default a bar shows that.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:

@@ -9,6 +9,7 @@ from typing import Any
 
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Progress
 from photelm.data import Dataset
 from photelm.data.loading import load
@@ -18,6 +19,7 @@ from photelm.readout import ReadoutTrainer, Scaling
 from photelm.rig import Rig
 from photelm.studies import arguments
 from photelm.studies.arguments import Data, Grid, RigSource, Settings, takes_roles
+from photelm.studies.options import PointOptions, ReadoutOptions, RigOptions, SampleOptions
 from photelm.studies.sweep.points import EncodedProblem, Point
 from photelm.studies.sweep.result import SweepResult, combinations
 from photelm.studies.sweep.scoring import score_study
@@ -26,6 +28,7 @@ _MOST_POINTS = 100_000
 
 
 @takes_roles()
+@shares_options(RigOptions, ReadoutOptions, SampleOptions, PointOptions)
 def sweep(
     data: Sequence[str] | Data,
     rig: RigSource = "free-space",
@@ -52,17 +55,8 @@ def sweep(
         rig: The preset or TOML file that the grid changes. In Python also a `Rig`.
         vary: A rig field and its values; several give a grid. The keys rig, features, penalty and
             scaling work too. In Python also a dictionary of lists.
-        samples: Use only this many samples, training and test together.
-        n_features: The number of camera features; by default the rig's.
-        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
-        penalty: The ridge penalty; by default it is chosen on validation samples.
-        scaling: What is done to the camera's counts before the ridge regression.
         repeats: Build each rig from this many seeds.
-        scheduler: The address of a Dask scheduler, to work on its cluster.
         seed: Fixes the split, and is the first of the rigs' seeds.
-        checkpoint: A folder that keeps each finished point, so that a stopped sweep resumes.
-        overwrite: Replace the result of another study in the folder.
-        progress: Is told how many points are done; by default a bar shows that.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:

@@ -9,6 +9,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Progress
 from photelm.data.dataset import Task
 from photelm.data.loading import load
@@ -26,12 +27,14 @@ from photelm.studies.bench.adapt.result import AdaptResult
 from photelm.studies.bench.live import N_PROBES, station_for
 from photelm.studies.bench.record.plan import setup_for
 from photelm.studies.bench.record.study import model_of
+from photelm.studies.options import BenchOptions, WorkOptions
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 10, 2000
 _TESTED_SHARE = 0.2
 
 
 @takes_roles()
+@shares_options(BenchOptions, WorkOptions)
 def adapt(
     model: Path | Model | Any,
     data: Data,
@@ -48,11 +51,9 @@ def adapt(
     Args:
         model: The folder of `run`, `adapt`, or `fit` on a recording. In Python also a `Model` or a result.
         data: Labeled samples, best those that the model was trained on, in any form that `run` takes.
-        bench: The file that names the devices, or virtual. In Python also a `BenchFile`.
         samples: The most samples that are shown. A fifth of them only tests the result.
         rig: Only for the model of a measured matrix: the rig that it was measured with.
         seed: Fixes the split and the choice of samples; by default the model's, so that its test samples stay unseen.
-        progress: Is told each stage and how far it is; by default a bar shows that.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:

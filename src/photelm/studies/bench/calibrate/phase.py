@@ -9,6 +9,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.files import write_text
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Array, Columns, Progress
 from photelm.data.roles import is_path
 from photelm.lab import BenchFile, BenchSource, open_station
@@ -17,6 +18,7 @@ from photelm.lab.station import random_patterns
 from photelm.lab.timing import measure_timing
 from photelm.lab.writer import read_number_table
 from photelm.studies.arguments import RigSource, Settings, rig_of
+from photelm.studies.options import BenchOptions, RigOptions, WorkOptions
 from photelm.studies.results import Result
 
 
@@ -62,6 +64,7 @@ class PhaseResult(Result):
         write_text(folder / "phase.lut", "".join(f"{step} {value}\n" for step, value in enumerate(self.table)))
 
 
+@shares_options(BenchOptions, RigOptions, WorkOptions)
 def calibrate_phase(
     *,
     bench: BenchSource | None = None,
@@ -73,12 +76,8 @@ def calibrate_phase(
     """Measure phase against gray level, and write the table that makes it linear.
 
     Args:
-        bench: The file that names the devices, or virtual. In Python also a `BenchFile`.
         powers: Or a table of a binary grating's first-order power at each gray level from 0, in any unit.
             In Python also those powers (levels,).
-        rig: What stands on the table: a preset or a TOML file. In Python also a `Rig`.
-        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
-        progress: Is told each stage and how far it is; by default a bar shows that.
 
     Returns:
         The phases and the look-up table.

@@ -8,6 +8,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Array, Columns, Progress
 from photelm.diagnostics.geometry import correlation
 from photelm.lab import BenchFile, BenchSource, open_station
@@ -22,6 +23,7 @@ from photelm.optics import Camera
 from photelm.rig import Rig
 from photelm.studies.arguments import RigSource, Settings, rig_of
 from photelm.studies.bench.calibrate.twin import TwinResult, calibrate_twin
+from photelm.studies.options import BenchOptions, RigOptions, WorkOptions
 from photelm.studies.results import Result
 
 LEAST_CORRELATION = 0.8
@@ -102,6 +104,7 @@ class RigResult(Result):
             self.rig.save(folder / "twin.toml")
 
 
+@shares_options(BenchOptions, RigOptions, WorkOptions)
 def calibrate_rig(
     *,
     bench: BenchSource,
@@ -114,12 +117,9 @@ def calibrate_rig(
     """Fit a physical twin of the bench from a few frames, and write it as a rig.
 
     Args:
-        bench: The file that names the devices, or virtual. In Python also a `BenchFile`.
         rig: What is meant to stand on the table: a preset or a TOML file. In Python also a `Rig`.
-        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
         cells: Only for a fiber or a diffuser, whose matrix is measured: the data's SLM cells per side.
         seed: Fixes the patterns, and the parts that are made to order.
-        progress: Is told each stage and how far it is; by default a bar shows that.
 
     Returns:
         The twin as `rig`, how well it predicts the bench, and what the frames could not determine.

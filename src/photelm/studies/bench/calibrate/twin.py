@@ -7,6 +7,7 @@ from typing import Any
 from photelm.common.errors import PhotelmError
 from photelm.common.files import write_text
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Array, Columns, Progress
 from photelm.lab import BenchFile, BenchSource, open_station
 from photelm.lab.calibration.twin import measure_twin
@@ -15,6 +16,7 @@ from photelm.lab.station import random_patterns
 from photelm.lab.timing import apply_settings, measure_timing
 from photelm.rig import Rig
 from photelm.studies.arguments import RigSource, Settings, rig_of
+from photelm.studies.options import BenchOptions, RigOptions, WorkOptions
 from photelm.studies.results import Result
 
 
@@ -64,6 +66,7 @@ class TwinResult(Result):
         write_text(folder / "twin.toml", self.toml)
 
 
+@shares_options(BenchOptions, RigOptions, WorkOptions)
 def calibrate_twin(
     *,
     bench: BenchSource,
@@ -76,12 +79,8 @@ def calibrate_twin(
     """Measure the bench's transmission matrix by phase stepping, and write it as a rig.
 
     Args:
-        bench: The file that names the devices, or virtual. In Python also a `BenchFile`.
-        rig: What stands on the table: a preset or a TOML file. In Python also a `Rig`.
         cells: The number of SLM cells per side, as the data will have.
-        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
         seed: Fixes the mask, which becomes a part of the matrix, and the patterns.
-        progress: Is told each stage and how far it is; by default a bar shows that.
 
     Returns:
         The twin as `rig`, and how well it predicts the bench.

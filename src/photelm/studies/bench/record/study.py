@@ -6,6 +6,7 @@ from typing import Any
 
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Progress
 from photelm.data import Dataset
 from photelm.data.loading import load
@@ -18,10 +19,12 @@ from photelm.rig import Rig
 from photelm.studies.arguments import Data, RigSource, Settings, rig_of, takes_roles
 from photelm.studies.bench.record.folder import record_into
 from photelm.studies.bench.record.plan import bench_for, prediction_plan, setup_for, training_plan, with_features_of
+from photelm.studies.options import BenchOptions, RigOptions, WorkOptions
 from photelm.studies.predict.samples import samples_for
 
 
 @takes_roles()
+@shares_options(BenchOptions, RigOptions, WorkOptions)
 def record(
     data: Data,
     rig: RigSource | None = None,
@@ -47,18 +50,14 @@ def record(
         rig: What stands on the table: a preset or a TOML file; by default free-space, or oam-bench for oam.
             In Python also a `Rig`. The arrays that it carries are shown as they are.
         seed: Fixes the split, the order, the mask and a fan-out's kernels; by default 0, or the model's.
-        bench: The file that names the devices, or virtual. In Python also a `BenchFile`.
         out: The recording's folder. If it holds a part of this very recording, that goes on.
         model: A result's folder. The samples are then recorded to be predicted, set up just as its model was.
             Only a model of a twin needs the rig and the seed that it was measured with. In Python also a
             `Model` or a result.
         samples: Record only this many samples, training and test together.
-        n_features: The number of camera features; by default the rig's.
-        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
         frames: Keep whole frames, too.
         strehl: For oam: Strehl ratios, as in 1,0.5; by default 1 to 0.1 in tenths. In Python also numbers.
         screens: For oam: the number of phase screens per strength, of which a fifth is for testing.
-        progress: Is told each stage and how far it is; by default a bar shows that.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:
