@@ -24,6 +24,12 @@ DIGITS = load_dataset("digits")
 RIG = Rig.load("free-space").with_settings({"camera.pixels": [16, 16]})
 GRID = {"to-camera.distance": [f"{mm} mm" for mm in range(51, 59)], "camera.saturation": [0.01, 0.5]}
 COMMAND = ("sweep", "digits", "--set", "camera.pixels=[16,16]", "--samples", 600)
+SMALL_RELAY = """
+for_color = ["slm.color=tiles", "slm.active_area=[64, 192]", "fan-out.tiles=3", "camera.pixels=[68, 324]"]
+slm = { active_area = [64, 64], macropixel = 2 }
+elements = [{ kind = "fan-out", copies = [2, 2], size = 3 }]
+camera = { pixels = [68, 68], layout = "copies", binning = 8, features = 16, shortcut = true }
+"""
 
 
 def assert_loads_alike(folder, result):
@@ -126,10 +132,13 @@ def test_a_damaged_point_is_computed_again(tmp_path):
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (32, 32, 3)])
-def test_each_varied_rig_gets_the_cells_that_it_can_show(shape):
+def test_each_varied_rig_gets_the_cells_that_it_can_show(shape, tmp_path):
     images = Dataset("images", np.random.default_rng(0).random((40, *shape)), np.arange(40) % 2)
-    together = sweep([images], RIG, {"rig": ["convolution", "free-space"]}, n_features=16)
-    for name in ("convolution", "free-space"):
+    # In color, the preset `convolution` has a camera of 2.6 million pixels. This rig is like it, but small.
+    relay = tmp_path / "relay.toml"
+    relay.write_text(SMALL_RELAY)
+    together = sweep([images], RIG, {"rig": [str(relay), "free-space"]}, n_features=16)
+    for name in (str(relay), "free-space"):
         alone = sweep(images, name, {"features": [16]})
         losses = together.where(rig=name).values("validation_loss")
         assert losses == pytest.approx(alone.where(model="optical").values("validation_loss"))
