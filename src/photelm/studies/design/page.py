@@ -14,11 +14,7 @@ from photelm.studies.run.page import demand_tables, score_lines
 
 
 def design_page(found: DesignResult) -> Page:
-    """The winner's score and settings, the search, and which fields matter.
-
-    Args:
-        found: Of `design`.
-    """
+    """The winner's score and settings, the search, and which fields matter."""
     assert found.rig is not None
     pruned = sum(trial.state != "complete" for trial in found.trials)
     lines = [

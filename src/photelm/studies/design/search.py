@@ -71,7 +71,6 @@ class Judge:
 
     Args:
         problem: The data and its split. No test sample is read.
-        inputs: The samples and their encoding.
         n_features: The number of camera features; None for each rig's own.
         photons: The most photons per frame, at the laser; None for no limit.
         products: The SLM and the camera that every rig must fit on.

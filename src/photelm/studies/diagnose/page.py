@@ -117,11 +117,7 @@ def _spectrum(found: Diagnosis) -> Chart:
 
 
 def diagnosis_page(found: Diagnosis) -> Page:
-    """The regime, the statistics, and each figure that the data allows.
-
-    Args:
-        found: The result of `diagnose`.
-    """
+    """The regime, the statistics, and each figure that the data allows."""
     charts: dict[str, Callable[[Diagnosis], Chart]] = {}
     lines = [("CKA with the targets", ", ".join(f"{name} {value:.3f}" for name, value in found.alignment.items()))]
     if (geometry := found.geometry) is not None:

@@ -12,11 +12,7 @@ from photelm.studies.sweep.charts import axis_label
 
 
 def drift_page(found: DriftResult) -> Page:
-    """The scores and the speckle's correlation in each state.
-
-    Args:
-        found: Of `drift`.
-    """
+    """The scores and the speckle's correlation in each state."""
     return Page(
         title=f"{found.data.name} through {found.rig.name}, as {found.key} drifts (simulated)",
         headline=f"Test {found.one_state[0].metric.replace('_', ' ')} in each state, with 95% intervals:",

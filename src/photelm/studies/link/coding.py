@@ -105,7 +105,6 @@ class Decoding:
     """The bit error rates of the "receiver" and the "sorter".
 
     Attributes:
-        message_bits: The length of the message.
         by_strehl: At each Strehl ratio, with the receiver's one readout and the trained sorter.
         photon_strehl: The Strehl ratio at which the light was varied.
         by_photons: At each number of photons per symbol, with both sides trained anew.

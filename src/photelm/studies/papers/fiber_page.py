@@ -116,11 +116,7 @@ _CHARTS: dict[str, Callable[[Outcomes], Chart]] = {
 
 
 def fiber_page(result: FiberResult) -> Page:
-    """The verdict on each claim, what reverses it, and the design map.
-
-    Args:
-        result: Of `reproduce_fiber`.
-    """
+    """The verdict on each claim, what reverses it, and the design map."""
     main = result.where(values=AS_ASSUMED)
     lead = [
         f"A simulation of Rawlings and Cox, arXiv:2509.20818, with {charts.size_of(main)}. The paper gives no "

@@ -72,11 +72,7 @@ def _other_splits(outcomes: Outcomes) -> Chart:
 
 
 def multimodal_page(result: MultimodalResult) -> Page:
-    """Every score beside the paper's, and how the two masks rank.
-
-    Args:
-        result: Of `reproduce_multimodal`.
-    """
+    """Every score beside the paper's, and how the two masks rank."""
     fields = next(point.full_rig for point in result.points if point.labels["model"] == paper.NOISE)
     rig, main = Rig.from_stored(fields or {}), result.where(values=AS_ASSUMED)
     on_mnist = paper.mask_verdicts(result)["mnist", AS_ASSUMED]

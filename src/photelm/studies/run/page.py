@@ -19,11 +19,7 @@ from photelm.studies.run.training_charts import training_charts
 
 
 def run_page(result: RunResult) -> Page:
-    """The scores, the rig, a few samples if they may be shown, and what the readout learned.
-
-    Args:
-        result: Of `run` or `fit`.
-    """
+    """The scores, the rig, a few samples if they may be shown, and what the readout learned."""
     front, name, rig = result.model.front, result.data.name, result.described_rig
     lead = []
     if isinstance(front, FeatureMap):
@@ -53,11 +49,7 @@ def run_page(result: RunResult) -> Page:
 
 
 def score_lines(result: RunResult) -> list[tuple[str, str]]:
-    """Titles, each with a score and its spread.
-
-    Args:
-        result: Of `run` or `fit`.
-    """
+    """Titles, each with a score and its spread."""
     score, metric = result.score, result.score.metric
     lines = [("Optical readout", score.describe())]
     if len(result.repeats) > 1:
@@ -88,11 +80,7 @@ def score_lines(result: RunResult) -> list[tuple[str, str]]:
 
 
 def demand_tables(result: RunResult) -> list[Table]:
-    """What the result's rig demands of the hardware; nothing for frames from an unknown rig.
-
-    Args:
-        result: Of `run` or `fit`.
-    """
+    """What the result's rig demands of the hardware; nothing for frames from an unknown rig."""
     front, rig = result.model.front, result.described_rig
     if rig is None:
         return []

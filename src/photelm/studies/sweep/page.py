@@ -14,11 +14,7 @@ _MOST_LINES = 8
 
 
 def sweep_page(result: SweepResult) -> Page:
-    """The best point of each data set beside its baselines, and the score against each field.
-
-    Args:
-        result: Of `sweep`.
-    """
+    """The best point of each data set beside its baselines, and the score against each field."""
     rows = []
     for name, best in result.best.items():
         optical = result.where(data=name, model="optical", **best)

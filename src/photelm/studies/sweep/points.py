@@ -40,7 +40,6 @@ class EncodedProblem:
     """A problem with its encoding, which many points share.
 
     Attributes:
-        problem: The data and its split.
         inputs: The samples, with an encoding fitted to the training rows.
     """
 

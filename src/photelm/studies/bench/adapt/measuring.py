@@ -39,7 +39,6 @@ class Measurements:
         scale: The factor that turns these features into the expected counts.
         likeness: The correlation of the registered frames with the expected ones.
         pictures: (3, rows, columns) one pattern's frame: expected, as the earlier model reads it, and registered.
-        notes: What the user should know.
         seconds: The time on the bench.
     """
 

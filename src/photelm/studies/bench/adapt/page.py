@@ -13,11 +13,7 @@ _PICTURES = ("Expected", "As the earlier model reads it", "Registered")
 
 
 def adapt_page(found: AdaptResult) -> Page:
-    """The scores before and after, and what was found on the bench.
-
-    Args:
-        found: Of `adapt`.
-    """
+    """The scores before and after, and what was found on the bench."""
     metric = found.scores["after"].metric
     scores = [[title, found.scores[stage].describe()] for stage, title in _STAGES.items()]
     method = "trained anew on an imitation of the bench" if found.is_retrained else "corrected from its earlier weights"

@@ -12,11 +12,7 @@ from photelm.studies.bench.pages import with_origin
 
 
 def phase_page(result: PhaseResult) -> Page:
-    """The SLM's range, and its phase against the gray level.
-
-    Args:
-        result: Of `calibrate_phase`.
-    """
+    """The SLM's range, and its phase against the gray level."""
     rows = [("Range", f"{result.phases[-1] / np.pi:.2f} pi"), ("2 pi", f"at gray level {result.full_turn:.0f}")]
     headline = "Name the file phase.lut, which lies beside the report, as lut under [slm] in the bench file."
     page = Page("SLM calibration", headline, [Table("The SLM", rows)], {"phase": partial(_phase_chart, result)})
@@ -24,11 +20,7 @@ def phase_page(result: PhaseResult) -> Page:
 
 
 def twin_page(result: TwinResult) -> Page:
-    """How well the twin predicts frames that it was not fitted to.
-
-    Args:
-        result: Of `calibrate_twin`.
-    """
+    """How well the twin predicts frames that it was not fitted to."""
     verdict = "good"
     if result.correlation < 0.95:
         verdict = "poor: add a polarizer, magnify the speckle, and check stability"

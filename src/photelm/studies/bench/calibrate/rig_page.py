@@ -15,11 +15,7 @@ from photelm.studies.bench.pages import with_origin
 
 
 def rig_page(result: RigResult) -> Page:
-    """How well the twin predicts frames that it was not fitted to, what it found, and what it could not.
-
-    Args:
-        result: Of `calibrate_rig`.
-    """
+    """How well the twin predicts frames that it was not fitted to, what it found, and what it could not."""
     headline = "Give the file twin.toml, which lies beside the report, as --rig to any study."
     notes = []
     if result.failure:

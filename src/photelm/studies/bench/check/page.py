@@ -11,11 +11,7 @@ from photelm.studies.bench.pages import with_origin
 
 
 def check_page(result: CheckResult) -> Page:
-    """The findings, and the curves that they come from.
-
-    Args:
-        result: Of `check`.
-    """
+    """The findings, and the curves that they come from."""
     if bad := result.with_verdict("bad"):
         headline = f"Do not record yet. Bad: {', '.join(finding.what for finding in bad)}."
     elif poor := result.with_verdict("poor"):

@@ -24,7 +24,6 @@ class Plan:
 
     Attributes:
         rig: What stands on the table, with the arrays that it was given.
-        inputs: The samples and their encoding.
         order: (samples,) their numbers, in the order of showing.
         columns: Targets, split and groups in that order, as far as there are any.
         facts: What the recording says about the data.
