@@ -23,6 +23,12 @@ def check_repeats(repeats: int) -> None:
         raise PhotelmError(f"the number of repeats must be at least 1 and at most {_MOST_REPEATS:,}, not {repeats:,}.")
 
 
+def check_seed(seed: int) -> None:
+    """Refuse a seed that the random streams cannot take."""
+    if not 0 <= seed < 2**63:
+        raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
+
+
 def require_memory(n_bytes: float, purpose: str, remedy: str) -> None:
     """Refuse work that needs more memory than is free.
 

@@ -10,6 +10,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.image_scale import ImageScale
 from photelm.common.names import listed
+from photelm.common.resources import check_seed
 from photelm.common.samples import Sound, is_listed, is_table, spread_rows, take
 from photelm.common.types import Array
 from photelm.data import Dataset
@@ -189,8 +190,7 @@ def pose_problems(
         rigs: Those that will be scored. Samples that their optics was trained on are never tested.
     """
     count, (task, reason) = len(dataset.targets), dataset.resolve_task()
-    if not 0 <= seed < 2**63:
-        raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
+    check_seed(seed)
     if folds is not None and not 2 <= folds <= min(count, _MOST_FOLDS):
         raise PhotelmError(f"{count:,} samples take from 2 to {min(count, _MOST_FOLDS):,} folds, not {folds:,}.")
     notes = [] if dataset.task else [f"Taken as a {task}, since {reason}; --task overrides that."]

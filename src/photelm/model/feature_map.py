@@ -10,8 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from photelm.common.devices import NUMPY, Device
-from photelm.common.errors import PhotelmError
-from photelm.common.resources import BLOCK_VALUES, require_memory
+from photelm.common.resources import BLOCK_VALUES, check_seed, require_memory
 from photelm.common.samples import Samples, take
 from photelm.common.types import Array, Shape
 from photelm.encoding import Encoded, Encoding
@@ -92,8 +91,7 @@ class FeatureMap:
                 and seed, and no element of it was adapted to other patterns. Otherwise the arrays of its
                 unchanged elements still are.
         """
-        if not 0 <= seed < 2**63:
-            raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
+        check_seed(seed)
         pixels = math.prod(rig.camera.pixels)
         require_memory(400 * pixels, f"a frame of {pixels:,} pixels", "Read fewer camera pixels.")
         patterns = encoding.patterns(

@@ -4,16 +4,19 @@ import inspect
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
+from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.shared_help import explain
 from photelm.data import Dataset
 from photelm.data.loading import reading_of
 from photelm.data.roles import Roles, is_path, names_of
 from photelm.data.source import Source
+from photelm.model import FeatureMap, Model
 from photelm.rig import Rig
 from photelm.rig.rig_file import parse_setting
 
@@ -63,6 +66,23 @@ def rig_of(source: RigSource, n_features: int | None = None, settings: Settings 
             "a rig is a preset's name, a TOML file or a Rig. If these are targets, give them as target=."
         )
     return Rig.load(source).with_settings(settings_of(settings)).with_features(n_features)
+
+
+def model_of(given: Any, device: str | None = None) -> Model:
+    """The model that the user means.
+
+    Args:
+        given: A result's folder, a model's file, a `Model` or a result.
+        device: Where its simulated rig is to run; by default where it is, and on the cpu if it was saved.
+    """
+    if is_path(given):
+        return Model.load(Path(given).expanduser(), device or "cpu")
+    model = getattr(given, "model", given)
+    if not isinstance(model, Model):
+        raise PhotelmError(f"this {type(given).__name__} holds no model. Give the result of `run` or `fit` first.")
+    if device is not None and isinstance(model.front, FeatureMap) and model.front.device != Device.named(device):
+        return replace(model, front=replace(model.front, device=Device.named(device), compiled=None))
+    return model
 
 
 def takes_roles(*only: str) -> Callable[[Study], Study]:

@@ -8,6 +8,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
+from photelm.common.resources import check_seed
 from photelm.common.shared_help import shares_options
 from photelm.common.types import Array, Arrays, Progress
 from photelm.data.series import Series, load_series
@@ -83,8 +84,7 @@ def forecast(
         The chosen forecaster with its scores, and the forecast of the future.
     """
     progress = progress or ProgressBar()
-    if not 0 <= seed < 2**63:
-        raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
+    check_seed(seed)
     if not 0 <= steps <= _LONGEST_RUN:
         raise PhotelmError(f"a free run takes from 0 to {_LONGEST_RUN:,} steps, not {steps:,}.")
     if reservoir not in (None, *DEFAULT_RIGS):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from photelm.common.errors import PhotelmError
-from photelm.common.resources import BLOCK_VALUES
+from photelm.common.resources import BLOCK_VALUES, check_seed
 from photelm.common.types import Array
 from photelm.data import Dataset
 from photelm.evaluation import Problem, Split
@@ -61,8 +61,7 @@ class Transmissions:
             raise PhotelmError(f"a link needs at least 10 screens, not {self.screens}.")
         if not self.r0s or not min(self.r0s) > 0:
             raise PhotelmError("a link needs at least one strength, and each must have an r0 above 0.")
-        if not 0 <= self.seed < 2**63:
-            raise PhotelmError(f"the seed must be a whole number of at least 0, not {self.seed}.")
+        check_seed(self.seed)
         most = _MOST_FRAMES // (len(self.r0s) * len(self.channel.modes))
         if self.screens > most:
             raise PhotelmError(

@@ -1,14 +1,12 @@
 """Apply a trained model to new samples, frames or a recording."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.files import table_delimiter, write_columns
 from photelm.common.own_files import check_replaceable, own_file
@@ -18,7 +16,7 @@ from photelm.common.types import Columns, Progress
 from photelm.data.roles import Roles, is_path
 from photelm.lab import BenchSource
 from photelm.model import FeatureMap, Model
-from photelm.studies.arguments import Data, RigSource, takes_roles
+from photelm.studies.arguments import Data, RigSource, model_of, takes_roles
 from photelm.studies.bench.exported_setup import exported_setup
 from photelm.studies.bench.matching import recording_scores
 from photelm.studies.fit.recorded import as_recording
@@ -67,7 +65,7 @@ def predict(
         From a bench, each row has its latency in s, and `attrs["latency"]` sums those up.
     """
     progress = progress or ProgressBar()
-    trained = _model_of(model, device)
+    trained = model_of(model, device)
     out = None if out is None else Path(out).expanduser()
     if out is not None and trained.images is not None:
         check_image_output(out, overwrite)
@@ -115,17 +113,6 @@ def predict(
     if live:
         table.attrs["latency"] = live.timing
     return table
-
-
-def _model_of(given: Any, device: str | None) -> Model:
-    if is_path(given):
-        return Model.load(Path(given).expanduser(), device or "cpu")
-    model = getattr(given, "model", given)
-    if not isinstance(model, Model):
-        raise PhotelmError(f"this {type(given).__name__} holds no model. Give the result of `run` or `fit` first.")
-    if device is not None and isinstance(model.front, FeatureMap) and model.front.device != Device.named(device):
-        return replace(model, front=replace(model.front, device=Device.named(device), compiled=None))
-    return model
 
 
 def _refuse_export(model: Model, data: Any) -> None:

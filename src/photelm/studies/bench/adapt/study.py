@@ -19,14 +19,13 @@ from photelm.lab import BenchFile, BenchSource
 from photelm.model import FeatureMap, Model
 from photelm.model.frame_map import FrameMap
 from photelm.readout import Readout
-from photelm.studies.arguments import Data, RigSource, takes_roles
+from photelm.studies.arguments import Data, RigSource, model_of, takes_roles
 from photelm.studies.bench.adapt.correction import corrected
 from photelm.studies.bench.adapt.imitated import imitated
 from photelm.studies.bench.adapt.measuring import measure
 from photelm.studies.bench.adapt.result import AdaptResult
 from photelm.studies.bench.live import N_PROBES, station_for
 from photelm.studies.bench.record.plan import setup_for
-from photelm.studies.bench.record.study import model_of
 from photelm.studies.options import BenchOptions, WorkOptions
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 10, 2000

@@ -8,6 +8,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
+from photelm.common.resources import check_seed
 from photelm.common.shared_help import shares_options
 from photelm.common.types import Array, Columns, Progress
 from photelm.diagnostics.geometry import correlation
@@ -125,8 +126,7 @@ def calibrate_rig(
         The twin as `rig`, how well it predicts the bench, and what the frames could not determine.
     """
     progress, devices, given = progress or ProgressBar(), BenchFile.load(bench), rig_of(rig, None, settings)
-    if seed < 0:
-        raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
+    check_seed(seed)
     ordered = given.model_copy(update={"elements": tuple(own for own in given.elements if own.made_to_order)})
     start = given.with_arrays(ordered.built(seed).arrays)
     if given.slm.encoding == "field" or not has_small_model(start):

@@ -6,6 +6,7 @@ from typing import Any
 
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
+from photelm.common.resources import check_seed
 from photelm.common.shared_help import shares_options
 from photelm.common.types import Progress
 from photelm.data import Dataset
@@ -16,7 +17,7 @@ from photelm.evaluation import pose_problems
 from photelm.lab import BenchFile, BenchSource
 from photelm.model import Model
 from photelm.rig import Rig
-from photelm.studies.arguments import Data, RigSource, Settings, rig_of, takes_roles
+from photelm.studies.arguments import Data, RigSource, Settings, model_of, rig_of, takes_roles
 from photelm.studies.bench.record.folder import record_into
 from photelm.studies.bench.record.plan import bench_for, prediction_plan, setup_for, training_plan, with_features_of
 from photelm.studies.options import BenchOptions, RigOptions, WorkOptions
@@ -64,8 +65,7 @@ def record(
         The recording, for `fit`, `predict` or `export`.
     """
     progress, devices, out = progress or ProgressBar(), BenchFile.load(bench), Path(out).expanduser()
-    if seed is not None and seed < 0:
-        raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
+    check_seed(seed or 0)
     is_oam = isinstance(data, str) and data == "oam"
     usual = "oam-bench" if is_oam else "free-space"
     shown = rig_of(usual if rig is None else rig, n_features, settings)
@@ -93,18 +93,6 @@ def record(
     except KeyboardInterrupt:
         raise PhotelmError(f"stopped. {out} keeps what was recorded, and the same command resumes.") from None
     return Recording(out, model_name=str(model) if is_path(model) else "MODEL")
-
-
-def model_of(given: Any) -> Model:
-    """The model that the user means.
-
-    Args:
-        given: A result's folder, a model's file, a `Model` or a result.
-    """
-    model = Model.load(Path(given).expanduser()) if is_path(given) else getattr(given, "model", given)
-    if not isinstance(model, Model):
-        raise PhotelmError(f"this {type(given).__name__} holds no model. Give the result of `run` or `fit`.")
-    return model
 
 
 def _oam(strehl: Any, screens: int, rig: Rig, seed: int) -> Dataset:
