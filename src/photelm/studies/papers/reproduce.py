@@ -4,20 +4,19 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from photelm.common.progress import ProgressBar
 from photelm.common.resources import check_repeats
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Columns, Progress
+from photelm.studies.options import PointOptions
 from photelm.studies.papers import fiber_paper, multimodal_paper
 from photelm.studies.papers.claims import AGREES, DISAGREES, INCONCLUSIVE, Verdict, flips
 from photelm.studies.papers.fiber_benches import Assumptions
 from photelm.studies.papers.paper_points import AS_ASSUMED
 from photelm.studies.sweep.result import PointsResult
 from photelm.studies.sweep.scoring import score_study
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,13 +29,9 @@ class FiberResult(PointsResult):
     """
 
     study = "reproduce_fiber"
+    drawn_by = "photelm.studies.papers.fiber_page:fiber_page"
     assumed: Assumptions
     reduced: bool
-
-    def page(self) -> "Page":
-        from photelm.studies.papers.fiber_page import fiber_page
-
-        return fiber_page(self)
 
     def findings(self) -> dict[str, Any]:
         claims = {readout: fiber_paper.fiber_verdicts(self, readout).values() for readout in fiber_paper.READOUTS}
@@ -67,6 +62,7 @@ class MultimodalResult(PointsResult):
     """
 
     study = "reproduce_multimodal"
+    drawn_by = "photelm.studies.papers.multimodal_page:multimodal_page"
     reduced: bool
 
     @property
@@ -75,11 +71,6 @@ class MultimodalResult(PointsResult):
         verdicts = multimodal_paper.mask_verdicts(self)
         varied = {name: found for (_, name), found in verdicts.items() if name in multimodal_paper.ALTERNATIVES}
         return flips(verdicts["mnist", AS_ASSUMED], varied)
-
-    def page(self) -> "Page":
-        from photelm.studies.papers.multimodal_page import multimodal_page
-
-        return multimodal_page(self)
 
     def findings(self) -> dict[str, Any]:
         main = self.where(values=AS_ASSUMED, split=multimodal_paper.PAPER_SPLIT, model=multimodal_paper.FOURIER)
@@ -95,6 +86,7 @@ class MultimodalResult(PointsResult):
         }
 
 
+@shares_options(PointOptions)
 def reproduce_fiber(
     *,
     quick: bool = False,
@@ -114,11 +106,7 @@ def reproduce_fiber(
         samples: Use only this many samples of each data set, training and test together.
         n_features: The number of camera features; by default 4,096.
         repeats: Build each bench from this many seeds; by default 3, or 2 if quick.
-        scheduler: The address of a Dask scheduler, to work on its cluster.
         seed: Fixes the split, and is the first of the benches' seeds.
-        checkpoint: A folder that keeps each finished point, so that a stopped run resumes.
-        overwrite: Replace the result of another study in the folder.
-        progress: Is told how many points are done; by default a bar shows that.
     """
     assumed = Assumptions(features=n_features)
     if quick:
@@ -128,6 +116,7 @@ def reproduce_fiber(
     return FiberResult(**scored, assumed=assumed, reduced=quick or samples is not None)
 
 
+@shares_options(PointOptions)
 def reproduce_multimodal(
     *,
     quick: bool = False,
@@ -147,11 +136,7 @@ def reproduce_multimodal(
         coarse: Simulate the camera's pixels in blocks of 5 x 5, several times faster.
         samples: Use only this many samples of each data set, training and test together.
         repeats: Build each rig from this many seeds; by default 3, or 2 if quick.
-        scheduler: The address of a Dask scheduler, to work on its cluster.
         seed: Fixes the splits, and is the first of the rigs' seeds.
-        checkpoint: A folder that keeps each finished point, so that a stopped run resumes.
-        overwrite: Replace the result of another study in the folder.
-        progress: Is told how many points are done; by default a bar shows that.
     """
     points = multimodal_paper.multimodal_points(quick, seed, _repeats(repeats, quick), samples, coarse)
     scored = score_study("multimodal", points, checkpoint, overwrite, scheduler, progress or ProgressBar())

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
+from photelm.common.resources import check_seed
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Array, Columns, Progress
 from photelm.diagnostics.geometry import correlation
 from photelm.lab import BenchFile, BenchSource, open_station
@@ -22,10 +24,8 @@ from photelm.optics import Camera
 from photelm.rig import Rig
 from photelm.studies.arguments import RigSource, Settings, rig_of
 from photelm.studies.bench.calibrate.twin import TwinResult, calibrate_twin
+from photelm.studies.options import BenchOptions, RigOptions, WorkOptions
 from photelm.studies.results import Result
-
-if TYPE_CHECKING:
-    from photelm.report.page import Page
 
 LEAST_CORRELATION = 0.8
 _KEPT_OUT = 2  # holograms that only test the fit
@@ -65,6 +65,7 @@ class RigResult(Result):
     """
 
     study = "calibrate_rig"
+    drawn_by = "photelm.studies.bench.calibrate.rig_page:rig_page"
     simulated: bool
     rig: Rig
     frames: int
@@ -90,11 +91,6 @@ class RigResult(Result):
             "camera.corner in the bench file. Or measure a matrix with `photelm calibrate twin`."
         )
 
-    def page(self) -> "Page":
-        from photelm.studies.bench.calibrate.rig_page import rig_page
-
-        return rig_page(self)
-
     def findings(self) -> dict[str, Any]:
         metrics = {"correlation": self.correlation, "correlation_before": self.correlation_before}
         metrics |= {"residual_counts": self.residual, "frames": self.frames}
@@ -109,6 +105,7 @@ class RigResult(Result):
             self.rig.save(folder / "twin.toml")
 
 
+@shares_options(BenchOptions, RigOptions, WorkOptions)
 def calibrate_rig(
     *,
     bench: BenchSource,
@@ -121,19 +118,15 @@ def calibrate_rig(
     """Fit a physical twin of the bench from a few frames, and write it as a rig.
 
     Args:
-        bench: The file that names the devices, or virtual. In Python also a `BenchFile`.
         rig: What is meant to stand on the table: a preset or a TOML file. In Python also a `Rig`.
-        settings: Changes to the rig's fields, as in camera.bit_depth=12. In Python also a dictionary.
         cells: Only for a fiber or a diffuser, whose matrix is measured: the data's SLM cells per side.
         seed: Fixes the patterns, and the parts that are made to order.
-        progress: Is told each stage and how far it is; by default a bar shows that.
 
     Returns:
         The twin as `rig`, how well it predicts the bench, and what the frames could not determine.
     """
     progress, devices, given = progress or ProgressBar(), BenchFile.load(bench), rig_of(rig, None, settings)
-    if seed < 0:
-        raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
+    check_seed(seed)
     ordered = given.model_copy(update={"elements": tuple(own for own in given.elements if own.made_to_order)})
     start = given.with_arrays(ordered.built(seed).arrays)
     if given.slm.encoding == "field" or not has_small_model(start):
