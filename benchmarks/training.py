@@ -14,14 +14,14 @@ import numpy as np
 import torch
 import torchoptics
 
-from photelm import Rig
 from photelm.common.devices import Device
 from photelm.data import load_dataset
 from photelm.evaluation import Inputs, pose_problems
+from photelm.nn import OpticalLayer
+from photelm.simulation.panel import MASK
 from photelm.training.descent import descend
 from photelm.training.disturbances import showing
-from photelm.training.gradients import MASK, DifferentiableOptics
-from photelm.training.optics import optical_learner, with_trainable_mask
+from photelm.training.optics import optical_learner
 
 CPU, EPOCHS = Device("cpu"), 5
 torchoptics.set_default_dtype(torch.float32)
@@ -31,9 +31,12 @@ class Peer:
     """A rig of gaps, lenses and plates in torchoptics, on the SLM's grid. It takes the place of our optics."""
 
     def __init__(self, ours, rig):
-        self.rig, self.panel, self.trainables, self.cost = rig, ours.reference.panel, ours.trainables, ours.cost
+        self.rig, self.panel, self.ours = rig, ours.reference.panel, ours
 
-    def __call__(self, patterns, values):
+    def __getattr__(self, name):
+        return getattr(self.ours, name)
+
+    def light(self, patterns, values, ceiling=None):
         rig, pitch = self.rig, self.rig.slm.pixel_pitch
         light = CPU.put(self.panel.illumination.astype(np.float32)) * self.panel.reflection(patterns, values[MASK])
         field = torchoptics.Field(light, wavelength=rig.laser.wavelength, spacing=pitch)
@@ -56,15 +59,16 @@ class Peer:
 def both(name, data):
     problem = pose_problems(load_dataset(data))[0]
     inputs = Inputs.fit(problem, 0)
-    rig = with_trainable_mask(Rig.load(name).built(), inputs.encoding.cells)
-    ours = DifferentiableOptics(rig, inputs.encoding.cells, CPU, 0.2)
+    layers = {who: OpticalLayer(name, inputs.encoding.cells, tolerances=False) for who in ("photelm", "torchoptics")}
+    peer = Peer(layers["photelm"].compiled(0), layers["photelm"].to_rig())
+    layers["torchoptics"].compiled = lambda misalignment=None: peer
     show = showing(inputs)
-    benches = {"photelm": ours, "torchoptics": Peer(ours, rig)}
-    values = {key: torch.tensor(np.array(own.value), requires_grad=True) for key, own in ours.trainables.items()}
+    values = {key: value.detach().requires_grad_() for key, value in layers["photelm"].values().items()}
+    some = CPU.put(show(np.arange(256), None))
     with torch.no_grad():
-        lights = [bench(show(np.arange(4), None), values).ravel() for bench in benches.values()]
+        lights = [layer.compiled(0).light(some[:4], values).ravel() for layer in layers.values()]
     print(f"{name}: the detectors' light correlates by {np.corrcoef(lights)[0, 1]:.3f} between the two")
-    return problem, values, {who: optical_learner(rig, [bench], show, CPU) for who, bench in benches.items()}
+    return problem, values, {who: optical_learner(layer, show, some) for who, layer in layers.items()}
 
 
 problem, _, learners = both("diffractive-stack", "digits")

@@ -12,7 +12,6 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 import photelm
-from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.lab import BenchFile
 from photelm.lab.alp import AlpDisplay
@@ -109,18 +108,17 @@ def test_alp4lib_gets_its_version_as_text_and_appends_x64_itself(monkeypatch, ve
 
 
 def test_mirrors_alone_are_not_trained_but_a_plate_behind_them_is():
-    torch = pytest.importorskip("torch")
-    from photelm.training.gradients import DifferentiableOptics
+    pytest.importorskip("torch")
 
     with pytest.raises(PhotelmError, match="mirrors are only on or off"):
         photelm.run(DATA, RIG, train_optics=True)
     plate = {"kind": "phase-plate", "pixels": [16, 16], "start": "flat"}
     rig = RIG.with_settings({"elements": [plate, {"kind": "free-space", "distance": 5e-3}]})
     rig = rig.built(0)
-    optics = DifferentiableOptics(rig, (8, 8), Device("cpu"))
-    phase = torch.zeros((16, 16), requires_grad=True)
+    layer = photelm.nn.OpticalLayer(rig, (8, 8))
+    (phase,) = layer.parameters()
     patterns = (DATA[0][:3] / 16).astype(np.float32)
-    light = optics(patterns, {"phase-plate/phase": phase})
+    light = layer.light(patterns)
     light.sum().backward()
     plain = Reference(rig, (8, 8)).power(patterns).reshape(3, -1)
     assert np.linalg.norm(light.detach().numpy() - plain) < 0.01 * np.linalg.norm(plain)

@@ -63,12 +63,10 @@ def test_the_shortcut_has_the_means_and_covariances_of_whole_frames(rig, cells, 
 @pytest.mark.parametrize(("rig", "cells"), [(RIG, (6, 6)), (TILED, (6, 12))])
 def test_the_covariance_form_for_training_gives_the_light_on_each_feature(rig, cells):
     pytest.importorskip("torch")
-    from photelm.common.devices import Device
-    from photelm.training.gradients import DifferentiableOptics
+    from photelm.nn import OpticalLayer
 
-    (bench, arrays), shown, device = built(cells, rig), patterns(3, cells), Device("cpu")
-    optics = DifferentiableOptics(bench.detector.rig, cells, device)
-    light = optics(shown, {"fan-out/kernels": device.put(arrays["kernels"])}).numpy()
+    (bench, _), shown = built(cells, rig), patterns(3, cells)
+    light = OpticalLayer(bench.detector.rig, cells).light(shown).detach().numpy()
     assert relative_error(light, bench.detector.pooling(bench.optics(shown))) < 1e-4
 
 

@@ -1,4 +1,4 @@
-"""An element describes itself, and no other code asks what class or kind it is."""
+"""An element or a step describes itself, and no other code asks what class or kind it is."""
 
 import ast
 from pathlib import Path
@@ -16,6 +16,9 @@ CLASSES = {
     for name, item in vars(optics).items()
     if isinstance(item, type) and issubclass(item, optics.Element) and item is not optics.Element
 }
+STEPS = {"Separable", "Screen", "Jones", "Dense", "Branches", "Convolutions", "Reflection", "RoundTrips", "Recipe"}
+STEPS |= {"Linear", "Driven", "Nonlinear", "Mirrored", "OntoModes", "ThreeProductDense", "FoldedMask"}
+NAMES = CLASSES.keys() | STEPS
 KINDS = {item.model_fields["kind"].default for item in CLASSES.values()}
 
 
@@ -25,22 +28,22 @@ def words_in(node):
 
 def is_switch(node):
     if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("isinstance", "issubclass"):
-        return bool(words_in(node.args[1]) & CLASSES.keys())
+        return bool(words_in(node.args[1]) & NAMES)
     if isinstance(node, ast.MatchClass):
-        return bool(words_in(node.cls) & CLASSES.keys())
+        return bool(words_in(node.cls) & NAMES)
     if isinstance(node, ast.Compare):
         texts = {inner.value for inner in ast.walk(node) if isinstance(inner, ast.Constant)}
         words = words_in(node)
-        return bool(("kind" in words and texts & KINDS) or ("type" in words and words & CLASSES.keys()))
+        return bool(("kind" in words and texts & KINDS) or ("type" in words and words & NAMES))
     return False
 
 
-@pytest.mark.parametrize("code", ["isinstance(e, optics.Lens | Iris)", "e.kind == 'lens'", "type(e) is Fiber"])
+@pytest.mark.parametrize("code", ["isinstance(e, optics.Lens | Iris)", "e.kind == 'lens'", "type(s) is Screen"])
 def test_the_scan_knows_a_switch(code):
     assert any(map(is_switch, ast.walk(ast.parse(code))))
 
 
-def test_nothing_switches_on_an_element():
+def test_nothing_switches_on_an_element_or_a_step():
     switches = [
         f"{path}:{node.lineno}"
         for path in Path(photelm.__file__).parent.rglob("*.py")

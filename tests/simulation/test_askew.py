@@ -101,15 +101,13 @@ def test_a_bent_response_compiles_exactly_and_a_table_straightens_it():
 
 def test_training_sees_the_light_of_an_askew_and_aberrated_rig():
     pytest.importorskip("torch")
-    from photelm.training.gradients import DifferentiableOptics
-    from photelm.training.optics import with_trainable_mask
+    from photelm.nn import OpticalLayer
 
     settings = {"slm.active_area": [96, 96], "slm.tiles": [1, 1], "slm.crosstalk": 0, "camera.region_step": 40}
     settings |= {"camera.rotation": "93 deg", "camera.mirrored": True, "camera.magnification": 1.1}
     rig = with_plate(Rig.load("diffractive").with_settings(settings), 0, diameter=1.1e-3, zernike=[0, 0.8, 0.3])
-    rig, device = with_trainable_mask(rig.built(), (4, 4)), Device("cpu")
-    optics = DifferentiableOptics(rig, (4, 4), device)
-    values = {name: device.put(np.array(own.value)) for name, own in optics.trainables.items()}
-    exact = forward(rig, PATTERNS)
-    assert error(optics(PATTERNS, values).numpy(), rig.pooling(exact)) < 0.02  # it places squares to a quarter pixel
+    rig, device = rig.built(), Device("cpu")
+    exact, light = forward(rig, PATTERNS), OpticalLayer(rig, (4, 4)).light(PATTERNS).detach().numpy()
+    assert error(light, rig.pooling(exact)) < 0.02  # it places squares to a quarter pixel
+    assert error(Reference(rig, (4, 4)).power(device.put(PATTERNS)).numpy(), exact) < 1e-3
     assert error(Optics.compile(rig, (4, 4), device=device)(PATTERNS), exact) < 1e-3

@@ -11,9 +11,9 @@ from photelm import Rig  # noqa: E402
 from photelm.common.devices import Device  # noqa: E402
 from photelm.data import Dataset  # noqa: E402
 from photelm.evaluation import Inputs, pose_problems  # noqa: E402
+from photelm.nn import OpticalLayer  # noqa: E402
 from photelm.simulation import Detector, Reference  # noqa: E402
 from photelm.training import descent  # noqa: E402
-from photelm.training.gradients import DifferentiableOptics  # noqa: E402
 from photelm.training.optics import train_optics  # noqa: E402
 
 CPU = Device("cpu")
@@ -28,7 +28,8 @@ def test_the_saturated_sums_are_those_of_the_whole_sensor(settings, cells):
     patterns = np.random.default_rng(0).random((5, *cells), np.float32)
     power = Reference(rig, cells).power(patterns)
     ceiling = float(np.quantile(power.reshape(5, -1)[:, rig.pooling.feature_pixels], 0.6))
-    found = DifferentiableOptics(rig, cells, CPU)(patterns, {}, ceiling).numpy()
+    optics = OpticalLayer(rig, cells, trainable=False).compiled()
+    found = optics.light(CPU.put(patterns), ceiling=ceiling).numpy()
     assert found == pytest.approx(rig.pooling(power.clip(0, ceiling).astype(np.float32)), rel=1e-3)
 
 
@@ -47,7 +48,9 @@ def test_trained_kernels_gain_and_keep_the_exposure_that_they_were_trained_at(mo
     values = {name: torch.tensor(value) for name, value in trained.descent.values.items()}
 
     def electrons(rig, values):
-        light = DifferentiableOptics(rig, (8, 8), CPU)(patterns, values)
+        layer = OpticalLayer(rig, (8, 8))
+        layer.set_values(values)
+        light = layer.light(patterns).detach()
         return float(light.mean()) * Detector(rig, inputs.optics(rig, 0).exposure, 0).electrons_per_share
 
     assert electrons(trained.rig, {}) == pytest.approx(electrons(trained.untrained, values), rel=0.05)

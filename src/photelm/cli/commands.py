@@ -35,7 +35,7 @@ def study_summaries() -> dict[str, str]:
     """The first line of each study's docstring, by its function's name. Nothing is imported, so --help is quick."""
     package, summaries = Path(photelm.__file__).parent, {}
     for line in ast.parse((package / "__init__.pyi").read_text(encoding="utf-8")).body:
-        if isinstance(line, ast.ImportFrom) and (name := line.names[0].name).islower():
+        if isinstance(line, ast.ImportFrom) and line.module and (name := line.names[0].name).islower():
             source = package.joinpath(*str(line.module).split(".")).with_suffix(".py").read_text(encoding="utf-8")
             summaries[name] = re.findall(rf'^def {name}\(.*?"""([^\n]*)', source, re.DOTALL | re.MULTILINE)[0]
     return summaries

@@ -124,9 +124,9 @@ class Model:
         return "\n".join(["Model", *(f"  {name}: {fact}" for name, fact in self.facts().items())])
 
     def _repr_html_(self) -> str:
-        from photelm.report.notebook import model_html
+        from photelm.report.notebook import facts_html
 
-        return model_html(self)
+        return facts_html("Model", self.facts())
 
     def save(self, path: str | Path) -> None:
         """Write one file that holds the physical realization too, so that no seed has to be replayed.

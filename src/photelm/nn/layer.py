@@ -12,6 +12,7 @@ import numpy as np
 from photelm.common.devices import Device, to_numpy, with_slope_of
 from photelm.common.errors import PhotelmError
 from photelm.common.pytorch import torch
+from photelm.common.resources import check_seed
 from photelm.common.types import Array, Shape
 from photelm.nn.misalignment import TRAINING_ERRORS, misaligned
 from photelm.nn.trainables import offered, with_settled_code, with_trainable_mask, with_values
@@ -78,6 +79,7 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         if np.shape(cells) != (2,) or np.asarray(cells).dtype.kind not in "iu" or min(cells) < 1:
             raise PhotelmError(f"cells must be (rows, columns), such as (28, 28), not {cells!r}.")
+        check_seed(seed)
         self.cells = int(cells[0]), int(cells[1])
         self._seed, self._has_tolerances, self._rng = seed, tolerances, np.random.default_rng([seed, 1])
         self.register_buffer("unit", torch.ones(()))
@@ -309,7 +311,7 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
                 drawn[name] = to_numpy(stored).copy()
         if drawn:
             self._rig, self._compiled = self._rig.with_arrays(drawn), {}
-            vars(self).pop("_reference", None)
+            del self._reference
             self.close()
         super()._load_from_state_dict(state, prefix, metadata, strict, missing, *others)
 

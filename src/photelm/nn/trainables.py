@@ -32,7 +32,8 @@ def with_trainable_mask(rig: Realization, cells: Shape, may_shift: bool = False)
     if offered(rig, Reference(rig, cells)):
         return rig
     spare = 1.98 * math.pi - rig.slm.phase_depth
-    depth = spare if may_shift and spare > 0.9 * math.pi else 2 * math.pi
+    wraps_cleanly = rig.slm.phase_scale == 1 and not rig.slm.crosstalk
+    depth = spare if (may_shift or not wraps_cleanly) and spare > 0.9 * math.pi else 2 * math.pi
     embedding = Embedding(kind="noise", depth=depth, block=rig.slm.macropixel or 1)
     flat = np.full_like(embedding.realize(rig.slm.pixels, np.random.default_rng(0)), 0.5 * may_shift)
     return with_trainable_mask(rig.model_copy(update={"embedding": embedding}).with_arrays({MASK: flat}), cells)

@@ -4,6 +4,7 @@ import base64
 import html
 import io
 import math
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,12 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
-from photelm.model import Model
+from photelm.optics import table
 from photelm.optics.drawing import with_unit
+from photelm.optics.plane import Plane
 from photelm.report.page import GRAY, Page, Table, figure_style, plain, svg_of
 from photelm.report.rig_drawing import draw_rig
-from photelm.rig import Rig
-from photelm.simulation.planes import Plane, Planes
 
 _PER_ROW = 4
 
@@ -30,7 +30,7 @@ def figure_html(figure: Figure, description: str) -> str:
     return f'<img alt="{html.escape(description)}" src="data:image/png;base64,{encoded}">'
 
 
-def rig_html(rig: Rig) -> str:
+def rig_html(rig: table.Table) -> str:
     """A rig's name, its description and its drawing."""
     with figure_style():
         figure = draw_rig(rig).figure
@@ -38,12 +38,12 @@ def rig_html(rig: Rig) -> str:
     return heading + figure_html(figure, "The parts of the rig along the beam")
 
 
-def model_html(model: Model) -> str:
-    """A table of what a model is made of."""
-    return Page("Model", tables=[Table("Model", list(model.facts().items()))]).html()
+def facts_html(title: str, facts: Mapping[str, str]) -> str:
+    """A table of what something is made of."""
+    return Page(title, tables=[Table(title, list(facts.items()))]).html()
 
 
-def draw_planes(planes: Planes) -> Figure:
+def draw_planes(planes: Sequence[Plane]) -> Figure:
     """The phase in the first plane, and the intensity in every plane."""
     rows = math.ceil((len(planes) + 1) / _PER_ROW)
     with figure_style():

@@ -7,13 +7,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse, Patch, Rectangle
 
 from photelm.optics.drawing import INK, Box, Curve, Part, with_unit
+from photelm.optics.table import Table
 from photelm.report.page import BLUE, GRAY, Chart, plain
-from photelm.rig import Rig
 
 _PER_ROW = 9
 
 
-def draw_rig(rig: Rig) -> Chart:
+def draw_rig(rig: Table) -> Chart:
     """The parts in order along the beam, with the distances between them.
 
     Args:

@@ -1,34 +1,31 @@
 """What settings do to a rig's fields, and to the arrays that it carries."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.spec import Spec, as_typed
 from photelm.common.types import Arrays
 from photelm.optics import Element
+from photelm.optics.table import Table
 from photelm.rig import rig_file
 from photelm.rig.arrays import SEEN
-
-if TYPE_CHECKING:
-    from photelm.rig.description import Rig
 
 PARTS = ("laser", "slm", "embedding", "camera", "tolerances")
 
 
-def changed_fields(rig: "Rig", settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The rig's fields, as from `to_dict` and without arrays, with some of them changed.
+def changed_fields(fields: dict[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A rig's fields, as from `to_dict` and without arrays, with some of them changed.
 
     Args:
         settings: Values by names such as "camera.bit_depth" or, for an element, "fiber.length".
     """
-    fields = rig.without_arrays().to_dict()
     tables = {part: fields[part] for part in PARTS} | {table["name"]: table for table in fields["elements"]}
     for key, value in settings.items():
         part, _, field = key.rpartition(".")
         part = part.removeprefix("elements.")
-        if part.isdecimal() and int(part) < len(rig.elements):
-            part = rig.elements[int(part)].name
+        if part.isdecimal() and int(part) < len(fields["elements"]):
+            part = fields["elements"][int(part)]["name"]
         if part and part not in tables:
             raise PhotelmError(f"{key}: the rig has no part {part!r}. {suggest(part, tables)}")
         owners = [name for name, table in tables.items() if field in table]
@@ -36,11 +33,11 @@ def changed_fields(rig: "Rig", settings: Mapping[str, Any]) -> dict[str, Any]:
             raise PhotelmError(f"{key}: name the part too, as in {owners[0]}.{field}.")
         (tables[part] if part else fields)[field] = as_typed(value)
     if "for_color" not in settings:  # what is set now holds for color images too
-        fields["for_color"] = [own for own in rig.for_color if rig_file.parse_setting(own)[0] not in settings]
+        fields["for_color"] = [own for own in fields["for_color"] if rig_file.parse_setting(own)[0] not in settings]
     return fields
 
 
-def arrays_that_suit(rig: "Rig", changed: "Rig") -> Arrays:
+def arrays_that_suit(rig: Table, changed: Table) -> Arrays:
     """The arrays that carry over. None is dropped or misused quietly, but the camera's patches, which cost nothing."""
     before, after = parts_with_arrays(rig), parts_with_arrays(changed)
     kept = {name: array for name, array in rig.arrays.items() if name.rpartition("/")[0] in after}
@@ -63,6 +60,6 @@ def arrays_that_suit(rig: "Rig", changed: "Rig") -> Arrays:
     return kept | {f"{SEEN}/{name}": seen for name, seen in rig.arrays_of(SEEN).items()}
 
 
-def parts_with_arrays(rig: "Rig") -> dict[str, Spec]:
+def parts_with_arrays(rig: Table) -> dict[str, Spec]:
     """The parts that can have arrays, by name."""
     return {"embedding": rig.embedding, "camera": rig.camera} | {own.name: own for own in rig.elements}

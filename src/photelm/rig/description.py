@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, InstanceOf, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
+from photelm.common import migrations
 from photelm.common.errors import PhotelmError, blamed_on
 from photelm.common.files import write_text
 from photelm.common.own_files import check_outside_recordings, check_savable
@@ -159,7 +160,7 @@ class Rig(Spec):
             fields: All of them, as in a result.json.
             folder: As for `from_dict`.
         """
-        return cls.from_dict(rig_file.upgraded(fields), folder)
+        return cls.from_dict(migrations.rig(fields), folder)
 
     def to_dict(self, folder: Path | None = None) -> dict[str, Any]:
         """Every field, in SI units and ready for JSON.
@@ -226,7 +227,7 @@ class Rig(Spec):
         Args:
             settings: Values by names such as "camera.bit_depth" or, for an element, "fiber.length".
         """
-        changed = self.from_dict(changed_fields(self, settings))
+        changed = self.from_dict(changed_fields(self.without_arrays().to_dict(), settings))
         return changed.with_arrays(arrays_that_suit(self, changed)) if self.arrays else changed
 
     def suited_to(self, samples: Samples) -> Self:

@@ -1,16 +1,14 @@
 """The files from which a lab can make a rig's masks."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from photelm.common.types import Array
-
-if TYPE_CHECKING:
-    from photelm.rig.description import Realization
+from photelm.optics.table import Table
 
 
-def blank_hologram(rig: "Realization") -> Array:
+def blank_hologram(rig: Table) -> Array:
     """(rows, columns) the gray levels of the whole SLM without any data."""
     slm = rig.slm
     blocks = [
@@ -21,7 +19,7 @@ def blank_hologram(rig: "Realization") -> Array:
     return slm.hologram(np.zeros(slm.pixels), mask + slm.carrier(np.arange(slm.pixels[1])))
 
 
-def exports(rig: "Realization") -> dict[str, Any]:
+def exports(rig: Table) -> dict[str, Any]:
     """By file name: arrays by name for .npz, and gray levels for images."""
     files: dict[str, Any] = {}
     if rig.embedding.kind == "trained":

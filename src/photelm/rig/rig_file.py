@@ -16,7 +16,6 @@ from photelm.common.spec import UNSET_WORDS, Spec, TypedWord, as_typed, means_un
 from photelm.common.units import Quantity
 
 FORMAT = 3
-upgraded = migrations.rig
 # How None is written where the word would be ambiguous, and how text is written that could pass for None.
 _NONE, _TEXT = "$none", "$text"
 _COMMENT_COLUMN = 32
@@ -58,7 +57,7 @@ def parse(text: str, origin: str = "the rig") -> dict[str, Any]:
     version = fields.pop("format", FORMAT)
     check_format(version, FORMAT, origin)
     fields = {key: _decoded(value) for key, value in fields.items()}
-    return fields if version == FORMAT else upgraded(fields)
+    return fields if version == FORMAT else migrations.rig(fields)
 
 
 def _decoded(value: Any) -> Any:

@@ -15,6 +15,7 @@ from photelm.common.resources import require_memory
 from photelm.common.types import Array
 from photelm.optics.engine.products import Dense, Separable, ThreeProductDense
 from photelm.optics.engine.steps import FieldShape, Step, propagate
+from photelm.optics.table import Table
 from photelm.simulation import reading
 from photelm.simulation.folded_mask import FoldedMask
 from photelm.simulation.lattice import Lattice
@@ -28,7 +29,6 @@ from photelm.simulation.quadrature import thin_nodes
 from photelm.simulation.reference import Reference
 from photelm.simulation.responses import BATCH_VALUES, principal_directions, responses_of, shapes_along
 from photelm.simulation.sensors import AskewSensor, Features, PixelPlane, Sensor, SensorPlane
-from photelm.simulation.table import Table
 
 TOLERANCE = 1e-3
 _ROUGH = 0.2  # of the strongest mode's amplitude. Fainter modes add about 1% of the light
@@ -151,7 +151,7 @@ def _onto_pixels(
 def _cheapest(reference: Reference, optics: list[Step], form: str | None, goal: Goal) -> _Plan:
     plans = [plan for start in _starts(reference, optics, goal) for plan in _plans(*start)]
     plans = [plan for plan in plans if form in (None, plan.form)]
-    if goal.single_fields:  # a matrix on all pixels would take long to make
+    if goal.single_fields or MASK in goal.trained:  # a matrix on all pixels would take long to make
         plans = [plan for plan in plans if plan.form in ("separable", "staged") or plan.stepwise_start]
     if not plans:
         raise PhotelmError("this rig has no such form. Leave the form to the compiler.")

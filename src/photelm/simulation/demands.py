@@ -8,8 +8,8 @@ import numpy as np
 
 from photelm.common.types import Shape
 from photelm.optics.drawing import with_unit
+from photelm.optics.table import Table
 from photelm.simulation.reference import Reference
-from photelm.simulation.table import Table
 
 _CELLS = 28
 

@@ -12,7 +12,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.optics.parts.noise import normal, subkeys
 from photelm.optics.parts.pooling import Pooling
-from photelm.simulation.table import Table
+from photelm.optics.table import Table
 
 _NOISE_STARTS = 2**21  # two frames have the same noise with a chance of one in this many
 

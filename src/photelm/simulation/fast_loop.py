@@ -9,11 +9,11 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.optics.engine.products import Dense
 from photelm.optics.engine.steps import propagate, require_linear
+from photelm.optics.table import Table
 from photelm.simulation.checks import check_linear_steps
 from photelm.simulation.optics import Optics
 from photelm.simulation.panel import LitPixels, Window
 from photelm.simulation.reference import Reference
-from photelm.simulation.table import Table
 
 
 def fast_loop(rig: Table, layout: Array) -> Optics:

@@ -13,7 +13,7 @@ from photelm.common.devices import like
 from photelm.common.types import Array, Shape
 from photelm.optics.engine.convolutions import Convolutions
 from photelm.optics.engine.steps import Step
-from photelm.simulation.table import Table
+from photelm.optics.table import Table
 
 _CACHED_VALUES = 2**20
 

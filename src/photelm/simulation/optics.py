@@ -15,6 +15,7 @@ from photelm.common.resources import for_each_batch
 from photelm.common.types import Array, Shape
 from photelm.optics.engine.products import ROW_BLOCK
 from photelm.optics.engine.steps import Values, propagate
+from photelm.optics.table import Table
 from photelm.simulation.channels import gathered, in_turn
 from photelm.simulation.checks import check_compiled, check_linear_steps
 from photelm.simulation.compiler import FRAMES, Goal, compile_optics
@@ -24,7 +25,6 @@ from photelm.simulation.operator import Operator
 from photelm.simulation.panel import NO_VALUES
 from photelm.simulation.reference import Reference
 from photelm.simulation.sensors import Features
-from photelm.simulation.table import Table
 
 _LEAST_LIGHT = 1e-6
 _BUDGET_PATTERNS = 8

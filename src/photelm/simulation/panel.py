@@ -15,7 +15,7 @@ from photelm.optics.engine.sampling import Axis
 from photelm.optics.engine.steps import Step, Values
 from photelm.optics.engine.trainable import Trainable
 from photelm.optics.parts import mirrors
-from photelm.simulation.table import Table
+from photelm.optics.table import Table
 
 MASK = "embedding/mask"
 """The name of the SLM's mask among a rig's arrays."""

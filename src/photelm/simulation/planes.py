@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.types import Array
 from photelm.optics import SLM, LightPath
-from photelm.optics.drawing import with_unit
 from photelm.optics.engine.sampling import Section
+from photelm.optics.plane import Plane as Plane
+from photelm.optics.table import Table
 from photelm.simulation.reference import Reference
-from photelm.simulation.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,41 +23,6 @@ if TYPE_CHECKING:
 _LEFT_OUT = 0.002  # share of the light that may lie beyond each edge of a plane's grid
 _FEWEST_POINTS, _MOST_POINTS = 129, 1025
 _MOST_LISTED = 20
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Plane:
-    """The light in one plane across the beam.
-
-    Attributes:
-        name: "slm", "camera", or the name of the element that the light has just left.
-        distance: From the SLM along the bench, in m.
-        y: (rows,) evenly spaced positions from the optical axis, in m.
-        x: (columns,) likewise.
-        components: (components, rows, columns) complex fields in sqrt(W)/m that add in intensity. There is
-            one, except behind a fiber, where each polarization and each frequency of the laser has its own.
-        intensity: (rows, columns) in W/m^2. On the camera, it is the mean over each pixel.
-        share: Of the laser's power, what passes this plane or, on the camera, falls on its pixels.
-    """
-
-    name: str
-    distance: float
-    y: Array
-    x: Array
-    components: Array
-    intensity: Array
-    share: float
-
-    @property
-    def field(self) -> Array:
-        """(rows, columns) the complex field in sqrt(W)/m; the first of `components` if there are several."""
-        return np.asarray(self.components[0])
-
-    def __repr__(self) -> str:
-        return (
-            f"{self.name} at {with_unit(self.distance)}: {100 * self.share:.3g}% of the power, "
-            f"{len(self.y)} x {len(self.x)} points"
-        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from photelm.common.types import Array
+from photelm.optics.table import Table
 from photelm.simulation.reference import Reference
-from photelm.simulation.table import Table
 
 Side = tuple[Array, Array]
 """Along y or x: the field (nodes, samples) at some nodes, and their weights (lines, nodes) in each line of a frame."""

@@ -19,10 +19,10 @@ from photelm.optics.engine.sampling import Axis, Section
 from photelm.optics.engine.spectrum import Spectrum
 from photelm.optics.engine.steps import Step, Values
 from photelm.optics.engine.trainable import Recipe
+from photelm.optics.table import Table
 from photelm.simulation.askew import UprightGrid, on_pixels, sparse_on
 from photelm.simulation.channels import gathered, in_turn, power_of
 from photelm.simulation.panel import MASK, NO_VALUES, LitPixels, Window
-from photelm.simulation.table import Table
 
 
 class Reference:

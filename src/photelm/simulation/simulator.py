@@ -10,10 +10,10 @@ from photelm.common.devices import NUMPY, Device, to_numpy
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array, Shape
 from photelm.optics import Camera
+from photelm.optics.table import Table
 from photelm.simulation.detector import Detector
 from photelm.simulation.lattice import Lattice
 from photelm.simulation.optics import Optics
-from photelm.simulation.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)

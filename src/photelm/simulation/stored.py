@@ -11,6 +11,7 @@ from photelm.common.types import Shape
 from photelm.optics.elements.second_pass import Reflection
 from photelm.optics.engine.products import Branches, Dense, Jones, Screen, Separable, ThreeProductDense
 from photelm.optics.engine.steps import Step
+from photelm.optics.table import Table
 from photelm.simulation.mirrored import Mirrored
 from photelm.simulation.modulator import Modulator, Source
 from photelm.simulation.onto_modes import OntoModes
@@ -18,7 +19,6 @@ from photelm.simulation.operator import Operator
 from photelm.simulation.optics import Optics
 from photelm.simulation.panel import LitPixels, Window
 from photelm.simulation.sensors import SensorPlane
-from photelm.simulation.table import Table
 
 _LAYOUT = 1  # raise it when steps or tiles change their meaning; older products are then compiled anew
 _MOST_BYTES = 2**27

@@ -304,7 +304,12 @@ class SLM(Part):
         return 1 - (math.sqrt(self.unmodulated) if self.cover_glass == "lossy" else self.unmodulated)
 
     def delay(self, levels: Array, blur: Blur | None = None) -> Array:
-        """The liquid crystal's phase in rad. `blur` takes the place of the crosstalk between neighboring entries."""
+        """The liquid crystal's phase in rad.
+
+        Args:
+            levels: (..., rows, columns) the gray levels of neighboring pixels.
+            blur: Takes the place of the crosstalk, for entries that are not single pixels.
+        """
         return (blur or self.blurred)(self.phase(levels))
 
     def reflect(self, levels: Array, blur: Blur | None = None) -> Array:
@@ -353,7 +358,7 @@ def _depth_for(amplitudes: Array) -> Array:
     steps = as_type(amplitudes * _AMPLITUDE_STEPS + 0.5, "int64")
     depths = look_up(_depth_table(), steps)
     if not has_gradient(amplitudes):
-        return depths
+        return depths if isinstance(depths, np.ndarray) else as_type(depths, "float32")
     slopes = np.gradient(_depth_table(), 1 / _AMPLITUDE_STEPS).astype(np.float32)
     return with_slope_of(amplitudes * look_up(slopes, steps), as_type(depths, "float32"))
 

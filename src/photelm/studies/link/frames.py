@@ -76,6 +76,8 @@ class Receivers:
         well = rig.camera.full_well
         shallow = rig if photons is None else _with_well(rig, min(well, rig.camera.max_count))
         optics = FeatureMap.fit(shallow, FieldEncoding.of(clean.shape[1:], peak), trial, sent.seed)
+        if any(step.takes_watts for step in optics.simulator.optics.operator.steps):
+            raise PhotelmError("a link scales one frame to every number of photons, so its optics must be linear.")
         assert optics.exposure is not None
         per_second = rig.laser.power * sent_share / _photon_energy(rig)
         if photons is not None:

@@ -4,8 +4,8 @@ from dataclasses import astuple
 from functools import partial
 
 from photelm.report.page import Page, Table
-from photelm.report.readout_charts import draw_weights
 from photelm.report.rig_drawing import draw_rig
+from photelm.studies.charts.readout import draw_weights
 from photelm.studies.link import figures
 from photelm.studies.link.availability import Availability
 from photelm.studies.link.coding import Decoding

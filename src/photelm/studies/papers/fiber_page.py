@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from photelm.report.page import GRAY, Chart, Page, Table
-from photelm.report.readout_charts import draw_confusion
 from photelm.rig import Rig
+from photelm.studies.charts.readout import draw_confusion
 from photelm.studies.papers import fiber_paper as paper
 from photelm.studies.papers.claims import AGREES, DISAGREES, RULE, flips_text
 from photelm.studies.papers.paper_points import AS_ASSUMED, BASELINES, CONTROL

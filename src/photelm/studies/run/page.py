@@ -9,11 +9,11 @@ from photelm.common.names import listed
 from photelm.evaluation.metrics import recalls, show
 from photelm.evaluation.sources import BASELINE_TITLES
 from photelm.model import FeatureMap
-from photelm.report.optics_charts import draw_examples, draw_light
 from photelm.report.page import Chart, Page, Table
-from photelm.report.readout_charts import draw_confusion, draw_frames, draw_penalties, draw_residuals, draw_weights
 from photelm.report.rig_drawing import draw_rig
 from photelm.simulation.demands import Demands
+from photelm.studies.charts.optics import draw_examples, draw_light
+from photelm.studies.charts.readout import draw_confusion, draw_frames, draw_penalties, draw_residuals, draw_weights
 from photelm.studies.run.result import RunResult
 from photelm.studies.run.training_charts import training_charts
 

@@ -67,7 +67,7 @@ class Reconstruction:
         from matplotlib.figure import Figure
 
         from photelm.report.page import Chart
-        from photelm.report.readout_charts import on_sensor
+        from photelm.studies.charts.readout import on_sensor
 
         assert model.images is not None
         speckle = on_sensor(model.front, self.features)

@@ -1,4 +1,4 @@
-"""What the simulator needs to know of a rig. It knows nothing of files, presets or settings."""
+"""What the simulator and the drawing need to know of a rig. They know nothing of files, presets or settings."""
 
 from collections.abc import Mapping
 from typing import Protocol, Self
@@ -10,6 +10,12 @@ from photelm.optics.parts.pooling import Pooling
 
 class Table(Protocol):
     """The parts on an optical table, with their arrays. Every `Rig` is one, and explains these names."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def description(self) -> str: ...
 
     @property
     def laser(self) -> Laser: ...

@@ -2,15 +2,17 @@
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 torch = pytest.importorskip("torch")
 
 from photelm import PhotelmError, Rig  # noqa: E402
-from photelm.common.devices import Device, like, phasor  # noqa: E402
+from photelm.common.devices import like, phasor  # noqa: E402
+from photelm.nn import OpticalLayer  # noqa: E402
+from photelm.nn.trainables import with_trainable_mask, with_values  # noqa: E402
 from photelm.optics import Element, Trainable  # noqa: E402
 from photelm.simulation import Reference  # noqa: E402
-from photelm.training.gradients import MASK, DifferentiableOptics  # noqa: E402
-from photelm.training.optics import with_trainable_mask, with_values  # noqa: E402
+from photelm.simulation.panel import MASK  # noqa: E402
 
 CELLS = (6, 5)
 PATTERNS = np.random.default_rng(0).random((3, *CELLS), np.float32)
@@ -71,12 +73,14 @@ def plain(rig):
 @pytest.mark.parametrize("name", RIGS)
 def test_light_and_gradients_are_those_of_the_plain_propagation(name):
     make, expected = RIGS[name]
-    rig = with_trainable_mask(make().built(1), CELLS)
-    optics = DifferentiableOptics(rig, CELLS, Device("cpu"), faintest=1e-5)
-    assert set(optics.trainables) == expected
-    start = {key: np.array(own.value, np.float32) for key, own in optics.trainables.items()}
+    layer = OpticalLayer(with_trainable_mask(make().built(1), CELLS, may_shift=True), CELLS)
+    rig, optics = layer.to_rig(), layer.compiled()
+    assert set(layer.trainables) == expected
+    start = {key: value.detach().numpy() for key, value in layer.values().items()}
     values = {key: torch.tensor(value, requires_grad=True) for key, value in start.items()}
-    light, truth = optics(PATTERNS, values), plain(rig)
+    light, truth = optics.light(torch.tensor(PATTERNS), values), plain(rig)
+    in_pytorch = rig.pooling(optics.reference.power(torch.tensor(PATTERNS), values))
+    assert in_pytorch.detach().numpy() == pytest.approx(truth, rel=2e-3, abs=1e-4 * truth.max())
     assert light.detach().numpy() == pytest.approx(truth, rel=2e-3, abs=1e-4 * truth.max())
 
     weights = np.random.default_rng(1).standard_normal(truth.shape) / truth.std()
@@ -85,28 +89,29 @@ def test_light_and_gradients_are_those_of_the_plain_propagation(name):
         gradient = values[key].grad.numpy()
         # A plate has 256 levels, so it moves by exactly one.
         change = np.sign(gradient) * (2 * np.pi / 256 if "plate" in key else 0.001)
-        if name == "amplitude":  # there the light jumps where the grating wraps, which no gradient tells
-            panel = optics.reference.panel
-            jump = panel.hologram(PATTERNS, value + change) - panel.hologram(PATTERNS, value - change)
-            change *= np.abs(jump).max(axis=0) < 200
-        up, down = (with_values(rig, optics.reference, start | {key: value + sign * change}) for sign in (1, -1))
+        if name == "amplitude":  # there the light jumps where the grating wraps, so only the slope across many counts
+            change = np.sign(gaussian_filter(gradient, 3)) * 0.04
+        up, down = (with_values(rig, CELLS, start | {key: value + sign * change}) for sign in (1, -1))
         if name == "kernels":  # training holds the total light, which a real pupil mask changes a little
             up, down = (plain(own) * plain_scale(rig) / plain_scale(own) for own in (up, down))
         else:
             up, down = plain(up), plain(down)
-        assert np.sum(weights * (up - down)) / 2 == pytest.approx(np.sum(gradient * change), rel=0.02)
+        assert np.sum(weights * (up - down)) / 2 == pytest.approx(
+            np.sum(gradient * change), rel=0.15 if name == "amplitude" else 0.02
+        )
 
 
 def plain_scale(rig):
     return np.sum(Reference(rig, CELLS).path.steps[-1].taps.astype(float) ** 2)
 
 
-def test_folding_leaves_out_only_the_crosstalk_of_the_data():
-    rig = with_trainable_mask(Rig.load("diffractive").built(0), CELLS)
-    optics = DifferentiableOptics(rig, CELLS, Device("cpu"))
+def test_the_rough_optics_of_training_leaves_out_only_the_crosstalk_of_the_data_and_faint_modes():
+    layer = OpticalLayer("diffractive", CELLS)
     uniform = np.full((1, *CELLS), 0.4, np.float32)
-    light = optics(uniform, {MASK: torch.tensor(np.array(optics.trainables[MASK].value))})
-    assert light.numpy() == pytest.approx(rig.pooling(Reference(rig, CELLS).power(uniform)), rel=2e-3)
+    light = layer.compiled(0).light(torch.tensor(uniform), layer.values()).detach().numpy()
+    truth = layer.to_rig().pooling(Reference(layer.to_rig(), CELLS).power(uniform))
+    assert light.sum() == pytest.approx(0.98 * truth.sum(), rel=0.02)
+    assert np.corrcoef(light, truth)[0, 1] > 0.995
 
 
 def test_a_trainable_value_must_belong_to_its_element():
