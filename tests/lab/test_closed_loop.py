@@ -13,8 +13,9 @@ from photelm import PhotelmError
 from photelm.common.types import no_progress
 from photelm.data import load_dataset
 from photelm.lab import BenchFile, open_station
-from photelm.lab.registration import locate
-from photelm.optics.parts.placement import Placement, Resampling
+from photelm.lab.registration import locate, placed, vote
+from photelm.optics import Camera
+from photelm.optics.parts.placement import Placement, Resampling, pixel_points
 from photelm.simulation import Simulator, choose_exposure
 from photelm.studies.bench.adapt.correction import SmallRidge
 
@@ -83,6 +84,35 @@ def test_a_placement_is_the_map_that_it_was_made_of(mirrored):
     for factor, shift, point in np.random.default_rng(0).normal(size=(20, 3, 2)) @ [1, 1j]:
         wanted = factor * (point.conjugate() if mirrored else point) + shift
         assert Placement.of(factor, shift, mirrored).moved(np.array(point)) == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("scale", [0.4, 1.0, 2.5])
+@pytest.mark.parametrize("is_matched", [False, True])
+def test_the_vote_finds_a_placement_among_false_points(mirrored, scale, is_matched):
+    rng = np.random.default_rng(0)
+    known, noise, false = rng.uniform(-1, 1, (3, 24, 2)) @ [1, 1j]
+    known *= 40
+    true = scale * np.exp(2j) * (known.conj() if mirrored else known) + 5 - 3j
+    seen = np.where(np.arange(24) % 3, true + 0.3 * noise, 40 * scale * false)
+    candidates = known[:, None] if is_matched else np.tile(rng.permutation(known), (24, 1))
+    assert vote(seen, candidates, reach=1.2)[0].moved(known) == pytest.approx(true, abs=0.5)
+
+
+@pytest.mark.parametrize("seen", [[], [1, 9j], [4j] * 5])
+def test_the_vote_finds_nothing_in_fewer_than_three_places(seen):
+    known = np.array([0, 10, 10j, -7, 3 - 8j])[: len(seen), None]
+    assert vote(np.array(seen, complex), known, reach=1.2) == []
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("flips", [{}, {"flip_rows": True}, {"flip_rows": True, "flip_columns": True}])
+def test_a_placed_camera_sees_each_place_where_the_placement_puts_it(mirrored, flips):
+    camera = Camera(pixels=(4, 6), offset=(1e-4, -3e-5), rotation=0.4, magnification=1.2, mirrored=mirrored)
+    placement = Placement(shift=(3, -5), rotation=70, scale=0.8, **flips)
+    moved, landed = placed(camera, placement), placement.moved(pixel_points(camera))
+    y, x = moved.turned(landed.imag, landed.real)
+    np.testing.assert_allclose([y + moved.offset[0], x + moved.offset[1]], camera.places(*np.indices((4, 6))))
 
 
 def test_resampling_reads_a_wave_between_its_pixels():

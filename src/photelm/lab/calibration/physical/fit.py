@@ -9,8 +9,8 @@ from scipy.ndimage import gaussian_filter
 
 from photelm.common.types import Array, Progress, no_progress
 from photelm.lab.calibration.physical.light import Light
-from photelm.lab.calibration.physical.placement import placements
 from photelm.lab.calibration.physical.unknowns import Unknown, Unknowns
+from photelm.lab.registration import locate_spots, placed
 from photelm.rig import Realization
 
 # The blur in pixels, whether all unknowns are free, and the most Jacobians. Blurred frames have a wider valley.
@@ -50,7 +50,8 @@ def fit_rig(
     blurred = Misfit(frames, top, _STAGES[0][0])
     cameras = [rig.camera]
     if spots is not None:
-        cameras += placements(rig.camera, Light(rig, levels[[spots]])(rig)[0], frames[spots])
+        expected = Light(rig, levels[[spots]])(rig)[0]
+        cameras += [placed(rig.camera, own) for own in locate_spots(rig.camera, expected, frames[spots])]
     # The placement and the focus that explain the blurred frames best are the start.
     focus = rig.camera.defocus + Unknowns(rig).depth_of_focus * np.array([0, -0.6, 0.6, -1.2, 1.2, -2, 2, -3, 3])
     trials = []
@@ -58,10 +59,10 @@ def fit_rig(
         trial = rig.model_copy(update={"camera": camera})
         trials.append((blurred.size(Light(trial, levels)(trial)), trial))
     trials.sort(key=lambda own: own[0])
-    for _, placed in trials[: 1 if trials[0][0] < 0.6 else 3]:
-        light = Light(placed, levels)
+    for _, best in trials[: 1 if trials[0][0] < 0.6 else 3]:
+        light = Light(best, levels)
         for defocus in focus[1:]:
-            trial = placed.model_copy(update={"camera": placed.camera.model_copy(update={"defocus": float(defocus)})})
+            trial = best.model_copy(update={"camera": best.camera.model_copy(update={"defocus": float(defocus)})})
             trials.append((blurred.size(light(trial)), trial))
     unknowns = Unknowns(min(trials, key=lambda own: own[0])[1])
 
