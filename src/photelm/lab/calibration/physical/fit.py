@@ -1,4 +1,4 @@
-"""Fit a rig to frames: the camera's placement by search, then everything by damped Gauss-Newton steps."""
+"""Fit a rig to frames: the camera's placement by search, then everything by least squares."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
+from scipy.optimize import approx_fprime, least_squares
 
 from photelm.common.types import Array, Progress, no_progress
 from photelm.lab.calibration.physical.light import Light
@@ -13,7 +14,7 @@ from photelm.lab.calibration.physical.unknowns import Unknown, Unknowns
 from photelm.lab.registration import locate_spots, placed
 from photelm.rig import Realization
 
-# The blur in pixels, whether all unknowns are free, and the most Jacobians. Blurred frames have a wider valley.
+# The blur in pixels, whether all unknowns are free, and the most steps. Blurred frames have a wider valley.
 _STAGES = ((2.0, False, 3), (0.0, False, 4), (0.0, True, 6))
 _NUDGE = 0.02  # of an unknown's spread, for its derivative
 _PIXELS_PER_ERROR = 16  # a model's errors are shared by neighboring pixels, so they count as fewer
@@ -75,19 +76,15 @@ def fit_rig(
     def residuals(misfit: Misfit, light: Light, point: Array) -> Array:
         return misfit(light(rig_at(point)))
 
+    # A point counts each unknown in its spreads, from its start.
     bounds = (low - start) / spread, (high - start) / spread
-    point, done, total = np.zeros(len(names)), 0, sum(stage[2] for stage in _STAGES)
-    for blur, frees_all, rounds in _STAGES:
+    point = np.zeros(len(names)).clip(*bounds)
+    for done, (blur, frees_all, most_steps) in enumerate(_STAGES):
+        progress("Fitting the twin", done, len(_STAGES))
         misfit, light = Misfit(frames, top, blur), Light(rig_at(point), levels)
         free = np.flatnonzero([frees_all or own.is_coarse for own in unknowns.all])
-        search = _Search(partial(residuals, misfit, light), point, *bounds)
-        for number in range(rounds):
-            progress("Fitting the twin", done + number, total)
-            if search.improve(free) < _SETTLED:
-                break
-        point, done = search.point, done + rounds
-    progress("Fitting the twin", total, total)
-    errors = np.sqrt(np.diag(np.linalg.inv(search.curvature)))
+        point, errors = _improved(partial(residuals, misfit, light), point, free, bounds, most_steps)
+    progress("Fitting the twin", len(_STAGES), len(_STAGES))
     found = [
         replace(own, value=float(value), spread=float(error * own.spread))
         for own, value, error in zip(unknowns.all, start + spread * point, errors, strict=True)
@@ -96,6 +93,47 @@ def fit_rig(
     if fitted.laser.diameter is None:  # a flat beam has no center
         errors[[name.startswith("beam offset") for name in names]] = 1
     return Fit(fitted, found, [name for name, error in zip(names, errors, strict=True) if error > 1 / 3])
+
+
+def _improved(
+    residuals: Callable[[Array], Array], point: Array, free: Array, bounds: tuple[Array, Array], most_steps: int
+) -> tuple[Array, Array]:
+    """A point with smaller residuals, and the standard errors (free,) there. All are in units of the spreads.
+
+    Args:
+        point: (unknowns,) the start. A Gaussian prior about zero holds what the frames do not.
+        free: (free,) the numbers of the unknowns that may change.
+        bounds: The lowest and the highest point.
+    """
+
+    def moved(step: Array) -> Array:
+        trial = point.copy()
+        trial[free] += step
+        return trial
+
+    def error_of(left: Array) -> float:
+        """The standard error of one residual."""
+        return float(np.sqrt(_PIXELS_PER_ERROR * np.mean(left**2)))
+
+    error = error_of(residuals(point))
+
+    def with_prior(step: Array) -> Array:
+        trial = moved(step)
+        return np.concatenate([residuals(trial) / error, trial[free]])
+
+    def jacobian(step: Array) -> Array:
+        # SciPy's own differences are so small that they drown in the rounding of single precision.
+        return np.asarray(approx_fprime(step, with_prior, _NUDGE))
+
+    # From a step of zero, SciPy's first move is at most 1, which is one spread.
+    room = [(bound - point)[free] for bound in bounds]
+    best = least_squares(
+        with_prior, np.zeros(len(free)), jacobian, room, method="dogbox", ftol=_SETTLED, max_nfev=most_steps + 1
+    )
+    # The errors go by what is left in the end, and not by what was left at the start.
+    slopes = best.jac[: -len(free)] / error_of(best.fun[: -len(free)])
+    curvature = slopes.T @ slopes + np.eye(len(free))
+    return moved(best.x).clip(*bounds), np.sqrt(np.diag(np.linalg.inv(curvature)))
 
 
 class Misfit:
@@ -157,44 +195,3 @@ class Misfit:
 
 def _dot(first: Array, second: Array) -> Array:
     return np.asarray(np.einsum("np,np->n", first, second) + 1e-300)
-
-
-class _Search:
-    """Levenberg-Marquardt in units of the spreads, with a Gaussian prior that holds what the frames do not."""
-
-    def __init__(self, residuals: Callable[[Array], Array], point: Array, low: Array, high: Array) -> None:
-        self._residuals, self._low, self._high = residuals, low, high
-        self.point, self.curvature = point, np.eye(len(point))
-        self._left = residuals(point)
-        self._damping = 1e-3
-
-    def improve(self, free: Array) -> float:
-        """Take the derivatives once, step as long as they help, and return the relative gain."""
-        nudges = _NUDGE * np.eye(len(self.point))[free]
-        jacobian = np.array([self._residuals(self.point + nudge) - self._left for nudge in nudges]) / _NUDGE
-        before = self._left @ self._left
-        weight = len(self._left) / _PIXELS_PER_ERROR / before
-        self.curvature = weight * jacobian @ jacobian.T + np.eye(len(free))
-
-        def cost(left: Array, point: Array) -> float:
-            return float(weight * left @ left + point @ point)
-
-        steps = 0
-        for _ in range(8):
-            slope, here = weight * jacobian @ self._left + self.point[free], self.point[free]
-            is_held = np.where(slope > 0, here <= self._low[free], here >= self._high[free])
-            moving = np.flatnonzero(~is_held)
-            matrix = (self.curvature + self._damping * np.diag(np.diag(self.curvature)))[np.ix_(moving, moving)]
-            step = np.linalg.solve(matrix, slope[moving])
-            trial = self.point.copy()
-            trial[free[moving]] -= step / max(1, np.abs(step).max())  # at most one spread at a time
-            trial = trial.clip(self._low, self._high)
-            left = self._residuals(trial)
-            if cost(left, trial) < cost(self._left, self.point):
-                self.point, self._left, steps = trial, left, steps + 1
-                self._damping /= 3
-            elif steps:
-                break
-            else:
-                self._damping = max(10 * self._damping, 1e-2)
-        return float(1 - self._left @ self._left / before)
