@@ -27,21 +27,30 @@ def rough_exposure(station: Station) -> None:
                 f"the camera gives counts of {frame.max():.0f}, and its driver claims {camera.bit_depth} bits. "
                 "Set bit_depth under [camera] in the bench file."
             )
-        bright = float(np.quantile(frame, 0.99))
-        span = camera.max_count - float(frame.min())
-        level = 1.0 if bright >= camera.max_count else (bright - float(frame.min())) / span
+        level = filled_range(frame, 0.99, camera.max_count)
         if 0.5 < level < 1:
             return
         station.exposure = before / 6 if level == 1 else before * min(0.8 / max(level, 1e-3), 16)
         if station.exposure == before:  # the end of the camera's range
-            _refuse_saturation(station, frame, 0.5)
+            refuse_saturation(station, frame, camera.saturation + 0.5)
             _refuse_stuck_pixels(station, frame)
             if np.ptp(frame) < camera.max_count / 50:
-                raise PhotelmError(
-                    f"the camera is dark, even at its longest exposure of {before:.3g} s. Check the laser and the "
-                    "alignment with `photelm check --live`, or raise camera.longest_exposure in the bench file."
-                )
+                raise too_dark(before)
             return
+
+
+def filled_range(frames: Array, quantile: float, max_count: int) -> float:
+    """How far a quantile of the counts lies from the darkest pixel (0) toward saturation (1)."""
+    bright, darkest = float(np.quantile(frames, quantile)), float(frames.min())
+    return 1.0 if bright >= max_count else (bright - darkest) / (max_count - darkest)
+
+
+def too_dark(exposure: float) -> PhotelmError:
+    """The error for a search that ends at this exposure, in s, without enough light."""
+    return PhotelmError(
+        f"the camera is dark, even at its longest exposure of {exposure:.3g} s. Check the laser and the "
+        "alignment with `photelm check --live`, or raise camera.longest_exposure in the bench file."
+    )
 
 
 def final_exposure(station: Station, patterns: Array) -> None:
@@ -50,7 +59,7 @@ def final_exposure(station: Station, patterns: Array) -> None:
     Args:
         patterns: (count, rows, columns) some of what will be shown.
     """
-    _refuse_saturation(station, choose_exposure(station, patterns)[1], 0.2)
+    refuse_saturation(station, choose_exposure(station, patterns)[1], station.camera.saturation + 0.2)
 
 
 def refuse_automatic_control(station: Station) -> None:
@@ -103,9 +112,10 @@ def _refuse_stuck_pixels(station: Station, frame: Array) -> None:
         )
 
 
-def _refuse_saturation(station: Station, frames: Array, excess: float) -> None:
+def refuse_saturation(station: Station, frames: Array, most: float) -> None:
+    """End a search whose last frames still have more than this share of their pixels saturated."""
     saturated = float(np.mean(frames >= station.camera.max_count))
-    if saturated > min(station.camera.saturation + excess, 0.98):
+    if saturated > min(most, 0.98):
         raise PhotelmError(
             f"the camera is saturated: {saturated:.0%} of its pixels are, even at its least exposure of "
             f"{1e6 * (station.exposure or 0):.4g} us. Dim the laser, or add a neutral-density filter."

@@ -11,6 +11,10 @@ from photelm.lab.exposure import final_exposure, refuse_automatic_control, rough
 from photelm.lab.station import LONG_WAIT, LONGEST_LAG, Station, random_patterns
 from photelm.simulation import choose_exposure
 
+NOT_FOLLOWING = (
+    f"the camera's frames do not follow the SLM, or lag by over {LONGEST_LAG} frames. Check that the beam lies on the "
+    "active area, that it is polarized along the SLM's axis, and that the camera is not free-running."
+)
 _WAITS = (0.0, *(1e-3 * 2 ** (np.arange(19) / 2)).tolist())
 _SETTLED = 0.015  # of the difference between the two patterns' frames
 
@@ -79,11 +83,7 @@ def _lag_and_settling(station: Station) -> Timing:
     assert station.noise is not None
     old, new = (station.probe(station.capture(values)) for values in (first, second))
     if station.discrepancy(old, new) < 3 * station.noise + 0.05:
-        raise PhotelmError(
-            f"the camera's frames do not follow the SLM, or lag by over {LONGEST_LAG} frames. Check that the beam "
-            "lies on the active area, that it is polarized along the SLM's axis, and that the camera is not "
-            "free-running."
-        )
+        raise PhotelmError(NOT_FOLLOWING)
 
     def after(wait: float, count: int) -> list[Array]:
         """Probes of the frames that follow a change from the first pattern to the second."""

@@ -6,7 +6,9 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Progress
+from photelm.lab.exposure import filled_range, refuse_saturation, too_dark
 from photelm.lab.station import LONG_WAIT, LONGEST_LAG, Station
+from photelm.lab.timing import NOT_FOLLOWING
 
 _BRIGHT = 0.995  # the share of the pixels that should stay below `_AIM`
 _AIM = 0.8  # of the camera's range
@@ -49,7 +51,7 @@ def take_shots(station: Station, levels: Array, expected: Array, progress: Progr
     for attempt in range(_ROUNDS):
         number = attempt % 2  # a new hologram each time, so that its frames can be told from older ones
         pair, exposure = take(number)
-        level = (float(np.quantile(pair, 0.98)) - pair.min()) / max(camera.max_count - pair.min(), 1)
+        level = filled_range(pair, 0.98, camera.max_count)
         is_clipped = np.mean(pair >= camera.max_count) > 0.05
         wanted = _AIM * np.quantile(expected[number], 0.98) / bright[number]
         factor = 1 / 8 if is_clipped else min(wanted / max(level, 1e-6), 30)
@@ -58,13 +60,9 @@ def take_shots(station: Station, levels: Array, expected: Array, progress: Progr
         dose = exposure * bright[number] * factor
         if 0.6 < factor < 2 or is_at_limit:
             break
-    if is_clipped and np.mean(pair >= camera.max_count) > 0.3:
-        raise PhotelmError(f"the camera is saturated, even at {exposure:.3g} s. Dim the laser, or add a filter.")
-    if not is_clipped and level < 0.02:
-        raise PhotelmError(
-            f"the camera is dark, even at {exposure:.3g} s. Check the laser and the alignment with "
-            "`photelm check --live`, or raise camera.longest_exposure in the bench file."
-        )
+    refuse_saturation(station, pair, 0.3)
+    if level < 0.02:
+        raise too_dark(exposure)
     taken[number] = pair, exposure
     for other in range(len(levels)):
         progress("Measuring", other, len(levels))
@@ -75,16 +73,16 @@ def take_shots(station: Station, levels: Array, expected: Array, progress: Progr
             if shutter.saw_change:
                 break
         else:
-            raise PhotelmError(
-                "the camera's frames do not follow the SLM. Check that the beam lies on the active area and is "
-                "polarized along the SLM's axis, and run `photelm check`."
-            )
+            raise PhotelmError(f"{NOT_FOLLOWING} Then run `photelm check`.")
     pairs, exposures = zip(*(taken[n] for n in range(len(levels))), strict=True)
     return Shots(np.array(pairs), np.array(exposures))
 
 
 class _Shutter:
-    """Takes frames until they show the new hologram, so that a camera costs only the lag that it has."""
+    """Takes frames until they show the new hologram, so that a camera costs only the lag that it has.
+
+    `Station.capture` needs the noise and the lag first, and measuring them takes many times a calibration's frames.
+    """
 
     def __init__(self, station: Station) -> None:
         self._station = station
