@@ -55,6 +55,13 @@ def test_the_twin_finds_the_faults_of_an_independent_bench(judged):
     assert astigmatism * math.sqrt(6) / 2 == pytest.approx(abs(faults.astigmatism), abs=0.03)
 
 
+def test_a_camera_with_twice_the_magnification_is_found(tmp_path):
+    table = Table(seed=7, scale=2.2, rotation=-50)
+    result = photelm.calibrate_rig(bench=table.bench_file(tmp_path))
+    assert result.correlation > 0.998
+    assert result.rig.camera.magnification == pytest.approx(2.2, abs=5e-3)
+
+
 def test_a_readout_from_the_twin_works_on_that_bench(judged, tmp_path):
     _, _, bench, folder = judged
     trained = photelm.run((DIGITS.images[:500], DIGITS.target[:500]), folder / "twin.toml", n_features=256)
