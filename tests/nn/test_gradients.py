@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
 
 torch = pytest.importorskip("torch")
 
@@ -89,16 +88,16 @@ def test_light_and_gradients_are_those_of_the_plain_propagation(name):
         gradient = values[key].grad.numpy()
         # A plate has 256 levels, so it moves by exactly one.
         change = np.sign(gradient) * (2 * np.pi / 256 if "plate" in key else 0.001)
-        if name == "amplitude":  # there the light jumps where the grating wraps, so only the slope across many counts
-            change = np.sign(gaussian_filter(gradient, 3)) * 0.04
+        if name == "amplitude":  # there the light jumps where the grating wraps, which no gradient tells
+            panel = optics.reference.panel
+            jump = panel.hologram(PATTERNS, value + change) - panel.hologram(PATTERNS, value - change)
+            change *= np.abs(jump).max(axis=0) < 200
         up, down = (with_values(rig, CELLS, start | {key: value + sign * change}) for sign in (1, -1))
         if name == "kernels":  # training holds the total light, which a real pupil mask changes a little
             up, down = (plain(own) * plain_scale(rig) / plain_scale(own) for own in (up, down))
         else:
             up, down = plain(up), plain(down)
-        assert np.sum(weights * (up - down)) / 2 == pytest.approx(
-            np.sum(gradient * change), rel=0.15 if name == "amplitude" else 0.02
-        )
+        assert np.sum(weights * (up - down)) / 2 == pytest.approx(np.sum(gradient * change), rel=0.02)
 
 
 def plain_scale(rig):

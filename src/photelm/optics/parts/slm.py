@@ -223,7 +223,8 @@ class SLM(Part):
             phase, values = xp.atan2(values.imag, values.real), abs(values)
         else:
             phase = values * self.phase_depth
-        levels = background if self.encoding == "amplitude" else background + self.gray(phase)
+        data = None if self.encoding == "amplitude" else self.gray(phase)
+        levels = background if data is None else background + data
         levels = xp.broadcast_to(levels % self.gray_levels, values.shape)
         levels = levels if has_gradient(levels) else as_type(levels, "int32")
         if self.adds_gray_levels:
@@ -234,9 +235,9 @@ class SLM(Part):
         # Flattening the sawtooth about its middle leaves the first order's phase alone.
         middle = self.gray_levels / 2
         flattened = middle + depth * (levels - middle)
-        if has_gradient(levels):
-            # That phase follows the levels one to one. A single pixel hides this, since the rest comes from wraps.
-            flattened = flattened + (1 - depth) * with_slope_of(levels, 0 * levels)
+        if data is not None and has_gradient(data):
+            # That phase follows a cell's level one to one. A single pixel hides this, since the rest comes from wraps.
+            flattened = flattened + (1 - depth) * with_slope_of(data, 0 * data)
         return whole(flattened) % self.gray_levels
 
     def phase(self, levels: Array) -> Array:
