@@ -7,6 +7,7 @@ import re
 import textwrap
 from dataclasses import fields, is_dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 
@@ -23,7 +24,8 @@ def shown():
     """The reference has the names of the package and of some of its modules, the studies' results, and single names."""
     modules = [photelm, *map(import_module, ["photelm.optics", *re.findall(r"reference: (photelm\S+)", REFERENCE)])]
     items = [getattr(module, name) for module in modules for name in dir(module) if not name.startswith("_")]
-    items += map(pkgutil.resolve_name, re.findall(r"^::: (\S+)", REFERENCE, re.MULTILINE))
+    names = re.findall(r"^::: (\S+)", REFERENCE, re.MULTILINE)
+    items += [pkgutil.resolve_name(name) for name in names if find_spec("torch") or ".nn." not in name]
     items += [inspect.signature(item).return_annotation for item in items if inspect.isfunction(item)]
     items = [item for item in items if inspect.isclass(item) or inspect.isfunction(inspect.unwrap(item))]
     return {f"{item.__module__}.{item.__qualname__}": item for item in items if item.__module__.startswith("photelm")}
@@ -83,3 +85,8 @@ def test_every_parameter_in_the_reference_is_documented(name):
     item = SHOWN[name]
     gaps = gaps_in_class(item) if inspect.isclass(item) else gaps_in_function(name, item, item.__doc__)
     assert not gaps, "\n".join(gaps)
+
+
+def test_the_layer_is_among_them():
+    pytest.importorskip("torch")
+    assert "photelm.nn.layer.OpticalLayer" in SHOWN

@@ -8,7 +8,9 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+# The tutorial that needs PyTorch runs with the tests of `photelm.nn`.
 TUTORIALS = sorted(Path(__file__).parents[1].glob("docs/tutorials/*.py"))
+TUTORIALS = [path for path in TUTORIALS if path.stem != "in_a_network"]
 INTERFACE = [
     "import numpy as np\nimport photelm\nimage = np.eye(28)",
     'result = photelm.run("digits", rig="free-space", n_features=256)\nresult',

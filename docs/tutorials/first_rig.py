@@ -2,7 +2,7 @@
 # # A first rig
 #
 # In this tutorial you follow a handwritten digit through a simulated optical table, train that table to read digits,
-# and then change one of its parts. Nothing is downloaded.
+# change one of its parts, and then build a table of your own. Nothing is downloaded.
 #
 # ## Look at a rig
 #
@@ -14,6 +14,7 @@
 from sklearn.datasets import load_digits
 
 import photelm
+from photelm.optics import Camera, FreeSpace, Lens
 
 rig = photelm.Rig.load("free-space")
 rig
@@ -70,4 +71,15 @@ photelm.run("digits", coarse, n_features=256).tables["scores"]
 # %% [markdown]
 # In a terminal, the same run is `photelm run digits --features 256 --set camera.bit_depth=3`. It also writes a report.
 #
+# ## Build your own
+#
+# A rig is a list of *elements* between an SLM and a camera. Whatever you leave out has a default, as the laser and the
+# SLM do here. This camera stands 20 mm in front of the focus of a single lens.
+
+# %%
+optics = [Lens(focal_length="100 mm"), FreeSpace(distance="80 mm")]
+own = photelm.Rig(elements=optics, camera=Camera(pixels=(32, 32), pixel_pitch="12 um"))
+photelm.run("digits", own).tables["scores"]
+
+# %% [markdown]
 # Next, train on [your own data](own_data.py), or read more about [rigs](../rigs.md).

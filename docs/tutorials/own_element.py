@@ -17,7 +17,7 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 import photelm
-from photelm.optics import Element
+from photelm.optics import Element, phasor
 from photelm.rig import register_element
 
 
@@ -74,6 +74,34 @@ photelm.sweep("digits", rig, {"vortex.charge": [0, 2]}, n_features=256, samples=
 # %% [markdown]
 # If your element has something random about it, such as a rough surface, draw that in a method
 # `realize(self, wavelength, rng)`, which returns a dictionary of arrays. `trace` receives them as `arrays`, and a saved
-# model stores them. The page on [rigs](../rigs.md#your-own-elements) tells how the command finds your element.
+# model stores them.
+#
+# ## An element that depends on the light
+#
+# `path.nonlinear` is a thin screen whose function gets the intensity in W/m^2. A Kerr medium delays the light in
+# proportion to that. `phasor(phase)` is exp(i phase), and works in PyTorch too, so this rig could still be trained.
+
+
+# %%
+class KerrFilm(Element):
+    """A thin film whose refractive index rises with the intensity."""
+
+    kind: str = "kerr-film"
+    path_per_intensity: float = 1e-10
+    """The nonlinear index times the thickness, in m^3/W."""
+
+    def trace(self, path, arrays):
+        rad_per_intensity = 2 * np.pi / path.wavelength * self.path_per_intensity
+        return path.nonlinear(lambda intensity: phasor(rad_per_intensity * intensity))
+
+
+fields["elements"][names.index("iris") + 1] = KerrFilm()
+film = photelm.Rig.from_dict(fields)
+image = load_digits().images[0] / 16
+faint, bright = (film.with_settings({"laser.power": watts}).trace(image)["camera"] for watts in (1e-6, 1e-2))
+np.corrcoef(faint.intensity.ravel(), bright.intensity.ravel())[0, 1]  # 1 for any linear element
+
+# %% [markdown]
+# The page on [rigs](../rigs.md#your-own-elements) tells how the command finds your element.
 #
 # Next, go [from simulation to a bench](to_the_bench.py).

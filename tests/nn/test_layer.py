@@ -2,6 +2,8 @@
 
 import copy
 import io
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -118,3 +120,9 @@ def test_on_a_bench_the_light_is_measured_and_the_gradient_is_the_twins():
 def test_bad_patterns_are_named(patterns, message):
     with pytest.raises(PhotelmError, match=message):
         OpticalLayer("free-space", CELLS, n_features=64)(patterns)
+
+
+def test_the_tutorial_comes_out_as_its_text_says():
+    found = runpy.run_path(Path(__file__).parents[2] / "docs/tutorials/in_a_network.py")
+    assert 0.92 < found["accuracy"] < 1
+    assert found["on_bench"] > 0.85
