@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from photelm.common.errors import PhotelmError
 from photelm.common.resources import for_each_batch, require_memory
 from photelm.common.types import Array, Progress
 from photelm.encoding.fields import FieldEncoding
