@@ -81,6 +81,8 @@ def mnist(seed):
     is_test = torch.tensor(data.is_test)
     tested, truth = images[is_test], labels[is_test]
     middles = {"optics": OpticalLayer("diffractive", CELLS, seed), "a matrix in its place": None}
+    if seed == 0:
+        middles["optics, with tolerances"] = OpticalLayer("diffractive", CELLS, seed, tolerances=True)
     for name, middle in middles.items():
         torch.manual_seed(seed)
         start = time.process_time()

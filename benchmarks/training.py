@@ -59,7 +59,7 @@ class Peer:
 def both(name, data):
     problem = pose_problems(load_dataset(data))[0]
     inputs = Inputs.fit(problem, 0)
-    layers = {who: OpticalLayer(name, inputs.encoding.cells, tolerances=False) for who in ("photelm", "torchoptics")}
+    layers = {who: OpticalLayer(name, inputs.encoding.cells) for who in ("photelm", "torchoptics")}
     peer = Peer(layers["photelm"].compiled(0), layers["photelm"].to_rig())
     layers["torchoptics"].compiled = lambda misalignment=None: peer
     show = showing(inputs)

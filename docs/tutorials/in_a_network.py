@@ -20,7 +20,7 @@ from photelm.nn import OpticalLayer
 
 torch.manual_seed(0)
 small = {"slm.active_area": [96, 96], "camera.pixel_pitch": "40 um", "camera.region_step": 30}
-layer = OpticalLayer("diffractive", cells=(8, 8), settings=small)
+layer = OpticalLayer("diffractive", cells=(8, 8), settings=small, tolerances=True)
 layer
 
 # %% [markdown]
@@ -37,8 +37,9 @@ network = nn.Sequential(front, layer, back)
 # %% [markdown]
 # ## Train
 #
-# This is the usual loop. While the network trains, every call of the layer has the camera's noise, and a bench that is
-# misaligned within the rig's tolerances. Give `tolerances=False` if the result is never to meet a bench.
+# This is the usual loop. While the network trains, every call of the layer has the camera's noise. With
+# `tolerances=True` the bench is also misaligned a little each time, within the [rig's tolerances](../training.md).
+# Without that, the network scores higher in simulation, but its mask will not survive a real bench.
 
 # %%
 digits = load_digits()
@@ -75,7 +76,8 @@ photelm.run((patterns[train], digits.target[train]), rig, test=(patterns[test], 
 
 # %% [markdown]
 # photelm cannot know which samples your loop has seen, so keep your own test set, as above. `state_dict` holds the mask
-# together with all that was drawn at random for the rig, and `.to("cuda")` moves the layer like any other.
+# together with all that was drawn at random for the rig, and `.to("cuda")` moves the layer like any other. For a quick
+# layer that no longer learns, use `OpticalLayer(rig, cells, trainable=False)`.
 #
 # ## Measure in place of simulating
 #

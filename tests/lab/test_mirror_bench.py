@@ -15,7 +15,7 @@ import photelm
 from photelm.common.errors import PhotelmError
 from photelm.lab import BenchFile
 from photelm.lab.alp import AlpDisplay
-from photelm.lab.virtual import VirtualMirrors
+from photelm.lab.virtual import VirtualDisplay
 from photelm.lab.writer import Writer
 from photelm.rig import Rig
 from photelm.simulation import Reference
@@ -27,8 +27,8 @@ DATA = DIGITS.images[:300], DIGITS.target[:300]
 
 
 def test_a_recording_scores_as_the_simulation_and_exports_what_was_shown(tmp_path, monkeypatch):
-    shown, show = set(), VirtualMirrors.show
-    monkeypatch.setattr(VirtualMirrors, "show", lambda self, gray: (shown.add(gray.tobytes()), show(self, gray)))
+    shown, show = set(), VirtualDisplay.show
+    monkeypatch.setattr(VirtualDisplay, "show", lambda self, gray: (shown.add(gray.tobytes()), show(self, gray)))
     recording = photelm.record(DATA, RIG, bench="virtual", out=tmp_path / "recording")
     fitted, simulated = photelm.fit(recording), photelm.run(DATA, RIG)
     assert fitted.model.setup.rig.slm == simulated.model.front.rig.slm

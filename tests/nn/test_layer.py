@@ -11,6 +11,8 @@ from sklearn.datasets import load_digits
 
 torch = pytest.importorskip("torch")
 
+from torch.utils.checkpoint import checkpoint  # noqa: E402
+
 import photelm  # noqa: E402
 from photelm import PhotelmError, Rig  # noqa: E402
 from photelm.nn import OpticalLayer  # noqa: E402
@@ -70,7 +72,7 @@ def test_a_network_learns_on_both_sides_and_its_rig_serves_a_study(tmp_path):
     torch.manual_seed(0)
     digits = load_digits()
     images, labels = torch.tensor(digits.data / 16, dtype=torch.float32), torch.tensor(digits.target)
-    nn, layer = torch.nn, OpticalLayer("diffractive", CELLS, settings=SMALL, tolerances=False)
+    nn, layer = torch.nn, OpticalLayer("diffractive", CELLS, settings=SMALL)
     front = nn.Sequential(nn.Linear(64, 64), nn.Sigmoid(), nn.Unflatten(1, CELLS))
     network = nn.Sequential(front, layer, nn.BatchNorm1d(20), nn.Linear(20, 10))
     optimizer, start = torch.optim.Adam(network.parameters(), 0.01), layer.values()["embedding/mask"].detach()
@@ -123,6 +125,35 @@ def test_bad_patterns_are_named(patterns, message):
 
 
 def test_the_tutorial_comes_out_as_its_text_says():
-    found = runpy.run_path(Path(__file__).parents[2] / "docs/tutorials/in_a_network.py")
+    found = runpy.run_path(str(Path(__file__).parents[2] / "docs/tutorials/in_a_network.py"))
     assert 0.92 < found["accuracy"] < 1
     assert found["on_bench"] > 0.85
+
+
+def test_pytorchs_own_tools_change_no_gradient():
+    layer, gradients = OpticalLayer("diffractive", CELLS, settings=SMALL, tolerances=True), []
+    with torch.inference_mode():
+        layer(PATTERNS), layer.eval()(PATTERNS), layer.compiled(5)
+    for call in (
+        layer.train(),
+        torch.autocast("cpu")(layer),
+        lambda patterns: checkpoint(layer, patterns, use_reentrant=False),
+    ):
+        torch.manual_seed(0)
+        patterns = PATTERNS.clone().requires_grad_()
+        call(patterns).square().sum().backward()
+        gradients.append(patterns.grad.numpy())
+    assert error(gradients[1], gradients[0]) < 1e-5 > error(gradients[2], gradients[0])
+    assert layer.compiled(5).light(patterns, layer.values()).requires_grad
+
+
+def test_a_bench_follows_the_light_that_training_gathers():
+    with OpticalLayer("diffractive", CELLS, settings=SMALL, bench="virtual") as layer:
+        optimizer, start = torch.optim.Adam(layer.parameters(), 0.01), layer(PATTERNS)[:, 7].mean().item()
+        for _ in range(15):
+            optimizer.zero_grad()
+            (-layer(PATTERNS)[:, 7].mean()).backward()
+            optimizer.step()
+        measured, simulated = layer(PATTERNS)[:, 7].mean(), layer.light(PATTERNS)[:, 7].mean() / layer.unit
+    assert measured.item() == pytest.approx(simulated.item(), rel=0.1)
+    assert measured > 20 * start

@@ -42,6 +42,17 @@ class Glow(Linear):
         return fields + 1e-3
 
 
+class Restless(Linear):
+    def __call__(self, fields):
+        return fields * (1 if len(fields) < 8 else 2)
+
+
+class InPlace(Linear):
+    def __call__(self, fields):
+        fields *= 0.5
+        return fields
+
+
 class OneStep(Element):
     kind: str = "test-one-step"
     step: str = ""
@@ -97,8 +108,10 @@ def test_a_false_claim_to_be_linear_is_refused_by_name():
     rig = rig_with(OneStep(step="FalseKerr"))
     with pytest.raises(PhotelmError, match=r"test-one-step.*FalseKerr is declared linear.*Nonlinear"):
         photelm.run("digits", rig)
+    with pytest.raises(PhotelmError, match="Glow is declared linear"):
+        forward(rig_with(OneStep(step="Glow")), PATTERNS)
     with pytest.raises(PhotelmError, match="disagrees with plain propagation"):
-        Optics.compile(rig_with(OneStep(step="Glow")).built(), (8, 8), form="dense")
+        Optics.compile(rig_with(OneStep(step="Restless")).built(), (8, 8), form="dense")
 
 
 def test_a_true_claim_is_multiplied_out():
@@ -116,3 +129,16 @@ def test_gradients_pass_a_nonlinear_screen():
     up, down = (Reference(layer.to_rig(), (8, 8)).power(0.1 + 0.8 * PATTERNS + own) for own in (change, -change))
     slope = np.sum((up - down).reshape(4, -1) * weights.numpy()) / 2
     assert slope == pytest.approx(np.sum(patterns.grad.numpy() * change), rel=0.01)
+
+
+def test_a_step_may_overwrite_its_fields():
+    planes = rig_with(OneStep(step="InPlace")).trace(FLAT[0])
+    assert planes["test-one-step"].share == pytest.approx(planes["slm"].share / 4, rel=5e-3)
+    assert error(4 * forward(rig_with(OneStep(step="InPlace")), PATTERNS), forward(rig_with(), PATTERNS)) < 0.02
+
+
+@pytest.mark.parametrize(("step", "message"), [("Upturn", "test-one-step.*PyTorch"), ("Restless", "disagrees")])
+def test_a_layer_names_a_step_that_it_cannot_take(step, message):
+    pytest.importorskip("torch")
+    with pytest.raises(PhotelmError, match=message):
+        photelm.nn.OpticalLayer(rig_with(OneStep(step=step)), (8, 8), trainable=False)

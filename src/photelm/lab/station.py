@@ -291,7 +291,7 @@ class Station:
 def random_patterns(station: Station, count: int, seed: int = 0) -> Array:
     """(count, rows, columns) patterns of up to 28 cells per side, uniform in [0, 1]."""
     slm = station.rig.slm
-    cells = tuple(min(28, size // slm.least_cell) for size in slm.active_area)
+    cells = tuple(min(28, size // slm.least_cell) for size in slm.tile_size)
     return np.random.default_rng(seed).random((count, *cells), np.float32)
 
 

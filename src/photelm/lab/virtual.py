@@ -13,7 +13,7 @@ from photelm.optics.engine.steps import propagate
 from photelm.optics.parts.camera import EXPOSURE
 from photelm.rig import Rig
 from photelm.simulation import Reference
-from photelm.simulation.checks import check_linear_steps
+from photelm.simulation.checks import check_steps
 from photelm.simulation.compiler import Goal, compile_optics
 from photelm.simulation.panel import LitPixels
 
@@ -155,6 +155,6 @@ def virtual_bench(rig: Rig, faults: Faults) -> tuple[VirtualDisplay, VirtualSens
     """
     reference, clock = Reference(rig.built(faults.seed), (1, 1)), VirtualClock()
     assert isinstance(reference.panel, LitPixels)
-    check_linear_steps(reference)
+    check_steps(reference)
     display = VirtualDisplay(rig, reference.panel, faults, clock)
     return display, VirtualSensor(rig, reference, display, faults, clock), clock

@@ -19,7 +19,6 @@ from photelm.nn.trainables import offered, with_settled_code, with_trainable_mas
 from photelm.optics.engine.steps import Values
 from photelm.rig import Rig
 from photelm.simulation import Detector, Optics, Reference
-from photelm.simulation.checks import check_linear_steps
 from photelm.simulation.compiler import Goal
 from photelm.simulation.panel import MASK
 
@@ -37,22 +36,25 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
 
     It takes patterns (batch, rows, columns) from 0 to 1, and gives the light (batch, features) on the camera's
     features, in a unit in which the untrained rig gives about 1. After `eval()`, that is the simulator's light
-    without any noise. While training, each call has shot and read noise, and a bench that is off by the rig's
-    tolerances. Gray levels and mirrors are always rounded, and pass gradients on as if they were not.
+    without any noise. While training, each call has the camera's noise.
+    Gray levels and mirrors are always rounded, and pass gradients on as if they were not.
+    If the rig fixes `camera.exposure`, a feature saturates when all its pixels would.
 
     The parameters are scaled so that Adam trains them all well at a learning rate of about 0.01.
 
     Args:
         rig: A preset's name, a rig file or a `Rig`.
         cells: (rows, columns) of a pattern.
-        seed: Draws what the rig leaves to chance, and the noise.
+        seed: Draws what the rig leaves to chance. The noise follows `torch.manual_seed` too.
         settings: Fields to change, such as `{"laser.wavelength": "633 nm"}`.
         n_features: How many features the camera gives; by default the rig's own number.
         trainable: Whether the optics learns. If not, it has no parameters and is compiled to its quickest form.
-        tolerances: Whether training allows for the rig's `tolerances`, so that the result survives a real bench.
+        tolerances: Whether each call in training is also misaligned within the rig's `tolerances`. That costs some
+            accuracy, and is needed for a mask that is to work on a real bench.
         examples: (count, rows, columns) typical patterns. A fan-out's kernels and a mirror array's code suit these.
         bench: A bench file, or "virtual". The forward pass is then measured, and the backward pass is the rig's.
-            Only the SLM's mask learns. The bench opens at the first call, which sets its exposure; `close` frees it.
+            Only the SLM's mask learns. The bench opens at the first call, and `close` frees it. Unless the rig
+            fixes the exposure, it shrinks as the light grows, and the output keeps its unit.
 
     Attributes:
         cells: (rows, columns) of a pattern.
@@ -72,7 +74,7 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
         settings: Mapping[str, Any] | None = None,
         n_features: int | None = None,
         trainable: bool = True,
-        tolerances: bool = True,
+        tolerances: bool = False,
         examples: Any = None,
         bench: "BenchSource | None" = None,
     ) -> None:
@@ -81,7 +83,7 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
             raise PhotelmError(f"cells must be (rows, columns), such as (28, 28), not {cells!r}.")
         check_seed(seed)
         self.cells = int(cells[0]), int(cells[1])
-        self._seed, self._has_tolerances, self._rng = seed, tolerances, np.random.default_rng([seed, 1])
+        self._seed, self._has_tolerances = seed, tolerances
         self.register_buffer("unit", torch.ones(()))
 
         rig = Rig.load(rig)
@@ -93,7 +95,7 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
         self.trainables = offered(self._rig, self._reference) if trainable else {}
 
         self._bench: BenchFile | None = None
-        self._counts_per_share = 0.0
+        self._counts_per_second = 0.0  # if all the laser's power fell on one feature
         self._measuring: Measuring | None = None
         if bench is not None:
             self._use_bench(bench)
@@ -106,29 +108,37 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
             start = torch.tensor(np.asarray(own.value, np.float32) / self._scales[name])
             self.optics[_key(name)] = torch.nn.Parameter(start)
         self._compiled: dict[tuple[Device, int | None], Optics] = {}
-        self.unit.fill_(float(rig.arrays[_UNIT][0]) if _UNIT in rig.arrays else self._typical_light(examples))
+        typical = self._typical_light(examples)
+        self.unit.fill_(float(rig.arrays[_UNIT][0]) if _UNIT in rig.arrays else typical)
 
     def forward(self, patterns: Any) -> Any:
         """(batch, features) the light, in units of `unit`.
 
         Args:
             patterns: (batch, rows, columns) or (batch, 1, rows, columns), from 0 to 1 or complex and of size at most 1.
+                Three colors, which are shown in turn and add up, are (batch, rows, columns, 3).
         """
         shown = self._checked(patterns)
         if self.training:
             for name, own in self.trainables.items():  # an optimizer knows nothing of their limits
                 self.optics[_key(name)].data.clamp_(own.low / self._scales[name], own.high / self._scales[name])
-        if not len(shown):
-            shares = torch.zeros((0, self.n_features), device=shown.device)
-        elif self._bench is not None:
-            counts = self.measure(shown, self.values())
-            shares = counts / self._counts_per_share
-        elif self.training:
-            electrons, per_share = self.expose(shown, self.values(), self._rng)
-            shares = electrons / per_share
-        else:
-            shares = self.compiled().light(shown, self.values(), self._ceiling)
+        with torch.autocast(shown.device.type, enabled=False):  # half precision has too few digits for a phase
+            shares = self._shares(shown)
         return (shares.clamp(max=self._ceiling * self._rig.camera.binning**2) / self.unit).to(self.unit.dtype)
+
+    def _shares(self, shown: Any) -> Any:
+        if not len(shown):
+            return torch.zeros((0, self.n_features), device=shown.device)
+        if self._bench is not None:
+            counts = self.measure(shown, self.values())
+            assert self._measuring is not None
+            return counts / (self._counts_per_second * self._measuring.first_exposure)
+        if not self.training:
+            return self.compiled().light(shown, self.values(), self._ceiling)
+        # PyTorch's generator decides the noise, as for dropout. Tools that repeat a call rely on that.
+        rng = np.random.default_rng([self._seed, int(torch.randint(2**62, ()))])
+        electrons, per_share = self.expose(shown, self.values(), rng)
+        return electrons / per_share
 
     def light(self, patterns: Any) -> Any:
         """(batch, features) the simulated share of the laser's power, without noise or saturation.
@@ -136,7 +146,8 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
         Args:
             patterns: As for `forward`.
         """
-        return self.compiled().light(self._checked(patterns), self.values())
+        with torch.autocast(self.unit.device.type, enabled=False):
+            return self.compiled().light(self._checked(patterns), self.values())
 
     def values(self) -> dict[str, Any]:
         """The `trainables` as they are now, in their own units. The SLM's mask is in shares of `embedding.depth`."""
@@ -172,7 +183,8 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
             reference = None if misalignment else self._reference
             if misalignment:
                 rig = misaligned(rig, TRAINING_ERRORS[misalignment], not self._reference.lands_on_pixels)
-            self._compiled[device, misalignment] = Optics.compile(rig, self.cells, None, device, reference, goal)
+            with torch.inference_mode(False), torch.autocast(self.unit.device.type, enabled=False):  # it is kept
+                self._compiled[device, misalignment] = Optics.compile(rig, self.cells, None, device, reference, goal)
         return self._compiled[device, misalignment]
 
     def expose(self, patterns: Any, values: Values, rng: np.random.Generator, aligned: bool = False) -> tuple[Any, Any]:
@@ -211,13 +223,12 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
         if self._measuring is None:
             learned = with_values(self._rig, self.cells, {name: to_numpy(own) for name, own in values.items()})
             self._measuring = Measuring(self._bench, learned, to_numpy(patterns[:32]), self._seed)
-            self._counts_per_share = 0.0
             weakref.finalize(self, self._measuring.close)
         mask = to_numpy(values[MASK]) if MASK in values else None
         counts = torch.from_numpy(self._measuring(to_numpy(patterns), mask)).to(patterns.device)
         shares: Any = self.compiled(0).light(patterns, values)
         gain = counts.mean() / shares.detach().mean()
-        self._counts_per_share = self._counts_per_share or float(gain)
+        self._counts_per_second = self._counts_per_second or float(gain) / self._measuring.first_exposure
         return with_slope_of(shares * gain, counts)
 
     @property
@@ -258,7 +269,8 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
         shown = shown[:, 0] if shown.shape[1:] == (1, *self.cells) else shown
         if shown.shape[1:] not in (self.cells, (*self.cells, 3)):
             raise PhotelmError(
-                f"the layer takes patterns of the shape (batch, {self.cells[0]}, {self.cells[1]}), not "
+                f"the layer takes patterns of the shape (batch, {self.cells[0]}, {self.cells[1]}), with 3 colors last "
+                f"if any, and not "
                 f"{tuple(shown.shape)}. Reshape them, as torch.nn.Unflatten does, or give the layer other `cells`."
             )
         sizes = shown.detach().abs() if shown.is_complex() else shown.detach()
@@ -280,12 +292,13 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
     def _typical_light(self, examples: Array | None) -> float:
         """The mean share on a feature. Asking for it also refuses at once a rig that cannot be simulated."""
         if examples is None:
-            examples = np.random.default_rng(0).random((4, *self.cells), np.float32)
+            examples = np.random.default_rng(0).random((2, *self.cells), np.float32)
             examples = np.exp(2j * np.pi * examples) if self._rig.slm.encoding == "field" else examples
-        check_linear_steps(self._reference)
         with torch.no_grad():
-            optics = self.compiled(0 if self.trainables else None)
-            mean = float(optics.light(self._checked(examples[:8]), self.values()).mean())
+            light = self.light(examples[:4])
+        if (light > self._ceiling * self._rig.camera.binning**2).float().mean() > 0.98:
+            raise PhotelmError("the camera is saturated. Lower laser.power or camera.exposure, or leave that open.")
+        mean = float(light.mean())
         if not mean > 1e-12:
             raise PhotelmError("the camera is dark. `Rig.trace` shows where the light goes.")
         return mean

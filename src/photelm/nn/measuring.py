@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
+from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.lab import BenchFile, open_station
 from photelm.lab.darks import dark_frame
@@ -12,6 +13,7 @@ from photelm.rig import Realization
 from photelm.simulation.panel import LitPixels
 
 _HEADROOM = 0.7  # of the exposure, since training gathers light on the features
+_STRAY = 0.01  # the share of the pixels that may be hot or stuck
 
 
 class Measuring:
@@ -28,12 +30,27 @@ class Measuring:
             apply_settings(station, measure_timing(station, patterns))
             if station.exposure and rig.camera.exposure is None:
                 station.exposure *= _HEADROOM
-            self._dark = dark_frame(station)
+            self._dark, self.first_exposure = dark_frame(station), station.exposure or 1.0
             self.close = devices.pop_all().close
 
     def __call__(self, patterns: Array, mask: Array | None) -> Array:
-        """(batch, features) counts above the dark level. The `mask` is as in `LitPixels.background`."""
-        station = self.station
-        holograms = (self._panel.hologram(pattern[None], mask)[0] for pattern in patterns)
-        frames = np.array([station.capture(station.writer.values(own)) for own in holograms])
-        return station.rig.pooling(frames - self._dark).clip(0)
+        """(batch, features) counts above the dark level, as if at the first exposure.
+
+        Args:
+            mask: As in `LitPixels.background`.
+        """
+        station, camera = self.station, self.station.rig.camera
+        while True:
+            exposure = station.exposure or self.first_exposure
+            holograms = (self._panel.hologram(pattern[None], mask)[0] for pattern in patterns)
+            frames = np.array([station.capture(station.writer.values(own)) for own in holograms])
+            # Training gathers light on the features, and would go on pushing against a saturated camera.
+            is_too_bright = np.mean(frames >= station.camera.max_count) > 2 * camera.saturation + _STRAY
+            if is_too_bright and camera.exposure is None:
+                station.exposure = exposure / 2
+            if not is_too_bright or camera.exposure is not None:
+                return station.rig.pooling((frames - self._dark) * (self.first_exposure / exposure)).clip(0)
+            if (station.exposure or exposure) > 0.9 * exposure:
+                raise PhotelmError(
+                    f"the camera is saturated, even at {exposure:.3g} s. Dim the laser, or add a filter."
+                )

@@ -10,7 +10,7 @@ from photelm.common.types import Array
 from photelm.optics.engine.products import Dense
 from photelm.optics.engine.steps import propagate, require_linear
 from photelm.optics.table import Table
-from photelm.simulation.checks import check_linear_steps
+from photelm.simulation.checks import check_steps
 from photelm.simulation.optics import Optics
 from photelm.simulation.panel import LitPixels, Window
 from photelm.simulation.reference import Reference
@@ -31,7 +31,7 @@ def fast_loop(rig: Table, layout: Array) -> Optics:
         raise PhotelmError("the fast loop needs a rig with one fiber-loop, no other fiber, and a laser.linewidth of 0.")
     loop, panel, steps = loops[0], reference.panel, reference.path.steps
     require_linear(steps[: guides[0]], "the fast loop")
-    check_linear_steps(reference)
+    check_steps(reference)
     beam = panel.field(panel.hologram(np.zeros((1, *layout.shape))))
     owner = layout[np.ix_(*panel.cell_of)]
     launched = np.concatenate([propagate(steps[: guides[0]], beam * (owner == n)) for n in range(layout.max() + 1)])

@@ -17,7 +17,7 @@ from photelm.optics.engine.products import ROW_BLOCK
 from photelm.optics.engine.steps import Values, propagate
 from photelm.optics.table import Table
 from photelm.simulation.channels import gathered, in_turn
-from photelm.simulation.checks import check_compiled, check_linear_steps
+from photelm.simulation.checks import check_compiled, check_steps
 from photelm.simulation.compiler import FRAMES, Goal, compile_optics
 from photelm.simulation.lattice import Lattice
 from photelm.simulation.modulator import Source
@@ -88,11 +88,13 @@ class Optics:
         """
         reference = reference or Reference(rig, cells)
         if not goal.is_rough:
-            check_linear_steps(reference)
+            check_steps(reference, device)
         optics = cls(cells, rig, *compile_optics(rig, reference, form, device, goal), device)
         vars(optics)["reference"] = reference
         if goal == FRAMES:
-            check_compiled(reference, optics)
+            check_compiled(reference, optics, lambda frames: frames)
+        elif goal == Goal(features=True) and not rig.camera.is_askew:  # there the squares are only about right
+            check_compiled(reference, lambda patterns: to_numpy(optics.light(device.put(patterns))), rig.pooling)
         return optics
 
     @cached_property

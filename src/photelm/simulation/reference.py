@@ -105,8 +105,9 @@ class Reference:
         device, shown = Device.of(patterns), in_turn(patterns)
         fields = self.panel.field(self.panel.hologram(shown, values.get(MASK)))
         yield gathered(fields, len(patterns))
-        for step in self.path.open_steps(values):
-            fields = (step if device.is_numpy else step.on(device)).given(values).apply(fields, shown)
+        for own in self.path.open_steps(values):
+            step = (own if device.is_numpy else own.on(device)).given(values)
+            fields = step.apply(1 * fields, shown)  # a copy, which the step may overwrite
             yield gathered(fields, len(patterns))
 
     def power(self, patterns: Array, values: Values = NO_VALUES) -> Array:

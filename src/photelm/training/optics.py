@@ -78,7 +78,8 @@ def train_optics(
     chooses_saturation = is_fanned_out and rig.camera.exposure is None and some.ndim == 3
     exposure = inputs.optics(start, seed).exposure if chooses_saturation else rig.camera.exposure
     device = Device("cpu") if inputs.device.is_numpy else inputs.device
-    layer = OpticalLayer(start, cells, seed, settings={"camera.exposure": exposure} if chooses_saturation else None)
+    settings = {"camera.exposure": exposure} if chooses_saturation else None
+    layer = OpticalLayer(start, cells, seed, settings=settings, tolerances=True)
     layer.to(device.torch_name)
     if not layer.trainables:
         cause = "its mirrors are only on or off, so they show no mask" if rig.slm.has_mirrors else "it has no SLM"

@@ -112,7 +112,8 @@ class Linear(Step):
         """The fields after this step.
 
         Args:
-            fields: (batch, channels, rows, columns), in any unit. The channels add in intensity.
+            fields: (batch, channels, rows, columns), in any unit. The channels add in intensity. They are arrays of
+                NumPy or, in training and on a GPU, of PyTorch.
         """
 
     def apply(self, fields: Array, patterns: Array | None) -> Array:
@@ -122,7 +123,7 @@ class Linear(Step):
             fields: As for a call.
             patterns: What is being shown.
         """
-        return self(fields)
+        return _as_before(self(fields), fields)
 
 
 class Driven(Step):
@@ -143,7 +144,7 @@ class Driven(Step):
         """The fields after this step.
 
         Args:
-            fields: (batch, channels, rows, columns), in any unit.
+            fields: As for a `Linear` step.
             driven: From `drive`.
         """
 
@@ -158,7 +159,7 @@ class Driven(Step):
             raise PhotelmError(
                 "in this rig the data acts on the light more than once, which only `run` and its kin simulate."
             )
-        return self(fields, like(fields, self.drive(patterns)))
+        return _as_before(self(fields, like(fields, self.drive(patterns))), fields)
 
 
 class Nonlinear(Step):
@@ -176,13 +177,19 @@ class Nonlinear(Step):
         """
 
     def apply(self, fields: Array, patterns: Array | None) -> Array:
-        """As a call, in the precision of the fields.
+        """As a call.
 
         Args:
             fields: As for a call.
             patterns: What is being shown.
         """
-        return as_type(self(fields), "complex128" if fields.dtype == np.complex128 else "complex64")
+        return _as_before(self(fields), fields)
+
+
+def _as_before(result: Array, fields: Array) -> Array:
+    """PyTorch cannot mix precisions, so a step that brings in double precision must not hand it on."""
+    is_widened = not isinstance(fields, np.ndarray) and result.itemsize > fields.itemsize
+    return as_type(result, "complex64") if is_widened else result
 
 
 def propagate(steps: Iterable[Step], fields: Array, patterns: Array | None = None) -> Array:
