@@ -19,7 +19,7 @@ import photelm
 from photelm.nn import OpticalLayer
 
 torch.manual_seed(0)
-small = {"slm.active_area": [96, 96], "camera.pixel_pitch": "40 um", "camera.region_step": 30}
+small = {"slm.active_area": [96, 96], "camera.pixel_pitch": "40 um", "camera.region_step": 30, "laser.power": "100 nW"}
 layer = OpticalLayer("diffractive", cells=(8, 8), settings=small, tolerances=True)
 layer
 

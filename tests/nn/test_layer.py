@@ -148,7 +148,7 @@ def test_pytorchs_own_tools_change_no_gradient():
 
 
 def test_a_bench_follows_the_light_that_training_gathers():
-    with OpticalLayer("diffractive", CELLS, settings=SMALL, bench="virtual") as layer:
+    with OpticalLayer("diffractive", CELLS, settings=SMALL | {"laser.power": "100 nW"}, bench="virtual") as layer:
         optimizer, start = torch.optim.Adam(layer.parameters(), 0.01), layer(PATTERNS)[:, 7].mean().item()
         for _ in range(15):
             optimizer.zero_grad()

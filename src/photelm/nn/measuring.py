@@ -1,10 +1,10 @@
 """A bench in the forward pass of a network (physics-aware training: Wright et al., Nature, 2022)."""
 
+import warnings
 from contextlib import ExitStack
 
 import numpy as np
 
-from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.lab import BenchFile, open_station
 from photelm.lab.darks import dark_frame
@@ -45,12 +45,12 @@ class Measuring:
             holograms = (self._panel.hologram(pattern[None], mask)[0] for pattern in patterns)
             frames = np.array([station.capture(station.writer.values(own)) for own in holograms])
             # Training gathers light on the features, and would go on pushing against a saturated camera.
-            is_too_bright = np.mean(frames >= station.camera.max_count) > 2 * camera.saturation + _STRAY
-            if is_too_bright and camera.exposure is None:
-                station.exposure = exposure / 2
-            if not is_too_bright or camera.exposure is not None:
-                return station.rig.pooling((frames - self._dark) * (self.first_exposure / exposure)).clip(0)
+            saturated = float(np.mean(frames >= station.camera.max_count))
+            if saturated <= 2 * camera.saturation + _STRAY or camera.exposure is not None:
+                break
+            station.exposure = exposure / 2
             if (station.exposure or exposure) > 0.9 * exposure:
-                raise PhotelmError(
-                    f"the camera is saturated, even at {exposure:.3g} s. Dim the laser, or add a filter."
-                )
+                message = f"the camera saturates even at {exposure:.3g} s, so features are cut off. Dim the laser."
+                warnings.warn(message, stacklevel=1)
+                break
+        return station.rig.pooling((frames - self._dark) * (self.first_exposure / exposure)).clip(0)
