@@ -47,7 +47,7 @@ def check(name):
     for key, value in layer.values().items():
         parameter = layer.optics[key]
         slope = (parameter.grad * torch.autograd.grad(value.sum(), parameter)[0].clamp(min=1e-9) ** -1).numpy()
-        change = np.sign(slope) * layer.trainables[key].step / 8
+        change = np.sign(slope) * layer.trainables[key].step / 4  # whole gray levels, to within 2%
         up, down = (with_values(rig, CELLS, {key: value.detach().numpy() + own}) for own in (change, -change))
         difference = np.sum(weights * (plain(up, shown) - plain(down, shown))) / 2
         line += f", {key} {difference / np.sum(slope * change):.3f}"

@@ -17,7 +17,7 @@ COMPILER = "photelm.simulation.compiler"
 SHORTCUTS = {
     "three real products": ("scattering", 28, 512, f"{COMPILER}.ThreeProductDense", Dense),
     "a fiber's real modes": ("fiber", 28, 512, "photelm.simulation.responses._real_if_it_is", lambda step: step),
-    "a fiber's symmetries": ("fiber", 80, 512, f"{COMPILER}.onto_modes", lambda steps, tolerance: list(steps)),
+    "a fiber's symmetries": ("fiber", 112, 512, f"{COMPILER}.onto_modes", lambda steps, tolerance: list(steps)),
     "mirrored planes": ("multi-pass", 28, 128, f"{COMPILER}.mirrored", lambda step: step),
     "the camera's real modes": ("multi-pass", 28, 128, f"{COMPILER}.real_modes", lambda *given: None),
 }
