@@ -101,6 +101,9 @@ def test_a_state_brings_the_whole_realization_and_a_layer_can_be_copied(name):
     assert torch.allclose(second(PATTERNS), expected, rtol=1e-4, atol=1e-6)
     assert torch.allclose(copy.deepcopy(first).to("cpu").double()(PATTERNS[:, None].double()).float(), expected)
     torch.save(first, io.BytesIO())
+    unused_copy = copy.deepcopy(OpticalLayer(name, CELLS, 3, n_features=64).eval())
+    unused_copy.load_state_dict(first.state_dict())
+    assert torch.allclose(unused_copy(PATTERNS), expected, rtol=1e-4, atol=1e-6)
 
 
 def test_on_a_bench_the_light_is_measured_and_the_gradient_is_the_twins():

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from photelm.common.errors import PhotelmError
+from photelm.common.resources import check_seed
 from photelm.common.types import Array
 from photelm.lab.bench_file import BenchFile
 from photelm.lab.bit_depth import Depth, find_depth
@@ -304,8 +305,7 @@ def open_station(bench: BenchFile, rig: Rig, seed: int = 0) -> Iterator[Station]
         rig: What stands on the table. The arrays that it carries are used as they are.
         seed: Draws the mask, the camera's patches and the parts that are made to order, unless the rig has them.
     """
-    if seed < 0:
-        raise PhotelmError(f"the seed must be a whole number of at least 0, not {seed}.")
+    check_seed(seed)
     if rig.slm.encoding == "field":
         raise PhotelmError(
             f"the rig {rig.name} has no SLM. On a bench, use one that makes holograms, such as oam-bench."

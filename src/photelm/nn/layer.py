@@ -270,8 +270,8 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
         if shown.shape[1:] not in (self.cells, (*self.cells, 3)):
             raise PhotelmError(
                 f"the layer takes patterns of the shape (batch, {self.cells[0]}, {self.cells[1]}), with 3 colors last "
-                f"if any, and not "
-                f"{tuple(shown.shape)}. Reshape them, as torch.nn.Unflatten does, or give the layer other `cells`."
+                f"if any, and not {tuple(shown.shape)}. "
+                "Reshape them, as torch.nn.Unflatten does, or give the layer other `cells`."
             )
         sizes = shown.detach().abs() if shown.is_complex() else shown.detach()
         if not ((sizes >= 0) & (sizes <= 1 + 1e-6)).all():
@@ -324,7 +324,7 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
                 drawn[name] = to_numpy(stored).copy()
         if drawn:
             self._rig, self._compiled = self._rig.with_arrays(drawn), {}
-            del self._reference
+            self.__dict__.pop("_reference", None)  # a copy of a layer has none yet
             self.close()
         super()._load_from_state_dict(state, prefix, metadata, strict, missing, *others)
 

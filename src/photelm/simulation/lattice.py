@@ -14,6 +14,7 @@ from photelm.common.types import Array, Shape
 from photelm.optics.engine.convolutions import Convolutions
 from photelm.optics.engine.steps import Step
 from photelm.optics.table import Table
+from photelm.simulation.reading import bands_over
 
 _CACHED_VALUES = 2**20
 
@@ -46,8 +47,7 @@ class Lattice:
     @cached_property
     def _bands(self) -> list[Array]:
         """For the rows and for the columns, (squares, lines of the rectangle): 1 where a square covers a line."""
-        behind = (np.arange(own[0], own[-1] + self.side) - own[:, None] for own in (self.rows, self.columns))
-        return [((own >= 0) & (own < self.side)).astype(np.float32) for own in behind]
+        return [bands_over(np.arange(own[0], own[-1] + self.side), own, self.side) for own in (self.rows, self.columns)]
 
     @property
     def _rectangle(self) -> tuple[Shape, Shape]:

@@ -31,6 +31,12 @@ def frame_sides(reference: Reference) -> Sequence[Side]:
     return reference.camera or [(np.eye(section.axis.count),) * 2 for section in reference.path.sections]
 
 
+def bands_over(lines: Array, starts: Array, width: int) -> Array:
+    """(starts, lines) 1 where a band of `width` lines covers a line."""
+    behind = lines - starts[:, None]
+    return np.asarray((behind >= 0) & (behind < width), np.float32)
+
+
 def feature_bands(rig: Table) -> tuple[list[Array], Array]:
     """A feature is where a band of rows crosses a band of columns.
 
@@ -40,8 +46,7 @@ def feature_bands(rig: Table) -> tuple[list[Array], Array]:
     bands, band_of = [], []
     for count, starts in zip(rig.camera.pixels, rig.pooling.positions.T, strict=True):
         firsts, own = np.unique(starts, return_inverse=True)
-        behind = np.arange(count) - firsts[:, None]
-        bands.append(((behind >= 0) & (behind < rig.camera.binning)).astype(np.float32))
+        bands.append(bands_over(np.arange(count), firsts, rig.camera.binning))
         band_of.append(own)
     return bands, band_of[0] * len(bands[1]) + band_of[1]
 

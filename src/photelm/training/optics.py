@@ -74,7 +74,7 @@ def train_optics(
     some = plain(train[spread_rows(len(train), 256)], None)
     rig = inputs.coded(rig, seed)
     start = with_trainable_mask(rig.built(seed, some), cells, may_shift=True)
-    is_fanned_out = Lattice.of(start, Reference(start, cells).path.steps) is not None
+    is_fanned_out = rig.camera.layout == "copies" and bool(Lattice.of(start, Reference(start, cells).path.steps))
     chooses_saturation = is_fanned_out and rig.camera.exposure is None and some.ndim == 3
     exposure = inputs.optics(start, seed).exposure if chooses_saturation else rig.camera.exposure
     device = Device("cpu") if inputs.device.is_numpy else inputs.device
