@@ -42,10 +42,10 @@ class VirtualDisplay(Display):
         faults: Its settling, its response, the patterns that it misses, and the drift.
     """
 
-    def __init__(self, rig: Rig, panel: LitPixels, faults: Faults, clock: Clock) -> None:
-        self.shape = rig.slm.pixels
+    def __init__(self, rig: Rig, panels: list[LitPixels], faults: Faults, clock: Clock) -> None:
+        self.shape, panel = rig.slm.pixels, panels[0]
         self.bit_depth = 1 if rig.slm.has_mirrors else 8 if rig.slm.gray_levels <= 256 else 16
-        self._slm, self._beam = rig.slm.bare(), panel.illumination.astype(np.float32)
+        self._waves = [(own.slm.bare(), own.illumination.astype(np.float32)) for own in panels]
         self._faults, self._clock = faults, clock
         self._rng = np.random.default_rng([faults.seed, 1])
         top = 1 if rig.slm.has_mirrors else rig.slm.gray_levels
@@ -71,10 +71,10 @@ class VirtualDisplay(Display):
         """There is nothing to release."""
 
     def field(self) -> Array:
-        """The reflected light now. While nothing changes, it is the very same array."""
+        """(waves, rows, columns) the reflected light now. While nothing changes, it is the very same array."""
         levels = self._levels()
         if self._last is None or self._last[0] is not levels:
-            self._last = levels, self._slm.reflect(levels) * self._beam
+            self._last = levels, np.stack([slm.reflect(levels) * beam for slm, beam in self._waves])
         if self._faults.decorrelation:
             return self._last[1] * phasor(self._rates * self._clock.now())
         return self._last[1]
@@ -100,8 +100,9 @@ class VirtualSensor(Sensor):
         self.shape, self._read = rig.camera.extent, np.ix_(*rig.camera.sensor_lines)
         self.bit_depth = 16 if faults.bits_in_16 else rig.camera.bit_depth
         self._shift = self.bit_depth - self._camera.bit_depth if faults.alignment == "left" else 0
-        self._operator = compile_optics(rig, reference, goal=Goal(single_fields=True))[1]
-        self._electrons_per_second = rig.laser.power * rig.camera.electrons_per_joule(rig.laser.wavelength)
+        waves = reference, *reference.others
+        self._operators = [compile_optics(rig, own, goal=Goal(single_fields=True))[1] for own in waves]
+        self._electrons_per_second = rig.laser.power * rig.camera.electrons_per_joule(rig.laser.mean_wavelength)
         self._display, self._faults, self._clock, self._exposure = display, faults, clock, 1e-3
         self._rng = np.random.default_rng([faults.seed, 2])
         self._delivered = np.zeros(self.shape, np.min_scalar_type(2**self.bit_depth - 1))
@@ -136,8 +137,9 @@ class VirtualSensor(Sensor):
     def _exposed(self) -> Array:
         field = self._display.field()
         if self._light is None or self._light[0] is not field:
-            arriving = propagate(self._operator.steps, field[None, None])
-            self._light = field, self._operator.sensor(arriving).reshape(1, -1)
+            waves = zip(self._operators, field[:, None, None], strict=True)
+            powers = [operator.sensor(propagate(operator.steps, own)) for operator, own in waves]
+            self._light = field, np.sum(powers, axis=0).reshape(1, -1)
         swing = self._faults.power_drift * math.sin(2 * math.pi * self._clock.now() / _DRIFT_PERIOD)
         power = max(0, 1 + swing + self._faults.flicker * self._rng.standard_normal())
         electrons = self._light[1] * np.float32(power * self._electrons_per_second * self._exposure)
@@ -154,7 +156,7 @@ def virtual_bench(rig: Rig, faults: Faults) -> tuple[VirtualDisplay, VirtualSens
         faults: How they fall short, and the seed of what the rig leaves to chance.
     """
     reference, clock = Reference(rig.built(faults.seed), (1, 1)), VirtualClock()
-    assert isinstance(reference.panel, LitPixels)
+    panels = [own.panel for own in (reference, *reference.others) if isinstance(own.panel, LitPixels)]
     check_steps(reference)
-    display = VirtualDisplay(rig, reference.panel, faults, clock)
+    display = VirtualDisplay(rig, panels, faults, clock)
     return display, VirtualSensor(rig, reference, display, faults, clock), clock

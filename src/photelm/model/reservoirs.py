@@ -178,7 +178,7 @@ class LoopReservoir(Reservoir):
         loop = next(element for element in rig.elements if element.has_echoes)
         built.exposure = loop.round_trip_time(built.rig.arrays_of(loop.name))
         trial = np.exp(1j * rng.normal(0, 1, (64, *built.optics.cells)))
-        electrons = rig.laser.power * built.exposure * rig.camera.electrons_per_joule(rig.laser.wavelength)
+        electrons = rig.laser.power * built.exposure * rig.camera.electrons_per_joule(rig.laser.mean_wavelength)
         top = electrons * np.quantile(built.optics(trial), 1 - rig.camera.saturation)
         if top < 1:
             raise PhotelmError("the photodiodes are dark: under one electron per step. Raise laser.power.")

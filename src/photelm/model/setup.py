@@ -15,10 +15,7 @@ from photelm.rig import Rig
 from photelm.rig.arrays import random_stream
 
 # These change the brightness, the noise or only the simulation, but not what a feature means.
-_HARMLESS = (
-    *("slm.device", "slm.frame_rate", "slm.cover_glass"),
-    *("name", "description", "sampling", "for_color", "laser.power"),
-)
+_HARMLESS = (*("slm.device", "slm.frame_rate", "slm.cover_glass"), *("name", "description", "sampling", "for_color"))
 _CAMERA_GEOMETRY = (
     *("defocus", "regions", "region_step", "pixels", "pixel_pitch", "offset", "binning"),
     *("rotation", "mirrored", "magnification"),
@@ -146,6 +143,8 @@ def _settings(rig: Rig) -> dict[str, Any]:
     parts = rig.without_arrays().to_dict()
     parts["camera"] = {key: parts["camera"][key] for key in _CAMERA_GEOMETRY}
     del parts["tolerances"]
+    if rig.is_linear_in_power:
+        del parts["laser"]["power"]
     elements = parts.pop("elements")
     parts["the list of elements"] = [element["name"] for element in elements]
     parts |= {element["name"]: element for element in elements}

@@ -324,11 +324,16 @@ class Rig(Spec):
         """The files that the elements read."""
         return [file for element in self.elements for file in array_files.files_of(element)]
 
+    @property
+    def is_linear_in_power(self) -> bool:
+        """Whether the laser's power is known to change only the brightness. An element of your own may do more."""
+        return all(map(is_built_in, self.elements))
+
     def optics_key(self) -> str:
         """Equal for two rigs that put the same share of the light on each sensor pixel."""
         fields: dict[str, Any] = self.model_dump(mode="json") | {"name": "", "description": "", "tolerances": ""}
         fields["camera"] = [fields["camera"][key] for key in _CAMERA_PLACE]
-        if all(map(is_built_in, self.elements)):  # those are linear in the light
+        if self.is_linear_in_power:
             del fields["laser"]["power"]
         return json.dumps([fields, self.without_arrays("camera").arrays.digest])
 

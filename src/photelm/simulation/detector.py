@@ -42,7 +42,7 @@ class Detector:
         if self.exposure is None:
             raise PhotelmError("the exposure is not set. Call `choose_exposure`, or give the rig a camera.exposure.")
         laser = self.rig.laser
-        return laser.power * self.exposure * self.rig.camera.electrons_per_joule(laser.wavelength)
+        return laser.power * self.exposure * self.rig.camera.electrons_per_joule(laser.mean_wavelength)
 
     def counts(self, power: Array, ids: Array) -> Array:
         """(batch, rows, columns) the camera's frames.

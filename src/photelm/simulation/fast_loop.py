@@ -23,7 +23,7 @@ def fast_loop(rig: Table, layout: Array) -> Optics:
         rig: A built rig with one fiber loop. Its echoes add in field.
         layout: (rows, columns) which fast modulator drives each cell of the beam. They stand in for the SLM.
     """
-
+    rig.laser.require_plain("the fast loop")
     reference = Reference(rig, layout.shape)
     loops = [element for element in rig.elements if element.has_echoes]
     guides = [number for number, step in enumerate(reference.path.steps) if step.makes_channels]

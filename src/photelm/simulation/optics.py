@@ -1,10 +1,10 @@
 """A rig's optics as a pure function, from patterns to the light on the sensor."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -55,6 +55,7 @@ class Optics:
         modulator: Turns patterns into amplitudes.
         operator: Turns those into power on the sensor.
         device: Where the arrays live.
+        others: The same for each further wave of the laser. Their light adds to that of the first.
     """
 
     cells: Shape
@@ -62,6 +63,7 @@ class Optics:
     modulator: Source
     operator: Operator
     device: Device
+    others: tuple["Optics", ...] = ()
 
     @classmethod
     def compile(
@@ -89,7 +91,8 @@ class Optics:
         reference = reference or Reference(rig, cells)
         if not goal.is_rough:
             check_steps(reference, device)
-        optics = cls(cells, rig, *compile_optics(rig, reference, form, device, goal), device)
+        others = (cls(cells, rig, *compile_optics(rig, own, form, device, goal), device) for own in reference.others)
+        optics = cls(cells, rig, *compile_optics(rig, reference, form, device, goal), device, tuple(others))
         vars(optics)["reference"] = reference
         if goal == FRAMES:
             check_compiled(reference, optics, lambda frames: frames)
@@ -129,9 +132,11 @@ class Optics:
         results: Array = xp.empty((len(patterns), *shape), dtype=xp.float32, device=shown.device)
 
         def simulate(batch: slice) -> None:
-            fields = gathered(self.fields(in_turn(shown[batch])), len(shown[batch]))
-            for piece, power in self.operator.sensed(fields):
+            others: Any = sum(xp.concat([power for _, power in other._sensed(shown[batch])]) for other in self.others)
+            for piece, power in self._sensed(shown[batch]):
                 rows = slice(batch.start + piece.start, batch.start + piece.stop)
+                if self.others:
+                    power += others[piece]
                 results[rows] = finish(power, rows)
 
         batch_size = max(1, self.operator.batch_size // math.prod(patterns.shape[3:]))  # a color is a pattern too
@@ -145,8 +150,11 @@ class Optics:
             for_each_batch(simulate, len(patterns), size, self.device.is_numpy)
         return results
 
+    def _sensed(self, patterns: Array) -> Iterator[tuple[slice, Array]]:
+        return self.operator.sensed(gathered(self.fields(in_turn(patterns)), len(patterns)))
+
     def fields(self, patterns: Array, values: Values = NO_VALUES, steps: slice = _ALL) -> Array:
-        """(batch, channels, rows, columns) the light behind the compiled steps, on the device.
+        """(batch, channels, rows, columns) the first wave behind the compiled steps, on the device.
 
         Args:
             patterns: (batch, *cells) on the device.
@@ -166,7 +174,8 @@ class Optics:
         """
         shown = in_turn(patterns)
         if self.lattice is None:
-            return self.operator.sensor(gathered(self.fields(shown, values), len(patterns)))
+            own = self.operator.sensor(gathered(self.fields(shown, values), len(patterns)))
+            return sum((other.light(patterns, values) for other in self.others), own)
         fan_out, colors = self.operator.steps[-1].given(values), len(shown) // len(patterns)
         arriving = self.fields(shown, values, slice(-1))
         sums = self.lattice.saturated_sums(fan_out, arriving, ceiling if colors == 1 else math.inf)

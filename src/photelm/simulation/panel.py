@@ -15,6 +15,7 @@ from photelm.optics.engine.sampling import Axis
 from photelm.optics.engine.steps import Step, Values
 from photelm.optics.engine.trainable import Trainable
 from photelm.optics.parts import mirrors
+from photelm.optics.parts.laser import Wave
 from photelm.optics.table import Table
 
 MASK = "embedding/mask"
@@ -28,6 +29,7 @@ class LitPixels:
 
     Args:
         cells: (rows, columns) of a pattern.
+        wave: The light that it reflects; by default the laser's plain wave.
 
     Attributes:
         axes: The pixels as a basis.
@@ -41,8 +43,9 @@ class LitPixels:
     takes_fields, is_open = False, False
     steps: tuple[Step, ...] = ()
 
-    def __init__(self, rig: Table, cells: Shape) -> None:
-        self.slm = slm = rig.slm
+    def __init__(self, rig: Table, cells: Shape, wave: Wave | None = None) -> None:
+        wave = wave or Wave(rig.laser.wavelength)
+        self.slm = slm = rig.slm.for_phase_ratio(rig.laser.wavelength / wave.wavelength)
         group = slm.macropixel or 1
         if any(count * group > size for count, size in zip(cells, slm.tile_size, strict=True)):
             raise PhotelmError(
@@ -72,9 +75,9 @@ class LitPixels:
         self.mask = slm.gray(values * depth)
         low, high = (-math.inf, math.inf) if math.isclose(depth, 2 * math.pi) else (0, 1)  # a whole turn has no ends
         self.trainable_mask = Trainable(values, _MASK_STEP / max(depth, _MASK_STEP), low, high, MASK)
-        self.illumination = rig.laser.illumination(*self.axes, diagonal) * math.sqrt(slm.fill_factor)
+        self.illumination = rig.laser.illumination(*self.axes, diagonal) * math.sqrt(slm.fill_factor * wave.share)
         if slm.has_mirrors:
-            self.illumination *= math.sqrt(slm.efficiency(rig.laser.wavelength))
+            self.illumination *= math.sqrt(slm.efficiency(wave.wavelength))
             self._lay_out_code(cells)
 
     def _lay_out_code(self, cells: Shape) -> None:

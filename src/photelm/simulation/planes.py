@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LEFT_OUT = 0.002  # share of the light that may lie beyond each edge of a plane's grid
-_FEWEST_POINTS, _MOST_POINTS = 129, 1025
+_FEWEST_POINTS, _SHARED_POINTS, _MOST_POINTS = 129, 385, 1025
 _MOST_LISTED = 20
 
 
@@ -81,24 +81,38 @@ def trace(rig: Table, image: ArrayLike) -> Planes:
     """Follow one image through a built rig whose camera is upright and has one region."""
     patterns = _as_pattern(image, rig.slm)[None]
     reference = Reference(rig, patterns.shape[1:])
+    waves, watts = [reference, *reference.others], rig.laser.power
+    lights = [_lights(own, patterns) for own in waves]
     lengths = {element.name: element.bench_length for element in rig.elements}
-    watts, fields = rig.laser.power, list(reference.fields(patterns))
     planes, distance = [], 0.0
-    for name, path in reference.path_after.items():
+    for name in reference.path_after:
         distance += lengths.get(name, 0.0)
-        light = fields[len(path.steps)][0]
-        if not np.iscomplexobj(light):  # a step may hand on the real and imaginary parts as two channels
-            light = light[:1] + 1j * light[1:]
-        planes.append(_plane(name, distance, path, light, watts))
+        planes.append(_plane(name, distance, [light[name] for light in lights], watts))
     y, x = (axis.positions for axis in rig.camera.axes)
     if reference.lands_on_pixels:
         components = planes[-1].components
     else:
-        down, across = reference.path.sections
-        components = down.at(y) @ light @ across.at(x).T * math.sqrt(watts)
+        arriving = [(own.path, light[name][1]) for own, light in zip(waves, lights, strict=True)]
+        components = _at(y, x, arriving) * math.sqrt(watts)
     shares = reference.power(patterns)[0]
     intensity = shares * watts / rig.camera.pixel_pitch**2
     return Planes((*planes, Plane("camera", distance, y, x, components, intensity, float(shares.sum()))))
+
+
+def _lights(reference: Reference, patterns: Array) -> dict[str, tuple[LightPath, Array]]:
+    """Behind each part: one wave's path, and its light (components, rows, columns) on that path's bases."""
+    fields, lights = list(reference.fields(patterns)), {}
+    for name, path in reference.path_after.items():
+        light = fields[len(path.steps)][0]
+        if not np.iscomplexobj(light):  # a step may hand on the real and imaginary parts as two channels
+            light = light[:1] + 1j * light[1:]
+        lights[name] = path, light
+    return lights
+
+
+def _at(y: Array, x: Array, lights: Sequence[tuple[LightPath, Array]]) -> Array:
+    """(components, rows, columns) the fields of several waves at these positions."""
+    return np.concatenate([path.sections[0].at(y) @ light @ path.sections[1].at(x).T for path, light in lights])
 
 
 def _as_pattern(image: ArrayLike, slm: SLM) -> Array:
@@ -130,14 +144,25 @@ def _as_pattern(image: ArrayLike, slm: SLM) -> Array:
     return np.asarray(pattern, complex if slm.encoding == "field" else None)
 
 
-def _plane(name: str, distance: float, path: LightPath, light: Array, watts: float) -> Plane:
-    """The plane at the end of `path`, where `light` (components, rows, columns) is given on the path's bases."""
-    y, down = _grid(path.sections[0], np.hstack(list(light)))
-    x, across = _grid(path.sections[1], np.vstack(list(light)).T)
-    components = down @ light @ across.T * math.sqrt(watts)
+def _plane(name: str, distance: float, lights: Sequence[tuple[LightPath, Array]], watts: float) -> Plane:
+    """The plane at the end of each wave's path, on a grid that shows them all."""
+    grids = [
+        (*_grid(path.sections[0], np.hstack(list(light))), *_grid(path.sections[1], np.vstack(list(light)).T))
+        for path, light in lights
+    ]
+    y, _, x, _ = grids[0]
+    if all(np.array_equal(own[0], y) and np.array_equal(own[2], x) for own in grids):
+        components = np.concatenate([own[1] @ light @ own[3].T for own, (_, light) in zip(grids, lights, strict=True)])
+    else:
+        y, x = (
+            np.linspace(min(own[n][0] for own in grids), max(own[n][-1] for own in grids), _SHARED_POINTS)
+            for n in (0, 2)
+        )
+        components = _at(y, x, lights)
+    components = components * math.sqrt(watts)
     intensity = np.sum(np.abs(components) ** 2, axis=0)
     # Lenses and distances lose nothing, so the power is that of the last sampled field.
-    return Plane(name, distance, y, x, components, intensity, float(np.sum(np.abs(light) ** 2)))
+    return Plane(name, distance, y, x, components, intensity, sum(float(np.vdot(own, own).real) for _, own in lights))
 
 
 def _grid(section: Section, light: Array) -> tuple[Array, Array]:

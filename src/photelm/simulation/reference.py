@@ -19,10 +19,13 @@ from photelm.optics.engine.sampling import Axis, Section
 from photelm.optics.engine.spectrum import Spectrum
 from photelm.optics.engine.steps import Step, Values
 from photelm.optics.engine.trainable import Recipe
+from photelm.optics.parts.laser import Wave
 from photelm.optics.table import Table
 from photelm.simulation.askew import UprightGrid, on_pixels, sparse_on
 from photelm.simulation.channels import gathered, in_turn, power_of
 from photelm.simulation.panel import MASK, NO_VALUES, LitPixels, Window
+
+_WIDEST_ANGLE = 0.5  # of the angle between a pixel grid's diffraction orders; the grids behind it hold no more
 
 
 class Reference:
@@ -31,8 +34,11 @@ class Reference:
     Args:
         rig: A built rig.
         cells: (rows, columns) of the patterns that it will show.
+        wave: Follow only this part of the light.
 
     Attributes:
+        others: The same optics for each further wave. `power` and `light_budget` add those, and all else
+            describes the first wave alone.
         panel: The SLM.
         path: The light in front of the camera.
         path_after: The light behind the SLM and behind each element, by their names.
@@ -44,10 +50,17 @@ class Reference:
         trainables: What the elements and the SLM offer to training, by names such as "PART/ARRAY" or "PART.FIELD".
     """
 
-    def __init__(self, rig: Table, cells: Shape) -> None:
+    def __init__(self, rig: Table, cells: Shape, wave: Wave | None = None) -> None:
+        wave, *other_waves = [wave] if wave else rig.laser.waves
         self.cells, self.elements = cells, rig.elements
-        self.panel = Window.over(rig.slm, cells) if rig.slm.encoding == "field" else LitPixels(rig, cells)
-        y, x = (Section(axis, rig.laser.wavelength, rig.sampling) for axis in self.panel.axes)
+        self.others = [Reference(rig, cells, other) for other in other_waves]
+        self.panel: LitPixels | Window
+        if rig.slm.encoding == "field":
+            rig.laser.require_plain("a rig that takes fields")
+            self.panel = Window.over(rig.slm, cells)
+        else:
+            self.panel = LitPixels(rig, cells, wave)
+        y, x = (_leaving(rig, wave, *side) for side in zip(self.panel.axes, wave.direction, strict=True))
         with blamed_on("laser.linewidth"):
             spread = sum(element.delay_spread(rig.arrays_of(element.name)) for element in rig.elements)
             spectrum = Spectrum.sampled(rig.laser.linewidth, spread * rig.sampling)
@@ -58,12 +71,15 @@ class Reference:
             source_size=(rig.slm.active_area[0] * rig.slm.pixel_pitch, rig.slm.active_area[1] * rig.slm.pixel_pitch),
             sensor_size=(rig.camera.extent[0] * rig.camera.pixel_pitch, rig.camera.extent[1] * rig.camera.pixel_pitch),
             sensor_reach=_reach_of(rig.camera),
-            zero_order=np.array([0.0, x.axis.tilt * rig.laser.wavelength]),
+            zero_order=np.array([0.0, self.panel.axes[1].tilt * rig.laser.wavelength]),
+            phase_ratio=rig.laser.wavelength / wave.wavelength,
         )
         if isinstance(self.panel, LitPixels):
             path = replace(path, slm=(*self.panel.axes, self.panel.reflection, self.panel.trainable_mask))
             group = rig.slm.macropixel
-            is_coarse = rig.laser.field_stop and not (rig.slm.has_mirrors and rig.slm.grating_period)
+            is_coarse = (
+                rig.laser.field_stop and rig.laser.is_plain and not (rig.slm.has_mirrors and rig.slm.grating_period)
+            )
             if group and is_coarse and (rig.embedding.kind == "none" or rig.embedding.block % group == 0):
                 down, across = (Axis(axis.count // group, axis.pitch * group, fill=1.0) for axis in self.panel.axes)
                 path = replace(path, macropixels=(down, across))
@@ -74,6 +90,8 @@ class Reference:
                 path = replace(path, recipes=tuple(_named(recipe, element, rig) for recipe in path.recipes))
             self.path_after[element.name] = path
         self.path = path = path.through(1, rig.camera.defocus, 0, 1)
+        if self.others and any(step.takes_watts for step in path.steps):
+            rig.laser.require_plain("an element that is nonlinear in the light")
         self.trainables = {own.name: own for recipe in path.recipes for own in recipe.inputs.values()}
         if path.slm is not None and not rig.slm.has_mirrors:
             self.trainables[MASK] = path.slm[3]
@@ -117,6 +135,9 @@ class Reference:
             patterns: As for `fields`.
             values: Likewise.
         """
+        return sum((other.power(patterns, values) for other in self.others), self._own_power(patterns, values))
+
+    def _own_power(self, patterns: Array, values: Values) -> Array:
         device, (fields,) = Device.of(patterns), deque(self.fields(patterns, values), maxlen=1)
         if self.lands_on_pixels:
             return power_of(fields)
@@ -138,7 +159,11 @@ class Reference:
         pieces = min(len(patterns), 1 + len(patterns) * self.panel.axes[0].count ** 2 // 2**20)
         for some in np.array_split(patterns, pieces):
             left += [np.vdot(fields, fields).real / len(patterns) for fields in self.fields(some)]
-        return {part: float(left[len(path.steps)]) for part, path in self.path_after.items()}
+        others = [other.light_budget(patterns) for other in self.others]
+        return {
+            part: float(left[len(path.steps)] + sum(other[part] for other in others))
+            for part, path in self.path_after.items()
+        }
 
     def starting_with(self, window: Window, steps: Sequence[Step]) -> Self:
         """The same camera, behind other fields and steps.
@@ -151,6 +176,20 @@ class Reference:
         other.panel, other.cells, other.path = window, window.shape, replace(self.path, steps=tuple(steps), recipes=())
         other.path_after = {"slm": other.path}
         return other
+
+
+def _leaving(rig: Table, wave: Wave, axis: Axis, angle: float) -> Section:
+    """One wave's light along one side of the SLM. The optical axis stays where `laser.wavelength` is diffracted to."""
+    stated = rig.laser.wavelength
+    angle += rig.slm.order_angle(wave.wavelength) - rig.slm.order_angle(stated)
+    widest = _WIDEST_ANGLE * wave.wavelength / axis.pitch
+    if abs(angle) > widest:
+        raise PhotelmError(
+            f"a part of the light leaves the SLM {1e3 * abs(angle):.3g} mrad off the axis, and the limit for its "
+            f"pixels is {1e3 * widest:.3g} mrad. Narrow laser.directions or, for mirrors, laser.lines."
+        )
+    tilt = axis.tilt * (stated / wave.wavelength) + angle / wave.wavelength
+    return Section(replace(axis, tilt=tilt), wave.wavelength, rig.sampling)
 
 
 def _reach_of(camera: Camera) -> tuple[float, float]:

@@ -51,12 +51,12 @@ class Aberration(Element):
         if not any(self.zernike):
             return path
         survey = [Axis(64, self.diameter / 64, center) for center in self.offset]
-        slope = float(np.abs(np.gradient(self.phase(*survey), survey[0].pitch)).max())  # rad/m
+        slope = path.phase_ratio * float(np.abs(np.gradient(self.phase(*survey), survey[0].pitch)).max())  # rad/m
         y, x = (section.axis for section in path.sections)
         is_sampled_here = all((section.ray[0] == (1, 0)).all() for section in path.sections)
         if is_sampled_here and slope * max(y.pitch, x.pitch) < _STEEPEST:
-            return path.then(Screen(phasor(self.phase(y, x))))
-        return path.masked(lambda y, x: phasor(self.phase(y, x)), added_band=2 * slope / math.pi)
+            return path.then(Screen(phasor(path.phase_ratio * self.phase(y, x))))
+        return path.masked(lambda y, x: phasor(path.phase_ratio * self.phase(y, x)), added_band=2 * slope / math.pi)
 
 
 def noll_orders(number: int) -> tuple[int, int]:

@@ -108,14 +108,15 @@ class FanOut(Element):
         return np.asarray(spectrum / _peak(self, arrays["kernels"].astype(float).tobytes(), cells))
 
     def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
+        path.require_wavelength()
         if (
             path.steps
             or path.macropixels is None
             or any((s.ray != np.eye(2)).any() or s.axis.tilt for s in path.sections)
         ):
             raise PhotelmError(
-                "it must be the first element, behind a field stop and an SLM with no carrier and nothing finer "
-                "than its `macropixel`."
+                "it must be the first element, behind one plain wave, a field stop and an SLM with no carrier and "
+                "nothing finer than its `macropixel`."
             )
         y, x = path.macropixels
         if x.count % self.tiles:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
+from scipy.special import ndtri
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Arrays
@@ -19,6 +20,7 @@ from photelm.optics.quantities import Aperture
 
 _FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 _ANGLE_AT_220_GRIT = math.radians(15)  # assumed, as is its fall with the square root of the grit
+_PATHS_AT_220_GRIT = 1e-6  # m rms; assumed, as is its fall with the grit
 _REACH = 4  # standard deviations of a spectrum that are drawn
 _MOST_HARMONICS = 320  # on either side of zero
 _ENTRY_BAND = 4  # the rms angle that a thick medium's entry adds, in memory ranges
@@ -31,7 +33,7 @@ class GroundGlass(Element):
     Most of a wide cone misses the camera. Only the spatial frequencies that can reach it are simulated.
     """
 
-    adjustable = ("distance",)
+    adjustable = ("distance", "path_spread")
 
     kind: str = "ground-glass"
     grit: float = Field(220.0, ge=40, le=5000)
@@ -44,6 +46,8 @@ class GroundGlass(Element):
     """To the camera. Unset it if other elements follow; the whole cone is then simulated, so it must be narrow."""
     memory_range: Annotated[float | None, Quantity("rad", 1e-6, 0.05, "1 mrad")] = None
     """For a thick medium: the beam's tilt at which the speckle's correlation halves, 0.237 wavelength / thickness."""
+    path_spread: Annotated[float | None, Quantity("m", 0, 1, "1 um")] = None
+    """Rms difference of its optical paths, by which `laser.lines` differ in speckle; unset, 1 um at 220 grit."""
 
     def symbol(self) -> Symbol:
         return [Box(0.06 if self.memory_range is None else 0.2, 0.4, "#eeeeee", hatch="......")]
@@ -83,7 +87,8 @@ class GroundGlass(Element):
     def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
         if self.memory_range is not None:
             path = self._spread_sideways(path, arrays["entry"], self.memory_range)
-        whole = _REACH * self._exit_harmonics(path.wavelength)
+        face = self._exit_face(arrays["exit"], path)
+        whole = _REACH * self._exit_harmonics(path.stated_wavelength)
         kept, added_band = whole, whole / self.diameter
         if self.distance is not None:
             arriving, accepted = self._bands(path, self.distance)
@@ -96,7 +101,7 @@ class GroundGlass(Element):
             )
 
         def transmission(y: Axis, x: Axis) -> Array:
-            return np.asarray(self._face(arrays["exit"], math.ceil(kept), y, x) * disk_cover(y, x, self.diameter))
+            return np.asarray(self._face(face, math.ceil(kept), y, x) * disk_cover(y, x, self.diameter))
 
         path = path.masked(transmission, self.diameter / 2, added_band=added_band)
         return path.through(1, self.path_length, 0, 1)
@@ -111,6 +116,23 @@ class GroundGlass(Element):
     def _exit_harmonics(self, wavelength: float) -> float:
         """The cone's rms spatial frequency, in cycles per diameter."""
         return self.cone / _FWHM_PER_SIGMA / wavelength * self.diameter
+
+    def _exit_face(self, coefficients: Array, path: LightPath) -> Array:
+        """The face for this light. Each harmonic has a path of its own, and the cone keeps its angle."""
+        if path.phase_ratio == 1:
+            return coefficients
+        if self.path_spread is None and self.memory_range is not None:
+            raise PhotelmError("for other wavelengths, a thick medium needs its `path_spread`.")
+        spread = _PATHS_AT_220_GRIT * 220 / self.grit if self.path_spread is None else self.path_spread
+        # A neighbor's phase is uniform and independent, so it gives a Gaussian path without another stored array.
+        uniform = np.angle(np.roll(coefficients, 1, axis=0)) / (2 * np.pi) + 0.5
+        paths = spread * ndtri(np.clip(uniform, 1e-6, 1 - 1e-6))
+        wavenumber_change = 2 * np.pi / path.wavelength - 2 * np.pi / path.stated_wavelength
+        harmonics = (np.arange(len(coefficients)) - len(coefficients) // 2) / self._exit_harmonics(
+            path.stated_wavelength
+        )
+        gain = np.exp(harmonics**2 * (1 - path.phase_ratio**-2) / 4) / math.sqrt(path.phase_ratio)
+        return np.asarray(coefficients * np.outer(gain, gain) * np.exp(1j * wavenumber_change * paths))
 
     def _entry_harmonics(self, wavelength: float) -> float:
         return max(_ENTRY_BAND * (self.memory_range or 0) / wavelength * self.diameter, _LEAST_ENTRY_HARMONICS)
@@ -132,9 +154,10 @@ class GroundGlass(Element):
         A rough face at some depth before the exit does that. After a Gaussian spread of rms s, a tilt t leaves a
         correlation of exp(-(2 pi s t / wavelength)^2). Going back by that depth first cancels the beam's own spread.
         """
-        band = self._entry_harmonics(path.wavelength) / self.diameter
-        spread = math.sqrt(math.log(2)) * path.wavelength / (2 * math.pi * memory_range)
-        depth = spread / (path.wavelength * band)
+        wavelength = path.stated_wavelength
+        band = self._entry_harmonics(wavelength) / self.diameter
+        spread = math.sqrt(math.log(2)) * wavelength / (2 * math.pi * memory_range)
+        depth = spread / (wavelength * band)
         screen = partial(self._face, face, len(face) // 2)
         path = path.through(1, -depth, 0, 1).masked(screen, self.diameter / 2 + 3 * spread, added_band=3 * band)
         return path.through(1, depth, 0, 1)

@@ -60,7 +60,7 @@ class PhasePlate(Element):
         )
 
         def screen(phase: Array) -> Screen:
-            transmission = phasor(self._levels(phase) * (2 * math.pi / self.levels))
+            transmission = phasor(self._levels(phase) * (2 * math.pi / self.levels * path.phase_ratio))
             rows, columns = (like(phase, np.arange(axis.count) // parts) for axis in (y, x))
             return Screen(transmission[rows][:, columns] if parts > 1 else transmission)
 

@@ -71,7 +71,7 @@ class ScatteringMedium(Element):
                 path = path.through(1, self.thickness / (self.layers - 1), 0, 1)
             # The layers' angles add in quadrature.
             added_band = 5 * self._layer_band(path.wavelength) * (math.sqrt(layer + 1) - math.sqrt(layer))
-            screen = partial(self._transmission, arrays["frequencies"], surface)
+            screen = partial(self._transmission, arrays["frequencies"], path.phase_ratio * surface)
             path = path.masked(screen, self.diameter / 2, added_band=added_band)
         return path
 

@@ -54,6 +54,7 @@ class TransmissionMatrix(Element):
         return {chosen_name(self.key, names), self.background}
 
     def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
+        path.require_wavelength()
         inputs, outputs = self._shapes(arrays["matrix"])
         amplitude = math.sqrt(self.transmission)
         background = arrays["background"] * amplitude if "background" in arrays else None

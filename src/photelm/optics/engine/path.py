@@ -13,7 +13,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.optics.engine.products import Branches, Jones, Screen, Separable
 from photelm.optics.engine.sampling import Axis, Section
-from photelm.optics.engine.spectrum import Spectrum, check_channels
+from photelm.optics.engine.spectrum import LIGHT_SPEED, Spectrum, check_channels
 from photelm.optics.engine.steps import Nonlinear, Step
 from photelm.optics.engine.trainable import Recipe, Trainable
 
@@ -54,11 +54,28 @@ class LightPath:
     recipes: tuple[Recipe, ...] = ()
     power: float = 1.0
     """The laser's, in W."""
+    phase_ratio: float = 1.0
+    """The wavelength for which the rig states its phases, over this light's. Multiply a fixed delay's phase by it."""
 
     @property
     def wavelength(self) -> float:
-        """The laser's, in m."""
+        """This light's, in m. Each of the laser's `lines` takes the path by itself."""
         return self.sections[0].wavelength
+
+    @property
+    def stated_wavelength(self) -> float:
+        """The one for which the rig's arrays were made, in m."""
+        return self.wavelength * self.phase_ratio
+
+    def require_wavelength(self, within: float = 0.0) -> None:
+        """Refuse light of which the element knows nothing.
+
+        Args:
+            within: The share of `stated_wavelength` by which the light's may differ from it.
+        """
+        if abs(1 / self.phase_ratio - 1) > within:
+            near = f"within {within:.0%} of" if within else "at"
+            raise PhotelmError(f"it is known only {near} laser.wavelength. Leave other wavelengths out of laser.lines.")
 
     @property
     def sampling(self) -> float:
@@ -204,11 +221,12 @@ class LightPath:
         """Pass mode amplitudes through a fiber.
 
         Args:
-            passes: For a detuning in rad/s, it gives matrices `out = T @ in` over both polarizations, whose outputs
-                add in intensity.
+            passes: For a detuning from `stated_wavelength` in rad/s, it gives matrices `out = T @ in` over both
+                polarizations, whose outputs add in intensity.
             **inputs: What training may change, as for `trainable`. `passes` gets their values as keywords.
         """
         tones: list[int] = []
+        center = 2 * math.pi * LIGHT_SPEED / self.wavelength * (1 - 1 / self.phase_ratio)
 
         def branches(**values: Array) -> Branches:
             matrices, sources = [], []
@@ -216,7 +234,7 @@ class LightPath:
             for tone, detuning in enumerate(self.spectrum.detunings):
                 weight = math.sqrt(self.spectrum.shares[tone]) if self.tones is None else 1
                 feeding = [0] if self.tones is None else np.flatnonzero(np.equal(self.tones, tone)).tolist()
-                for matrix in passes(detuning, **values):
+                for matrix in passes(center + detuning, **values):
                     # Only the polarizations that arrive need inputs.
                     arriving = like(matrix, (weight * self.jones.T).astype(np.complex64)) @ matrix.T.reshape(2, -1)
                     for source in feeding:

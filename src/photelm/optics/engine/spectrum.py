@@ -9,6 +9,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 
+LIGHT_SPEED = 299_792_458.0  # m/s
 MOST_CHANNELS = 32
 
 

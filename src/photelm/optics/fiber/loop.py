@@ -135,7 +135,8 @@ class FiberLoop(Fiber):
     def _guide(self, path: LightPath, arrays: Arrays) -> LightPath:
         if self.mask != "data":
             inputs = {"mask": Trainable(arrays["mask"], step=0.05, low=0, high=1)} if "mask" in arrays else {}
-            return path.guided(self._passes(arrays, path.wavelength, path.spectrum), **inputs)
+            return path.guided(self._passes(arrays, path.stated_wavelength, path.spectrum), **inputs)
+        path.require_wavelength()
         if path.spectrum.width or path.tones not in (None, (0,)):
             raise PhotelmError("a mask that shows the data is simulated for coherent light. Set laser.linewidth to 0.")
         face = Face(arrays, self.core_diameter, self.na, path.wavelength)

@@ -97,6 +97,7 @@ class MeasuredFiber(Launched):
         return np.asarray(stored.read(slice(index, index + 1), axis)[0])
 
     def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
+        path.require_wavelength()
         entrance = Axis(math.isqrt(arrays["modes_in"].shape[1]), self.input_pitch)
         end = Axis(math.isqrt(arrays["modes_out"].shape[1]), self.output_pitch)
         path = self.launch(path, entrance).then(Dense(arrays["modes_in"].conj().T, (1, len(arrays["modes_in"]))))

@@ -14,13 +14,14 @@ from photelm.common.units import Quantity
 from photelm.optics.drawing import with_unit
 from photelm.optics.engine.path import LightPath
 from photelm.optics.engine.products import Dense
-from photelm.optics.engine.spectrum import Spectrum
+from photelm.optics.engine.spectrum import LIGHT_SPEED, Spectrum
 from photelm.optics.fiber.face import Face
 from photelm.optics.fiber.launch import Launched
 from photelm.optics.fiber.modes import FiberModes, solve_modes
-from photelm.optics.fiber.span import LIGHT_SPEED, Propagation
+from photelm.optics.fiber.span import Propagation
 
 _MAX_V = {"step": 800, "graded": 400}
+_SAME_MODES = 0.05  # so far from its wavelength, a fiber is taken to keep its modes, with their delays
 
 
 class Fiber(Launched):
@@ -127,13 +128,14 @@ class Fiber(Launched):
         return self._passes(arrays, wavelength, Spectrum.sampled(0, 0))(detuning)[0]
 
     def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
-        face = Face(arrays, self.core_diameter, self.na, path.wavelength, path.sampling)
+        path.require_wavelength(within=_SAME_MODES)
+        face = Face(arrays, self.core_diameter, self.na, path.stated_wavelength, path.sampling)
         basis, axis = face.basis, face.axis
         path = self.launch(path, axis).then(Dense(basis.T, (1, len(basis))))
         return self._guide(path, arrays).then(Dense(basis, (axis.count, axis.count))).restarted(axis, axis)
 
     def _guide(self, path: LightPath, arrays: Arrays) -> LightPath:
-        return path.guided(self._passes(arrays, path.wavelength, path.spectrum))
+        return path.guided(self._passes(arrays, path.stated_wavelength, path.spectrum))
 
     def _draw(self, propagation: Propagation, rng: np.random.Generator) -> Arrays:
         return propagation.draw(rng)

@@ -8,9 +8,9 @@ from typing import Literal, Protocol
 import numpy as np
 
 from photelm.common.types import Array, Arrays
+from photelm.optics.engine.spectrum import LIGHT_SPEED
 from photelm.optics.fiber.coupling import Deformation, haar_unitary, on_both_polarizations, turn_polarizations
 
-LIGHT_SPEED = 299_792_458.0
 _THERMAL_STRETCH = 7.4e-6  # of silica's optical path, per K: dn/dT over n, plus expansion
 _STAGES, _BENDS = 4, 8  # polarizations turn once per stage of so many bends
 _SQUEEZE_WIDTH = 10e-3  # m; so long a deformation couples only modes of one group

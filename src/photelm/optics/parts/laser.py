@@ -1,9 +1,12 @@
 """The light source."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field, PositiveFloat
 
+from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.common.units import Quantity
 from photelm.optics.drawing import HOUSING, Box, Part, Symbol, with_unit
@@ -12,13 +15,35 @@ from photelm.optics.engine.sampling import Axis
 from photelm.optics.quantities import APERTURE, Offset
 
 _GAUSSIAN_REACH = 1.5  # in 1/e^2 diameters; the field there is 1e-4 of its peak
+_MOST_WAVES = 64
+Wavelength = Annotated[float, Quantity("m", 1e-7, 2e-5, "532 nm")]
+Angle = Annotated[float, Quantity("rad", -0.3, 0.3, "2 mrad")]
+
+
+@dataclass(frozen=True)
+class Wave:
+    """A part of the light that adds to the others in intensity, with the beam's own profile.
+
+    Attributes:
+        wavelength: In m.
+        direction: (y, x) in rad from the optical axis.
+        share: Of the photons.
+    """
+
+    wavelength: float
+    direction: tuple[float, float] = (0.0, 0.0)
+    share: float = 1.0
 
 
 class Laser(Part):
     """A collimated beam, polarized along the SLM's active axis."""
 
-    wavelength: Annotated[float, Quantity("m", 1e-7, 2e-5, "532 nm")] = 532e-9
-    """Vacuum wavelength."""
+    wavelength: Wavelength = 532e-9
+    """Vacuum wavelength. Every phase in the rig is stated for it."""
+    lines: tuple[tuple[Wavelength, PositiveFloat], ...] = Field((), max_length=_MOST_WAVES)
+    """If the light has other wavelengths than that: [wavelength, relative number of photons] for each."""
+    directions: tuple[tuple[Angle, Angle, PositiveFloat], ...] = Field((), max_length=_MOST_WAVES)
+    """If the source has several points: [angle along y, angle along x, relative number of photons] for each."""
     power: Annotated[float, Quantity("W", 1e-18, 100, "100 nW")] = 1e-7
     """Power of the whole beam, after any neutral-density filters."""
     linewidth: Annotated[float, Quantity("Hz", 0, 1e12, "1.5 GHz")] = 0.0
@@ -31,6 +56,33 @@ class Laser(Part):
     """Center of the beam, as [y, x] from that of the SLM's active area."""
     field_stop: bool = True
     """Whether a rectangular stop confines the beam to the SLM's active area."""
+
+    @property
+    def waves(self) -> list[Wave]:
+        """Each line from each direction."""
+        lines = self.lines or ((self.wavelength, 1.0),)
+        directions = self.directions or ((0.0, 0.0, 1.0),)
+        total = sum(line[1] for line in lines) * sum(direction[2] for direction in directions)
+        return [Wave(length, (y, x), first * second / total) for length, first in lines for y, x, second in directions]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the light is one wave, of `wavelength` and along the axis."""
+        return self.waves == [Wave(self.wavelength)]
+
+    @property
+    def mean_wavelength(self) -> float:
+        """In m, that of a photon with the mean energy."""
+        return 1 / sum(wave.share / wave.wavelength for wave in self.waves) if self.lines else self.wavelength
+
+    def require_plain(self, purpose: str) -> None:
+        """Refuse other light for a purpose that is modeled for one wave only.
+
+        Args:
+            purpose: The subject of the error's sentence.
+        """
+        if not self.is_plain:
+            raise PhotelmError(f"{purpose} needs one plain wave. Set laser.lines and laser.directions to [].")
 
     def symbol(self) -> Symbol:
         return [Box(0.44, 0.16, HOUSING)]

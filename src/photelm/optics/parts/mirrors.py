@@ -18,6 +18,11 @@ _ENOUGH: dict[Code, float] = {"threshold": 0.95, "thermometer": 0.99}
 _PAIRS = 256
 
 
+def blazed_order(pitch: float, tilt: float, wavelength: float) -> float:
+    """The grating equation along either side of a mirror: the order, seldom a whole one, where its envelope peaks."""
+    return pitch * math.sin(2 * tilt) / math.sqrt(2) / wavelength
+
+
 def blaze_efficiency(pitch: float, tilt: float, fill_factor: float, wavelength: float) -> float:
     """The power in the brightest diffraction order, over that at a wavelength for which the array is blazed.
 
@@ -29,8 +34,7 @@ def blaze_efficiency(pitch: float, tilt: float, fill_factor: float, wavelength: 
         tilt: Of a mirror that is on, in rad.
         wavelength: In m.
     """
-    # The grating equation, along either side of a mirror: the order at which the envelope peaks.
-    order = pitch * math.sin(2 * tilt) / math.sqrt(2) / wavelength
+    order = blazed_order(pitch, tilt, wavelength)
     amplitude_per_side = np.sinc(math.sqrt(fill_factor) * (order - round(order)))
     return float(amplitude_per_side**4)
 

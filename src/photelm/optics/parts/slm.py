@@ -142,6 +142,29 @@ class SLM(Part):
         blaze = mirrors.blaze_efficiency(self.pixel_pitch, self.mirror_tilt, self.fill_factor, wavelength)
         return self.mirror_reflectance * blaze
 
+    def for_phase_ratio(self, ratio: float) -> Self:
+        """The panel as another wavelength meets it. Its delays stay the same, so its phases scale.
+
+        Args:
+            ratio: The wavelength for which the phases are stated, over the other one.
+        """
+        if ratio == 1 or self.has_mirrors:
+            return self
+        curve = tuple(ratio * size for size in self.phase_curve)
+        return self.model_copy(update={"phase_scale": ratio * self.phase_scale, "phase_curve": curve})
+
+    def order_angle(self, wavelength: float) -> float:
+        """In rad along y and x alike: where mirrors send their brightest order, from the plain reflection.
+
+        Args:
+            wavelength: In m.
+        """
+        if not self.has_mirrors:
+            return 0.0
+        return (
+            round(mirrors.blazed_order(self.pixel_pitch, self.mirror_tilt, wavelength)) * wavelength / self.pixel_pitch
+        )
+
     def coded_for(self, patterns: Array) -> Self:
         """The SLM with the code and thresholds that it leaves open chosen. Liquid crystals leave none open.
 

@@ -10,6 +10,7 @@ from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
 from photelm.common.samples import spread_rows
+from photelm.common.shared_help import shares_options
 from photelm.common.types import Array, Columns, Progress
 from photelm.data.loading import load
 from photelm.data.roles import Roles
@@ -18,6 +19,7 @@ from photelm.lab import BenchFile, BenchSource
 from photelm.rig import Rig
 from photelm.simulation.panel import MASK
 from photelm.studies.arguments import Data, RigSource, rig_of, takes_roles
+from photelm.studies.options import BenchOptions, WorkOptions
 from photelm.studies.results import Result
 from photelm.training.curve import Check
 
@@ -77,6 +79,7 @@ class RefineResult(Result):
 
 
 @takes_roles()
+@shares_options(BenchOptions, WorkOptions)
 def refine(
     data: Data,
     *,
@@ -93,11 +96,9 @@ def refine(
     Args:
         data: As for `run`. In Python also a data frame, an array (samples, ...), or a pair (samples, targets).
         rig: The twin, usually the rig.toml of `run --train-optics` on it. In Python also a `Rig`.
-        bench: The file that names the devices, or virtual. In Python also a `BenchFile`.
         seed: Fixes the split and the batches. Give that of the run, so that its test samples stay unseen.
         samples: The most training samples that are used. Each is shown about three times in an epoch.
         epochs: The passes over those samples.
-        progress: Is told each stage and how far it is; by default a bar shows that.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:

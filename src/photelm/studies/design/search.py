@@ -102,7 +102,7 @@ class Judge:
         usual = self._built(rig, seed).exposure
         assert usual is not None
         laser, camera = rig.laser, rig.camera
-        per_second = laser.power * camera.electrons_per_joule(laser.wavelength) / camera.quantum_efficiency
+        per_second = laser.power * camera.electrons_per_joule(laser.mean_wavelength) / camera.quantum_efficiency
         exposure = self._photons / per_second
         if usual <= exposure:
             return rig

@@ -6,7 +6,7 @@ import numpy as np
 
 from photelm.common.types import Array
 from photelm.evaluation import evaluate, sources
-from photelm.optics.fiber.span import LIGHT_SPEED
+from photelm.optics.engine.spectrum import LIGHT_SPEED
 from photelm.studies.link.frames import Frames
 from photelm.studies.link.transmissions import Transmissions
 

@@ -40,7 +40,7 @@ def take_shots(station: Station, levels: Array, expected: Array, progress: Progr
     bright = np.quantile(expected, _BRIGHT, axis=(1, 2))
     bright[-1] = max(bright[-1], expected[-1].max() / 3)  # the spots are few, and their peaks must show
     # The exposure times the bright level. It starts at what the rig's own laser would need.
-    dose = _AIM * camera.full_well / (laser.power * camera.electrons_per_joule(laser.wavelength))
+    dose = _AIM * camera.full_well / (laser.power * camera.electrons_per_joule(laser.mean_wavelength))
     taken: dict[int, tuple[Array, float]] = {}
 
     def take(number: int) -> tuple[Array, float]:
