@@ -48,7 +48,9 @@ def _entries(what):
         results = [kind for kind in kinds if inspect.isclass(kind) and issubclass(kind, photelm.Result)]
         return [_entry(kind, *_DOCSTRING_ONLY) for kind in dict.fromkeys(results)]
     if what == "parts":
-        return [_fields(part) for part in (optics.Laser, optics.SLM, optics.Embedding, optics.Camera)]
+        return [
+            _fields(part) for part in (optics.Laser, optics.SLM, optics.Embedding, optics.Camera, optics.Tolerances)
+        ]
     if what == "elements":
         return [_fields(item) for item in _public(optics) if _is_element(item)]
     items = _public(import_module(what))

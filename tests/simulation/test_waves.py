@@ -132,7 +132,7 @@ def test_a_virtual_bench_shows_all_the_waves():
     ("preset", "settings", "cause"),
     [
         ("convolution", {"laser.lines": [["540 nm", 1]]}, "only at laser.wavelength"),
-        ("convolution", {"laser.directions": [[0, 1e-3, 1]]}, "one plain wave"),
+        ("convolution", {"laser.directions": [[0, 1e-3, 1]]}, "laser.directions must be"),
         ("fiber", {"laser.lines": [["1000 nm", 1]]}, "within 5% of laser.wavelength"),
         ("free-space", {"laser.directions": [[0.2, 0, 1]]}, "off the axis"),
     ],
@@ -140,3 +140,21 @@ def test_a_virtual_bench_shows_all_the_waves():
 def test_light_that_a_part_cannot_model_is_refused(preset, settings, cause):
     with pytest.raises(PhotelmError, match=cause):
         Reference(Rig.load(preset).with_settings(settings).built(), (8, 8))
+
+
+def test_the_tools_around_the_simulator_know_the_waves():
+    from photelm.studies.arguments import grid_of
+
+    assert grid_of(["laser.lines=[[5e-7,1]],[[5e-7,1],[6e-7,2]]"]) == {
+        "laser.lines": [[[5e-7, 1]], [[5e-7, 1], [6e-7, 2]]]
+    }
+    rig = Rig.load("free-space").with_settings({"slm.active_area": [96, 96], "camera.pixels": [30, 30]})
+    red = rig.with_settings({"laser.lines": [["633 nm", 1]]})
+    assert red.laser.facts()[0] == "633 nm"
+    phases = photelm.calibrate_phase(bench="virtual", rig=red)
+    assert phases.phases == pytest.approx(2 * np.pi * phases.values / 256, abs=0.1)
+    for calibrate in (photelm.calibrate_rig, photelm.calibrate_twin):
+        with pytest.raises(PhotelmError, match="a twin needs one plain wave"):
+            calibrate(bench="virtual", rig=rig.with_settings(MIXED))
+    with pytest.raises(PhotelmError, match="relative number of photons"):
+        rig.with_settings({"laser.lines": ["520 nm", "544 nm"]})

@@ -17,9 +17,10 @@ class Plane:
         distance: From the SLM along the bench, in m.
         y: (rows,) evenly spaced positions from the optical axis, in m.
         x: (columns,) likewise.
-        components: (components, rows, columns) complex fields in sqrt(W)/m that add in intensity. There is
-            one, except behind a fiber, where each polarization and each frequency of the laser has its own.
-        intensity: (rows, columns) in W/m^2. On the camera, it is the mean over each pixel.
+        components: (components, rows, columns) complex fields in sqrt(W)/m that add in intensity. Each of
+            the laser's lines and directions has its own, and so has each polarization behind a fiber.
+        intensity: (rows, columns) in W/m^2. On the camera, it is the mean over each pixel. Several lines
+            count by their photons, as a camera sees them, and so do they in `share`.
         share: Of the laser's power, what passes this plane or, on the camera, falls on its pixels.
     """
 

@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import wraps
@@ -49,9 +48,20 @@ def grid_of(given: Grid | None) -> dict[str, list[Any]]:
                 raise PhotelmError(f"give the values of {key} as a list, not as {values!r}.")
             grid[key] = [value.item() if hasattr(value, "item") else value for value in values]
     for setting in () if isinstance(given, Mapping) else names_of(given):
-        key, texts = parse_setting(setting)[0], re.split(r",(?![^\[]*\])", setting.partition("=")[2])
+        key, texts = parse_setting(setting)[0], _parts_of(setting.partition("=")[2])
         grid.setdefault(key, []).extend(parse_setting(f"{key}={text}")[1] for text in texts if text.strip())
     return {key: [own for n, own in enumerate(values) if own not in values[:n]] for key, values in grid.items()}
+
+
+def _parts_of(text: str) -> list[str]:
+    """What stands between the commas that are outside all brackets."""
+    parts: list[str] = []
+    for piece in text.split(","):
+        if parts and parts[-1].count("[") > parts[-1].count("]"):
+            parts[-1] += "," + piece
+        else:
+            parts.append(piece)
+    return parts
 
 
 def rig_of(source: RigSource, n_features: int | None = None, settings: Settings | None = None) -> Rig:

@@ -39,7 +39,8 @@ def measure_phases(station: Station, values: Array, progress: Progress = no_prog
             "Check the polarization and that the speckle is stable, "
             "or measure a grating's first order with a power meter and give that with --from."
         )
-    return _angles_on_ellipse(left[:, :2])
+    laser = station.rig.laser  # phases are stated for its `wavelength`, whatever its lines
+    return np.asarray(_angles_on_ellipse(left[:, :2]) * (laser.mean_wavelength / laser.wavelength))
 
 
 def phase_error(station: Station) -> float:

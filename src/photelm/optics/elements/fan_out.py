@@ -115,8 +115,8 @@ class FanOut(Element):
             or any((s.ray != np.eye(2)).any() or s.axis.tilt for s in path.sections)
         ):
             raise PhotelmError(
-                "it must be the first element, behind one plain wave, a field stop and an SLM with no carrier and "
-                "nothing finer than its `macropixel`."
+                "it must be the first element, behind a field stop and an SLM with no carrier and nothing finer "
+                "than its `macropixel`, and laser.directions must be []."
             )
         y, x = path.macropixels
         if x.count % self.tiles:

@@ -1,10 +1,11 @@
 """The light source."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, ValidationInfo, field_validator
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
@@ -17,6 +18,8 @@ from photelm.optics.quantities import APERTURE, Offset
 _GAUSSIAN_REACH = 1.5  # in 1/e^2 diameters; the field there is 1e-4 of its peak
 _MOST_WAVES = 64
 Wavelength = Annotated[float, Quantity("m", 1e-7, 2e-5, "532 nm")]
+Weight = Annotated[float, Field(gt=0, le=1e30)]
+_FORMS = {"lines": '[["520 nm", 1], ["544 nm", 2]]', "directions": '[[0, 0, 1], [0, "1 mrad", 2]]'}
 Angle = Annotated[float, Quantity("rad", -0.3, 0.3, "2 mrad")]
 
 
@@ -40,9 +43,9 @@ class Laser(Part):
 
     wavelength: Wavelength = 532e-9
     """Vacuum wavelength. Every phase in the rig is stated for it."""
-    lines: tuple[tuple[Wavelength, PositiveFloat], ...] = Field((), max_length=_MOST_WAVES)
-    """If the light has other wavelengths than that: [wavelength, relative number of photons] for each."""
-    directions: tuple[tuple[Angle, Angle, PositiveFloat], ...] = Field((), max_length=_MOST_WAVES)
+    lines: tuple[tuple[Wavelength, Weight], ...] = Field((), max_length=_MOST_WAVES)
+    """All the light's wavelengths, if it is not just that one: [wavelength, relative number of photons] for each."""
+    directions: tuple[tuple[Angle, Angle, Weight], ...] = Field((), max_length=_MOST_WAVES)
     """If the source has several points: [angle along y, angle along x, relative number of photons] for each."""
     power: Annotated[float, Quantity("W", 1e-18, 100, "100 nW")] = 1e-7
     """Power of the whole beam, after any neutral-density filters."""
@@ -56,6 +59,14 @@ class Laser(Part):
     """Center of the beam, as [y, x] from that of the SLM's active area."""
     field_stop: bool = True
     """Whether a rectangular stop confines the beam to the SLM's active area."""
+
+    @field_validator(*_FORMS, mode="before")
+    @classmethod
+    def _check_form(cls, given: Any, info: ValidationInfo) -> Any:
+        length = 2 if info.field_name == "lines" else 3
+        if not isinstance(given, Collection) or any(np.shape(own) != (length,) for own in given):
+            raise ValueError(f"each entry ends in its relative number of photons, as in {_FORMS[str(info.field_name)]}")
+        return given
 
     @property
     def waves(self) -> list[Wave]:
@@ -88,7 +99,10 @@ class Laser(Part):
         return [Box(0.44, 0.16, HOUSING)]
 
     def facts(self) -> list[str]:
-        return [with_unit(self.wavelength), with_unit(self.power, "W"), self.profile]
+        lengths = sorted({wave.wavelength for wave in self.waves})
+        colors = " to ".join(map(with_unit, dict.fromkeys([lengths[0], lengths[-1]])))
+        points = [f"{len(self.directions)} source points"] if len(self.directions) > 1 else []
+        return [colors, with_unit(self.power, "W"), self.profile, *points]
 
     def reach(self, active_diagonal: float) -> float:
         """The radius in m beyond which the beam is dark.

@@ -127,6 +127,7 @@ def calibrate_rig(
     """
     progress, devices, given = progress or ProgressBar(), BenchFile.load(bench), rig_of(rig, None, settings)
     check_seed(seed)
+    given.laser.require_plain("a twin")
     ordered = given.model_copy(update={"elements": tuple(own for own in given.elements if own.made_to_order)})
     start = given.with_arrays(ordered.built(seed).arrays)
     if given.slm.encoding == "field" or not has_small_model(start):

@@ -87,7 +87,9 @@ def calibrate_twin(
     """
     if cells < 2:
         raise PhotelmError(f"a twin needs at least 2 cells per side, not {cells}.")
-    with open_station(BenchFile.load(bench), rig_of(rig, None, settings), seed) as station:
+    given = rig_of(rig, None, settings)
+    given.laser.require_plain("a twin")
+    with open_station(BenchFile.load(bench), given, seed) as station:
         apply_settings(station, measure_timing(station, random_patterns(station, 12)))
         assert station.exposure is not None
         station.exposure *= 0.7 if station.camera.saturation < 0.02 else 0.3  # a saturated pixel tells little
