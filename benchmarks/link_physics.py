@@ -13,7 +13,7 @@ WAVELENGTH = 1550e-9
 
 def gaussian_fields(channel, r0, count, seed=0):
     path = SampledChannel(channel, WAVELENGTH, r0)
-    return path, path.received(path.draw(count, r0, np.random.default_rng(seed)), [(0, 0)])[:, 0]
+    return path, path.received(path.draw(count, r0, np.random.default_rng(seed)), path.beacon)[:, 0]
 
 
 def rytov_index(cn2, distance, waist, radius):
@@ -70,7 +70,7 @@ def downlink_scintillation(count, zenith=0.5):
 def coupling(r0, count, diameter=0.1):
     """A plane wave's mean coupling into one mode, simulated and from the overlap with the coherence function."""
     path, fields = gaussian_fields(Channel(modes=PAIR, waist=2, aperture=diameter), r0, count)
-    calm = path.received(path.still_air(), [(0, 0)])[0, 0]
+    calm = path.received(path.still_air(), path.beacon)[0, 0]
     found = np.mean(np.abs(np.tensordot(fields, fiber_mode(calm), 2)) ** 2) / np.sum(np.abs(calm) ** 2)
     x = (np.arange(256) - 128) * diameter / 128
     radii = np.hypot(x, x[:, None])

@@ -162,7 +162,7 @@ def test_single_mode_coupling_meets_its_integral():
 
 def test_correction_leaves_nolls_residuals():
     _, fields = link_physics.gaussian_fields(Channel(modes=PAIR, waist=2, aperture=0.1), 0.1, 300)
-    for corrected, residual in ((without_tilt(fields[:, None])[:, 0], 0.134), (flattened(fields, 3), 0.0401)):
+    for corrected, residual in ((without_tilt(fields[:, None], fields)[:, 0], 0.134), (flattened(fields, 3), 0.0401)):
         strehl = np.abs(corrected.sum(axis=(1, 2))) ** 2 / np.abs(corrected).sum(axis=(1, 2)) ** 2
         assert -np.log(strehl.mean()) == pytest.approx(residual, rel=0.25)  # a fit to slopes leaves a little more
 

@@ -152,7 +152,7 @@ def test_the_tools_around_the_simulator_know_the_waves():
     red = rig.with_settings({"laser.lines": [["633 nm", 1]]})
     assert red.laser.facts()[0] == "633 nm"
     phases = photelm.calibrate_phase(bench="virtual", rig=red)
-    assert phases.phases == pytest.approx(2 * np.pi * phases.values / 256, abs=0.1)
+    assert phases.phases == pytest.approx(2 * np.pi * phases.values / rig.slm.gray_levels, abs=0.1)
     for calibrate in (photelm.calibrate_rig, photelm.calibrate_twin):
         with pytest.raises(PhotelmError, match="a twin needs one plain wave"):
             calibrate(bench="virtual", rig=rig.with_settings(MIXED))

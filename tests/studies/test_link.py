@@ -100,7 +100,7 @@ def test_an_angular_grating_gives_bessel_sidebands_at_any_radial_order():
 
 
 def test_the_centroid_is_the_mean_angular_momentum_after_turbulence():
-    fields = Transmissions(Channel(), 633e-9, (0.01,), 10, 0).trial[0]
+    fields = Transmissions(Channel(), 633e-9, (0.01,), 10, 0).trial.fields[0]
     x = np.arange(fields.shape[-1]) - (fields.shape[-1] - 1) / 2
     k = 2 * np.pi * np.fft.fftfreq(len(x))
     p_y, p_x = (np.fft.ifft2(np.fft.fft2(fields) * along) for along in (k[:, None], k))
@@ -156,7 +156,7 @@ def test_link_from_screens_to_masks():
     assert optical["accuracies"][8][0] < 0.5
     assert result["metrics"]["receiver"] == pytest.approx((calm["receiver"] + rough["receiver"]) / 2)
     assert len(found.tables["likelihoods"]) == 200
-    assert found.model.predict(found.sent.path.undisturbed).tolist() == [0, 1, 2, 3, 4]
+    assert found.model.predict(found.sent.undisturbed).tolist() == [0, 1, 2, 3, 4]
     # Glass of index 1.48, 0.28 m of air, and 2 ns of electronics
     fiber = found.rig.elements[0]
     assert optical["latency"] == pytest.approx((1.48 * fiber.length + 0.281) / 3e8 + 2e-9, rel=0.03)
@@ -184,7 +184,7 @@ def test_the_command_gives_what_python_gives_and_its_result_loads(photelm):
     assert list(loaded.page().chart("crosstalk").rows) == list(found.page().chart("crosstalk").rows)
     assert len(csv_rows("l/likelihoods.csv")) == 12
     assert np.load("l/masks.npz")["masks"].shape == (3, *found.rig.camera.pixels)
-    assert len(Model.load("l").predict(found.sent.path.undisturbed)) == 3
+    assert len(Model.load("l").predict(found.sent.undisturbed)) == 3
 
 
 def test_the_arrays_that_a_rig_carries_are_used():

@@ -9,11 +9,12 @@ from scipy.stats import norm, poisson
 
 from photelm import PhotelmError, Result, Rig, link
 from photelm.optics import Camera, laguerre_gauss
+from photelm.studies.link.alphabets import Alphabet
 from photelm.studies.link.availability import Record, availability, read_record
 from photelm.studies.link.detectors import detected
 from photelm.studies.link.fading import Fades, Outages, needed_information
 from photelm.studies.link.methods import METHODS, Estimate
-from photelm.studies.link.rivals import Rivals
+from photelm.studies.link.rivals import KINDS, Rival
 from photelm.studies.link.single_mode import SINGLE_MODES, Keyed, keyed, on_off_information
 
 SETTINGS = {"laser.wavelength": 1550e-9, "fiber.core_diameter": 25e-6}
@@ -26,7 +27,7 @@ def test_a_counter_has_poisson_statistics():
 
 
 def test_on_off_keying_meets_the_quantum_limit():
-    assert keyed(np.ones(1), 1, COUNTER, 1, 0).error_rate == pytest.approx(np.exp(-1.6) / 2, abs=0.015)
+    assert keyed(np.ones(1), 1, COUNTER, 0).error_rate == pytest.approx(np.exp(-1.6) / 2, abs=0.015)
     lost = np.exp(-1.6)  # a Z channel
     entropies = [-p * np.log2(p) - (1 - p) * np.log2(1 - p) for p in ((1 - lost) / 2, lost)]
     assert on_off_information(np.ones((200, 1)), 1, COUNTER).mean() == pytest.approx(
@@ -37,7 +38,7 @@ def test_on_off_keying_meets_the_quantum_limit():
 def test_rivals_keep_the_light_and_only_astigmatism_tells_the_sign():
     x = np.linspace(-5, 5, 48)
     modes = np.array([laguerre_gauss(order, 0, 1, x, x) for order in (2, -2)], np.complex64) * np.float32(x[1] - x[0])
-    light = Rivals.sized_for(modes, modes)(modes)
+    light = {kind: Rival.plain(kind, Alphabet.numbered("", 2), modes).sensor(modes)(modes) for kind in KINDS}
     assert [shares.sum(axis=1) for shares in light.values()] == pytest.approx(np.ones((4, 2)), abs=0.02)
     assert light["lens"][0] == pytest.approx(light["lens"][1], abs=1e-5)
     assert np.abs(light["astigmatic"][0] - light["astigmatic"][1]).sum() > 1
@@ -127,7 +128,15 @@ def test_a_rig_with_an_slm_makes_no_light():
 def test_a_trained_receiver_in_wind_over_a_record(tmp_path):
     pytest.importorskip("torch")
     path = {"modes": [-1, 1], "distance": 500, "aperture": 0.08, "layers": 2, "cn2": 2e-14, "screens": 40}
-    options = {"photons": 300, "detector": "counter", "train_optics": True, "plates": 2, "epochs": 10, "wind": "5 m/s"}
+    options = {
+        "photons": 300,
+        "detector": "counter",
+        "train_optics": True,
+        "plates": 2,
+        "epochs": 40,
+        "marks": False,
+        "wind": "5 m/s",
+    }
     record = pd.DataFrame({"cn2": [1e-14, 1e-14, 1e-14, 1e-12]})
     found = link(n_features=16, settings=SETTINGS, steps=20, record=record, error_rate=0.2, **path, **options)
     summary = found.summary()

@@ -1,11 +1,13 @@
 """Train a readout on a problem's training samples, and score it on the test samples. Every study does so here."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from photelm.common.devices import to_numpy
 from photelm.common.resources import require_memory
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Progress, no_progress
@@ -13,10 +15,14 @@ from photelm.evaluation.metrics import Score
 from photelm.evaluation.problem import Problem
 from photelm.evaluation.sources import FeatureSource
 from photelm.readout import Readout, ReadoutTrainer, Scaling
+from photelm.readout.calibration import calibrate
 from photelm.readout.fitted import HeldOut
+from photelm.readout.logistic import logistic_readout, network_readout
 from photelm.readout.trainer import KEPT_ROWS
 
 _WORKING_MEMORY = 4e8  # bytes for the blocks in flight
+_CHEAP_WIDTH, _CHEAP_WORK = 512, 1e9  # features; and rows times features times classes
+_ENOUGH_HELD_OUT = 300  # rows, to tell two kinds of readout apart
 _SKETCH_WIDTH, _SKETCH_ROWS = 16, 12_000
 
 
@@ -58,12 +64,10 @@ def evaluate(
         source: Gives the features, from a simulator, a recording or a baseline.
         stage: What `progress` is told that this is.
     """
-    validation = None
-    if problem.images is not None and source.penalty is None:
-        validation = validate(problem, source).without_answers()
-        source = replace(source, penalty=float(validation.penalties[validation.losses.argmin()]))
-    readout = _fed_trainer(problem, source, progress, stage).finish(for_good=True)
-    readout = replace(readout, validation=validation or readout.validation)
+    if source.readout == "ridge" or not problem.are_labels:
+        readout = _ridge(problem, source, progress, stage)
+    else:
+        readout = _best_classifier(problem, source, progress, stage)
     progress(stage, 1, 1)
     return Evaluation.of(readout, problem, source)
 
@@ -103,6 +107,57 @@ def check_training(problem: Problem, n_features: int, scaling: Scaling = "none",
     )
 
 
+def _ridge(problem: Problem, source: FeatureSource, progress: Progress = no_progress, stage: str = "") -> Readout:
+    validation = None
+    if problem.images is not None and source.penalty is None:
+        validation = validate(problem, source).without_answers()
+        source = replace(source, penalty=float(validation.penalties[validation.losses.argmin()]))
+    readout = _fed_trainer(problem, source, progress, stage).finish(for_good=True)
+    return replace(readout, validation=validation or readout.validation)
+
+
+def _best_classifier(problem: Problem, source: FeatureSource, progress: Progress, stage: str) -> Readout:
+    """Of the kinds that the source allows, the one with the least log loss on the same held-out rows."""
+    train, width = problem.split.train, source.n_features
+    assert problem.classes is not None
+    is_cheap = (
+        0 < width <= min(_CHEAP_WIDTH, len(train) / 2) and len(train) * width * len(problem.classes) <= _CHEAP_WORK
+    )
+    if source.readout == "auto" and not is_cheap:
+        return _ridge(problem, source, progress, stage)
+    require_memory(24 * len(train) * width, f"a {source.readout} readout", "Use the ridge readout, or fewer features.")
+    features = np.concatenate([to_numpy(block) for block in source.stream(train)])
+    labels, folds, held_out = problem.dataset.targets[train], _folds(problem, source), []
+    for fold in np.unique(folds[folds >= 0]):
+        held_out.append(folds == fold)
+        if np.sum(held_out) >= _ENOUGH_HELD_OUT or source.readout == "network":
+            break
+    if source.readout == "logistic":
+        return logistic_readout(features, labels, held_out, source.scaling, source.penalty)
+
+    places = np.zeros(len(problem.dataset.targets), int)
+    places[train] = np.arange(len(train))
+    kept = replace(source, stream=FeatureSource.reading(lambda rows: features[places[rows]], width).stream)
+    ridge = _ridge(problem, kept)
+    # The ridge has validated on other rows, so it answers for these once more.
+    fixed = replace(kept, penalty=ridge.penalty)
+    answers = [_ridge(problem.on_rows(train[~held]), fixed).scores(features[held]) for held in held_out]
+    truth = np.concatenate([labels[held] for held in held_out])[:, None] == problem.classes
+    others = [logistic_readout(features, labels, held_out, source.scaling)] if is_cheap else []
+    if source.readout == "network":
+        others.append(network_readout(features, labels, held_out, source.scaling))
+    best = min(others, key=lambda own: own.validation.loss if own.validation else math.inf)
+    assert best.validation is not None
+    return best if best.validation.loss < calibrate(np.concatenate(answers), truth)[1] else ridge
+
+
+def _folds(problem: Problem, source: FeatureSource) -> Array:
+    """(training samples,) the fold in which each is held out, or -1."""
+    if source.unseen is None:
+        return problem.split.validation_folds()
+    return np.where(np.isin(problem.split.train, source.unseen), 0, -1)
+
+
 def _sketched(problem: Problem, source: FeatureSource) -> Problem:
     """A few random mixtures of the pixels, on some of the training rows, as a regression to choose the penalty on.
 
@@ -120,9 +175,7 @@ def _sketched(problem: Problem, source: FeatureSource) -> Problem:
 
 def _fed_trainer(problem: Problem, source: FeatureSource, progress: Progress, stage: str) -> ReadoutTrainer:
     check_training(problem, source.n_features)
-    folds = problem.split.validation_folds()
-    if source.unseen is not None:
-        folds = np.where(np.isin(problem.split.train, source.unseen), 0, -1)
+    folds = _folds(problem, source)
     order = np.argsort(folds, kind="stable")  # a block from one fold goes into its sums in one product
     rows, folds = problem.split.train[order], folds[order]
     # Without features, weights could only make the readout answer with a rarer class.

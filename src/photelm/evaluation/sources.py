@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from photelm.model import FeatureMap
 from photelm.readout import Scaling
 from photelm.readout.trainer import KEPT_ROWS, LEAST_PENALTY
 
+ReadoutKind = Literal["auto", "ridge", "logistic", "network"]
 BASELINE_TITLES = {
     "constant": "Constant guess",
     "mean_image": "Mean image",
@@ -37,6 +38,8 @@ class FeatureSource:
         least_penalty: The least that validation tries, relative to the features' mean power.
         are_bytes: Whether the features are whole numbers from 0 to 255, in NumPy.
         unseen: If the features were trained, the training rows that were kept out of that. Only those validate.
+        readout: How classes are read. With "auto", validation chooses between ridge and logistic regression where
+            that is cheap. With "network", a hidden layer is tried as well.
     """
 
     stream: Callable[[Array], Iterator[Array]]
@@ -46,6 +49,7 @@ class FeatureSource:
     least_penalty: float = LEAST_PENALTY
     are_bytes: bool = False
     unseen: Array | None = None
+    readout: ReadoutKind = "ridge"
 
     @classmethod
     def reading(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from photelm.common.devices import Device, as_type, to_numpy
+from photelm.common.devices import Device, as_type, like, to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array
@@ -27,6 +27,17 @@ class Validation:
     """What the penalty minimizes: log loss after calibration, or squared error over the targets' variance."""
     accuracies: Array | None
     n_rows: int
+
+    @property
+    def loss(self) -> float:
+        """At the best penalty."""
+        return float(self.losses.min())
+
+    @property
+    def accuracy(self) -> float:
+        """At the best penalty, for a classifier."""
+        assert self.accuracies is not None
+        return float(self.accuracies[self.losses.argmin()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +84,10 @@ class Readout:
     """(classes,) the factors on uneven classes. They are folded into the weights and the intercept."""
     in_steps: bool = False
     """Whether it was trained on square roots that are rounded to 256 steps. It then needs the same to predict."""
+    kind: str = "ridge"
+    """How it was trained: "ridge", "logistic" or "network"."""
+    hidden: Array | None = None
+    """For a network, (features + 1, units) the weights and biases of the rectifiers whose outputs `weights` take."""
 
     def __repr__(self) -> str:
         n_features, n_outputs = self.weights.shape
@@ -85,7 +100,12 @@ class Readout:
         Args:
             features: (samples, features) unscaled, on any device.
         """
-        return scale_rows(features, self.scaling, self.in_steps)
+        scaled = scale_rows(features, self.scaling, self.in_steps)
+        if self.hidden is None:
+            return scaled
+        hidden = like(scaled, self.hidden)
+        rectified: Array = (as_type(scaled, "float64") @ hidden[:-1] + hidden[-1]).clip(0)
+        return rectified
 
     def scores(self, features: Array) -> Array:
         """(samples, targets) the raw output, in NumPy.

@@ -82,6 +82,7 @@ class Page:
         lead: Further paragraphs, such as what was assumed.
         appendix: Tables that stand below the figures.
         understood: What was read, and what was set aside. These lines come first.
+        opening: The names of the charts that stand right below the headline, above all else.
         mark: It is printed on every figure: "Simulated" or "Measured".
     """
 
@@ -95,6 +96,7 @@ class Page:
     listing: str = ""
     mark: str = "Simulated"
     understood: Sequence[str] = ()
+    opening: Sequence[str] = ()
 
     def __str__(self) -> str:
         lines = [*self.understood, *(f"Note: {note}" for note in self.notes), self.headline]

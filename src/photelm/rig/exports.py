@@ -1,5 +1,7 @@
 """The files from which a lab can make a rig's masks."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,3 +31,15 @@ def exports(rig: Table) -> dict[str, Any]:
     for element in rig.elements:
         files |= element.exports(rig.arrays_of(element.name), rig.laser.wavelength, rig.slm)
     return files
+
+
+def write_exports(folder: Path, files: Mapping[str, Any]) -> None:
+    """Write files that are given as by `exports`."""
+    from PIL import Image
+
+    for name, contents in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        if name.endswith(".npz"):
+            np.savez(folder / name, **contents)
+        else:
+            Image.fromarray(contents).save(folder / name)

@@ -1,4 +1,4 @@
-"""Gradient descent on whatever makes features, for a linear readout: optics, or a digital network beside it."""
+"""Gradient descent on whatever makes features, for a readout: optics, or a digital network beside it."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -17,6 +17,7 @@ from photelm.common.types import Array, Progress, no_progress
 from photelm.evaluation import Problem, evaluate, sources
 from photelm.optics import Trainable
 from photelm.readout.class_weights import are_uneven
+from photelm.readout.logistic import hidden_units
 from photelm.training.curve import Check
 
 _MOST_HELD_OUT = 4000
@@ -39,6 +40,7 @@ class Learner:
         n_features: How many features a row has.
         batch_size: Rows per step.
         step_shapes: For some of the values, a symmetric matrix in whose coordinates their last axis is stepped.
+        readout: The kind that will read the features: "ridge", "logistic" or "network".
     """
 
     trainables: Mapping[str, Trainable]
@@ -47,6 +49,7 @@ class Learner:
     batch_size: int
     device: Device
     step_shapes: Mapping[str, Any] = field(default_factory=dict)
+    readout: str = "ridge"
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +77,7 @@ class Descent:
 def descend(
     learner: Learner,
     problem: Problem,
-    epochs: int,
+    epochs: float,
     seed: int = 0,
     checkpoint: Path | None = None,
     progress: Progress = no_progress,
@@ -89,19 +92,25 @@ def descend(
     held_out = _held_out(problem)
     rows = np.setdiff1d(problem.split.train, held_out)
     size = min(learner.batch_size, len(rows))
-    is_wide = learner.n_features >= _LEAST_WIDE
-    n_checks = min(_CHECKS // 3 if is_wide else _CHECKS, 2 * epochs)  # a wide ridge solve takes long
+    is_wide = learner.n_features >= _LEAST_WIDE and learner.readout == "ridge"
+    n_checks = min(_CHECKS // 3 if is_wide else _CHECKS, math.ceil(2 * epochs))  # a wide ridge solve takes long
     per_check = math.ceil(epochs * len(rows) / size / n_checks)
     total = n_checks * per_check
 
     values = {name: _parameter(own.value, learner.device) for name, own in learner.trainables.items()}
-    head = _Head(problem, rows, learner)
+    head = _Head(problem, rows, learner, is_wide)
     groups = [{"params": [values[name]], "lr": own.step} for name, own in learner.trainables.items()]
     optimizer = torch.optim.Adam([*groups, *head.groups], eps=1e-12, fused=True)
     rates = [group["lr"] for group in optimizer.param_groups]
     tensors = [tensor for group in optimizer.param_groups for tensor in group["params"]] + head.damping
 
     def check(steps: int) -> Check:
+        if learner.readout != "ridge":  # then the head is the readout, and nothing needs solving
+            some = rows[spread_rows(len(rows), len(held_out) // 4 + 2)]
+            (_, training), (loss, validation) = (
+                head.judged(_features_of(learner, values, own), own) for own in (some, held_out)
+            )
+            return Check(steps * size / len(rows), training, validation, loss)
         return _check(learner, values, problem, rows, held_out, steps * size / len(rows))
 
     if checkpoint is not None and checkpoint.is_file():
@@ -157,10 +166,10 @@ def _step(optimizer: Any, values: Mapping[str, Any], shapes: Mapping[str, Any]) 
 
 
 class _Head:
-    """A linear readout that is trained along. It stands in for the ridge solve at the end."""
+    """A readout that is trained along. It stands in for the one that is solved for at the end."""
 
-    def __init__(self, problem: Problem, rows: Array, learner: Learner) -> None:
-        self._put = learner.device.put
+    def __init__(self, problem: Problem, rows: Array, learner: Learner, is_wide: bool) -> None:
+        self._put, self._is_ridge = learner.device.put, learner.readout == "ridge"
         self._are_labels = problem.are_labels
         targets = problem.dataset.targets
         self._weights = np.ones(len(targets), np.float32)
@@ -172,18 +181,23 @@ class _Head:
             counts = self._targets[rows].sum(axis=0)
             if problem.class_weights and are_uneven(counts[counts > 0]):
                 self._weights = self._targets @ (counts.mean() / counts.clip(1))
-        self._matrix = _parameter(np.zeros((learner.n_features, self._targets.shape[1]), np.float32), learner.device)
+        width, self._hidden = learner.n_features, []
+        if learner.readout == "network":
+            start = np.random.default_rng(0).normal(0, width**-0.5, (width, hidden_units(self._targets.shape[1])))
+            self._hidden = [_parameter(start, learner.device), _parameter(np.zeros(start.shape[1]), learner.device)]
+            width += start.shape[1]
+        self._matrix = _parameter(np.zeros((width, self._targets.shape[1]), np.float32), learner.device)
         self._bias = _parameter(self._targets[rows].mean(axis=0), learner.device)
         self._sharpness = _parameter(np.array(2, np.float32), learner.device)
-        n_damped = min(_DAMPED, len(rows) // 4) if learner.n_features >= _LEAST_WIDE else 0
+        n_damped = min(_DAMPED, len(rows) // 4) if is_wide else 0
         # Directions among the features, and the share of each that is kept.
         self.damping: list[Any] = [
-            self._put(np.zeros((learner.n_features, n_damped), np.float32)),
+            self._put(np.zeros((width, n_damped), np.float32)),
             self._put(np.ones((n_damped, 1), np.float32)),
         ]
         self.groups = [
             {"params": [self._matrix], "lr": min(0.01, (10 if n_damped else 1) / learner.n_features)},
-            {"params": [self._bias, self._sharpness], "lr": 0.01},
+            {"params": [self._bias, self._sharpness, *self._hidden], "lr": 0.01},
         ]
 
     def damp(self, features: Any) -> None:
@@ -210,15 +224,26 @@ class _Head:
         directions = self.damping[0]
         return matrix + directions @ ((factors - 1) * (directions.T @ matrix))
 
+    def _outputs(self, features: Any) -> Any:
+        inputs = _standardized(features)
+        if self._hidden:
+            inputs = torch.cat([inputs, (inputs @ self._hidden[0] + self._hidden[1]).relu()], 1)
+        return inputs @ self._scaled(self._matrix, self.damping[1]) + self._bias
+
     def loss(self, features: Any, rows: Array) -> Any:
-        outputs = _standardized(features) @ self._scaled(self._matrix, self.damping[1]) + self._bias
-        targets = self._put(self._targets[rows])
-        losses = ((outputs - targets) ** 2).sum(1)  # what the ridge solve will minimize
+        outputs, targets = self._outputs(features), self._put(self._targets[rows])
+        losses = ((outputs - targets) ** 2).sum(1) if self._is_ridge else 0  # what a ridge solve will minimize
         if self._are_labels:  # the cross entropy looks at the samples near a border
             losses = losses + torch.nn.functional.cross_entropy(
                 outputs * self._sharpness.exp(), targets, reduction="none"
             )
         return (losses * self._put(self._weights[rows])).mean()
+
+    def judged(self, features: Any, rows: Array) -> tuple[float, float]:
+        """The loss on some rows, and the share of their classes that it gets right."""
+        with torch.no_grad():
+            answers = to_numpy(self._outputs(features).argmax(1))
+            return float(self.loss(features, rows)), float(np.mean(answers == self._targets[rows].argmax(axis=1)))
 
 
 def _held_out(problem: Problem) -> Array:

@@ -14,9 +14,9 @@ class Channel(Spec):
     """What lies between transmitter and receiver, apart from the strength of the turbulence."""
 
     modes: tuple[tuple[int, int], ...] = tuple((azimuthal, 0) for azimuthal in range(-5, 6))
-    """The alphabet, as pairs (l, p)."""
+    """The alphabet as pairs (l, p), or none if it is not one of Laguerre-Gauss modes."""
     waist: Annotated[float, Quantity("m", 1e-5, 2, "1 cm")] = 0.01
-    """Of every mode, at the transmitter."""
+    """Of every mode and of the beacon, at the transmitter."""
     distance: Annotated[float, Quantity("m", 0, 1e8, "1 km")] = 0.0
     """Length of the path. At 0 the receiver sits right behind one screen."""
     layers: int = Field(1, ge=1, le=64)
@@ -36,7 +36,8 @@ class Channel(Spec):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len(set(self.modes)) < max(2, len(self.modes)) or len(self.modes) > 256 or min(p for _, p in self.modes) < 0:
+        count = len(self.modes)
+        if len(set(self.modes)) < count or count == 1 or count > 256 or any(p < 0 for _, p in self.modes):
             raise ValueError("give from 2 to 256 different modes, each with p of at least 0")
         if self.layers > 1 and not self.distance:
             raise ValueError("several screens need a `distance` to stand along")

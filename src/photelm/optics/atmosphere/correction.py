@@ -7,17 +7,16 @@ from photelm.common.devices import phasor
 from photelm.common.types import Array
 
 
-def without_tilt(fields: Array) -> Array:
-    """The fields behind an ideal tip-tilt mirror, which centers their mean focal spot.
-
-    Symbols are far shorter than the air's changes, so the tracker sees the mean over all modes.
+def without_tilt(fields: Array, beacon: Array) -> Array:
+    """The fields behind an ideal tip-tilt mirror, which centers the focal spot of a beacon that came the same way.
 
     Args:
-        fields: (screens, modes, y, x) complex amplitudes.
+        fields: (screens, beams, y, x) complex amplitudes.
+        beacon: (screens, y, x) likewise.
     """
     size = fields.shape[-1]
     # The phase between neighbors, weighted by their light.
-    pairs = [(np.vdot(own[:, :-1], own[:, 1:]), np.vdot(own[..., :-1], own[..., 1:])) for own in fields]
+    pairs = [(np.vdot(own[..., :-1, :], own[..., 1:, :]), np.vdot(own[..., :-1], own[..., 1:])) for own in beacon]
     slopes = np.angle(pairs).T
     down, across = phasor((-slopes[..., None] * (np.arange(size) - (size - 1) / 2)).astype(np.float32))
     return np.asarray(fields * (down[:, :, None] * across[:, None])[:, None])

@@ -1,16 +1,18 @@
 """A channel on grids that are sized from the link, and its beams' way from screen to screen."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 
 from photelm.common.devices import phasor
 from photelm.common.errors import PhotelmError
+from photelm.common.resources import for_each_batch
 from photelm.common.types import Array
-from photelm.optics.atmosphere.beams import laguerre_gauss
+from photelm.optics.atmosphere.beams import Beams
 from photelm.optics.atmosphere.channel import Channel
 from photelm.optics.atmosphere.profile import Layers
 from photelm.optics.atmosphere.turbulence import cn2_integral, phase_screens
@@ -19,6 +21,7 @@ from photelm.optics.engine.sampling import Axis, Section
 
 JITTER_TIME = 0.01  # s, assumed: how long a pointing error lasts
 _MOST_SAMPLES = 512
+_MARGIN = 1.5  # radii of the Gaussian beam, around the widest beam
 _ACROSS_APERTURE = 32  # samples, at least
 _LONGEST_RUN = 200  # steps of time through one set of screens
 
@@ -51,11 +54,23 @@ class SampledChannel:
         channel: The modes and the path.
         wavelength: In m.
         least_r0: The smallest Fried parameter that the grids must resolve, in m.
+        given: What is sent, in place of the channel's modes.
     """
 
     channel: Channel
     wavelength: float
     least_r0: float
+    given: Beams | None = None
+
+    @cached_property
+    def beams(self) -> Beams:
+        """What is sent."""
+        return self.given or Beams.laguerre_gauss(self.channel.modes, self.channel.waist)
+
+    @cached_property
+    def beacon(self) -> Beams:
+        """One Gaussian beam of the channel's waist."""
+        return Beams.laguerre_gauss([(0, 0)], self.channel.waist)
 
     def beam_radius(self, distance: float) -> float:
         """Of the undisturbed fundamental mode, in m.
@@ -69,7 +84,7 @@ class SampledChannel:
     def window(self) -> Axis:
         """The receiver's grid, which holds its aperture or else the undisturbed modes."""
         channel = self.channel
-        width = 2 * self._extent * self.beam_radius(channel.distance)
+        width = 2 * self._lit(channel.distance)
         if channel.aperture:
             width = min(channel.aperture, width + 2 * self._stray(channel.distance))
         pitch = width / _ACROSS_APERTURE
@@ -88,8 +103,8 @@ class SampledChannel:
 
     @cached_property
     def undisturbed(self) -> Array:
-        """(modes, y, x) in the window, in front of the aperture: what an ideal mode sorter projects on."""
-        return self._modes(self.channel.modes, self.window, self.channel.distance, np.zeros(2))
+        """(beams, y, x) in the window, in front of the aperture, without any turbulence."""
+        return self.beams.on(self.window, self._last_ray(self.channel.distance), self.wavelength)
 
     def still_air(self) -> Air:
         """One state without turbulence or pointing error."""
@@ -136,24 +151,33 @@ class SampledChannel:
                 pointing[step] = memory * pointing[step - 1] + math.sqrt(1 - memory**2) * pointing[step]
             yield Air(screens, pointing)
 
-    def received(self, air: Air, modes: Sequence[tuple[int, int]] | None = None) -> Array:
-        """(states, modes, y, x) behind the aperture and a telescope that flattens the undisturbed wavefront.
+    def received(self, air: Air, *beams: Beams) -> Array:
+        """(states, beams, y, x) behind the aperture and a telescope that flattens a Gaussian beam's wavefront.
 
         Args:
-            modes: Pairs (l, p), of no higher order than the alphabet's; by default the alphabet.
+            beams: Sets that spread no more than the path's own, which is the default.
         """
-        modes, window, aperture = modes or self.channel.modes, self.window, self.channel.aperture
+        window, aperture = self.window, self.channel.aperture
         cover = np.sqrt(disk_cover(window, window, aperture).clip(0)).astype(np.float32) if aperture else None
-        fields = np.empty((len(air.pointing), len(modes), window.count, window.count), np.complex64)
-        aimed = self._launched(modes, np.zeros(2))
-        for state, pointing in enumerate(air.pointing):  # one at a time stays in the processor's cache
-            light = self._launched(modes, pointing) if pointing.any() else aimed
-            for layer, screens in enumerate(air.screens):
-                light = light * phasor(screens[state])
-                if self.channel.distance:
-                    step = self._steps[layer]
-                    light = step @ (light.reshape(-1, light.shape[-1]) @ step.T).reshape(len(modes), -1, len(step))
-            fields[state] = light if cover is None else light * cover
+        first_gap, steps = np.array([[1, self._air.positions[0]], [0, 1]]), self._steps if self.channel.distance else []
+
+        def launched(pointing: Array | None) -> Array:
+            sets = beams or [self.beams]
+            return np.concatenate([own.on(self.grids[0], first_gap, self.wavelength, pointing) for own in sets])
+
+        aimed = launched(None)
+        fields = np.empty((len(air.pointing), len(aimed), window.count, window.count), np.complex64)
+
+        def send(states: slice) -> None:
+            for state in range(len(fields))[states]:  # one at a time stays in the processor's cache
+                light = launched(air.pointing[state]) if air.pointing[state].any() else aimed
+                for screens, step in zip_longest(air.screens, steps):
+                    light = light * phasor(screens[state])
+                    if step is not None:
+                        light = step @ (light.reshape(-1, light.shape[-1]) @ step.T).reshape(len(aimed), -1, len(step))
+                fields[state] = light if cover is None else light * cover
+
+        for_each_batch(send, len(fields), 8)
         return fields
 
     @property
@@ -162,8 +186,19 @@ class SampledChannel:
 
     @property
     def _extent(self) -> float:
-        """How many beam radii hold the widest mode."""
-        return math.sqrt(max(abs(azimuthal) + 2 * radial for azimuthal, radial in self.channel.modes) + 1) + 1.5
+        """How many of the Gaussian beam's radii hold the widest beam, near or far."""
+        near, far = self.beams.radius(0, self.wavelength), self.beams.band * math.pi * self.channel.waist**2
+        return max(near, far) / self.channel.waist + _MARGIN
+
+    def _lit(self, distance: float) -> float:
+        """The radius in m that holds all undisturbed beams, at a distance in m."""
+        return self.beams.radius(distance, self.wavelength) + _MARGIN * self.beam_radius(distance)
+
+    def _last_ray(self, gap: float) -> Array:
+        """The ray matrix of a gap in m, and of the receiver's telescope."""
+        return np.asarray(
+            np.array([[1, 0], [-self._curvature(self.channel.distance), 1]]) @ np.array([[1, gap], [0, 1]])
+        )
 
     def _curvature(self, distance: float) -> float:
         return distance / (distance**2 + self._rayleigh_range**2)
@@ -185,7 +220,7 @@ class SampledChannel:
         """Half the width of each screen in m, for a receiver of this radius."""
         reaches, positions, length = [], self._air.positions, self.channel.distance
         for position in positions:
-            lit = self._extent * self.beam_radius(position) + self._stray(position)
+            lit = self._lit(position) + self._stray(position)
             onward = self._scatter(np.where(positions >= position, length - positions, 0))
             seen = receiver + 2 * onward + 6 * math.sqrt(self.wavelength * (length - position))
             reaches.append(min(lit, seen))
@@ -195,7 +230,7 @@ class SampledChannel:
     def _pitch(self) -> float:
         """In m. It resolves the turbulence, the beam, and the Fresnel zone, which is the grain of scintillation."""
         channel, wavelength = self.channel, self.wavelength
-        band = self._extent / (math.pi * channel.waist) + 4 * channel.jitter / wavelength  # in cycles/m
+        band = self.beams.band + _MARGIN / (math.pi * channel.waist) + 4 * channel.jitter / wavelength  # in cycles/m
         if not channel.distance:
             return min(self.least_r0 / 8, 1 / (4 * band))
         positions = self._air.positions
@@ -214,8 +249,7 @@ class SampledChannel:
         length = self.channel.distance
         gaps, steps = np.diff(self._air.positions, append=length), []
         for grid, target, gap in zip(self.grids, [*self.grids[1:], self.window], gaps, strict=True):
-            focus = self._curvature(length) if target is self.window else 0
-            ray = np.array([[1, 0], [-focus, 1]]) @ np.array([[1, gap], [0, 1]])
+            ray = self._last_ray(gap) if target is self.window else np.array([[1, gap], [0, 1]])
             matrix = Section(grid, self.wavelength).through(ray).at(target.positions) * math.sqrt(target.pitch)
             # Where the beam is wider than the grid, a hard edge would send ripples into the receiver.
             rim = np.exp(-((grid.positions / (0.88 * grid.reach)) ** 16))
@@ -229,19 +263,6 @@ class SampledChannel:
             phase_screens(count, size, self.grids[0].pitch, r0 * share**-0.6, rng, *scales)
             for size, share in zip(sizes, shares, strict=True)
         ]
-
-    def _modes(self, modes: Sequence[tuple[int, int]], grid: Axis, distance: float, center: Array) -> Array:
-        y, x = grid.positions - center[:, None]
-        fields = [laguerre_gauss(*mode, self.beam_radius(distance), y, x) for mode in modes]
-        return np.asarray(np.array(fields) * grid.pitch, np.complex64)
-
-    def _launched(self, modes: Sequence[tuple[int, int]], pointing: Array) -> Array:
-        """(modes, y, x) at the first screen. Up to there, a beam has a closed form."""
-        grid, distance = self.grids[0], float(self._air.positions[0])
-        offsets = grid.positions - distance * pointing[:, None]
-        paths = self._curvature(distance) * offsets**2 / 2 + pointing[:, None] * offsets
-        wavefront = np.outer(*np.exp(2j * np.pi / self.wavelength * paths)).astype(np.complex64)
-        return np.asarray(self._modes(modes, grid, distance, distance * pointing) * wavefront)
 
 
 def _checked(grid: Axis) -> Axis:

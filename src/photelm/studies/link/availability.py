@@ -11,7 +11,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.names import find_name, listed
 from photelm.common.types import Array
-from photelm.studies.link.methods import METHODS, Level
+from photelm.studies.link.methods import Level
 from photelm.studies.link.single_mode import SINGLE_MODES
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ def availability(record: Record, cn2s: Sequence[Any], levels: Sequence[Level], e
         return float(np.mean(within & (np.interp(measured, simulated, errors) <= error_rate)))
 
     shares = {}
-    for method in METHODS:
+    for method in levels[0].scores:
         if method != "sorter_share":  # which makes no decision
             scores = np.array([[level.scores[method].mean, *level.scores[method].interval] for level in ordered])
             mean, low, high = map(share, (1 - scores.T).tolist())

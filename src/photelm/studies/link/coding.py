@@ -11,12 +11,13 @@ from photelm.common.types import Array, Progress
 from photelm.readout import soft
 from photelm.studies.link.frames import Frames
 from photelm.studies.link.methods import Level
-from photelm.studies.link.readouts import train_readout
-from photelm.studies.link.transmissions import Transmissions
+from photelm.studies.link.readers import trained_readout
+from photelm.studies.link.transmissions import Transmissions, bit_llrs
 
-CODEWORD = 2016  # bits; whole symbols for alphabets of 2 to 16 modes
+CODEWORD = 2016  # bits
 PHOTONS = np.logspace(1, 7, 7)
 LONGEST_MESSAGE = 100_000  # bytes
+_SIDES = {"receiver": "receiver_pooled", "sorter": "sorter_trained", "best_baseline": "best_baseline"}
 INTERLEAVING = (
     "Interleaving is ideal: each symbol of a codeword meets a test screen drawn at random, so an interleaver must span "
     "many coherence times of the air."
@@ -105,7 +106,8 @@ class Decoding:
     """The bit error rates of the "receiver" and the "sorter".
 
     Attributes:
-        by_strehl: At each Strehl ratio, with the receiver's one readout and the trained sorter.
+        by_strehl: At each Strehl ratio, with the receiver's one readout and the trained sorter, and also of the
+            "best_baseline".
         photon_strehl: The Strehl ratio at which the light was varied.
         by_photons: At each number of photons per symbol, with both sides trained anew.
     """
@@ -141,8 +143,8 @@ def decode_link(sent: Transmissions, frames: Frames, levels: list[Level], code: 
     for level, strehl in enumerate(sent.strehls):
         progress("Decoding", level, total)
         by_strehl[strehl] = {
-            side: code.error_rates(*sent.bit_llrs(levels[level].probabilities[method]), rng)
-            for side, method in (("receiver", "receiver_pooled"), ("sorter", "sorter_trained"))
+            side: code.error_rates(*bit_llrs(levels[level].probabilities[method], levels[level].carriers[method]), rng)
+            for side, method in _SIDES.items()
         }
 
     level = int(np.abs(np.array(sent.strehls) - 0.5).argmin())
@@ -154,8 +156,10 @@ def decode_link(sent: Transmissions, frames: Frames, levels: list[Level], code: 
         counts = frames.receivers.counts(light, np.arange(len(alone.is_test)), photons)
         by_photons[photons] = {}
         for side, features in (("receiver", counts["receiver"]), ("sorter", counts["ports"])):
-            readout = train_readout(alone.problem(), features, "sqrt")
+            readout = trained_readout(alone.problem(), features, "sqrt")
             probabilities = readout.probabilities(readout.scores(features[alone.is_test]))
-            by_photons[photons][side] = code.error_rates(*sent.bit_llrs(probabilities), rng)
+            by_photons[photons][side] = code.error_rates(
+                *bit_llrs(probabilities, levels[level].carriers[_SIDES[side]]), rng
+            )
     progress("Decoding", total, total)
     return Decoding(code.rate, len(code.bits), by_strehl, sent.strehls[level], by_photons)

@@ -8,9 +8,9 @@ import numpy as np
 from photelm.common.types import Array, Progress
 from photelm.readout import soft
 from photelm.studies.link.frames import Frames, joined
-from photelm.studies.link.methods import Reader
+from photelm.studies.link.methods import Comparison
 from photelm.studies.link.single_mode import SINGLE_MODES, coupled_light, on_off_information
-from photelm.studies.link.transmissions import Transmissions
+from photelm.studies.link.transmissions import Transmissions, bit_llrs
 
 FADE = 0.5  # of the mean power, below which a fade is counted
 RARE = 0.01  # the share of the time that a fade depth and an interleaver leave uncovered
@@ -121,7 +121,7 @@ def needed_information(code_rate: float) -> float:
 def follow_in_time(
     sent: Transmissions,
     frames: Frames,
-    readers: list[dict[str, Reader]],
+    found: Comparison,
     wind: float,
     steps: int,
     code_rate: float,
@@ -131,29 +131,29 @@ def follow_in_time(
     """Blow screens that no training has met across the path, and read each mode at each step.
 
     Args:
-        readers: For each strength, the trained "receiver" and "best_baseline".
+        found: Gives the trained readers.
         wind: Across the path at the ground, in m/s.
     """
-    receivers, time_step, n_modes = frames.receivers, sent.path.time_step(wind), len(sent.channel.modes)
-    calm, camera = sent.through(sent.path.still_air()).gaussian[0], receivers.optics.rig.camera
+    receivers, time_step, n_modes = frames.receivers, sent.path.time_step(wind), sent.n_symbols
+    calm, camera = sent.calm.gaussian[0], receivers.optics.rig.camera
     levels, next_id = [], len(sent.is_test)
     for level, r0 in enumerate(sent.r0s):
         powers, informations, runs = [], [], 0
         for air in sent.path.blown(steps, r0, wind, np.random.default_rng([sent.seed, level, 2])):
             runs += 1
             for start in range(0, len(air.pointing), sent.block_size):
-                _, fields, gaussian = sent.through(air.part(slice(start, start + sent.block_size)))
-                light = receivers.light(fields)
-                counts = receivers.counts(light, next_id + np.arange(len(fields) * n_modes))
-                next_id += len(fields) * n_modes
-                power = coupled_light(gaussian, calm, ao_order)
-                information = {name: _information(sent, read(counts)) for name, read in readers[level].items()}
-                information |= {
-                    name: on_off_information(power[name], receivers.photons, camera) for name in SINGLE_MODES
-                }
-                power["receiver"] = light["receiver"].reshape(len(fields), -1).sum(axis=1) / n_modes
-                # The rivals take in nearly all that passes the aperture.
-                power["best_baseline"] = np.mean(np.sum(np.abs(fields) ** 2, axis=(2, 3)), axis=1)
+                arrival = sent.through(air.part(slice(start, start + sent.block_size)))
+                light, count = receivers.light(arrival), len(arrival.fields)
+                counts = receivers.counts(light, next_id + np.arange(count * n_modes))
+                next_id += count * n_modes
+                power = coupled_light(arrival.gaussian, calm, ao_order)
+                information = {}
+                for method, reader in found.readers[level].items():
+                    name = method.removesuffix("_pooled")
+                    information[name] = _information(reader.chances(counts), found.levels[level].carriers[method])
+                    power[name] = light[reader.front].reshape(count, -1).sum(axis=1) / n_modes
+                for name in SINGLE_MODES:
+                    information[name] = on_off_information(power[name], receivers.photons, camera)
                 powers.append(power)
                 informations.append(information)
                 progress(
@@ -170,12 +170,12 @@ def follow_in_time(
     return Fading(wind, time_step, code_rate, levels)
 
 
-def _information(sent: Transmissions, probabilities: Array) -> Array:
-    """(steps,) the generalized mutual information per bit, over the modes of each step."""
-    llrs, symbols = sent.bit_llrs(probabilities)
-    against_sent = (2 * soft.gray_labels(len(sent.bit_modes))[symbols] - 1) * llrs
+def _information(probabilities: Array, carriers: Array) -> Array:
+    """(steps,) the generalized mutual information per bit, over the symbols of each step."""
+    llrs, labels = bit_llrs(probabilities, carriers)
+    against_sent = (2 * soft.gray_labels(len(carriers))[labels] - 1) * llrs
     lost = np.logaddexp(0, against_sent) / math.log(2)
-    return np.asarray(1 - lost.reshape(len(probabilities) // len(sent.channel.modes), -1).mean(axis=1))
+    return np.asarray(1 - lost.reshape(len(probabilities) // probabilities.shape[1], -1).mean(axis=1))
 
 
 def _lengths(flags: Array) -> Array:

@@ -1,6 +1,6 @@
-"""The figures of a link."""
+"""The plots of a link's scores."""
 
-import math
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -12,38 +12,74 @@ from photelm.studies.link.coding import INTERLEAVING, Decoding
 from photelm.studies.link.fading import Fading
 from photelm.studies.link.frames import TRACKED
 from photelm.studies.link.masks import PHOTONS
-from photelm.studies.link.methods import METHODS, PhotonCurves
+from photelm.studies.link.methods import METHODS, RECEIVERS, PhotonCurves
+from photelm.studies.link.readers import RIVALS
 from photelm.studies.link.result import LinkResult
 from photelm.studies.link.single_mode import SINGLE_MODES
 
 _BARE: dict[str, Any] = {"xticks": [], "yticks": []}
-_COLORED = [method for method in METHODS if not method.endswith(TRACKED)]
+_COLORED = [*RECEIVERS, *RIVALS, "sorter_share", "fiber"]
 
 
-def _mode_names(result: LinkResult) -> list[str]:
-    return [f"{azimuthal},{radial}" if radial else f"{azimuthal}" for azimuthal, radial in result.sent.channel.modes]
+def _strengths(result: LinkResult, axes: Any) -> Array:
+    """(strengths,) their places along x, whose axis is labeled."""
+    if all(result.sent.cn2s):
+        axes.set(xlabel="Cn2 in m^(-2/3)", xscale="log")
+        return np.array(result.sent.cn2s)
+    axes.set(xlabel="Strehl ratio")
+    return np.array(result.sent.strehls)
 
 
-def _image_chart(title: str, caption: str, figure: Figure, images: dict[str, Array]) -> Chart:
-    width = max(image.shape[1] for image in images.values())
-    rows = [
-        [name, row, *line, *[""] * (width - len(line))]
-        for name, image in images.items()
-        for row, line in enumerate(image.astype(float).round(4).tolist())
-    ]
-    return Chart(title, caption, figure, ["image", "row", *map(str, range(width))], rows)
+def draw_errors(result: LinkResult) -> Chart:
+    """The errors of the receiver, of the best sorter, of the best camera, and of any marks."""
+    figure, rows = Figure(figsize=(7.4, 3.2)), []
+    axes = figure.add_subplot(ylabel="Wrong symbols (%)", yscale="log")
+    strengths, floor = _strengths(result, axes), 50 / (result.sent.n_tested * result.sent.n_symbols)
+    order, tried = np.argsort(strengths), [method for method in result.levels[0].scores if method != "sorter_share"]
+    sorter, camera = (
+        max((own for own in tried if own.startswith(kind)), key=result.accuracy) for kind in ("sorter", "camera")
+    )
+    lines = {
+        "receiver": (BLUE, "o-"),
+        sorter: (ORANGE, "s-"),
+        camera: ("#009e73", "^-"),
+        "fiber": ("#cc79a7", "d-"),
+        "unitary": (GRAY, ":"),
+    }
+    for method, (color, style) in lines.items():
+        if method in tried:
+            table = 1 - np.array(
+                [[level.scores[method].mean, *level.scores[method].interval] for level in result.levels]
+            )
+            mean, high, low = np.maximum(100 * table[order].T, floor)
+            title = "Receiver" if method == "receiver" else textwrap.fill(result.title_of(method), 38)
+            axes.plot(
+                strengths[order],
+                mean,
+                style,
+                color=color,
+                markersize=4,
+                lw=2.2 if method == "receiver" else 1.2,
+                label=title,
+            )
+            if method != "unitary":
+                axes.fill_between(strengths[order], low, high, color=color, alpha=0.12, lw=0)
+            rows += [[method, float(strengths[level]), *table[level, [0, 2, 1]].tolist()] for level in order]
+    axes.yaxis.set_major_formatter("{x:g}")
+    figure.legend(loc="outside right center", labelspacing=1)
+    caption = "Bands are 95% intervals over test screens. No error at all is drawn as half of one."
+    return Chart(
+        "Errors against turbulence", caption, figure, ["method", "strength", "error_rate", "low", "high"], rows
+    )
 
 
 def draw_scores(result: LinkResult) -> Chart:
-    """Each method's score against the Strehl ratio."""
+    """Each method's score against the turbulence."""
     figure, rows = Figure(figsize=(7.4, 3.8)), []
-    axes = figure.add_subplot(xlabel="Strehl ratio", ylabel="Right (%)", ylim=(0, 102))
-    strengths = np.array(result.sent.strehls)
-    if all(result.sent.cn2s):
-        strengths = np.array(result.sent.cn2s)
-        axes.set(xlabel="Cn2 in m^(-2/3)", xscale="log")
+    axes = figure.add_subplot(ylabel="Right (%)", ylim=(0, 102))
+    strengths = _strengths(result, axes)
     order = np.argsort(strengths)
-    for method in METHODS:
+    for method in result.levels[0].scores:
         if method == "best_baseline":  # it would hide the curve that it follows
             continue
         table = np.array([[level.scores[method].mean, *level.scores[method].interval] for level in result.levels])
@@ -53,13 +89,13 @@ def draw_scores(result: LinkResult) -> Chart:
         rows += [[method, result.levels[level].strehl, *table[level].tolist()] for level in order]
     figure.legend(loc="outside right center")
     caption = "Dashed lines have tip-tilt. Bands are 95% intervals over screens. A far field cannot tell l from -l."
-    return Chart("Modes recognized", caption, figure, ["method", "strehl", "score", "low", "high"], rows)
+    return Chart("Symbols recognized", caption, figure, ["method", "strehl", "score", "low", "high"], rows)
 
 
 def _style(method: str) -> dict[str, Any]:
     """A rival with tip-tilt is a dashed line in the color of the one without."""
     plain = method.removesuffix(TRACKED)
-    style = {"color": f"C{_COLORED.index(plain)}", "marker": "o", "markersize": 3}
+    style = {"color": f"C{_COLORED.index(plain)}" if plain in _COLORED else "black", "marker": "o", "markersize": 3}
     if plain != method:
         return style | {"ls": "--", "lw": 1}
     return style | {"label": METHODS[method], "lw": 2.2 if method.startswith("receiver") else 1}
@@ -82,7 +118,7 @@ def draw_fades(result: LinkResult, fading: Fading) -> Chart:
     """The detected power through one run, in the strongest turbulence."""
     figure, level = Figure(figsize=(7.4, 3)), int(np.argmin(result.sent.r0s))
     axes = figure.add_subplot(xlabel="Time (ms)", ylabel="Detected over sent power (dB)")
-    titles = SINGLE_MODES | {"receiver": "Receiver", "best_baseline": "Modes behind the aperture"}
+    titles = SINGLE_MODES | {"receiver": "Receiver", "best_baseline": "Best baseline"}
     powers = {name: 10 * np.log10(course.power[0].clip(1e-30)) for name, course in fading.levels[level].items()}
     times = fading.time_step * np.arange(len(powers["receiver"]))
     for name, power in powers.items():
@@ -90,66 +126,6 @@ def draw_fades(result: LinkResult, fading: Fading) -> Chart:
     figure.legend(loc="outside right center")
     caption = f"At {result.sent.names[level]}, in a wind of {fading.wind:g} m/s."
     return Chart("Fades", caption, figure, ["time", *powers], np.column_stack([times, *powers.values()]).tolist())
-
-
-def draw_beams(result: LinkResult) -> Chart:
-    """Up to 11 of the modes, as they arrive through still air."""
-    shown = np.unique(np.linspace(0, len(result.sent.channel.modes) - 1, 11).astype(int))
-    figure, images = Figure(figsize=(7.4, 1.9)), {}
-    for column, mode in zip(figure.subplots(2, len(shown), subplot_kw=_BARE).T, shown, strict=True):
-        field, name = result.sent.path.undisturbed[mode], _mode_names(result)[mode]
-        intensity = images[f"intensity {name}"] = np.abs(field) ** 2 / np.abs(field).max() ** 2
-        images[f"phase {name}"] = np.angle(field)
-        column[0].imshow(intensity, cmap="inferno")
-        column[1].imshow(np.where(intensity > 0.02, np.angle(field), np.nan), cmap="twilight", vmin=-np.pi, vmax=np.pi)
-        column[0].set_title(name)
-    caption = "Intensity and phase at the receiver without turbulence, by l."
-    return _image_chart("The beams", caption, figure, images)
-
-
-def draw_speckle(result: LinkResult) -> Chart:
-    """One mode from its screen to the camera, at up to four strengths."""
-    shown = np.unique(np.linspace(0, len(result.levels) - 1, 4).astype(int))
-    figure, images = Figure(figsize=(0.6 + 1.7 * len(shown), 6.6)), {}
-    for column, level in zip(figure.subplots(4, len(shown), squeeze=False, subplot_kw=_BARE).T, shown, strict=True):
-        example, strehl = result.levels[level].example, result.levels[level].strehl
-        field = example.field
-        middle = slice(3 * len(field) // 2, 5 * len(field) // 2)
-        far = np.abs(np.fft.fftshift(np.fft.fft2(field, (4 * len(field),) * 2))) ** 2
-        far = far[middle, middle]
-        panels = {
-            "Screen": (np.angle(np.exp(1j * example.screen)), "twilight", -np.pi, np.pi),
-            "At the receiver": (np.abs(field / np.abs(field).max()) ** 2, "inferno", 0, 1),
-            "Far field": (far / far.max(), "inferno", 0, 1),
-            "Camera": (example.frame, "inferno", 0, result.rig.camera.max_count),
-        }
-        for axes, (name, (image, colors, low, high)) in zip(column, panels.items(), strict=True):
-            axes.imshow(image, cmap=colors, vmin=low, vmax=high)
-            axes.set_ylabel(name if level == shown[0] else "")
-            images[f"{name}, {strehl:.3g}"] = image
-        column[0].set_title(f"Strehl {strehl:.3g}")
-    return _image_chart("From screen to speckle", f"The mode l = {_mode_names(result)[-1]}.", figure, images)
-
-
-def draw_crosstalk(result: LinkResult) -> Chart:
-    """Which mode is found for each that is sent, at up to three strengths."""
-    strehls = np.array(result.sent.strehls)
-    shown = np.unique([np.abs(strehls - strehl).argmin() for strehl in (0.7, 0.4, 0.1)])
-    names, figure, images = _mode_names(result), Figure(figsize=(1.3 + 2 * len(shown), 4.6)), {}
-    every = math.ceil(len(names) / 6)
-    grid = figure.subplots(2, len(shown), squeeze=False)
-    for line, method in zip(grid, ("sorter_share", "receiver_pooled"), strict=True):
-        for axes, level in zip(line, shown, strict=True):
-            matrix = result.levels[level].crosstalk[method]
-            images[f"{method}, {strehls[level]:.3g}"] = matrix
-            image = axes.imshow(100 * matrix, cmap="Blues", vmin=0, vmax=100)
-            axes.set(title=f"{method.partition('_')[0]}, Strehl {strehls[level]:.3g}", xlabel="Found", ylabel="Sent")
-            axes.set_xticks(range(0, len(names), every), names[::every])
-            axes.set_yticks(range(0, len(names), every), names[::every])
-            axes.label_outer()
-    figure.colorbar(image, ax=grid, label="%", shrink=0.7)
-    caption = "The sorter's shares of power, and the decisions of the one readout."
-    return _image_chart("Crosstalk", caption, figure, images)
 
 
 def draw_soft(result: LinkResult) -> Chart:
@@ -171,7 +147,7 @@ def draw_soft(result: LinkResult) -> Chart:
     right.set(xlabel="Strehl ratio", ylabel="Bits per symbol")
     left.legend()
     right.legend()
-    caption = f"On test screens. Rates are for a binary code on {len(result.sent.bit_modes)} Gray-labeled modes."
+    caption = f"On test screens. Rates are for a binary code on {len(result.sent.alphabet.carriers)} symbols."
     return Chart("Reliability and achievable rate", caption, figure, ["curve", "x", "y"], rows)
 
 

@@ -10,7 +10,6 @@ from photelm.model import FeatureMap
 from photelm.optics import Channel
 from photelm.rig import Rig
 
-TRACKER_PASSES = 0.95  # assumed: a tip-tilt or wavefront sensor takes the rest
 _ENCIRCLED = 0.9
 _BUDGET_FIELDS = 66
 

@@ -47,7 +47,7 @@ class Masks:
 
 def optical_masks(sent: Transmissions, frames: Frames) -> Masks:
     """Train a readout that is linear in the light, turn it into masks, and test them with noisy photodiodes."""
-    rig, modes, count = frames.receivers.optics.rig, sent.test_labels.mode, len(sent.channel.modes)
+    rig, modes, count = frames.receivers.optics.rig, sent.test_labels.mode, sent.n_symbols
     camera, feature_pixels = rig.camera, rig.pooling.feature_pixels
     counts = sources.in_memory(frames.counts["receiver"], are_bytes=frames.receivers.optics.gives_bytes)
     linear = evaluate(sent.problem(), counts)

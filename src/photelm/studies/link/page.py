@@ -3,40 +3,50 @@
 from dataclasses import astuple
 from functools import partial
 
+from photelm.optics.drawing import with_unit
 from photelm.report.page import Page, Table
 from photelm.report.rig_drawing import draw_rig
 from photelm.studies.charts.readout import draw_weights
-from photelm.studies.link import figures
+from photelm.studies.link import beam_figures, figures
 from photelm.studies.link.availability import Availability
 from photelm.studies.link.coding import Decoding
 from photelm.studies.link.fading import Fading
 from photelm.studies.link.masks import ASSUMED, PHOTONS
 from photelm.studies.link.methods import METHODS, RECEIVERS, lead
-from photelm.studies.link.plates import DESIGNS, Training
+from photelm.studies.link.prepared import Training
 from photelm.studies.link.result import LinkResult
 from photelm.studies.link.single_mode import SINGLE_MODES
+from photelm.studies.link.transmissions import TRACKER_PASSES
 
 _TITLES = METHODS | SINGLE_MODES | {"receiver": "Receiver"}
 
 
 def link_page(result: LinkResult) -> Page:
     """What the report of a link shows."""
-    mode_names = [f"l = {azimuthal}, p = {radial}" for azimuthal, radial in result.sent.channel.modes]
-    tables = [_answer_table(result), _score_table(result), _budget_table(result), _receiver_table(result)]
+    tables = [_answer_table(result)]
+    appendix = [_score_table(result), _receiver_table(result)]
     charts = {
+        "errors": partial(figures.draw_errors, result),
+        "alphabet": partial(beam_figures.draw_alphabet, result),
         "scores": partial(figures.draw_scores, result),
         "rig": partial(draw_rig, result.rig),
-        "beams": partial(figures.draw_beams, result),
-        "speckle": partial(figures.draw_speckle, result),
-        "crosstalk": partial(figures.draw_crosstalk, result),
-        "weights": partial(draw_weights, result.model, mode_names),
+        "beams": partial(beam_figures.draw_beams, result),
+        "speckle": partial(beam_figures.draw_speckle, result),
+        "crosstalk": partial(beam_figures.draw_crosstalk, result),
+        "weights": partial(draw_weights, result.model, list(result.sent.alphabet.names)),
         "soft": partial(figures.draw_soft, result),
         "masks": partial(figures.draw_masks, result),
     }
+    if result.model.readout.hidden is not None:  # a network's weights belong to no one detector
+        del charts["weights"]
+    if any(element.kind == "phase-plate" for element in result.rig.elements):
+        tables.append(_parts_table(result))
+        charts["plates"] = partial(beam_figures.draw_plates, result)
+    if "fiber" in result.levels[0].scores and result.training is not None:
+        tables.append(_fiber_table(result, result.training))
     if result.availability is not None:
-        tables.insert(1, _availability_table(result.availability))
-    if result.training is not None:
-        tables.append(_training_table(result.training))
+        tables.append(_availability_table(result.availability))
+    tables.append(_budget_table(result))
     if result.curves is not None:
         charts["photons"] = partial(figures.draw_photons, result, result.curves)
     if result.fading is not None:
@@ -48,41 +58,54 @@ def link_page(result: LinkResult) -> Page:
     channel = [(key, "unset" if value is None else str(value)) for key, value in result.sent.channel]
     assumed = [(key.replace("_", " "), f"{value:g}") for key, value in ASSUMED.items()]
     return Page(
-        title=f"OAM modes through turbulence into {result.rig.name}",
+        title=f"{result.sent.alphabet.title} through turbulence",
         headline=result.headline,
         lead=[
             "Every figure on this page is simulated, from assumed values. Strehl ratios follow the convention "
-            f"1 / (1 + 6.88 (w0/r0)^(5/3)). Each strength has {result.sent.screens} screens, a fifth of them "
-            f"for testing. All receivers get the same aperture, photons, training screens and "
-            f"detector ({result.detector}). No part is charged for reflections at its surfaces."
+            f"1 / (1 + 6.88 (w0/r0)^(5/3)). Each strength has {result.sent.screens:,} screens, "
+            f"{result.sent.n_tested:,} of them for testing. All receivers get the same aperture, photons, training "
+            f"screens and detector ({result.detector}). No part is charged for reflections at its surfaces. A "
+            f"tip-tilt mirror follows a Gaussian beacon, which takes {1 - TRACKER_PASSES:.0%} of the sent light from "
+            "every receiver that uses one."
         ],
         notes=result.availability.notes if result.availability else [],
         tables=tables,
         charts=charts,
-        appendix=[Table("The channel, in SI units", channel), Table("Assumed for all-optical inference", assumed)],
+        opening=("errors", "alphabet"),
+        appendix=[
+            *appendix,
+            Table("The channel, in SI units", channel),
+            Table("Assumed for all-optical inference", assumed),
+        ],
         listing=result.rig.to_toml(),
     )
 
 
+def _percent(share: float) -> str:
+    return f"{share:.2%}" if 0.99 < share < 1 else f"{share:.1%}"
+
+
 def _answer_table(result: LinkResult) -> Table:
-    rows = []
+    titles = {"unitary": "Ideal unitary", "receiver": "Receiver", "receiver_saved": "With its saved readout"}
+    shown = {method: title for method, title in titles.items() if method in result.levels[0].scores}
+    shown["best_baseline"], rows = "Best baseline", []
     for name, level in zip(result.sent.names, result.levels, strict=True):
         margin = lead([level], "receiver", "best_baseline")
         assert margin is not None
-        scores = (f"{level.scores[method].mean:.1%}" for method in ("receiver", "best_baseline"))
-        rows.append([name, *scores, margin.in_points(), METHODS[level.best_baseline]])
+        scores = (_percent(level.scores[method].mean) for method in shown)
+        rows.append([name, *scores, margin.in_points(), result.title_of(level.best_baseline)])
     caption = "Leads are in points, with 95% intervals over test screens. Validation screens choose the baseline."
-    return Table("The answer", rows, ("Turbulence", "Receiver", "Best baseline", "Lead", "That baseline"), caption)
+    return Table("The answer", rows, ("Turbulence", *shown.values(), "Receiver's lead", "That baseline"), caption)
 
 
 def _score_table(result: LinkResult) -> Table:
     rows = [
         [
-            title,
+            result.title_of(method),
             *(f"{100 * level.scores[method].mean:.1f}" for level in result.levels),
             f"{100 * result.accuracy(method):.1f}",
         ]
-        for method, title in METHODS.items()
+        for method in result.levels[0].scores
     ]
     kind = result.sent.names[0].split()[0]
     header = [kind, *(name.split()[1] for name in result.sent.names), "All"]
@@ -97,26 +120,71 @@ def _budget_table(result: LinkResult) -> Table:
     ):
         losses = [own.get(part, 0.0) for own in budgets.values()]
         if max(map(abs, losses)) >= 0.005:
-            rows.append([part.capitalize(), *(f"{loss:.2f} dB" for loss in losses)])
+            rows.append([part.capitalize(), *(f"{loss:.2f} dB" if abs(loss) >= 0.005 else "" for loss in losses)])
     totals = [sum(own.values()) for own in budgets.values()]
     rows.append(["All losses", *(f"{total:.2f} dB" for total in totals)])
     rows.append(["Electrons per symbol", *(f"{photons * 10 ** (-total / 10):.3g}" for total in totals)])
     rows.append(["Bits per symbol", *(f"{bits[name]:.2f}" for name in budgets)])
     rows.append(["Bits per sent photon", *(f"{bits[name] / photons:.2g}" for name in budgets)])
     caption = (
-        "Means over modes and strengths. A fiber loses what misses its modes, and a camera what misses its pixels. "
+        "Means over symbols and strengths. A fiber loses what misses its modes, and a camera what misses its pixels. "
         f"The single-mode links key one Gaussian beam in its power; adaptive optics is of order {result.ao_order}."
     )
-    return Table("Budget", rows, [f"{photons:.3g} photons sent", *(_TITLES[name] for name in budgets)], caption)
+    return Table(
+        "Budget",
+        rows,
+        [
+            f"{photons:,.0f} photons sent" if 100 <= photons < 1e6 else f"{photons:.3g} photons sent",
+            *(_TITLES[name] for name in budgets),
+        ],
+        caption,
+    )
 
 
-def _training_table(training: Training) -> Table:
-    rows = [
-        [DESIGNS[design], f"{score:.1%}", "built" if design == training.chosen else ""]
-        for design, score in training.validation.items()
-    ]
-    title = "The fiber does not help" if training.chosen == "plates" else "The fiber helps"
-    return Table(title, rows, ("Trained design", "Right on validation screens", ""))
+def _parts_table(result: LinkResult) -> Table:
+    rig, sent, facts = result.rig, result.sent, {}
+    symbols = f"{sent.alphabet.title}, {sent.n_symbols} of them"
+    facts["Transmitter"] = symbols + (f", within {_length(result.transmitter)}" if result.transmitter else "")
+    narrowed = _length(rig.slm.active_area[1] * rig.slm.pixel_pitch)
+    facts["Telescope"] = (
+        f"From {_length(2 * sent.path.window.reach)} to {narrowed}" + ", with tip-tilt" * result.tip_tilt
+    )
+    plates = [dict(element) for element in rig.elements if element.kind == "phase-plate"]
+    pixels, gaps = plates[0]["pixels"], sum(element.path_length for element in rig.elements)
+    facts["Plates"] = (
+        f"{len(plates)}, each {_length(pixels[1] * plates[0]['pixel_pitch'])} wide with {pixels[0]} by {pixels[1]} "
+        f"points, and {_length(gaps / len(plates))} apart"
+    )
+    facts["Detectors"] = f"{rig.camera.n_features}, on a grid with a pitch of {_length(rig.camera.pixel_pitch)}"
+    facts["Readout"] = result.model.readout.kind.capitalize()
+    return Table(
+        "The receiver's parts", list(facts.items()), caption="The folders holograms and masks hold their files."
+    )
+
+
+def _length(meters: float) -> str:
+    return with_unit(float(f"{meters:.3g}"))
+
+
+def _fiber_table(result: LinkResult, training: Training) -> Table:
+    rows = []
+    for name, level in zip(result.sent.names, result.levels, strict=True):
+        leads = (lead([level], "fiber", other) for other in ("receiver", "best_baseline"))
+        rows.append([name, _percent(level.scores["fiber"].mean), *(own.in_points() for own in leads if own)])
+    chosen = training.choices["fiber"]
+    core = f"a core of {_length(chosen['core_diameter'])}, " if "core_diameter" in chosen else ""
+    core += "glass that keeps the polarization, " if chosen.get("keeps_polarization") else ""
+    alphabet = ", with an alphabet learned for it" if result.rivals else ""
+    full = chosen.get("saturation_over_mean")
+    saturation = f"saturation at {full:g} times their mean light" if full else "no saturation"
+    caption = (
+        f"The rig's own optics behind the same tip-tilt mirror{alphabet}. "
+        f"It has no polarizer, and validation chose {core}{chosen['detectors']:g} detectors and {saturation}."
+    )
+    overall = [lead(result.levels, "fiber", other) for other in ("receiver", "best_baseline")]
+    earns = all(own is not None and own.interval[1] >= 0 for own in overall)
+    title = "The fiber holds its own" if earns else "The fiber does not earn its place"
+    return Table(title, rows, ("Turbulence", "Fiber", "Over the plates", "Over the best baseline"), caption)
 
 
 def _fading_table(fading: Fading, strengths: list[str]) -> Table:
@@ -177,11 +245,16 @@ def _receiver_table(result: LinkResult) -> Table:
 
 
 def _error_table(decoding: Decoding) -> Table:
-    sides = ("receiver", "sorter")
-    header = ["Strehl", *(f"{side} {stage}" for side in sides for stage in ("uncoded", "hard", "soft"))]
+    sides = list(next(iter(decoding.by_strehl.values())))
+    header = [
+        "Strehl",
+        *(f"{side.removeprefix('best_')} {stage}" for side in sides for stage in ("uncoded", "hard", "soft")),
+    ]
     rows = [
         [f"{strehl:.3g}", *(f"{rate:.2g}" for side in sides for rate in astuple(errors[side]))]
         for strehl, errors in decoding.by_strehl.items()
     ]
-    caption = "The receiver with one readout for all strengths, and the sorter with a trained readout."
+    caption = (
+        "The receiver with one readout for all strengths, the sorter with a trained readout, and the best baseline."
+    )
     return Table("Bit error rates", rows, header, caption)

@@ -1,23 +1,29 @@
 """The result of `link`."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Columns
 from photelm.model import Model
 from photelm.readout import soft
 from photelm.rig import Rig
+from photelm.rig.exports import write_exports
 from photelm.studies.link.availability import Availability
 from photelm.studies.link.coding import INTERLEAVING, Decoding
 from photelm.studies.link.fading import Fading
+from photelm.studies.link.frames import TRACKED
+from photelm.studies.link.holograms import transmitter_files
 from photelm.studies.link.light import Light
 from photelm.studies.link.masks import ASSUMED, PHOTONS, Masks
 from photelm.studies.link.methods import BASELINES, METHODS, RECEIVERS, Estimate, Level, PhotonCurves, lead
-from photelm.studies.link.plates import Training
+from photelm.studies.link.prepared import Training
+from photelm.studies.link.readers import KIND_OF
+from photelm.studies.link.rivals import Rival
 from photelm.studies.link.transmissions import Transmissions
 from photelm.studies.results import Result
 
@@ -41,6 +47,8 @@ class LinkResult(Result):
         curves: The errors against the light, if a number of photons was given.
         fading: Fades and outages, if there was a wind.
         availability: Over a measured record, if one was given.
+        rivals: By kind, their own alphabets and cameras, if the receiver's alphabet was learned.
+        transmitter: The diameter in m within which it was learned.
     """
 
     study = "link"
@@ -59,6 +67,8 @@ class LinkResult(Result):
     curves: PhotonCurves | None
     fading: Fading | None
     availability: Availability | None
+    rivals: dict[str, Rival] = field(default_factory=dict)
+    transmitter: float | None = None
 
     def accuracy(self, method: str) -> float:
         """A method's score on the test screens of all strengths.
@@ -66,7 +76,7 @@ class LinkResult(Result):
         Args:
             method: Such as "receiver" or "best_baseline".
         """
-        return float(np.mean([level.right[method] for level in self.levels])) / len(self.sent.channel.modes)
+        return float(np.mean([level.right[method] for level in self.levels])) / self.sent.n_symbols
 
     def probabilities(self, method: str) -> Array:
         """(test frames, modes) from a trained method, over all strengths.
@@ -114,6 +124,15 @@ class LinkResult(Result):
             budgets[name] = {part: -10 * math.log10(max(share, 1e-30)) for part, share in shares.items()}
         return budgets
 
+    def title_of(self, method: str) -> str:
+        """A method in words, with its alphabet if it has one of its own.
+
+        Args:
+            method: Such as "camera_only_tip_tilt".
+        """
+        rival = self.rivals.get(KIND_OF.get(method.removesuffix(TRACKED), ""))
+        return METHODS[method] if rival is None else f"{METHODS[method]}; {rival.alphabet.title}"
+
     @property
     def headline(self) -> str:
         """Which receiver to build, and by what margin, over all strengths."""
@@ -121,8 +140,15 @@ class LinkResult(Result):
         assert overall is not None
         receiver, baseline = self.accuracy("receiver"), self.accuracy("best_baseline")
         winners = [level.best_baseline for level in sorted(self.levels, key=lambda level: level.r0)]
-        usual = max(winners, key=winners.count)  # of equals, the one for the strongest turbulence
-        rival = f"best baseline ({'mostly ' if len(set(winners)) > 1 else ''}{METHODS[usual].lower()})"
+        # Where all are right, the best rival is only the simplest. So each counts by its errors.
+        errors = [
+            1e-9 + 1 - level.scores["best_baseline"].mean for level in sorted(self.levels, key=lambda level: level.r0)
+        ]
+        usual = max(
+            winners, key=lambda method: sum(own for own, name in zip(errors, winners, strict=True) if name == method)
+        )
+        title = self.title_of(usual)
+        rival = f"best baseline ({'mostly ' if len(set(winners)) > 1 else ''}{title[0].lower()}{title[1:]})"
         if overall.interval[0] > 0:
             outcome = f"Build the receiver, which beats the {rival}: {receiver:.1%} against {baseline:.1%}"
         elif overall.interval[1] < 0:
@@ -143,17 +169,24 @@ class LinkResult(Result):
                 margin = self.margin(method, baseline)
                 margins[method][baseline] = margin and asdict(margin)
         optical = {key: value for key, value in vars(self.masks).items() if key not in ("levels", "biases")}
+        alphabet = self.sent.alphabet
         optical["digital_accuracy"] = self.accuracy("receiver_pooled")
         return {
             "simulated": True,
             "headline": self.headline,
-            "metrics": {method: self.accuracy(method) for method in METHODS},
+            "metrics": {method: self.accuracy(method) for method in self.levels[0].scores},
             "levels": [
                 _level_findings(level) | {"cn2": cn2} for level, cn2 in zip(self.levels, self.sent.cn2s, strict=True)
             ],
             "margins": margins,
             "calibration_error": {method: self.reliability(method)[1] for method in RECEIVERS},
-            "alphabet": [self.sent.channel.modes[mode] for mode in self.sent.bit_modes],
+            "alphabet": [(self.sent.channel.modes or alphabet.names)[symbol] for symbol in alphabet.carriers],
+            "symbols": {"kind": alphabet.title, "names": list(alphabet.names), "bits": alphabet.bit_labels},
+            "rival_alphabets": {kind: rival.alphabet.title for kind, rival in self.rivals.items()},
+            "transmitter": self.transmitter,
+            "detectors": self.rig.camera.n_features,
+            "readout": self.model.readout.kind,
+            "test_screens": self.sent.n_tested,
             "screens": self.sent.screens,
             "photons_per_symbol": self.light.photons_per_symbol,
             "light_on_camera": self.light.on_camera,
@@ -177,13 +210,13 @@ class LinkResult(Result):
 
     def columns(self) -> dict[str, Columns]:
         scores: Columns = {"strehl": self.sent.strehls, "r0": list(self.sent.r0s)}
-        for method in METHODS:
+        for method in self.levels[0].scores:
             scores[method] = [level.scores[method].mean for level in self.levels]
 
         levels, screens, modes = self.sent.test_labels
-        names = np.array([f"l{azimuthal} p{radial}" for azimuthal, radial in self.sent.channel.modes])
+        names = np.array(self.sent.alphabet.names)
         chances = self.probabilities("receiver_pooled")
-        llrs = soft.bit_llrs(chances[:, self.sent.bit_modes])
+        llrs = soft.bit_llrs(chances[:, self.sent.alphabet.carriers])
         likelihoods: Columns = {"strehl": np.array(self.sent.strehls)[levels], "screen": screens, "sent": names[modes]}
         likelihoods |= {f"p({name})": column for name, column in zip(names, chances.round(6).T, strict=True)}
         likelihoods |= {f"llr{bit}": column for bit, column in enumerate(llrs.round(3).T, 1)}
@@ -191,8 +224,20 @@ class LinkResult(Result):
 
     def write_extras(self, folder: Path) -> None:
         self.rig.save(folder / "rig.toml")
-        modes = self.sent.channel.modes
-        np.savez(folder / "masks.npz", format=1, masks=self.masks.levels, biases=self.masks.biases, modes=modes)
+        masks = {"format": 1, "masks": self.masks.levels, "biases": self.masks.biases, "modes": self.sent.channel.modes}
+        write_exports(folder, {"masks.npz": masks} | self.rig_files())
+
+    def rig_files(self) -> dict[str, Any]:
+        """What a lab needs for both ends, by file name: the symbols' fields and holograms, and the plates."""
+        return transmitter_files(self.sent) | self.model.feature_map.rig.exports()
+
+
+def link_of(given: "str | Path | Result") -> LinkResult:
+    """The result of a link, from its folder or as it is."""
+    result = given if isinstance(given, Result) else Result.load(given)
+    if not isinstance(result, LinkResult):
+        raise PhotelmError("that is no result of `link`, or one of release 0.1, which did not keep its link.")
+    return result
 
 
 def _fading_findings(fading: Fading) -> dict[str, Any]:

@@ -1,61 +1,86 @@
 """The optics that one could build in the receiver's place: mode sorters, and a camera behind a lens."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from photelm.common.types import Array
+from photelm.optics.atmosphere.beams import orthonormal
 from photelm.optics.atmosphere.oam_spectrum import oam_spectrum
+from photelm.studies.link.alphabets import Alphabet
 from photelm.studies.link.light import encircling
 
-SIDE = 16  # detectors along each side of a rival's camera
+SIDE = 16  # detectors along each side of a rival's camera, unless that is tuned
+KINDS = ("ports", "spectrum", "lens", "astigmatic")
 
 
 @dataclass(frozen=True, eq=False)
-class Rivals:
-    """Ideal parts, which lose only the light that misses their detectors.
+class Sensor:
+    """From fields (frames, y, x) to shares of the sent power (frames, detectors), through a linear first half."""
+
+    amplitudes: Callable[[Array], Array]
+    powers: Callable[[Array], Array]
+
+    def __call__(self, fields: Array) -> Array:
+        return self.powers(self.amplitudes(fields))
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """An ideal part, which loses only the light that misses its detectors.
 
     Attributes:
-        modes: (modes, y, x) what a sorter with a port for each mode projects on.
-        lens: (samples, y) along one direction, from the window to the field in a lens's focal plane.
-        astigmatic: The same behind a cylindrical lens. Along the other direction, its curvature is opposite.
+        kind: A sorter with "ports" for the symbols, one that gives the "spectrum" of l, or a camera behind a "lens"
+            or an "astigmatic" one.
+        alphabet: What is sent to it.
+        defocus: Of a camera along y and x: the c of a phase pi c u^2, where u runs from -1/2 to 1/2 over the window.
+        band: A camera sees this far from the axis, in cycles across the window.
+        side: Its detectors along each side.
     """
 
-    modes: Array
-    lens: Array
-    astigmatic: tuple[Array, Array]
+    kind: str
+    alphabet: Alphabet
+    defocus: tuple[float, float] = (0.0, 0.0)
+    band: float = 0.0
+    side: int = SIDE
 
     @classmethod
-    def sized_for(cls, modes: Array, fields: Array) -> Self:
-        """The rivals whose cameras just take in the light.
-
-        Args:
-            modes: (modes, y, x) undisturbed.
-            fields: (count, y, x) typical arriving fields.
-        """
-        size = fields.shape[-1]
-        positions = np.arange(size) - (size - 1) / 2
-        band = max(encircling(np.fft.fft2(fields), np.fft.fftfreq(size)), 1 / size)
+    def plain(cls, kind: str, alphabet: Alphabet, fields: Array) -> Self:
+        """Untuned, with a camera that just takes in the light of some typical fields (count, y, x)."""
+        band = _band_of(fields)
+        if kind != "astigmatic":
+            return cls(kind, alphabet, band=1.3 * band)
         # This curvature spreads the focus as much as diffraction does, which turns OAM into a tilted stripe.
-        curved = np.exp(1j * np.pi * band / encircling(fields, positions) * positions**2).astype(np.complex64)
-        wider = _focusing(positions, 1.6 * band)
-        return cls(modes, _focusing(positions, 1.3 * band), (wider * curved, wider * curved.conj()))
+        curvature = band / encircling(fields, _across(fields.shape[-1]))
+        return cls(kind, alphabet, (curvature, -curvature), 1.6 * band)
 
-    def __call__(self, fields: Array) -> dict[str, Array]:
-        """(fields, detectors) shares of the sent power: "ports", "spectrum", "lens" and "astigmatic".
+    def seeing(self, fields: Array, span: float) -> Self:
+        """With a camera that is `span` times as wide as the light of some typical fields (count, y, x)."""
+        down, across = (_curved(own, fields.shape[-1]) for own in self.defocus)
+        return replace(self, band=span * _band_of(fields * np.outer(down, across)))
 
-        Args:
-            fields: (fields, y, x) behind the aperture.
-        """
-        projections = fields.reshape(len(fields), -1) @ self.modes.reshape(len(self.modes), -1).conj().T
-        return {
-            "ports": np.abs(projections) ** 2,
-            "spectrum": oam_spectrum(fields)[1],
-            "lens": _on_camera(fields, self.lens, self.lens),
-            "astigmatic": _on_camera(fields, *self.astigmatic),
-        }
+    def sensor(self, calm: Array) -> Sensor:
+        """The part, built for the fields (symbols, y, x) that arrive through still air."""
+        if self.kind == "spectrum":
+            return Sensor(lambda fields: fields, lambda fields: oam_spectrum(fields)[1])
+        if self.kind == "ports":  # no sorter can have ports that overlap
+            ports = orthonormal(calm).reshape(len(calm), -1).conj().T
+            return Sensor(lambda fields: fields.reshape(len(fields), -1) @ ports, lambda own: np.abs(own) ** 2)
+        down, across = (self._focusing(calm.shape[-1]) * _curved(own, calm.shape[-1]) for own in self.defocus)
+        return Sensor(partial(_separable, down, across), lambda own: binned(own.real**2 + own.imag**2, self.side))
+
+    def _focusing(self, size: int) -> Array:
+        """A Fourier transform out to `band`, fine enough that its squares add up to each detector's power."""
+        band = min(self.band, size / 2)
+        count = self.side * math.ceil(3 * band / self.side)
+        step = 2 * band / count
+        frequencies = (np.arange(count) - (count - 1) / 2) * step
+        transform = np.exp(-2j * np.pi * np.outer(frequencies, _across(size))) * math.sqrt(step / size)
+        return np.asarray(transform, np.complex64)
 
 
 def binned(values: Array, side: int) -> Array:
@@ -66,18 +91,21 @@ def binned(values: Array, side: int) -> Array:
     """
     fine = math.isqrt(values[0].size)
     summing = np.repeat(np.eye(side, dtype=np.float32), fine // side, axis=1)
-    return np.asarray(summing @ values.reshape(-1, fine, fine) @ summing.T).reshape(len(values), -1)
+    return _separable(summing, summing, values.reshape(-1, fine, fine)).reshape(len(values), -1)
 
 
-def _focusing(positions: Array, band: float) -> Array:
-    """A Fourier transform out to `band` cycles per sample, fine enough that its squares add up to powers."""
-    band = min(band, 0.5)
-    count = SIDE * math.ceil(2 * band * len(positions) / SIDE)
-    step = 2 * band / count
-    frequencies = (np.arange(count) - (count - 1) / 2) * step
-    return np.asarray(np.exp(-2j * np.pi * np.outer(frequencies, positions)) * math.sqrt(step), np.complex64)
+def _across(size: int) -> Array:
+    return (np.arange(size) - (size - 1) / 2) / size
 
 
-def _on_camera(fields: Array, down: Array, across: Array) -> Array:
-    half_way = (fields.reshape(-1, fields.shape[-1]) @ across.T).reshape(len(fields), -1, len(across))
-    return binned(np.abs(down @ half_way) ** 2, SIDE)
+def _curved(defocus: float, size: int) -> Array:
+    return np.asarray(np.exp(1j * np.pi * defocus * _across(size) ** 2), np.complex64)
+
+
+def _band_of(fields: Array) -> float:
+    size = fields.shape[-1]
+    return max(encircling(np.fft.fft2(fields), np.fft.fftfreq(size, 1 / size)), 1)
+
+
+def _separable(down: Array, across: Array, images: Array) -> Array:
+    return np.asarray(down @ (images.reshape(-1, images.shape[-1]) @ across.T).reshape(len(images), -1, len(across)))

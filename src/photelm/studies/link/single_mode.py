@@ -11,10 +11,11 @@ from photelm.optics import Camera
 from photelm.optics.atmosphere.correction import fiber_mode, flattened, without_tilt
 from photelm.readout import soft
 from photelm.studies.link.detectors import detected
-from photelm.studies.link.light import TRACKER_PASSES
+from photelm.studies.link.transmissions import TRACKER_PASSES
 
 SINGLE_MODES = {"single_mode_tip_tilt": "Single mode, tip-tilt", "single_mode_adaptive": "Single mode, adaptive optics"}
 _SYMBOLS = 4000  # that are sent to estimate a rate
+_MOST_BITS = 8  # assumed, as of a fast converter
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Keyed:
 
     Attributes:
         coupled: The mean share of the sent power in the fiber.
+        error_rate: Of on-off keying.
         interval: Its 95% interval over screens.
         bits_per_symbol: Achievable with soft decoding, at the best number of power levels.
     """
@@ -41,35 +43,42 @@ def coupled_light(beams: Array, calm: Array, ao_order: int) -> dict[str, Array]:
         beams: (states, y, x) the Gaussian beam behind the aperture.
         calm: (y, x) the same through still air.
     """
-    mode, tracked = fiber_mode(calm), without_tilt(beams[:, None])[:, 0]
+    mode, tracked = fiber_mode(calm), without_tilt(beams[:, None], beams)[:, 0]
     light = {"aperture": np.sum(np.abs(beams) ** 2, axis=(1, 2))[:, None]}
     for name, fields in zip(SINGLE_MODES, (tracked, flattened(tracked, ao_order)), strict=True):
         light[name] = TRACKER_PASSES * np.abs(np.tensordot(fields, mode, 2))[:, None] ** 2
     return light
 
 
-def keyed(coupled: Array, photons: float, camera: Camera, most_bits: int, seed: int) -> Keyed:
-    """Send symbols of evenly spaced powers. The receiver knows the present fade, which lasts for many symbols.
+def keyed(coupled: Array, photons: float, camera: Camera, seed: int) -> Keyed:
+    """Send as many levels of power as help. The receiver knows the present fade, which lasts for many symbols.
 
     Args:
         coupled: (states,) shares of the sent power in the fiber.
         photons: Sent per symbol, on average.
-        most_bits: Up to 2 to this power of levels are tried.
     """
     rng, fades = np.random.default_rng(seed), np.resize(coupled, max(_SYMBOLS, len(coupled)))[:, None]
-    ids, rates, errors = np.arange(len(fades)), [], []
-    for bits in range(1, most_bits + 1):
-        light, symbols = fades * np.linspace(0, 2, 2**bits), rng.integers(2**bits, size=len(fades))
+    ids = np.arange(len(fades))
+
+    def sent_with(bits: int, exponent: int) -> tuple[float, Array]:
+        """The rate and the errors, for levels that are even in power (1), or in amplitude (2) as suits shot noise."""
+        powers, symbols = np.linspace(0, 1, 2**bits) ** exponent, rng.integers(2**bits, size=len(fades))
+        light = fades * powers / powers.mean()
         electrons = detected(light[ids, symbols, None], photons, camera, ids, seed, "single mode")
         means = light * photons * camera.quantum_efficiency
         # Poisson counts plus read noise are close to Poisson counts on a background of its variance.
         background = camera.read_noise**2 + 1e-3
         chances = softmax((electrons + background) * np.log(means + background) - means, axis=1)
-        rates.append(soft.achievable_rate(soft.bit_llrs(chances), soft.gray_labels(2**bits)[symbols]))
-        errors.append((chances.argmax(axis=1) != symbols).astype(float))
-    best = int(np.argmax(rates))
-    interval = mean_interval(errors[0], ids % len(coupled))
-    return Keyed(float(coupled.mean()), float(errors[0].mean()), interval, rates[best], 2 ** (best + 1))
+        rate = soft.achievable_rate(soft.bit_llrs(chances), soft.gray_labels(2**bits)[symbols])
+        return rate, (chances.argmax(axis=1) != symbols).astype(float)
+
+    (rate, errors), levels = sent_with(1, 1), 2
+    for bits in range(2, _MOST_BITS + 1):
+        more = max(sent_with(bits, exponent)[0] for exponent in (1, 2))
+        if more <= rate:
+            break
+        rate, levels = more, 2**bits
+    return Keyed(float(coupled.mean()), float(errors.mean()), mean_interval(errors, ids % len(coupled)), rate, levels)
 
 
 def on_off_information(coupled: Array, photons: float, camera: Camera) -> Array:

@@ -14,6 +14,7 @@ from photelm.evaluation.metrics import recalls
 from photelm.model import FeatureMap, Model
 from photelm.model.excerpt import Excerpt
 from photelm.rig import Rig
+from photelm.rig.exports import write_exports
 from photelm.studies.results import Result
 from photelm.studies.run.reconstruction import Reconstruction
 from photelm.studies.run.trained import Training
@@ -128,8 +129,7 @@ class RunResult(Result):
     def write_extras(self, folder: Path) -> None:
         if self.rig is not None:
             self.rig.save(folder / "rig.toml")
-            for name, contents in self.model.feature_map.rig.exports().items():
-                _export(folder / name, contents)
+            write_exports(folder, self.model.feature_map.rig.exports())
         elif self.described_rig is not None:  # a recording names the rig's files, and does not have them
             if self.described_rig.arrays:
                 self.described_rig.arrays.save(folder)
@@ -168,16 +168,6 @@ class RunResult(Result):
             "mean": {metric: float(np.mean(numbers)) for metric, numbers in values.items()},
             "std": {metric: float(np.std(numbers, ddof=1)) for metric, numbers in values.items()},
         }
-
-
-def _export(path: Path, contents: Any) -> None:
-    path.parent.mkdir(exist_ok=True)
-    if path.suffix == ".npz":
-        np.savez(path, **contents)
-    else:
-        from PIL import Image
-
-        Image.fromarray(contents).save(path)
 
 
 def named_columns(name: str, values: Array) -> Columns:

@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
 from photelm.common.resources import check_seed
@@ -13,7 +15,7 @@ from photelm.data import Dataset
 from photelm.data.loading import load
 from photelm.data.recording import Recording
 from photelm.data.roles import Roles, is_path
-from photelm.evaluation import pose_problems
+from photelm.evaluation import Problem, Split, pose_problems
 from photelm.lab import BenchFile, BenchSource
 from photelm.model import Model
 from photelm.rig import Rig
@@ -46,9 +48,10 @@ def record(
     """Show a data set on a real or virtual bench, and record the camera.
 
     Args:
-        data: A table, an array file, a folder, a named set as for `run`, or oam for modes after turbulence.
+        data: A table, an array file, a folder, a named set as for `run`, oam for modes after turbulence, or
+            the folder of a `link` for its symbols.
             In Python also a data frame, an array (samples, ...), or a pair (samples, targets).
-        rig: What stands on the table: a preset or a TOML file; by default free-space, or oam-bench for oam.
+        rig: What stands on the table: a preset or a TOML file; by default free-space, or oam-bench for oam and links.
             In Python also a `Rig`. The arrays that it carries are shown as they are.
         seed: Fixes the split, the order, the mask and a fan-out's kernels; by default 0, or the model's.
         out: The recording's folder. If it holds a part of this very recording, that goes on.
@@ -57,8 +60,9 @@ def record(
             `Model` or a result.
         samples: Record only this many samples, training and test together.
         frames: Keep whole frames, too.
-        strehl: For oam: Strehl ratios, as in 1,0.5; by default 1 to 0.1 in tenths. In Python also numbers.
-        screens: For oam: the number of phase screens per strength, of which a fifth is for testing.
+        strehl: For oam and links: Strehl ratios, as in 1,0.5; by default 1 to 0.1 in tenths, or 1 for a link. In
+            Python also numbers.
+        screens: For those: the number of phase screens per strength, of which a fifth is for testing.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:
@@ -66,13 +70,18 @@ def record(
     """
     progress, devices, out = progress or ProgressBar(), BenchFile.load(bench), Path(out).expanduser()
     check_seed(seed or 0)
-    is_oam = isinstance(data, str) and data == "oam"
+    is_oam = (isinstance(data, str) and data == "oam") or _is_link(data)
     usual = "oam-bench" if is_oam else "free-space"
     shown = rig_of(usual if rig is None else rig, n_features, settings)
     if model is None:
         seed = seed or 0
-        dataset = _oam(strehl, screens, shown, seed) if is_oam else load(data, Roles(**roles))
-        problem = pose_problems(dataset, seed, rigs=[shown])[0]
+        dataset = _oam(data, strehl, screens, shown, seed) if is_oam else load(data, Roles(**roles))
+        if _is_link(data):  # its symbols repeat on purpose, since it is the bench's own air that changes
+            assert dataset.is_test is not None
+            rows = np.flatnonzero(~dataset.is_test), np.flatnonzero(dataset.is_test)
+            problem = Problem(dataset, Split(*rows, "by screen", ties=dataset.groups))
+        else:
+            problem = pose_problems(dataset, seed, rigs=[shown])[0]
         plan = training_plan(problem, shown, seed, samples, progress)
     else:
         Roles(**roles).refuse("with --model, the model says how the data is read", but=("key", "axis"))
@@ -85,7 +94,7 @@ def record(
         else:
             shown, seed, devices = setup.rig, setup.seed, bench_for(setup, devices)
         new, notes = samples_for(
-            encoding, _oam(strehl, screens, shown, seed).samples if is_oam else data, Roles(**roles)
+            encoding, _oam(data, strehl, screens, shown, seed).samples if is_oam else data, Roles(**roles)
         )
         plan = prediction_plan(trained, new, notes, shown, seed, samples)
     try:
@@ -95,7 +104,15 @@ def record(
     return Recording(out, model_name=str(model) if is_path(model) else "MODEL")
 
 
-def _oam(strehl: Any, screens: int, rig: Rig, seed: int) -> Dataset:
-    from photelm.studies.link.dataset import oam_dataset
+def _is_link(data: Any) -> bool:
+    """Whether it is the result of `link`, or that result's folder."""
+    if not is_path(data):
+        return getattr(type(data), "study", "") == "link"
+    return all(Path(data, name).expanduser().is_file() for name in ("alphabet.npz", "result.json"))
 
-    return oam_dataset(strehl, screens, rig.laser.wavelength, seed)
+
+def _oam(data: Any, strehl: Any, screens: int, rig: Rig, seed: int) -> Dataset:
+    from photelm.studies.link.dataset import oam_dataset
+    from photelm.studies.link.result import link_of
+
+    return oam_dataset(strehl, screens, rig.laser.wavelength, seed, link_of(data).sent if _is_link(data) else None)
