@@ -20,7 +20,7 @@ CASES = {
     "oam": LINK | {"train_optics": True},
     "oam-counters": LINK | {"train_optics": True, "aperture": "12cm", "detector": "counter", "readout": "network"},
     "learned": LEARNED,
-    "bright": LINK | {"train_alphabet": True, "photons": 1e6, "screens": 2000},  # the fiber at its best
+    "bright": LEARNED | {"photons": 1e6, "screens": 1600},  # the fiber at its best
     "32": MANY | {"symbols": 32},
     "64": MANY | {"symbols": 64},
     "season": LEARNED | {"cn2": None, "screens": 600, "marks": False},

@@ -157,7 +157,7 @@ def test_hermite_modes_by_name(photelm):
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory):
     pytest.importorskip("torch")
-    path = {"distance": 1000, "aperture": 0.05, "transmitter": "5cm", "waist": 0.02, "layers": 2, "cn2": 5e-14}
+    path = {"distance": 1000, "aperture": 0.05, "transmitter": "5cm", "layers": 2, "cn2": 5e-14}
     training = {"train_alphabet": True, "symbols": 4, "plates": 2, "epochs": 120, "n_features": 9}
     extras = {"wind": 5, "steps": 20, "record": pd.DataFrame({"cn2": [1e-14, 1e-12]}), "error_rate": 0.2}
     found = link(screens=160, test_screens=60, photons=1000, settings=SETTINGS, **path, **training, **extras)
@@ -177,6 +177,8 @@ def test_a_learned_link_beats_oam_and_works_with_all_the_rest(learned):
     electrons = 1000 * 10 ** (-sum(found.budget()["receiver"].values()) / 10)
     assert electrons == pytest.approx(700 * found.light.on_camera, rel=0.1)
     assert Result.load(folder).summary() == found.summary()
+    assert np.load(folder / "rival/alphabet.npz")["fields"].shape == found.sent.transmitted.shape
+    assert found.sent.channel.waist == pytest.approx(0.05 / 3)
     page = (folder / "report.html").read_text(encoding="utf-8")
     assert page.index("<h2>Errors against") < page.index("<h2>The alphabet") < page.index("<table")
 
@@ -198,21 +200,22 @@ def test_a_hologram_diffracts_its_symbol(learned):
         is_low = np.abs(np.fft.fftfreq(320)) < 0.05
         made.append(np.fft.ifft2(np.fft.fft2(np.exp(1j * phase)) * np.outer(is_low, is_low)))
     sizes = np.linalg.norm(made, axis=(1, 2))
-    assert np.abs(overlaps(np.array(made), wanted).diagonal()) / sizes == pytest.approx(np.ones(4), abs=0.03)
+    assert np.abs(overlaps(np.array(made), wanted).diagonal()) / sizes == pytest.approx(np.full(4, 0.975), abs=0.02)
     assert sizes == pytest.approx(sizes.mean(), rel=0.05)
     again = Asked.of(folder / "alphabet.npz", None, None).beams
     assert relative_error(again.on(beams.grid, np.eye(2), WAVELENGTH), found.sent.transmitted) < 0.1
 
 
-def test_a_saved_link_is_the_same_on_its_own_path_and_worse_with_jitter(learned):
+def test_a_saved_link_does_as_well_on_new_screens_and_worse_with_jitter(learned):
     found, folder = learned
     again = link(saved=folder, screens=160, test_screens=60)
-    assert again.metrics["receiver_saved"] == found.metrics["receiver_pooled"]
-    assert again.metrics["camera_only_tip_tilt"] == found.metrics["camera_only_tip_tilt"]
+    assert again.metrics["receiver_saved"] == pytest.approx(found.metrics["receiver_pooled"], abs=0.06)
+    assert again.metrics["camera_only_tip_tilt"] == pytest.approx(found.metrics["camera_only_tip_tilt"], abs=0.08)
+    assert not np.allclose(again.levels[0].example.screen, found.levels[0].example.screen)
     assert again.sent.alphabet.bit_labels == found.sent.alphabet.bit_labels
     shaken = link(saved=found, jitter="30urad", screens=30)
     assert shaken.metrics["receiver_saved"] < found.metrics["receiver_pooled"] - 0.1
-    with pytest.raises(PhotelmError, match="Change only the path"):
+    with pytest.raises(PhotelmError, match="Leave out --symbols"):
         link(saved=folder, symbols=8)
 
 
@@ -251,10 +254,13 @@ def test_no_test_screen_steers_the_design(monkeypatch):
     [
         ({"symbols": 1}, "--symbols"),
         ({"symbols": 3, "modes": "0,1"}, "holds 2 symbols"),
-        ({"modes": "HG0:0,1"}, "cannot read"),
+        ({"modes": "HG0:0,1"}, "cannot mix"),
         ({"modes": [0.5, 1]}, "cannot read"),
         ({"modes": "missing.npz"}, "no file"),
-        ({"modes": np.ones((3, 8, 8))}, "--transmitter"),
+        ({"modes": np.eye(64)[:3].reshape(3, 8, 8) + 0j}, "--transmitter"),
+        ({"modes": np.ones((3, 8, 8), complex)}, "are the same"),
+        ({"modes": np.random.default_rng(0).uniform(0, 6, (3, 8, 8))}, "may be phases"),
+        ({"transmitter": "3cm", "waist": "2cm", "train_alphabet": True}, "three times"),
         ({"modes": np.zeros((3, 8, 8)), "transmitter": 0.1}, "some light"),
         ({"transmitter": "10cm"}, "--train-alphabet"),
         ({"transmitter": "wide", "train_alphabet": True}, "--transmitter"),

@@ -70,3 +70,8 @@ def with_unit(value: float, unit: str = "m") -> str:
     thousands = math.floor(math.log10(abs(rounded)) / 3) if rounded else 0
     thousands = min(max(thousands, min(_PREFIXES)), max(_PREFIXES))
     return f"{rounded / 1000**thousands:g} {_PREFIXES[thousands]}{unit}"
+
+
+def rounded(value: float, unit: str = "m") -> str:
+    """As `with_unit`, to three digits."""
+    return with_unit(float(f"{value:.3g}"), unit)

@@ -38,7 +38,7 @@ def write_exports(folder: Path, files: Mapping[str, Any]) -> None:
     from PIL import Image
 
     for name, contents in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         if name.endswith(".npz"):
             np.savez(folder / name, **contents)
         else:

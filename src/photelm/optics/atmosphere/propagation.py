@@ -269,6 +269,7 @@ def _checked(grid: Axis) -> Axis:
     if grid.count > _MOST_SAMPLES:
         raise PhotelmError(
             f"this turbulence and these modes need {grid.count:,} samples across, and the limit is {_MOST_SAMPLES}. "
-            "Use weaker turbulence, lower modes, less jitter, a smaller --aperture, or a waist that spreads less."
+            "Use weaker turbulence, lower modes, less jitter, a smaller --aperture, or beams that spread less: a wider "
+            "--waist or, for fields from a file, the pitch that they have behind the transmitter's telescope."
         )
     return grid

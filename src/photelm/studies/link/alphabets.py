@@ -33,12 +33,14 @@ class Alphabet:
         title: What kind they are, such as "OAM modes".
         mixing: (symbols, beams) complex weights; None if each beam is a symbol.
         bit_symbols: The symbol for each of `soft.gray_labels`, if that was learned.
+        recipe: For a simple alphabet that was tuned, its sizes in words.
     """
 
     title: str
     names: tuple[str, ...]
     mixing: Array | None = None
     bit_symbols: Array | None = None
+    recipe: str = ""
 
     @classmethod
     def numbered(cls, title: str, count: int, mixing: Array | None = None) -> Self:
@@ -145,7 +147,9 @@ def _named(modes: Any) -> dict[str, Any]:
     found = [_MODE.fullmatch(text.strip()) for text in texts]
     pairs = tuple((int(own[2]), int(own[3] or 0)) for own in found if own)
     kinds = {bool(own[1]) for own in found if own}
-    if len(pairs) < len(texts) or len(kinds) > 1 or (kinds == {True} and min(map(min, pairs)) < 0):
+    if len(kinds) > 1:
+        raise PhotelmError("--modes cannot mix Laguerre-Gauss and Hermite-Gauss modes. Give such fields in a file.")
+    if len(pairs) < len(texts) or (kinds == {True} and min(map(min, pairs)) < 0):
         raise PhotelmError(
             "--modes takes Laguerre-Gauss modes as l or l:p, such as -1,0,0:1; Hermite-Gauss modes, such as "
             f"HG0:0,HG1:0; oam or hg; or a .npy, .npz, .mat or HDF5 file of fields. It cannot read {listed(texts)}."
@@ -179,6 +183,15 @@ def _sampled(fields: Array, pitch: float | None, width: float | None, where: str
     powers = np.sum(np.abs(fields).astype(float) ** 2, axis=(1, 2))
     if not (np.isfinite(powers) & (powers > 0)).all():
         raise PhotelmError(f"every field in {where} must hold finite numbers, and some light.")
+    flat = fields.reshape(len(fields), -1) / np.sqrt(powers)[:, None]
+    if np.abs(np.triu(flat @ flat.conj().T, 1)).max() > 1 - 1e-6:
+        raise PhotelmError(f"two of the fields in {where} are the same, so no receiver can tell them apart.")
+    corners = np.abs(flat.reshape(fields.shape)[:, [0, -1]][:, :, [0, -1]])
+    if fields.dtype.kind != "c" and np.mean(corners**2) * flat.shape[1] > 0.3:
+        raise PhotelmError(
+            f"{where} holds real numbers that fill its corners, so they may be phases. Give complex fields, such as "
+            "amplitude * exp(1j * phase)."
+        )
     if pitch is None and width is None:
         raise PhotelmError(f"{where} has no array named pitch, in m. Give the fields' width as --transmitter.")
     pitch = pitch or (width or 0) / max(fields.shape[1:])

@@ -8,9 +8,10 @@ from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
 
 from photelm.common.types import Array
-from photelm.optics.drawing import with_unit
+from photelm.optics.drawing import rounded
 from photelm.optics.engine.sampling import Axis
 from photelm.report.page import Chart, plain
+from photelm.studies.link.alphabets import Alphabet
 from photelm.studies.link.result import LinkResult
 
 _MOST_SYMBOLS = 64
@@ -34,11 +35,13 @@ def _image_chart(title: str, caption: str, figure: Figure, images: dict[str, Arr
     return Chart(title, caption, figure, ["image", "row", *map(str, range(width))], rows)
 
 
-def draw_alphabet(result: LinkResult) -> Chart:
-    """The symbols as they leave the transmitter, with their bits."""
+def draw_alphabet(result: LinkResult, rival: Alphabet | None = None) -> Chart:
+    """The receiver's symbols as they leave the transmitter, with their bits; or those of a rival."""
     sent, beams = result.sent, result.sent.path.beams
     half_width = result.transmitter / 2 if result.transmitter else beams.radius(0, 1) + sent.channel.waist
-    fields = sent.alphabet.of(beams.on(Axis(48, 2 * half_width / 48), np.eye(2), sent.wavelength))[:_MOST_SYMBOLS]
+    fields = (rival or sent.alphabet).of(beams.on(Axis(48, 2 * half_width / 48), np.eye(2), sent.wavelength))[
+        :_MOST_SYMBOLS
+    ]
     columns = len(fields) if len(fields) <= 12 else 8 if len(fields) <= 32 else 16
     lines = math.ceil(len(fields) / columns)
     figure = Figure(figsize=(7.4, 0.3 + lines * (min(7.4 / columns, 1.3) + 0.3)))
@@ -48,13 +51,12 @@ def draw_alphabet(result: LinkResult) -> Chart:
     for axes, field, name, bits in zip(grid, fields, _mode_names(result), sent.alphabet.bit_labels, strict=False):
         amplitude, phase = np.abs(field) / np.abs(field).max(), np.angle(field)
         axes.imshow(hsv_to_rgb(np.dstack([phase / (2 * np.pi) % 1, np.full_like(phase, 0.85), amplitude])))
-        axes.set_title(f"{name}\n{bits}", fontsize=7)
+        axes.set_title(name if rival else f"{name}\n{bits}", fontsize=7)
         images |= {f"amplitude {name}": amplitude, f"phase {name}": phase}
-    caption = (
-        f"At the transmitter, each {with_unit(float(f'{2 * half_width:.2g}'))} wide. Brightness is amplitude, and hue "
-        "is phase. The bits of each symbol that carries any stand below its name."
-    )
-    return _image_chart("The alphabet", caption, figure, images)
+    caption = f"At the transmitter, each {rounded(2 * half_width)} wide. Brightness is amplitude, and hue is phase."
+    if rival:
+        return _image_chart("The best rival's alphabet", f"{rival.title}: {rival.recipe}. {caption}", figure, images)
+    return _image_chart("The alphabet", f"{caption} A symbol's bits, if any, stand below its name.", figure, images)
 
 
 def draw_plates(result: LinkResult) -> Chart:
@@ -69,8 +71,9 @@ def draw_plates(result: LinkResult) -> Chart:
     for axes, (name, phase) in zip(
         above.subplots(1, len(images), squeeze=False, subplot_kw=_BARE)[0], images.items(), strict=True
     ):
-        axes.imshow(phase, cmap="twilight", vmin=0, vmax=2 * np.pi)
+        image = axes.imshow(phase, cmap="twilight", vmin=0, vmax=2 * np.pi)
         axes.set_title(plain(name))
+    above.colorbar(image, ax=above.axes, shrink=0.7)
     for axes, name, frame in zip(
         below.subplots(1, len(light), subplot_kw=_BARE), _mode_names(result), light, strict=False
     ):

@@ -18,6 +18,7 @@ from photelm.studies.link.result import LinkResult
 from photelm.studies.link.transmitter import WAISTS_ACROSS, Transmitter
 
 _DIAMETER = Quantity("m", 1e-4, 10, "10 cm")
+_WAISTS_OF_BEACON = 3  # across an aperture that passes 99% of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,10 @@ class Ends:
             raise PhotelmError("--transmitter is for --train-alphabet, or a file of fields. Size modes with --waist.")
         plain = _channel(path)
         waist = default_waist(plain, wavelength) if asked.beams is None else embedded_waist(asked.beams)
+        if learns and diameter is not None:  # the beacon and the single-mode link leave through it too
+            waist = min(waist, diameter / _WAISTS_OF_BEACON)
+            if "waist" in path and plain.waist > 1.001 * diameter / _WAISTS_OF_BEACON:
+                raise PhotelmError("a Gaussian beam needs a --transmitter of at least three times its --waist.")
         channel = _channel(
             {"waist": waist, "layers": _usual_layers(plain), **path, "modes": () if learns else asked.laguerre}
         )
@@ -79,8 +84,6 @@ class Ends:
     def saved_in(cls, result: LinkResult, path: Mapping[str, Any]) -> Self:
         """Those of an earlier link, with some fields of its channel changed."""
         sent = result.sent
-        if "waist" in path:
-            raise PhotelmError("a saved link brings its own beams. Leave out --waist.")
         kept = sent.channel.model_dump()
         channel = _channel(kept | {"layers": 1} | dict(path))
         is_alike = (bool(channel.distance), channel.zenith is None) == (

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from photelm.common.types import Array
 from photelm.report.page import BLUE, GRAY, ORANGE, Chart
@@ -44,7 +45,7 @@ def draw_errors(result: LinkResult) -> Chart:
         sorter: (ORANGE, "s-"),
         camera: ("#009e73", "^-"),
         "fiber": ("#cc79a7", "d-"),
-        "unitary": (GRAY, ":"),
+        "unitary": (GRAY, "x:"),
     }
     for method, (color, style) in lines.items():
         if method in tried:
@@ -53,21 +54,18 @@ def draw_errors(result: LinkResult) -> Chart:
             )
             mean, high, low = np.maximum(100 * table[order].T, floor)
             title = "Receiver" if method == "receiver" else textwrap.fill(result.title_of(method), 38)
-            axes.plot(
-                strengths[order],
-                mean,
-                style,
-                color=color,
-                markersize=4,
-                lw=2.2 if method == "receiver" else 1.2,
-                label=title,
-            )
-            if method != "unitary":
-                axes.fill_between(strengths[order], low, high, color=color, alpha=0.12, lw=0)
+            bars = None if method == "unitary" else [mean - low, high - mean]
+            look: dict[str, Any] = {
+                "color": color,
+                "markersize": 4,
+                "lw": 2.2 if method == "receiver" else 1.2,
+                "label": title,
+            }
+            axes.errorbar(strengths[order], mean, bars, fmt=style, elinewidth=0.7, capsize=2, **look)
             rows += [[method, float(strengths[level]), *table[level, [0, 2, 1]].tolist()] for level in order]
-    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter=NullFormatter())
     figure.legend(loc="outside right center", labelspacing=1)
-    caption = "Bands are 95% intervals over test screens. No error at all is drawn as half of one."
+    caption = "Bars are 95% intervals over test screens. No error at all is drawn as half of one."
     return Chart(
         "Errors against turbulence", caption, figure, ["method", "strength", "error_rate", "low", "high"], rows
     )
@@ -138,10 +136,16 @@ def draw_soft(result: LinkResult) -> Chart:
         left.plot(table[:, 0], table[:, 1], "o-", markersize=3, label=f"{name}: error {error:.3f}")
         rows += [[f"reliability, {method}", *row] for row in table[:, :2].tolist()]
     levels = sorted(result.levels, key=lambda level: level.strehl)
-    for method, color in (("receiver_pooled", BLUE), ("sorter_trained", ORANGE)):
+    for method, color in (("receiver_pooled", BLUE), ("best_baseline", ORANGE)):
         for kind, style in (("soft", "o-"), ("hard", "x--")):
             table = np.array([[level.strehl, getattr(level.bits_per_symbol[method], kind)] for level in levels])
-            right.plot(*table.T, style, color=color, markersize=3, label=f"{method.partition('_')[0]}, {kind}")
+            right.plot(
+                *table.T,
+                style,
+                color=color,
+                markersize=3,
+                label=f"{'receiver' if color == BLUE else 'best baseline'}, {kind}",
+            )
             rows += [[f"{kind} rate, {method}", *row] for row in table.tolist()]
     left.set(xlabel="Stated probability", ylabel="Share that is right", xlim=(0, 1), ylim=(0, 1))
     right.set(xlabel="Strehl ratio", ylabel="Bits per symbol")
@@ -177,7 +181,9 @@ def draw_decoding(decoding: Decoding) -> Chart:
         f"Photons per symbol, at Strehl {decoding.photon_strehl:.3g}": decoding.by_photons,
     }
     for axes, (title, points) in zip(figure.subplots(1, 2, sharey=True), sweeps.items(), strict=True):
-        for method, color in (("receiver", BLUE), ("sorter", ORANGE)):
+        for method, color in (("receiver", BLUE), ("sorter", ORANGE), ("best_baseline", "#009e73")):
+            if method not in next(iter(points.values())):
+                continue
             for kind, style in (("uncoded", ":"), ("hard", "x--"), ("soft", "o-")):
                 rates = [getattr(points[x][method], kind) for x in sorted(points)]
                 shown = np.maximum(rates, floor)
@@ -186,9 +192,9 @@ def draw_decoding(decoding: Decoding) -> Chart:
         axes.axhspan(floor / 2, floor * 2, color=GRAY, alpha=0.15, lw=0)
         axes.set(xlabel=title, xscale="log" if points is decoding.by_photons else "linear", ylim=(floor / 2, 1))
     figure.axes[0].set_ylabel("Bit error rate")
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     caption = (
         f"{decoding.message_bits:,} bits through the 5G LDPC code at rate {decoding.rate:.3g}. In the gray band there "
-        f"was no error. {INTERLEAVING}"
+        f"was no error. The sorter has no tip-tilt. {INTERLEAVING}"
     )
     return Chart("Decoding", caption, figure, ["against", "method", "decoding", "x", "bit_error_rate"], rows)

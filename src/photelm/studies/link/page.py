@@ -3,7 +3,7 @@
 from dataclasses import astuple
 from functools import partial
 
-from photelm.optics.drawing import with_unit
+from photelm.optics.drawing import rounded
 from photelm.report.page import Page, Table
 from photelm.report.rig_drawing import draw_rig
 from photelm.studies.charts.readout import draw_weights
@@ -39,8 +39,15 @@ def link_page(result: LinkResult) -> Page:
     }
     if result.model.readout.hidden is not None:  # a network's weights belong to no one detector
         del charts["weights"]
-    if any(element.kind == "phase-plate" for element in result.rig.elements):
+    has_plates = any(element.kind == "phase-plate" for element in result.rig.elements)
+    if has_plates or result.rivals:
         tables.append(_parts_table(result))
+    if (rival := result.rival_of(result.best_rival)) is not None:
+        (tables if result.accuracy("best_baseline") >= result.accuracy("receiver") else appendix).append(
+            _rival_table(result)
+        )
+        charts["rival"] = partial(beam_figures.draw_alphabet, result, rival.alphabet)
+    if has_plates:
         charts["plates"] = partial(beam_figures.draw_plates, result)
     if "fiber" in result.levels[0].scores and result.training is not None:
         tables.append(_fiber_table(result, result.training))
@@ -81,10 +88,6 @@ def link_page(result: LinkResult) -> Page:
     )
 
 
-def _percent(share: float) -> str:
-    return f"{share:.2%}" if 0.99 < share < 1 else f"{share:.1%}"
-
-
 def _answer_table(result: LinkResult) -> Table:
     titles = {"unitary": "Ideal unitary", "receiver": "Receiver", "receiver_saved": "With its saved readout"}
     shown = {method: title for method, title in titles.items() if method in result.levels[0].scores}
@@ -92,7 +95,7 @@ def _answer_table(result: LinkResult) -> Table:
     for name, level in zip(result.sent.names, result.levels, strict=True):
         margin = lead([level], "receiver", "best_baseline")
         assert margin is not None
-        scores = (_percent(level.scores[method].mean) for method in shown)
+        scores = (f"{level.scores[method].mean:.2%}" for method in shown)
         rows.append([name, *scores, margin.in_points(), result.title_of(level.best_baseline)])
     caption = "Leads are in points, with 95% intervals over test screens. Validation screens choose the baseline."
     return Table("The answer", rows, ("Turbulence", *shown.values(), "Receiver's lead", "That baseline"), caption)
@@ -144,35 +147,50 @@ def _budget_table(result: LinkResult) -> Table:
 def _parts_table(result: LinkResult) -> Table:
     rig, sent, facts = result.rig, result.sent, {}
     symbols = f"{sent.alphabet.title}, {sent.n_symbols} of them"
-    facts["Transmitter"] = symbols + (f", within {_length(result.transmitter)}" if result.transmitter else "")
-    narrowed = _length(rig.slm.active_area[1] * rig.slm.pixel_pitch)
+    facts["Transmitter"] = symbols + (f", within {rounded(result.transmitter)}" if result.transmitter else "")
+    narrowed = rounded(rig.slm.active_area[1] * rig.slm.pixel_pitch)
     facts["Telescope"] = (
-        f"From {_length(2 * sent.path.window.reach)} to {narrowed}" + ", with tip-tilt" * result.tip_tilt
+        f"From {rounded(2 * sent.path.window.reach)} to {narrowed}" + ", with tip-tilt" * result.tip_tilt
     )
     plates = [dict(element) for element in rig.elements if element.kind == "phase-plate"]
-    pixels, gaps = plates[0]["pixels"], sum(element.path_length for element in rig.elements)
-    facts["Plates"] = (
-        f"{len(plates)}, each {_length(pixels[1] * plates[0]['pixel_pitch'])} wide with {pixels[0]} by {pixels[1]} "
-        f"points, and {_length(gaps / len(plates))} apart"
-    )
-    facts["Detectors"] = f"{rig.camera.n_features}, on a grid with a pitch of {_length(rig.camera.pixel_pitch)}"
+    if plates:
+        pixels, gaps = plates[0]["pixels"], sum(element.path_length for element in rig.elements)
+        facts["Plates"] = (
+            f"{len(plates)}, each {rounded(pixels[1] * plates[0]['pixel_pitch'])} wide with {pixels[0]} by "
+            f"{pixels[1]} points, and {rounded(gaps / len(plates))} apart"
+        )
+    else:
+        facts["Optics"] = ", ".join(element.name for element in rig.elements)
+    facts["Holograms"] = f"Each is to be magnified to a width of {rounded(2 * sent.path.beams.grid.reach)}"
+    facts["Detectors"] = f"{rig.camera.n_features}, on a grid with a pitch of {rounded(rig.camera.pixel_pitch)}"
     facts["Readout"] = result.model.readout.kind.capitalize()
     return Table(
         "The receiver's parts", list(facts.items()), caption="The folders holograms and masks hold their files."
     )
 
 
-def _length(meters: float) -> str:
-    return with_unit(float(f"{meters:.3g}"))
+def _rival_table(result: LinkResult) -> Table:
+    rows, width = [], 2 * result.sent.path.window.reach
+    for method in ("sorter_spectrum", "sorter_trained", "camera_only", "camera_astigmatic"):
+        rival = result.rival_of(method)
+        assert rival is not None
+        camera = ""
+        if rival.band:
+            foci = (f"{own * result.sent.wavelength / width**2:.2g}" for own in dict.fromkeys(rival.defocus))
+            field = f"{2e6 * rival.band * result.sent.wavelength / width:.3g} µrad"
+            camera = f"{rival.side} by {rival.side} over {field}, defocused by {' and '.join(foci)} per m"
+        rows.append([METHODS[method].partition(",")[0], f"{rival.alphabet.title}: {rival.alphabet.recipe}", camera])
+    caption = "Angles and wavefront curvatures are those at the aperture. The folder rival holds the best one's files."
+    return Table("How the rivals are built", rows, ("Rival", "Alphabet", "Detectors"), caption)
 
 
 def _fiber_table(result: LinkResult, training: Training) -> Table:
     rows = []
     for name, level in zip(result.sent.names, result.levels, strict=True):
         leads = (lead([level], "fiber", other) for other in ("receiver", "best_baseline"))
-        rows.append([name, _percent(level.scores["fiber"].mean), *(own.in_points() for own in leads if own)])
+        rows.append([name, f"{level.scores['fiber'].mean:.2%}", *(own.in_points() for own in leads if own)])
     chosen = training.choices["fiber"]
-    core = f"a core of {_length(chosen['core_diameter'])}, " if "core_diameter" in chosen else ""
+    core = f"a core of {rounded(chosen['core_diameter'])}, " if "core_diameter" in chosen else ""
     core += "glass that keeps the polarization, " if chosen.get("keeps_polarization") else ""
     alphabet = ", with an alphabet learned for it" if result.rivals else ""
     full = chosen.get("saturation_over_mean")

@@ -38,7 +38,9 @@ def with_plates(
     camera = {"pixels": [across] * 2, "pixel_pitch": float(f"{2 * radius * field / across:.3g}"), "binning": 1}
     camera |= {"layout": "grid", "offset": [0, 0], "regions": [1, 1], "region_step": 0}
     camera |= {"features": n_detectors}
-    settings = {"elements": elements} | {f"camera.{key}": value for key, value in camera.items()}
+    description = "A receiver: the arriving beam, narrowed by a telescope, passes trained phase plates."
+    settings: dict[str, Any] = {"name": "plates", "description": description, "elements": elements}
+    settings |= {f"camera.{key}": value for key, value in camera.items()}
 
     x = (np.arange(count) - (count - 1) / 2) * side / count
     lens = -np.pi * (x[:, None] ** 2 + x**2) * distance / (wavelength * (distance**2 / 4 + reach**2))

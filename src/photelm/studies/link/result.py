@@ -1,6 +1,7 @@
 """The result of `link`."""
 
 import math
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -130,8 +131,24 @@ class LinkResult(Result):
         Args:
             method: Such as "camera_only_tip_tilt".
         """
-        rival = self.rivals.get(KIND_OF.get(method.removesuffix(TRACKED), ""))
+        rival = self.rival_of(method)
         return METHODS[method] if rival is None else f"{METHODS[method]}; {rival.alphabet.title}"
+
+    def rival_of(self, method: str) -> Rival | None:
+        """A method's own alphabet and camera, if it has them.
+
+        Args:
+            method: Such as "camera_only_tip_tilt".
+        """
+        return self.rivals.get(KIND_OF.get(method.removesuffix(TRACKED), ""))
+
+    @property
+    def best_rival(self) -> str:
+        """The best baseline where it matters. Where all are right it is only the simplest, so errors count."""
+        weights: Counter[str] = Counter()
+        for level in sorted(self.levels, key=lambda level: level.r0):
+            weights[level.best_baseline] += 1 + round(1e6 * (1 - level.scores["best_baseline"].mean))
+        return weights.most_common(1)[0][0]
 
     @property
     def headline(self) -> str:
@@ -139,15 +156,8 @@ class LinkResult(Result):
         overall = lead(self.levels, "receiver", "best_baseline")
         assert overall is not None
         receiver, baseline = self.accuracy("receiver"), self.accuracy("best_baseline")
-        winners = [level.best_baseline for level in sorted(self.levels, key=lambda level: level.r0)]
-        # Where all are right, the best rival is only the simplest. So each counts by its errors.
-        errors = [
-            1e-9 + 1 - level.scores["best_baseline"].mean for level in sorted(self.levels, key=lambda level: level.r0)
-        ]
-        usual = max(
-            winners, key=lambda method: sum(own for own, name in zip(errors, winners, strict=True) if name == method)
-        )
-        title = self.title_of(usual)
+        winners = [level.best_baseline for level in self.levels]
+        title = self.title_of(self.best_rival)
         rival = f"best baseline ({'mostly ' if len(set(winners)) > 1 else ''}{title[0].lower()}{title[1:]})"
         if overall.interval[0] > 0:
             outcome = f"Build the receiver, which beats the {rival}: {receiver:.1%} against {baseline:.1%}"
@@ -155,11 +165,16 @@ class LinkResult(Result):
             outcome = f"Build the {rival}, which beats the receiver: {baseline:.1%} against {receiver:.1%}"
         else:
             outcome = f"Neither the receiver nor the {rival} wins beyond chance: {receiver:.1%} against {baseline:.1%}"
-        bits = self.bits()
+        bits, most = self.bits(), len(self.sent.alphabet.carriers).bit_length() - 1
+        advice = ""
+        if bits["single_mode_tip_tilt"] > max(bits["receiver"], bits["best_baseline"]):
+            advice = " So for bits, that single mode is the better link."
+            advice += " More --symbols may pass it." if bits["receiver"] > 0.9 * most else ""
         return (
             f"{outcome} of the simulated test frames are right. The receiver's lead is {overall.in_points()} points. "
-            f"It carries {bits['receiver']:.2f} bits a symbol, the baseline {bits['best_baseline']:.2f}, and one "
-            f"Gaussian beam into a single-mode fiber with tip-tilt {bits['single_mode_tip_tilt']:.2f}."
+            f"Of at most {most} bits a symbol, the receiver carries {bits['receiver']:.2f} and the baseline "
+            f"{bits['best_baseline']:.2f}. One Gaussian beam into a single-mode fiber, with tip-tilt and levels of "
+            f"power, carries {bits['single_mode_tip_tilt']:.2f}.{advice}"
         )
 
     def findings(self) -> dict[str, Any]:
@@ -229,7 +244,10 @@ class LinkResult(Result):
 
     def rig_files(self) -> dict[str, Any]:
         """What a lab needs for both ends, by file name: the symbols' fields and holograms, and the plates."""
-        return transmitter_files(self.sent) | self.model.feature_map.rig.exports()
+        files = transmitter_files(self.sent, self.sent.alphabet) | self.model.feature_map.rig.exports()
+        if (rival := self.rival_of(self.best_rival)) is not None:
+            files |= {f"rival/{name}": own for name, own in transmitter_files(self.sent, rival.alphabet).items()}
+        return files
 
 
 def link_of(given: "str | Path | Result") -> LinkResult:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from photelm.common.errors import PhotelmError
+from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
 from photelm.common.shared_help import shares_options
 from photelm.common.types import Progress
@@ -119,7 +120,8 @@ def link(
         marks: In training, also train an ideal unitary, and the rig's own fiber at its best, to compare with.
         readout: For the receiver and every rival: linear, or network to try a small hidden layer too.
         saved: The folder of an earlier link, whose alphabet, optics and rivals are tried as they are. What you leave
-            out of the path and the light stays as it was. In Python also that result.
+            out of the path and the photons stays as it was, and the telescope suits the aperture.
+            In Python also that result.
         ao_order: The highest radial order of Zernike modes that the single-mode link's adaptive optics corrects.
         wind: Its speed across the path at the ground, in m/s. It adds fades, outages and the interleaver's depth.
         steps: How many steps of time are followed in that wind, at each strength.
@@ -151,17 +153,13 @@ def link(
         receiver = with_detector(rig_of(rig, n_features, settings), detector, photons)
         ends = Ends.asked_for(receiver, path, modes, symbols, transmitter, train_alphabet)
     else:
-        fixed = (
-            modes,
-            symbols,
-            transmitter,
-            n_features,
-            settings or None,
-            trains or None,
-            None if rig == "link" else rig,
-        )
-        if any(own is not None for own in fixed):
-            raise PhotelmError("a saved link brings its alphabet and its receiver. Change only the path and the light.")
+        fixed: dict[str, Any] = {"modes": modes, "symbols": symbols, "transmitter": transmitter, "waist": waist}
+        fixed |= {"features": n_features, "set": settings or None, "rig": None if rig == "link" else rig}
+        fixed |= {"train-optics": train_optics or None, "train-alphabet": train_alphabet or None}
+        if given := [f"--{name}" for name, value in fixed.items() if value is not None]:
+            raise PhotelmError(
+                f"a saved link brings its laser, its alphabet and its optics. Leave out {listed(given)}."
+            )
         earlier = link_of(saved)
         detector = earlier.detector if detector == "camera" else detector
         photons = earlier.light.photons_per_symbol if photons is None and earlier.curves else photons
@@ -189,7 +187,8 @@ def link(
     if screens is None:
         screens = max(200, _TRAINING_SCREENS // max(len(r0s), 1)) if trains else 200
         screens = screens if test_screens is None else screens - screens // 5 + test_screens
-    sent = Transmissions(channel, wavelength, r0s, screens, seed, test_screens, ends.beams, ends.alphabet)
+    is_retrial = not trains and (saved is not None or bool(receiver.arrays) or ends.beams is not None)
+    sent = Transmissions(channel, wavelength, r0s, screens, seed, test_screens, ends.beams, ends.alphabet, is_retrial)
     if not (trains and plates):
         check_training(sent.problem(), receiver.camera.n_features)
     rate, code = 0.5 if code_rate is None else code_rate, None

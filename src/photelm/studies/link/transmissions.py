@@ -66,6 +66,8 @@ class Transmissions:
         test_screens: How many of those, the last ones, are for testing; by default a fifth.
         beams: What crosses the air. Every alphabet is made of these.
         symbols: The receiver's alphabet, if it is not the channel's modes.
+        is_retrial: Whether the optics or the alphabet was trained in an earlier run. The screens are then other ones
+            than any training meets.
     """
 
     channel: Channel
@@ -76,6 +78,7 @@ class Transmissions:
     test_screens: int | None = None
     beams: Beams | None = None
     symbols: Alphabet | None = None
+    is_retrial: bool = False
 
     def __post_init__(self) -> None:
         if self.screens < 10:
@@ -168,7 +171,7 @@ class Transmissions:
         if level in self._kept:
             yield from self._kept[level]
             return
-        rng, blocks = np.random.default_rng([self.seed, level, 0]), []
+        rng, blocks = np.random.default_rng([self.seed, level, 5 if self.is_retrial else 0]), []
         n_bytes = len(self.r0s) * self.screens * self.path.undisturbed.nbytes
         keeps = n_bytes < _KEPT_SHARE * psutil.virtual_memory().available
         for start in range(0, self.screens, self.block_size):

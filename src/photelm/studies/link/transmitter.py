@@ -1,7 +1,7 @@
 """All that a transmitter can send through its aperture, and the simple alphabets among that."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.optics import Channel
 from photelm.optics.atmosphere.beams import Beams, disk_modes, hermite_gauss, laguerre_gauss, orthonormal
+from photelm.optics.drawing import rounded
 from photelm.optics.engine.sampling import Axis
 from photelm.studies.link.alphabets import Alphabet, hermite_orders, oam_orders
 
@@ -44,11 +45,11 @@ class Transmitter:
         modes, orders = disk_modes(2 * grid.positions / self.diameter, self._finest, is_dark_rim=True)
         return Beams((orthonormal(modes) * self._lens(grid.positions, 1)).astype(np.complex64), grid.pitch, orders)
 
-    def sending(self, title: str, fields: Array) -> Alphabet:
+    def sending(self, title: str, fields: Array, recipe: str = "") -> Alphabet:
         """The nearest that it can send to some fields (symbols, y, x) of unit power on its own grid."""
         mixing = fields.reshape(len(fields), -1) @ self.beams.fields.reshape(len(self.beams.fields), -1).conj().T
         mixing /= np.linalg.norm(mixing, axis=1, keepdims=True).clip(math.sqrt(_LEAST_KEPT))
-        return Alphabet.numbered(title, len(fields), mixing.astype(np.complex64))
+        return replace(Alphabet.numbered(title, len(fields), mixing.astype(np.complex64)), recipe=recipe)
 
     def oam(self, step: int, size: float, focus: float) -> Alphabet:
         """Modes of one ring, whose l are a step apart.
@@ -60,16 +61,17 @@ class Transmitter:
         orders, x = oam_orders(self.n_symbols, step), self.beams.grid.positions
         waist = size * self.diameter / 2 / math.sqrt(max(map(abs, orders)) + 1)
         fields = np.array([laguerre_gauss(order, 0, waist, x, x) for order in orders])
-        return self.sending(
-            "OAM modes" + f" in steps of {step}" * (step > 1), fields * self.beams.pitch * self._lens(x, focus)
-        )
+        title = "OAM modes" + f" in steps of {step}" * (step > 1)
+        return self.sending(title, fields * self.beams.pitch * self._lens(x, focus), self._recipe(waist, focus))
 
     def hermite(self, size: float, focus: float) -> Alphabet:
         """The lowest Hermite-Gauss modes, with `size` and `focus` as for `oam`."""
         modes, x = hermite_orders(self.n_symbols), self.beams.grid.positions
         waist = size * self.diameter / 2 / math.sqrt(max(map(sum, modes)) + 1)
         fields = np.array([hermite_gauss(*mode, waist, x, x) for mode in modes])
-        return self.sending("Hermite-Gauss modes", fields * self.beams.pitch * self._lens(x, focus))
+        return self.sending(
+            "Hermite-Gauss modes", fields * self.beams.pitch * self._lens(x, focus), self._recipe(waist, focus)
+        )
 
     def gaussians(self, layout: str, spread: float, lean: float, size: float) -> Alphabet:
         """Gaussian beams that are shifted and tilted in proportion to their places in a layout.
@@ -91,7 +93,15 @@ class Transmitter:
             for own in (places.imag[:, None], places.real[:, None])
         )
         fields = down[:, :, None] * across[:, None] * (math.sqrt(2 / math.pi) / waist * self.beams.pitch)
-        return self.sending("Gaussian beams", fields * self._lens(x, 1))
+        shift, tilt = spread * radius * math.cos(angle), spread * band * self.wavelength * math.sin(angle)
+        outermost = f"the outermost {rounded(shift)} off the axis, and tilted outward by {1e6 * tilt:.3g} µrad"
+        return self.sending(
+            "Gaussian beams", fields * self._lens(x, 1), f"{self._recipe(waist, 1)}; {layout}, {outermost}"
+        )
+
+    def _recipe(self, waist: float, focus: float) -> str:
+        lens = f"behind a lens of {1 / (focus * self._focus):,.0f} m" if focus * self._focus else "collimated"
+        return f"waist {rounded(waist)}, {lens}"
 
     @property
     def _reachable(self) -> float:
