@@ -24,7 +24,7 @@ CASES = {
     "32": MANY | {"symbols": 32},
     "64": MANY | {"symbols": 64},
     "season": LEARNED | {"cn2": None, "screens": 600, "marks": False},
-    **{name: LEARNED | change | {"marks": False} for name, change in OTHER_PATHS.items()},
+    **{name: LEARNED | change | {"marks": False, "screens": 700} for name, change in OTHER_PATHS.items()},
     **{f"{name}-saved": STRENGTHS | change | {"screens": 700} for name, change in OTHER_PATHS.items()},
 }
 

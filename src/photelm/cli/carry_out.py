@@ -22,6 +22,10 @@ def carry_out(study: Callable[..., Any], **given: Any) -> None:
     the result's folder, and checks that folder itself.
     """
     check_out(given)
+    if "column_width" in given:  # now, and not after the work
+        from photelm.report.column import width_of
+
+        width_of(given["column_width"])
     takes, out = inspect.signature(study).parameters, given.get("out")
     if study.__name__ == "predict" and out is None:
         raise PhotelmError("give the file for the predictions with --out FILE.csv.")
@@ -36,7 +40,7 @@ def carry_out(study: Callable[..., Any], **given: Any) -> None:
     if isinstance(found, Result):
         if "checkpoint" in takes:
             out = out or Path("results") / found.folder_name
-        _show_result(found, found.save(out, given["overwrite"], ProgressBar()))
+        _show_result(found, found.save(out, given["overwrite"], ProgressBar(), given.get("column_width")))
     elif hasattr(found, "attrs"):  # a data frame, which has been written
         for note in found.attrs["notes"]:
             click.echo(f"Note: {note}")

@@ -28,6 +28,9 @@ _SAVING = (
         ["--out"], type=click.Path(path_type=Path), metavar="DIR", help="Where to write; by default under results/."
     ),
     click.Option(["--overwrite"], is_flag=True, help="Replace an earlier result."),
+    click.Option(
+        ["--column-width"], metavar="WIDTH", help="Also write each figure as a PDF for a journal, as in 86mm."
+    ),
 )
 
 

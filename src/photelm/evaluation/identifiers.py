@@ -67,7 +67,11 @@ def are_dealt(values: Array) -> bool:
     For independent values, the smaller of two adjacent gaps over the larger has the mean
     2 ln 2 - 1 and the deviation 0.28, whatever their distribution (Oganesyan and Huse, 2007).
     """
-    gaps = np.diff(np.unique(values))
+    distinct = np.unique(values)
+    if 0.9 * len(values) < len(distinct) < len(values) and not (distinct % 1).any():
+        # Counts that lie so close that some coincide have even gaps only through their rounding. This undoes it.
+        distinct = np.sort(values + np.random.default_rng(0).random(len(values)))
+    gaps = np.diff(distinct)
     ratios = np.minimum(gaps[1:], gaps[:-1]) / np.maximum(gaps[1:], gaps[:-1])
     return len(ratios) > 0 and bool(ratios.mean() > 2 * math.log(2) - 1 + 4 * 0.28 / math.sqrt(len(ratios)))
 

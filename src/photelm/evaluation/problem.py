@@ -121,13 +121,13 @@ class Problem:
             )
         if self.images is not None:
             return score_images(self.targets_of(rows), predicted, self.images, ties)
-        return score_values(targets[rows], predicted, self._span, ties)
+        return score_values(targets[rows], predicted, self.span, ties)
 
     @cached_property
-    def _span(self) -> Array:
-        """(targets,) their range, less any wild value that the user chose to keep."""
+    def span(self) -> Array:
+        """(targets,) their range, less any wild value that the user chose to keep; 1 if they never change."""
         columns = self.dataset.targets.reshape(len(self.dataset.targets), -1).T.astype(float)
-        return np.array([np.ptp(column[~wild_targets(column)]) for column in columns])
+        return np.array([np.ptp(column[~wild_targets(column)]) or 1.0 for column in columns])
 
     def on_rows(self, train: Array, test: Array | None = None) -> Self:
         """The same problem on other rows.

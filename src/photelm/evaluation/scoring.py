@@ -4,20 +4,26 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 
 from photelm.common.devices import to_numpy
+from photelm.common.errors import PhotelmError, suggest
 from photelm.common.resources import require_memory
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Progress, no_progress
 from photelm.evaluation.metrics import Score
 from photelm.evaluation.problem import Problem
-from photelm.evaluation.sources import FeatureSource
+from photelm.evaluation.sources import FeatureSource, ReadoutChoice, ReadoutKind
 from photelm.readout import Readout, ReadoutTrainer, Scaling
 from photelm.readout.calibration import calibrate
+from photelm.readout.class_weights import are_uneven
 from photelm.readout.fitted import HeldOut
+from photelm.readout.lasso import lasso_readout
 from photelm.readout.logistic import logistic_readout, network_readout
+from photelm.readout.penalty_path import Standardized
+from photelm.readout.ridge import RidgeProblem
 from photelm.readout.trainer import KEPT_ROWS
 
 _WORKING_MEMORY = 4e8  # bytes for the blocks in flight
@@ -64,10 +70,9 @@ def evaluate(
         source: Gives the features, from a simulator, a recording or a baseline.
         stage: What `progress` is told that this is.
     """
-    if source.readout == "ridge" or not problem.are_labels:
-        readout = _ridge(problem, source, progress, stage)
-    else:
-        readout = _best_classifier(problem, source, progress, stage)
+    check_readout(problem, source.readout)
+    kinds = kinds_to_try(problem, source.n_features, source.readout, source.penalty)
+    readout = _ridge(problem, source, progress, stage) if kinds == ["ridge"] else _best_of(kinds, problem, source)
     progress(stage, 1, 1)
     return Evaluation.of(readout, problem, source)
 
@@ -116,39 +121,65 @@ def _ridge(problem: Problem, source: FeatureSource, progress: Progress = no_prog
     return replace(readout, validation=validation or readout.validation)
 
 
-def _best_classifier(problem: Problem, source: FeatureSource, progress: Progress, stage: str) -> Readout:
-    """Of the kinds that the source allows, the one with the least log loss on the same held-out rows."""
+def check_readout(problem: Problem, kind: str) -> None:
+    """Refuse a kind of readout that does not exist, or does not suit the task."""
+    if kind not in (*get_args(ReadoutChoice), "network"):
+        raise PhotelmError(f"there is no readout {kind!r}. {suggest(str(kind), get_args(ReadoutChoice))}")
+    if (kind == "logistic" and not problem.are_labels) or (kind == "lasso" and problem.dataset.image_shape):
+        raise PhotelmError(f"the {kind} readout cannot predict such targets. Use --readout ridge, or check --task.")
+
+
+def kinds_to_try(problem: Problem, width: int, asked: ReadoutKind, penalty: float | None = None) -> list[str]:
+    """The kinds of readout among which validation chooses for `width` features. A bare penalty is the ridge's."""
+    count = len(problem.split.train)
+    if asked in ("logistic", "lasso") and width:
+        return [asked]
+    if asked == "ridge" or problem.classes is None or penalty is not None or not width:
+        return ["ridge"]
+    is_cheap = width <= min(_CHEAP_WIDTH, count / 2) and count * width * len(problem.classes) <= _CHEAP_WORK
+    return ["ridge", *["logistic"] * is_cheap, *["network"] * (asked == "network")]
+
+
+def _best_of(kinds: list[str], problem: Problem, source: FeatureSource) -> Readout:
+    """Of readouts that hold all rows in memory, the one with the least loss on the same held-out rows."""
     train, width = problem.split.train, source.n_features
-    assert problem.classes is not None
-    is_cheap = (
-        0 < width <= min(_CHEAP_WIDTH, len(train) / 2) and len(train) * width * len(problem.classes) <= _CHEAP_WORK
+    require_memory(
+        20 * len(train) * width + 40 * width**2, f"a {kinds[-1]} readout", "Use --readout ridge, or fewer features."
     )
-    if source.readout == "auto" and not is_cheap:
-        return _ridge(problem, source, progress, stage)
-    require_memory(24 * len(train) * width, f"a {source.readout} readout", "Use the ridge readout, or fewer features.")
     features = np.concatenate([to_numpy(block) for block in source.stream(train)])
-    labels, folds, held_out = problem.dataset.targets[train], _folds(problem, source), []
-    for fold in np.unique(folds[folds >= 0]):
+    targets, folds, held_out = problem.dataset.targets[train], _folds(problem, source), []
+    weighs = problem.are_labels and problem.class_weights and are_uneven(np.unique(targets, return_counts=True)[1])
+    for fold in np.unique(folds[folds >= 0]):  # rare classes need more rows to be judged on
         held_out.append(folds == fold)
-        if np.sum(held_out) >= _ENOUGH_HELD_OUT or source.readout == "network":
+        if np.sum(held_out) >= _ENOUGH_HELD_OUT * (10 if weighs else 1) or "network" in kinds:
             break
-    if source.readout == "logistic":
-        return logistic_readout(features, labels, held_out, source.scaling, source.penalty)
+    if not held_out or held_out[0].all():
+        raise PhotelmError("the folds leave no rows to validate on, or none to train on. Use at least two.")
+    rows, found = Standardized.of(features, source.scaling), []
+    if "lasso" in kinds:
+        return lasso_readout(rows, targets, held_out, problem.are_labels, source.penalty, weighs)
+    if "logistic" in kinds:
+        found.append(logistic_readout(rows, targets, held_out, source.penalty, weighs))
+    if "network" in kinds:
+        found.append(network_readout(rows, targets, held_out, weighs))
+    best = min(found, key=lambda own: own.validation.loss if own.validation else math.inf)
+    if "ridge" not in kinds:
+        return best
 
     places = np.zeros(len(problem.dataset.targets), int)
     places[train] = np.arange(len(train))
-    kept = replace(source, stream=FeatureSource.reading(lambda rows: features[places[rows]], width).stream)
+    kept = replace(source, stream=FeatureSource.reading(lambda own: features[places[own]], width).stream)
     ridge = _ridge(problem, kept)
-    # The ridge has validated on other rows, so it answers for these once more.
-    fixed = replace(kept, penalty=ridge.penalty)
-    answers = [_ridge(problem.on_rows(train[~held]), fixed).scores(features[held]) for held in held_out]
-    truth = np.concatenate([labels[held] for held in held_out])[:, None] == problem.classes
-    others = [logistic_readout(features, labels, held_out, source.scaling)] if is_cheap else []
-    if source.readout == "network":
-        others.append(network_readout(features, labels, held_out, source.scaling))
-    best = min(others, key=lambda own: own.validation.loss if own.validation else math.inf)
-    assert best.validation is not None
-    return best if best.validation.loss < calibrate(np.concatenate(answers), truth)[1] else ridge
+    # The ridge has validated on other rows too, so it answers for these once more.
+    truth = (targets[:, None] == problem.classes).astype(float)
+    answers = []
+    for held in held_out:
+        weights, intercepts = RidgeProblem.from_rows(rows.x[~held], truth[~held], False).solve(
+            np.array([ridge.penalty])
+        )
+        answers.append(rows.x[held] @ weights[0] + intercepts[0])
+    ridge_loss = calibrate(np.concatenate(answers), np.concatenate([truth[held] for held in held_out]))[1]
+    return best if best.validation and best.validation.loss < ridge_loss else ridge
 
 
 def _folds(problem: Problem, source: FeatureSource) -> Array:

@@ -15,12 +15,13 @@ from photelm.model import FeatureMap
 from photelm.readout import Scaling
 from photelm.readout.trainer import KEPT_ROWS, LEAST_PENALTY
 
-ReadoutKind = Literal["auto", "ridge", "logistic", "network"]
+ReadoutChoice = Literal["auto", "ridge", "logistic", "lasso"]
+ReadoutKind = ReadoutChoice | Literal["network"]
 BASELINE_TITLES = {
     "constant": "Constant guess",
     "mean_image": "Mean image",
     "linear": "Linear baseline",
-    "cos_sin": "Ridge on cos and sin",
+    "cos_sin": "Cos and sin baseline",
     "random_features": "Digital random features",
     "order": "The row's place alone",
     "untrained": "The optics before training",
@@ -38,7 +39,7 @@ class FeatureSource:
         least_penalty: The least that validation tries, relative to the features' mean power.
         are_bytes: Whether the features are whole numbers from 0 to 255, in NumPy.
         unseen: If the features were trained, the training rows that were kept out of that. Only those validate.
-        readout: How classes are read. With "auto", validation chooses between ridge and logistic regression where
+        readout: Its kind. With "auto", validation chooses between ridge and logistic regression where
             that is cheap. With "network", a hidden layer is tried as well.
     """
 

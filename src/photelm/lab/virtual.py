@@ -45,7 +45,7 @@ class VirtualDisplay(Display):
     def __init__(self, rig: Rig, panels: list[LitPixels], faults: Faults, clock: Clock) -> None:
         self.shape, panel = rig.slm.pixels, panels[0]
         self.bit_depth = 1 if rig.slm.has_mirrors else 8 if rig.slm.gray_levels <= 256 else 16
-        self._waves = [(own.slm.bare(), own.illumination.astype(np.float32)) for own in panels]
+        self._waves = [(own.slm.bare(), own.through_plate(own.illumination.astype(np.float32))) for own in panels]
         self._faults, self._clock = faults, clock
         self._rng = np.random.default_rng([faults.seed, 1])
         top = 1 if rig.slm.has_mirrors else rig.slm.gray_levels

@@ -17,7 +17,7 @@ from photelm.encoding import Encoded, Encoding
 from photelm.optics import Element
 from photelm.rig import Realization, Rig
 from photelm.simulation import Detector, Optics, Simulator, choose_exposure
-from photelm.simulation.exposure import lit_pixels
+from photelm.simulation.exposure import exposure_for, lit_pixels
 from photelm.simulation.simulator import Replay
 
 _TRIAL_VALUES = 2**20
@@ -36,6 +36,8 @@ class Lighting:
     """Sensor pixels in up to 256 equal ranges of counts."""
     dark: float = 0.0
     """The share of the features that have no lit pixel. Models of format 1 did not record it."""
+    detected: float | None = None
+    """The mean share of the laser's power on the features' pixels. Models of formats 1 and 2 did not record it."""
 
     def notes(self) -> list[str]:
         """Sentences on what is wrong with the lighting, each with its remedy; none if it is sound."""
@@ -116,12 +118,17 @@ class FeatureMap:
         budget = known.budget if known else optics.light_budget(patterns)
         simulator = Replay(optics, Detector(built, rig.camera.exposure, seed), optics(patterns))
         lit = lit_pixels(simulator, patterns)
-        simulator, frames = choose_exposure(simulator, patterns, lit)
+        read = simulator.power.reshape(len(patterns), -1)[:, np.unique(built.pooling.feature_pixels)]
+        detected, photons = float(read.sum(dtype=float)) / len(patterns), rig.camera.photons
+        if photons is not None and rig.camera.exposure is None:
+            per_second = rig.camera.frames * detected * simulator.at(1.0).detector.electrons_per_share
+            simulator = simulator.at(exposure_for(photons, per_second))
+        simulator, frames = choose_exposure(simulator, patterns, lit, is_set=photons is not None)
         top = rig.camera.max_count
         histogram = np.histogram(frames, bins=min(top + 1, 256), range=(0, top + 1))[0]
         saturated = float(np.mean(frames[:, lit] >= top))
         dark = float(np.mean(~lit.ravel()[built.pooling.feature_pixels].any(axis=1)))
-        lighting = Lighting(budget, saturated, histogram.tolist(), dark)
+        lighting = Lighting(budget, saturated, histogram.tolist(), dark, detected)
         origin = shown, rig.optics_key(), optics, rig.arrays.digest
         return cls(encoding, built, simulator.exposure, seed, lighting, device, *origin)
 

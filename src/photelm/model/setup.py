@@ -15,7 +15,10 @@ from photelm.rig import Rig
 from photelm.rig.arrays import random_stream
 
 # These change the brightness, the noise or only the simulation, but not what a feature means.
-_HARMLESS = (*("slm.device", "slm.frame_rate", "slm.cover_glass"), *("name", "description", "sampling", "for_color"))
+_HARMLESS = (
+    *("slm.device", "slm.frame_rate", "slm.power_draw", "slm.cover_glass"),
+    *("name", "description", "sampling", "for_color"),
+)
 _CAMERA_GEOMETRY = (
     *("defocus", "regions", "region_step", "pixels", "pixel_pitch", "offset", "binning"),
     *("rotation", "mirrored", "magnification"),

@@ -14,6 +14,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.pytorch import torch
 from photelm.common.resources import check_seed
 from photelm.common.types import Array, Shape
+from photelm.nn.counting import counted
 from photelm.nn.misalignment import TRAINING_ERRORS, misaligned
 from photelm.nn.trainables import offered, with_settled_code, with_trainable_mask, with_values
 from photelm.optics.engine.steps import Values
@@ -199,6 +200,9 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
         camera = self._rig.camera
         misalignment = int(rng.integers(len(TRAINING_ERRORS))) if self._has_tolerances and not aligned else 0
         shares: Any = self.compiled(misalignment if self.trainables else None).light(patterns, values, self._ceiling)
+        if camera.exposure is None and camera.photons is not None:
+            per_share = camera.photons / (shares.sum(1).mean() + 1e-30)
+            return counted(shares * per_share, camera, rng), per_share
         if camera.exposure is None:  # it will be set to suit whatever light there is
             per_share = _ELECTRONS / (shares.mean() + 1e-30)
             variance = shares * per_share
@@ -287,7 +291,8 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
         if not self._rig.laser.field_stop:
             raise PhotelmError("only the active area is rewritten on a bench, so the rig needs laser.field_stop=true.")
         self._bench = BenchFile.load(bench)
-        self.trainables = {name: own for name, own in self.trainables.items() if name == MASK}
+        changing = () if self._rig.embedding.on_plate else (MASK,)  # all that a bench can change
+        self.trainables = {name: own for name, own in self.trainables.items() if name in changing}
 
     def _typical_light(self, examples: Array | None) -> float:
         """The mean share on a feature. Asking for it also refuses at once a rig that cannot be simulated."""

@@ -64,7 +64,7 @@ class Readout:
     Attributes:
         intercept: (targets,) the constant term.
         scaling: What is done to the features first.
-        penalty: The factor on the squared weights that it was trained with.
+        penalty: The factor on the weights that it was trained with.
         validation: How each penalty did, if any was validated.
     """
 
@@ -85,7 +85,7 @@ class Readout:
     in_steps: bool = False
     """Whether it was trained on square roots that are rounded to 256 steps. It then needs the same to predict."""
     kind: str = "ridge"
-    """How it was trained: "ridge", "logistic" or "network"."""
+    """How it was trained: "ridge", "logistic", "lasso" or "network"."""
     hidden: Array | None = None
     """For a network, (features + 1, units) the weights and biases of the rectifiers whose outputs `weights` take."""
 

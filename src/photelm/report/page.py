@@ -16,6 +16,8 @@ from matplotlib.figure import Figure
 
 from photelm.common.files import write_csv, write_text
 from photelm.common.types import Progress, no_progress
+from photelm.report.column import fit_to_column, pdf_of, width_of
+from photelm.report.latex import latex_table
 
 BLUE, ORANGE, GRAY = "#0072b2", "#d55e00", "#666666"
 _STYLE: dict[Any, Any] = {
@@ -82,6 +84,7 @@ class Page:
         lead: Further paragraphs, such as what was assumed.
         appendix: Tables that stand below the figures.
         understood: What was read, and what was set aside. These lines come first.
+        closing: A sentence that follows the tables.
         opening: The names of the charts that stand right below the headline, above all else.
         mark: It is printed on every figure: "Simulated" or "Measured".
     """
@@ -97,13 +100,14 @@ class Page:
     mark: str = "Simulated"
     understood: Sequence[str] = ()
     opening: Sequence[str] = ()
+    closing: str = ""
 
     def __str__(self) -> str:
         lines = [*self.understood, *(f"Note: {note}" for note in self.notes), self.headline]
         for table in self.tables:
             is_introduced = len(self.tables) == 1 or lines[-1].endswith(":")
             lines += [str(table)] if is_introduced else [f"{table.title}:", str(table)]
-        return "\n".join(filter(None, lines))
+        return "\n".join(filter(None, [*lines, self.closing]))
 
     def chart(self, name: str) -> Chart:
         """Draw one figure in the project's style. It shows itself in a notebook.
@@ -117,6 +121,24 @@ class Page:
         vars(chart.figure)["_repr_svg_"] = partial(svg_of, chart.figure)
         return chart
 
+    def in_column(self, name: str, width: str | float) -> Figure:
+        """One figure, laid out for a journal's column of a width such as "86 mm"."""
+        figure = self.chart(name).figure
+        with figure_style():
+            fit_to_column(figure, width_of(width))
+        return figure
+
+    def latex(self) -> str:
+        """All tables, each with its title and the page's mark in its caption."""
+        tables = [table for table in (*self.tables, *self.appendix) if table.rows]
+        lead_ins = [self.headline.rstrip(":") + "." if self.headline.endswith(":") else "", *[""] * len(tables)]
+        captions = (
+            f"{own.title} ({self.mark.lower()}). {lead_in or own.caption}".strip()
+            for own, lead_in in zip(tables, lead_ins, strict=False)
+        )
+        parts = [latex_table(caption, own.header, own.rows) for caption, own in zip(captions, tables, strict=True)]
+        return "\n\n".join([r"% These tables need \usepackage{booktabs}.", *parts]) + "\n"
+
     def html(self, figures: Sequence[tuple[str, Chart, str]] | None = None) -> str:
         """The page as HTML or, without figures, its text and tables as a piece for a notebook.
 
@@ -127,8 +149,8 @@ class Page:
         name = "findings.html" if figures is None else "page.html"
         return templates.get_template(name).render(page=self, figures=figures)
 
-    def write(self, folder: Path, progress: Progress = no_progress) -> None:
-        """Write report.html, which needs no other file, and figures/NAME.svg and .csv for each chart."""
+    def write(self, folder: Path, progress: Progress = no_progress, column_width: str | float | None = None) -> None:
+        """Write report.html, which needs no other file, tables.tex, and figures/NAME.svg, .csv and perhaps .pdf."""
         figures = []
         for done, name in enumerate(self.charts):
             progress("Report", done, len(self.charts))
@@ -136,7 +158,11 @@ class Page:
             svg = svg_of(chart.figure)
             write_text(folder / "figures" / f"{name}.svg", svg)
             write_csv(folder / "figures" / f"{name}.csv", chart.header, chart.rows)
+            if column_width is not None:
+                with figure_style():
+                    (folder / "figures" / f"{name}.pdf").write_bytes(pdf_of(self.in_column(name, column_width)))
             figures.append((name, chart, base64.b64encode(svg.encode()).decode()))
+        write_text(folder / "tables.tex", self.latex())
         write_text(folder / "report.html", self.html(figures))
 
 

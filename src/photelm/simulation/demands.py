@@ -45,6 +45,7 @@ class Demands:
         """
         slm, camera, exposure = rig.slm, rig.camera, exposure or rig.camera.exposure
         features = [element.finest_feature(rig.laser.wavelength, slm) for element in rig.elements]
+        features.append(rig.embedding.block * slm.pixel_pitch if rig.embedding.on_plate else None)
         rates = {slm.device or "the SLM": slm.frame_rate, camera.device or "the camera": camera.frame_rate}
         if exposure and any(rates.values()):
             rates["the exposure"] = 1 / exposure

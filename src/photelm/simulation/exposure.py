@@ -75,7 +75,7 @@ def lit_pixels(bench: Bench, patterns: Array) -> Array:
     return lit if lit.any() else everywhere
 
 
-def choose_exposure(bench: B, patterns: Array, lit: Array | None = None) -> tuple[B, Array]:
+def choose_exposure(bench: B, patterns: Array, lit: Array | None = None, is_set: bool = False) -> tuple[B, Array]:
     """Choose the exposure that saturates `camera.saturation` of the lit pixels, unless the rig fixes it.
 
     A camera that ends up dark or fully saturated is an error.
@@ -84,29 +84,54 @@ def choose_exposure(bench: B, patterns: Array, lit: Array | None = None) -> tupl
         bench: A simulator or a real bench.
         patterns: (batch, *cells) training patterns.
         lit: (rows, columns) the result of `lit_pixels`, if it is known already.
+        is_set: Whether the bench's present exposure is to stay.
 
     Returns:
         The bench at that exposure, and its counts (batch, rows, columns) for `patterns`.
     """
     camera, ids = bench.camera, _FIRST_ID + np.arange(len(patterns))
-    if camera.exposure is None:
+    if camera.exposure is None and not is_set:
         lit = lit_pixels(bench, patterns) if lit is None else lit
         bench = bench.at(_search(bench, patterns, ids, lit, camera.saturation))
+    if (
+        camera.exposure is None and camera.photons is not None and not is_set
+    ):  # from the counts, by the camera's stated gain
+        counts = float(bench.expose(patterns, ids).mean() - camera.black_level) * math.prod(camera.pixels)
+        electrons = camera.frames * counts * camera.full_well / (camera.max_count - camera.black_level)
+        bench = bench.at(exposure_for(camera.photons, electrons / (bench.exposure or 1)))
     frames = bench.expose(patterns, ids)
     noise_floor = 4.5 * camera.read_noise * camera.max_count / camera.full_well
     at = f"at an exposure of {bench.exposure:.3g} s"
     if frames.max() - camera.black_level <= 0.5 + noise_floor:
         raise PhotelmError(
             f"the camera is dark: {at}, no pixel rises above its noise. "
-            "Raise laser.power or camera.exposure, or set camera.exposure=auto."
+            + (
+                "Raise --photons."
+                if camera.photons
+                else "Raise laser.power or camera.exposure, or set camera.exposure=auto."
+            )
         )
     counted = frames if lit is None else frames[:, lit]
     if (saturated := np.mean(counted >= camera.max_count)) > 0.98:
         raise PhotelmError(
             f"the camera is saturated: {at}, {saturated:.0%} of the lit pixels read {camera.max_count}. "
-            "Lower laser.power or camera.exposure, or set camera.exposure=auto."
+            + (
+                "Lower --photons."
+                if camera.photons
+                else "Lower laser.power or camera.exposure, or set camera.exposure=auto."
+            )
         )
     return bench, frames
+
+
+def exposure_for(photons: float, per_second: float) -> float:
+    """The exposure in s in which so many photons are detected."""
+    if not per_second * EXPOSURE.low <= photons <= per_second * EXPOSURE.high:
+        raise PhotelmError(
+            f"the camera detects {per_second:.2g} photons a second, so no exposure gives {photons:g}. "
+            "Change laser.power."
+        )
+    return photons / per_second
 
 
 def _search(bench: Bench, patterns: Array, ids: Array, counted: Array, share: float) -> float:

@@ -31,7 +31,7 @@ class FoldedMask(Step):
         wavefront: (rows, columns) its phase, if it has any.
         down: (tile rows, 2 modes, 2 pixel rows) the way to the modes along y.
         across: (tile columns, 2 modes, pixel columns) likewise along x.
-        glass: (modes, modes) the light of the cover glass.
+        glass: (modes, modes) the light of the cover glass, unless that passes the mask too.
     """
 
     panel: LitPixels
@@ -62,7 +62,7 @@ class FoldedMask(Step):
             np.angle(light) if np.iscomplexobj(light) else None,
             np.block([[down.real, -down.imag], [down.imag, down.real]]),
             np.concatenate([across.real, across.imag], axis=1),
-            Separable(*factors)(light * panel.slm.glass_field),
+            Separable(*factors)(light * (0j if panel.has_plate else panel.slm.glass_field)),
         )
         return [folded, *steps[1:]]
 
@@ -87,7 +87,8 @@ class FoldedMask(Step):
         import torch
 
         (n_rows, n_columns), (n_down, n_across) = map(len, (self.down, self.across)), self.glass.shape
-        phase: Any = self.panel.slm.delay(self.panel.background(mask))
+        panel = self.panel
+        phase: Any = panel.plate_phase(mask) if panel.has_plate else panel.slm.delay(panel.background(mask))
         if self.wavefront is not None:
             phase = phase + self.wavefront
         phase = phase.index_select(0, self.rows).reshape(self.light.shape)

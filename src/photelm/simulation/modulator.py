@@ -48,7 +48,7 @@ class Modulator:
         self._background = mask[np.ix_(rows[1], columns[1])] + columns[2].astype(np.int32)
 
         fixed = (panel.mask - mask)[np.ix_(*panel.block_of)] + (panel.carrier - carrier)
-        self._moved_out = moved_out = slm.glass_field if fixed.any() or is_open else 0.0
+        self._moved_out = moved_out = slm.glass_field if fixed.any() or (is_open and not panel.has_plate) else 0.0
         self._amplitudes = (slm.reflections() - moved_out).astype(np.complex64)
         self._mixing: list[Array] = []
         if slm.crosstalk and has_crosstalk:
@@ -58,9 +58,10 @@ class Modulator:
         self.tile_of = row_of, column_of
         self.steps: list[Step] = []
         if not is_open:
-            lit = panel.illumination * phasor(slm.delay(fixed % slm.gray_levels))
+            beam = panel.through_plate(panel.illumination)
+            lit = beam * phasor(slm.delay(fixed % slm.gray_levels))
             self.steps.append(Separable(np.eye(self.shape[0])[row_of], np.eye(self.shape[1])[column_of]))
-            self.steps.append(Screen(lit, panel.illumination * moved_out if moved_out else None))
+            self.steps.append(Screen(lit, beam * moved_out if moved_out else None))
 
     def __call__(self, patterns: Array, values: Values = NO_VALUES) -> Array:
         """(batch, 1, *shape) the tiles' amplitudes, for patterns (batch, *cells) from 0 to 1, or complex."""
@@ -98,6 +99,8 @@ def exact_modulators(panel: LitPixels | Window) -> Sequence[Source]:
     if _adds_phases(panel, int(panel.mask.max())):
         has_mask, has_carrier = bool(panel.mask.any()), bool(panel.carrier.any())
         choices |= {(False, has_carrier), (has_mask, has_carrier)}
+    if panel.has_plate:
+        choices = {(True, fixed_carrier) for _, fixed_carrier in choices}
     return [Modulator(panel, *choice) for choice in sorted(choices)]
 
 
@@ -106,7 +109,8 @@ def under_open_mask(panel: LitPixels | Window, is_rough: bool) -> Modulator | No
     if isinstance(panel, Window):
         return None
     deepest = round(panel.depth / (2 * np.pi) * panel.slm.gray_levels)
-    if not _adds_phases(panel, deepest, may_wrap=is_rough):
+    is_foldable = not panel.carrier.any() if panel.has_plate else _adds_phases(panel, deepest, may_wrap=is_rough)
+    if not is_foldable:
         return None
     return Modulator(panel, True, True, is_open=True, has_crosstalk=not is_rough)
 

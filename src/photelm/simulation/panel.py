@@ -7,7 +7,7 @@ from types import MappingProxyType
 import numpy as np
 from array_api_compat import array_namespace
 
-from photelm.common.devices import Device, as_type, like
+from photelm.common.devices import Device, as_type, like, phasor
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Shape
 from photelm.optics import SLM
@@ -35,7 +35,7 @@ class LitPixels:
         axes: The pixels as a basis.
         carrier: (columns,) gray levels.
         lit_blocks: The slices of the rig's mask that the beam reaches. `block_of` counts from their start.
-        mask: Gray levels per lit block.
+        mask: The SLM's own gray levels per lit block. They are 0 if a plate carries the mask.
         trainable_mask: The same blocks, from 0 to 1.
         illumination: (rows, columns) amplitude that a perfect mirror in each pixel would reflect.
     """
@@ -72,7 +72,9 @@ class LitPixels:
         self.block_of = [blocks - blocks[0] for blocks in self.block_of]
         self.depth = depth = rig.embedding.depth
         values = rig.arrays[MASK][self.lit_blocks]
-        self.mask = slm.gray(values * depth)
+        self.has_plate = rig.embedding.on_plate and rig.embedding.kind != "none"
+        self.mask = slm.gray(values * (0 if self.has_plate else depth))
+        self._plate_step = 2 * math.pi / slm.gray_levels * rig.laser.wavelength / wave.wavelength  # rad
         low, high = (-math.inf, math.inf) if math.isclose(depth, 2 * math.pi) else (0, 1)  # a whole turn has no ends
         self.trainable_mask = Trainable(values, _MASK_STEP / max(depth, _MASK_STEP), low, high, MASK)
         self.illumination = rig.laser.illumination(*self.axes, diagonal) * math.sqrt(slm.fill_factor * wave.share)
@@ -105,10 +107,19 @@ class LitPixels:
         Args:
             mask: Values from 0 to 1 in place of those of `trainable_mask`, on any device.
         """
-        levels: Array = self.mask if mask is None else self.slm.gray(mask * self.depth)
+        levels: Array = self.mask if mask is None or self.has_plate else self.slm.gray(mask * self.depth)
         levels = spread(levels[None], *self.block_of)[0]
         total: Array = levels + like(levels, self.carrier) if self.carrier.any() else levels
         return total
+
+    def plate_phase(self, mask: Array | None = None) -> Array:
+        """(rows, columns) in rad, of the plate that carries the mask. It has as many levels as the SLM."""
+        levels = self.slm.gray((np.asarray(self.trainable_mask.value) if mask is None else mask) * self.depth)
+        return spread(as_type(levels, "float32")[None], *self.block_of)[0] * self._plate_step  # type: ignore[no-any-return]
+
+    def through_plate(self, light: Array, mask: Array | None = None) -> Array:
+        """Some light (..., rows, columns) behind that plate, if there is one."""
+        return light * like(light, phasor(self.plate_phase(mask))) if self.has_plate else light
 
     def hologram(self, patterns: Array, mask: Array | None = None) -> Array:
         """(batch, rows, columns) the gray levels that show some patterns.
@@ -125,20 +136,20 @@ class LitPixels:
         Args:
             patterns: (batch, *cells) from 0 to 1, or complex.
         """
-        return as_type(self.slm.reflect(self.hologram(patterns, mask)), "complex64")
+        return as_type(self.through_plate(self.slm.reflect(self.hologram(patterns, mask)), mask), "complex64")
 
-    def field(self, hologram: Array) -> Array:
+    def field(self, hologram: Array, mask: Array | None = None) -> Array:
         """(batch, 1, rows, columns) the reflected light, as a share of the laser's power when squared.
 
         Args:
             hologram: (batch, rows, columns) gray levels.
         """
         beam = self.illumination if Device.of(hologram).is_numpy else self.illumination.astype(np.float32)
-        return (like(hologram, beam) * self.slm.reflect(hologram))[:, None]
+        return self.through_plate(like(hologram, beam) * self.slm.reflect(hologram), mask)[:, None]
 
     def __call__(self, patterns: Array, values: Values = NO_VALUES) -> Array:
         """(batch, 1, rows, columns) the light in complex64, under the mask in `values` if there is one."""
-        return as_type(self.field(self.hologram(patterns, values.get(MASK))), "complex64")
+        return as_type(self.field(self.hologram(patterns, values.get(MASK)), values.get(MASK)), "complex64")
 
 
 def spread(patterns: Array, row_cells: Array, column_cells: Array) -> Array:
@@ -196,7 +207,7 @@ class Window:
             raise PhotelmError("this rig has no SLM, and takes complex fields. Use it with `link`, or choose another.")
         return patterns
 
-    def field(self, hologram: Array) -> Array:
+    def field(self, hologram: Array, mask: Array | None = None) -> Array:
         """(batch, 1, rows, columns) the light, as a share of the laser's power when squared.
 
         Args:

@@ -121,7 +121,7 @@ class Reference:
             values: Some of the `trainables`, in place of the rig's own.
         """
         device, shown = Device.of(patterns), in_turn(patterns)
-        fields = self.panel.field(self.panel.hologram(shown, values.get(MASK)))
+        fields = self.panel.field(self.panel.hologram(shown, values.get(MASK)), values.get(MASK))
         yield gathered(fields, len(patterns))
         for own in self.path.open_steps(values):
             step = (own if device.is_numpy else own.on(device)).given(values)

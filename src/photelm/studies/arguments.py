@@ -17,6 +17,7 @@ from photelm.data.roles import Roles, is_path, names_of
 from photelm.data.source import Source
 from photelm.model import FeatureMap, Model
 from photelm.rig import Rig
+from photelm.rig.detectors import with_detector
 from photelm.rig.rig_file import parse_setting
 
 Study = TypeVar("Study", bound=Callable[..., Any])
@@ -76,6 +77,13 @@ def rig_of(source: RigSource, n_features: int | None = None, settings: Settings 
             "a rig is a preset's name, a TOML file or a Rig. If these are targets, give them as target=."
         )
     return Rig.load(source).with_settings(settings_of(settings)).with_features(n_features)
+
+
+def in_light(rig: Rig, photons: float | None, detector: str | None, settings: Settings | None = None) -> Rig:
+    """The rig for `--photons` and `--detector`. Whatever the user has set on its camera stays."""
+    kind = detector or ("camera" if photons is None else "counter")
+    rig = with_detector(rig, kind, photons, settings_of(settings))
+    return rig if photons is None else rig.with_settings({"camera.photons": photons})
 
 
 def model_of(given: Any, device: str | None = None) -> Model:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
 from photelm.common.types import Progress
+from photelm.evaluation.sources import ReadoutChoice
 from photelm.readout import Scaling
 from photelm.studies.arguments import RigSource, Settings
 
@@ -31,6 +32,19 @@ class RigOptions(TypedDict):
     seed: int
 
 
+class LightOptions(TypedDict):
+    """How much light is simulated, and what detects it.
+
+    Attributes:
+        photons: The mean number that is detected for one sample; by default as many as fill the camera's range.
+        detector: The rig's camera, photodiode, counter, which counts photons without read noise, or click, which
+            tells only none from some. By default it is the camera, and with --photons the counter.
+    """
+
+    photons: float | None
+    detector: str | None
+
+
 class BenchOptions(TypedDict):
     """Which bench is measured.
 
@@ -47,11 +61,14 @@ class ReadoutOptions(TypedDict):
     """How the readout is trained.
 
     Attributes:
-        penalty: The ridge penalty; by default it is chosen on validation samples.
-        scaling: What is done to the camera's counts before the ridge regression.
+        readout: Ridge, logistic or lasso regression. With auto, validation chooses between the first two for classes
+            and up to 512 features.
+        penalty: That of the readout, which with auto is then the ridge; by default it is chosen on validation samples.
+        scaling: What is done to the camera's counts before the regression.
         class_weights: Weight classes of uneven size, as far as validation favors it.
     """
 
+    readout: ReadoutChoice
     penalty: float | None
     scaling: Scaling
     class_weights: bool

@@ -89,7 +89,7 @@ def descend(
         checkpoint: A file that keeps the state after each check, and from which the training resumes.
         stage: What `progress` is told that this is.
     """
-    held_out = _held_out(problem)
+    held_out = held_out_rows(problem)
     rows = np.setdiff1d(problem.split.train, held_out)
     size = min(learner.batch_size, len(rows))
     is_wide = learner.n_features >= _LEAST_WIDE and learner.readout == "ridge"
@@ -246,7 +246,7 @@ class _Head:
             return float(self.loss(features, rows)), float(np.mean(answers == self._targets[rows].argmax(axis=1)))
 
 
-def _held_out(problem: Problem) -> Array:
+def held_out_rows(problem: Problem) -> Array:
     """A part of one validation fold. Rows that are tied stay together."""
     split = problem.split
     if len(split.train) < _FEWEST_SAMPLES:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,9 @@ from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Progress, no_progress
 from photelm.data.downloads import data_folders
 from photelm.evaluation import Inputs, Problem
+from photelm.evaluation.scoring import kinds_to_try
 from photelm.evaluation.seen import having_seen
+from photelm.evaluation.sources import ReadoutKind
 from photelm.nn import OpticalLayer
 from photelm.nn.trainables import with_trainable_mask, with_values
 from photelm.rig import Realization, Rig
@@ -56,6 +58,7 @@ def train_optics(
     epochs: int | None = None,
     checkpoints: list[Path] | None = None,
     progress: Progress = no_progress,
+    readout: ReadoutKind = "auto",
 ) -> TrainedOptics:
     """Train all that the rig's elements mark as trainable, and the SLM's mask if there is one or nothing else is.
 
@@ -87,12 +90,15 @@ def train_optics(
     # Kernels are too few to need disturbances.
     show = showing(inputs, disturbs=not layer.compiled(0).reference.lands_on_pixels)
     learner = optical_learner(layer, show, device.put(plain(train[spread_rows(len(train), 1024)], None)))
+    if "logistic" in kinds_to_try(problem, layer.n_features, readout):
+        learner = replace(learner, readout="logistic")
     if epochs is None:
         affordable = _BUDGET / (layer.compiled(0).operator.cost * len(train))
         epochs = max(1, round(min(affordable, _MOST_STEPS * learner.batch_size / len(train), 100)))
     checkpoint = None
     if checkpoints is not None:
         identity = f"{start.to_dict()} {inputs.fingerprint(problem)} {problem.class_weights} {seed} {epochs} {device}"
+        identity += learner.readout
         digest = hashlib.sha256(_STATE_LAYOUT + identity.encode() + problem.split.validation_folds().tobytes())
         folder = os.environ.get("PHOTELM_CHECKPOINTS") or data_folders("training")[-1]
         checkpoint = Path(folder) / f"{digest.hexdigest()[:24]}.pt"

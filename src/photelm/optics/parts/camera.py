@@ -16,11 +16,10 @@ from photelm.common.units import Quantity
 from photelm.optics.drawing import HOUSING, Box, Part, Symbol, with_unit
 from photelm.optics.engine.sampling import Axis
 from photelm.optics.parts import noise
-from photelm.optics.parts.slm import FrameRate, Pixels
-from photelm.optics.quantities import PITCH, Offset
+from photelm.optics.parts.slm import FrameRate, Pixels, PowerDraw
+from photelm.optics.quantities import PITCH, PLANCK_TIMES_C, Offset
 
 EXPOSURE = Quantity("s", 1e-12, 100, "2 ms")
-_PLANCK_TIMES_C = 1.986_445_857e-25  # J m
 _RESOLVED_ELECTRONS = 10  # per count; a coarser step hides the difference between Poisson and Gaussian
 
 
@@ -29,7 +28,7 @@ class Camera(Part):
 
     adjustable = (
         *("pixel_pitch", "offset", "defocus", "region_step", "rotation", "mirrored", "magnification"),
-        *("device", "frame_rate"),
+        *("device", "frame_rate", "power_draw", "photons"),
         *("exposure", "saturation", "quantum_efficiency", "full_well", "shot_noise"),
         *("read_noise", "bit_depth", "black_level", "frames", "shortcut"),
     )
@@ -54,6 +53,8 @@ class Camera(Part):
     """Sensor pixels from the start of one region to the start of the next."""
     exposure: Annotated[float | None, EXPOSURE] = None
     """Exposure time; unset, it is chosen on training samples to reach `saturation` and then frozen."""
+    photons: Annotated[float | None, Field(gt=0, le=1e18)] = None
+    """In place of `saturation`: the exposure is chosen so that a sample's features detect this many on average."""
     saturation: float = Field(0.01, ge=0, le=0.95)
     """Share of the lit pixels that the chosen exposure saturates. Those that the beam misses do not count."""
     quantum_efficiency: float = Field(0.7, gt=0, le=1)
@@ -86,6 +87,8 @@ class Camera(Part):
     """The product's name, for reports."""
     frame_rate: FrameRate = None
     """The most frames that it gives in a second, if that is known."""
+    power_draw: PowerDraw = None
+    """Its electrical power, if that is known."""
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
@@ -264,7 +267,7 @@ class Camera(Part):
         Args:
             wavelength: In m.
         """
-        return self.quantum_efficiency * wavelength / _PLANCK_TIMES_C
+        return self.quantum_efficiency * wavelength / PLANCK_TIMES_C
 
     def detect(self, electrons: Array, keys: Array) -> Array:
         """(frames, pixels) counts, by the linear camera model of EMVA 1288.
@@ -280,7 +283,7 @@ class Camera(Part):
     @property
     def sums_many_pixels(self) -> bool:
         """Whether a feature's noise is Gaussian, whatever that of a single pixel is."""
-        return self.layout != "copies" and self.binning >= 8 and self.full_well >= 1000
+        return self.layout != "copies" and self.binning >= 8 and self.full_well >= 1000 and self.photons is None
 
     def detect_sums(self, electrons: Array, keys: Array) -> Array:
         """(frames, features) for `electrons` (frames, features, pixels), with one random number per feature.

@@ -25,6 +25,8 @@ class Embedding(Spec):
     """Side in pixels of the squares on which the mask is constant. Large ones simulate fastest."""
     blur: float = Field(0.0, ge=0, le=1000)
     """For 'noise': standard deviation in pixels of a Gaussian blur."""
+    on_plate: bool = False
+    """Whether the mask is a fixed plate in an image of the SLM, so that no computer has to add it to the data."""
     waves: int = Field(2000, ge=1, le=20_000)
     """For 'fourier': the number of waves."""
 

@@ -13,7 +13,7 @@ from photelm.common.units import Quantity
 from photelm.optics.drawing import HOUSING, Box, Part, Symbol, with_unit
 from photelm.optics.elements.stops import disk_cover
 from photelm.optics.engine.sampling import Axis
-from photelm.optics.quantities import APERTURE, Offset
+from photelm.optics.quantities import APERTURE, PLANCK_TIMES_C, Offset
 
 _GAUSSIAN_REACH = 1.5  # in 1/e^2 diameters; the field there is 1e-4 of its peak
 _MOST_WAVES = 64
@@ -85,6 +85,11 @@ class Laser(Part):
     def mean_wavelength(self) -> float:
         """In m, that of a photon with the mean energy."""
         return 1 / sum(wave.share / wave.wavelength for wave in self.waves) if self.lines else self.wavelength
+
+    @property
+    def photon_energy(self) -> float:
+        """The mean, in J."""
+        return PLANCK_TIMES_C / self.mean_wavelength
 
     def require_plain(self, purpose: str) -> None:
         """Refuse other light for a purpose that is modeled for one wave only.

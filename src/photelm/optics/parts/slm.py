@@ -22,6 +22,7 @@ _CROSSTALK_REACH = 3.72  # standard deviations; a pixel farther away would weigh
 Pixels = Annotated[int, Field(ge=1, le=8192)]
 Subcells = Annotated[int, Field(ge=1, le=16)]
 FrameRate = Annotated[float | None, Quantity("Hz", 1e-3, 1e9, "60 Hz")]
+PowerDraw = Annotated[float | None, Quantity("W", 1e-6, 1e4, "3 W")]
 PhaseDepth = Annotated[float, Quantity("rad", 0, 8 * math.pi, "1 pi")]
 Blur = Callable[[Array], Array]
 """Takes the phase of each pixel, and gives it after the crosstalk."""
@@ -84,6 +85,8 @@ class SLM(Part):
     """The product's name, for reports."""
     frame_rate: FrameRate = None
     """The most patterns that it shows in a second, if that is known."""
+    power_draw: PowerDraw = None
+    """Its electrical power, with that of its driver, if that is known."""
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:

@@ -118,7 +118,10 @@ def refine(
     some = inputs.encoding.patterns(inputs.values(train[spread_rows(len(train), 32)]))
     layer = OpticalLayer(twin, cells, seed, examples=some, bench=devices)
     if MASK not in layer.trainables or some.ndim != 3:
-        raise PhotelmError("a bench can only change the SLM's mask, for data in one color. Give the rig an embedding.")
+        raise PhotelmError(
+            "a bench can only change the SLM's mask, for data in one color. "
+            "Give the rig an embedding that is on no plate."
+        )
     mask, device = layer.trainables[MASK], Device("cpu")
 
     def features(rows: Array, values: Any, rng: np.random.Generator | None) -> tuple[Any, Any]:

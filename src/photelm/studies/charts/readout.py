@@ -74,7 +74,7 @@ def draw_residuals(truth: Array, predicted: Array) -> Chart:
 
 
 def draw_penalties(readout: Readout) -> Chart:
-    """The validation scores by which the ridge penalty was chosen."""
+    """The validation scores by which the penalty was chosen."""
     assert readout.validation is not None
     curve = readout.validation
     loss = "Squared error over variance" if curve.accuracies is None else "Log loss (nats)"

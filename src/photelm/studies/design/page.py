@@ -8,8 +8,11 @@ from matplotlib.figure import Figure
 
 from photelm.report.page import BLUE, GRAY, ORANGE, Chart, Page, Table, plain
 from photelm.report.rig_drawing import draw_rig
+from photelm.studies.design.budget import RESOURCES
 from photelm.studies.design.result import DesignResult
 from photelm.studies.design.search import ERROR
+from photelm.studies.run.cost_page import cost_table
+from photelm.studies.run.methods import run_methods
 from photelm.studies.run.page import demand_tables, score_lines
 
 
@@ -28,8 +31,9 @@ def design_page(found: DesignResult) -> Page:
         title=f"A rig designed for {found.data.name} (simulated)",
         headline=f"{len(found.trials)} trials in {found.search_seconds:.0f} s, {pruned} of them pruned or failed. "
         f"Test {found.score.metric.replace('_', ' ')} with 95% intervals, and the winner in SI units:",
-        tables=[Table("The result", lines)],
+        tables=[Table("The result", lines), cost_table(found.cost)],
         charts={
+            **({"front": partial(_fronts, found)} if found.fronts else {}),
             "rig": partial(draw_rig, found.rig),
             "search": partial(_history, found),
             "fields": partial(_fields, found),
@@ -43,6 +47,34 @@ def design_page(found: DesignResult) -> Page:
         appendix=demand_tables(found),
         listing=found.rig.to_toml(),
     )
+
+
+def design_methods(found: DesignResult) -> list[str]:
+    """The sentences of methods.md."""
+    search = f"The rig was the best of {len(found.trials)} that a search tried, on training samples alone."
+    return [*run_methods(found), search]
+
+
+def _fronts(found: DesignResult) -> Chart:
+    figure, rows = Figure(figsize=(0.8 + 3.2 * len(found.fronts), 2.8)), []
+    for axes, (name, front) in zip(
+        figure.subplots(1, len(found.fronts), squeeze=False)[0], found.fronts.items(), strict=True
+    ):
+        others = [trial.tried for trial in found.trials if trial.tried]
+        for tried, look, label in (
+            (others, {"color": GRAY, "ls": "", "marker": "."}, "Trials"),
+            (front, {"color": BLUE, "marker": "o"}, "The front"),
+        ):
+            merits = [own.loss if own.accuracy is None else 100 * own.accuracy for own in tried]
+            axes.semilogx([own.costs[name] for own in tried], merits, label=label, **look)
+        axes.set(
+            xlabel=RESOURCES[name],
+            ylabel="Validation " + ("accuracy (%)" if found.task == "classification" else "loss"),
+        )
+        rows += [[name, own.costs[name], own.loss, own.accuracy] for own in front]
+    figure.axes[0].legend()
+    caption = "The trials, and the winner on smaller budgets, all with a ridge on a part of the training samples."
+    return Chart("What the budget buys", caption, figure, ["resource", "cost", "loss", "accuracy"], rows)
 
 
 def _history(found: DesignResult) -> Chart:

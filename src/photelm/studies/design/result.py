@@ -1,12 +1,13 @@
 """The result of `design`."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from photelm.common.types import Columns
 from photelm.evaluation import Score
+from photelm.studies.design.budget import Tried
 from photelm.studies.design.search import Trial
 from photelm.studies.run.result import RunResult
 
@@ -28,10 +29,12 @@ class DesignResult(RunResult):
             Fields for which no time was left are missing.
         default_name: The first family.
         default: The test score of that family, as it was given.
+        fronts: For each limited resource, the rigs that validated best for their cost, from the cheapest on.
     """
 
     study = "design"
     drawn_by = "photelm.studies.design.page:design_page"
+    told_by = "photelm.studies.design.page:design_methods"
     name: str
     family: str
     settings: dict[str, Any]
@@ -41,6 +44,7 @@ class DesignResult(RunResult):
     tolerances: dict[str, list[float | None]]
     default_name: str
     default: Score
+    fronts: dict[str, list[Tried]] = field(default_factory=dict)
 
     @property
     def search_seconds(self) -> float:
@@ -59,6 +63,7 @@ class DesignResult(RunResult):
     def findings(self) -> dict[str, Any]:
         search = {key: getattr(self, key) for key in ("family", "settings", "loss", "importances", "tolerances")}
         search |= {"seconds": self.search_seconds, "trials": [asdict(trial) for trial in self.trials]}
+        search["fronts"] = {name: list(map(asdict, front)) for name, front in self.fronts.items()}
         return super().findings() | {"design": search, "default": self.default.values}
 
     def columns(self) -> dict[str, Columns]:

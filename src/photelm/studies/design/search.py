@@ -4,6 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from photelm.evaluation.scoring import check_training
 from photelm.model import FeatureMap
 from photelm.rig import Rig
 from photelm.rig.catalog import Product
+from photelm.studies.design.budget import Budget, Tried, operations_of
 from photelm.studies.design.rounding import to_catalog
 from photelm.studies.design.schedule import Schedule
 from photelm.studies.design.spaces import Family, Space, Span, field_value
@@ -26,6 +28,8 @@ _PROMOTED_SHARE = 0.3
 _FINALISTS = 3
 _WITHIN_LUCK = 1.5  # a loss more than so many times the least is no matter of luck
 _SOLVES_PER_GROWTH = 1 / 8  # a trial validates on several folds, while more samples only lengthen the sums
+_NO_LIMITS = Budget()
+_SHARES_OF_BUDGET = (1 / 4, 1 / 16, 1 / 64)
 ERROR = 0.05
 """How wrongly a field is set, to see how the score holds up."""
 
@@ -43,6 +47,7 @@ class Trial:
         loss: On a larger share, if the trial is complete.
         second_loss: Likewise, when a finalist is built again from another seed.
         simulating: The part of that time which went to the features of its larger share; None if unknown.
+        tried: Its costs and its validation on the larger share, if the trial is complete.
     """
 
     number: int
@@ -55,6 +60,7 @@ class Trial:
     error: str | None = None
     seconds: float = 0.0
     simulating: float | None = None
+    tried: Tried | None = None
 
     def test_seconds(self, growth: float) -> float:
         """About how long a whole run of this rig will take.
@@ -74,6 +80,7 @@ class Judge:
         n_features: The number of camera features; None for each rig's own.
         photons: The most photons per frame, at the laser; None for no limit.
         products: The SLM and the camera that every rig must fit on.
+        budget: The most that a rig may cost.
     """
 
     def __init__(
@@ -83,7 +90,9 @@ class Judge:
         n_features: int | None,
         photons: float | None,
         products: Sequence[Product] = (),
+        budget: Budget = _NO_LIMITS,
     ) -> None:
+        self.budget, self.tried = budget, Tried({}, math.inf, None)  # the latter is of the latest loss
         self._products = products
         self._problem, self._inputs = problem, inputs
         self._n_features, self._photons = n_features, photons
@@ -93,7 +102,10 @@ class Judge:
 
     def within_limits(self, rig: Rig, seed: int) -> Rig:
         """The rig with the user's limits. Fewer photons mean a shorter exposure, and a higher gain."""
-        rig = rig.with_features(self._n_features)
+        may_merge = all(product.role != "camera" for product in self._products)
+        rig = self.budget.applied(
+            rig.with_features(self._n_features), self._inputs.encoding.cells, self._n_outputs, may_merge
+        )
         for product in self._products:
             product.check(rig)
         check_training(self._problem.on_rows(self._problem.split.train[: self.sizes[-1]]), rig.camera.n_features)
@@ -111,7 +123,8 @@ class Judge:
 
     def losses(self, rig: Rig, seed: int, sizes: Sequence[int]) -> Iterator[float]:
         """Yields the least validation loss for each size. Each is computed only when it is asked for."""
-        source = sources.simulated(self._inputs, self._built(self.within_limits(rig, seed), seed))
+        optics = self._built(self.within_limits(rig, seed), seed)
+        source, costs = sources.simulated(self._inputs, optics), self._costs(optics)
         train = self._problem.split.train
 
         def timed(rows: Array) -> Iterator[Array]:
@@ -122,7 +135,37 @@ class Judge:
 
         for size in sizes:
             problem = self._problem.on_rows(train[spread_rows(len(train), size)])
-            yield float(validate(problem, replace(source, stream=timed)).losses.min())
+            found = validate(problem, replace(source, stream=timed))
+            self.tried = Tried(costs, found.loss, None if found.accuracies is None else found.accuracy)
+            yield found.loss
+
+    def with_less(self, rig: Rig, seed: int, progress: Progress) -> list[Tried]:
+        """How a rig does on smaller shares of each limit."""
+        whole, found = self.budget, []
+        cuts = [{name: share * limit} for name, limit in whole.limits.items() for share in _SHARES_OF_BUDGET]
+        for done, cut in enumerate(cuts):
+            progress("Smaller budgets", done, len(cuts))
+            with suppress(PhotelmError):  # so little may not be enough to build it
+                self.budget = replace(whole, **cut)  # type: ignore[arg-type]
+                next(self.losses(rig, seed, self.sizes[-1:]))
+                found.append(self.tried)
+        self.budget = whole
+        return found
+
+    @property
+    def _n_outputs(self) -> int:
+        classes = self._problem.classes
+        return self._problem.dataset.targets[0].size if classes is None else len(classes)
+
+    def _costs(self, optics: FeatureMap) -> dict[str, float]:
+        assert optics.lighting is not None
+        photons = (optics.lighting.detected or 0) * optics.simulator.detector.electrons_per_share
+        operations = operations_of(optics.rig, optics.encoding.cells, self._n_outputs)
+        return {
+            "photons": optics.rig.camera.frames * photons,
+            "detectors": len(optics.positions),
+            "operations": operations,
+        }
 
     def _built(self, rig: Rig, seed: int) -> FeatureMap:
         self._last = self._inputs.optics(rig, seed, self._last)
@@ -145,6 +188,7 @@ def search(
             n_startup_trials=8, multivariate=True, group=True, seed=seed + len(study.trials)
         )
     trials = [Trial(**stored.user_attrs["record"]) for stored in study.trials if "record" in stored.user_attrs]
+    trials = [replace(own, tried=Tried(**own.tried)) if isinstance(own.tried, dict) else own for own in trials]
     schedule.earlier = sum(trial.seconds for trial in trials)
     while not trials or _has_time_for_another(trials, rigs, schedule):
         progress("Searching", int(schedule.spent), math.ceil(max(schedule.spent, schedule.seconds)))
@@ -167,7 +211,7 @@ def search(
             if not is_opening and len(judge.sizes) > 1 and first > np.quantile(rivals or [first], _PROMOTED_SHARE):
                 trial.state = "pruned"
             else:
-                trial.loss, trial.simulating = next(losses, first), judge.simulating
+                trial.loss, trial.simulating, trial.tried = next(losses, first), judge.simulating, judge.tried
         except PhotelmError as error:
             trial.state, trial.error = "failed", str(error)
         trial.seconds = time.perf_counter() - started

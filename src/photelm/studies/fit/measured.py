@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from photelm.common.errors import PhotelmError
+from photelm.common.samples import Samples
 from photelm.common.types import Array, Progress
 from photelm.data import Dataset
 from photelm.model.frame_map import FrameMap
@@ -24,6 +25,7 @@ class Measured:
         inputs: (samples, values) what the SLM showed, from 0 to 1, if that was recorded.
         split: How a recording's test samples were chosen.
         saturated: The share of a recording's pixels that are saturated.
+        samples: What the SLM showed, as the user stored it, if no recording says.
     """
 
     dataset: Dataset
@@ -33,6 +35,7 @@ class Measured:
     inputs: Array | None = None
     split: str = ""
     saturated: float | None = None
+    samples: Samples | None = None
 
     @contextmanager
     def stored(self, progress: Progress) -> Iterator[Callable[[Array], Array]]:

@@ -17,9 +17,11 @@ from photelm.encoding import Encoded
 from photelm.encoding.arrays import ArrayEncoding
 from photelm.evaluation import FeatureSource, Inputs, Problem, Split, pose_problems, sources
 from photelm.evaluation.scoring import check_training
+from photelm.evaluation.sources import ReadoutChoice
 from photelm.readout import Scaling
 from photelm.studies.arguments import Data, source_of, takes_roles
 from photelm.studies.fit.frames import measured_frames
+from photelm.studies.fit.inputs import with_inputs
 from photelm.studies.fit.measured import Measured
 from photelm.studies.fit.recorded import as_recording, measured_recording, with_exported_setup, with_inputs_as_targets
 from photelm.studies.options import ReadoutOptions, WorkOptions
@@ -36,6 +38,9 @@ def fit(
     roi: str | tuple[int, ...] | None = None,
     dark: Path | Any | None = None,
     binning: int | None = None,
+    inputs: str | Path | Any | None = None,
+    rivals: bool = False,
+    readout: ReadoutChoice = "auto",
     penalty: float | None = None,
     scaling: Scaling = "sqrt",
     class_weights: bool = True,
@@ -53,6 +58,9 @@ def fit(
         roi: The region of interest in pixels, as TOP,LEFT,HEIGHT,WIDTH. In Python also four numbers.
         dark: Dark frames, whose mean is subtracted. In Python also (height, width) or (frames, height, width).
         binning: Pixels per side of a feature; by default enough for at most 4,096 features.
+        inputs: What the SLM showed, for the baselines of `run`: an array of the same file, or a file with a sample for
+            each frame. By default it is an array named inputs, patterns, X or images. In Python also the samples.
+        rivals: Also train tuned digital networks of several sizes on those inputs. It needs PyTorch.
         seed: Fixes the split.
         keep_samples: Let the result hold and show some of your frames, and your groups' names.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
@@ -66,8 +74,8 @@ def fit(
     if recording is not None:
         reason = "a recording has its own labels, task, region, darks and binning"
         told.refuse(reason, but=("test", "test_labels", "test_target", *("task",) * (told.task == "reconstruction")))
-        if roi is not None or dark is not None or binning is not None:
-            raise PhotelmError(f"{reason}. Leave out --roi, --dark and --binning.")
+        if roi is not None or dark is not None or binning is not None or inputs is not None:
+            raise PhotelmError(f"{reason}. Leave out --roi, --dark, --binning and --inputs.")
         measured = measured_recording(recording, told)
         if told.task == "reconstruction":
             measured = with_inputs_as_targets(measured)
@@ -76,7 +84,7 @@ def fit(
     else:
         darks = None if dark is None else read_frames(dark) if is_path(dark) else np.atleast_1d(np.asarray(dark))
         measured = measured_frames(load(frames, told, measured=True), _region(roi), binning, darks, scaling)
-        measured = with_exported_setup(measured, frames, told.test)
+        measured = with_inputs(with_exported_setup(measured, frames, told.test), frames, inputs, told)
     # A training that cannot work is refused before any frame is read.
     rows = np.arange(len(measured.dataset.targets))
     check_training(
@@ -95,9 +103,13 @@ def fit(
             return None if measured.inputs is None else measured.inputs[rows], read(rows)
 
         def contenders_for(problem: Problem) -> Contenders:
-            return Contenders(lambda _: (measured.front, optical), _baselines(measured, problem), shown)
+            known, setup = _inputs_of(measured, problem, seed, progress), measured.setup
+            baselines = sources.baselines(known, setup.rig.slm.phase_depth if setup else np.pi)
+            return Contenders(
+                lambda _: (measured.front, optical), baselines, shown, known, setup.encoding if setup else None
+            )
 
-        result = compare(problems, contenders_for, [seed], keep_samples, progress)
+        result = compare(problems, contenders_for, [seed], keep_samples, progress, readout, rivals)
     if measured.split and not folds:
         result = replace(result, data=replace(result.data, split=measured.split))
     return replace(
@@ -117,11 +129,13 @@ def _region(roi: str | tuple[int, ...] | None) -> tuple[int, ...] | None:
     return tuple(map(int, parts))
 
 
-def _baselines(measured: Measured, problem: Problem) -> dict[str, FeatureSource]:
+def _inputs_of(measured: Measured, problem: Problem, seed: int, progress: Progress) -> Inputs | None:
+    if measured.samples is not None:
+        shown = replace(problem, dataset=replace(problem.dataset, samples=measured.samples), encoded=None)
+        return Inputs.fit(shown, seed, progress=progress)
     if measured.inputs is None or measured.setup is None:
-        return sources.baselines(None)
+        return None
     # The inputs are encoded already, and a recording of format 1 does not say how.
     width = measured.inputs.shape[1]
     unchanged = ArrayEncoding(np.arange(width)[None], np.zeros(width), np.ones(width))
-    inputs = Inputs(unchanged, Encoded(measured.inputs), problem.split.train)
-    return sources.baselines(inputs, measured.setup.rig.slm.phase_depth)
+    return Inputs(unchanged, Encoded(measured.inputs), problem.split.train)

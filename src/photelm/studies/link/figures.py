@@ -108,7 +108,8 @@ def draw_photons(result: LinkResult, curves: PhotonCurves) -> Chart:
         if method != "best_baseline":
             axes.loglog(curves.photons, np.maximum(errors, floor), **_style(method))
     figure.legend(loc="outside right center")
-    caption = f"At {result.sent.names[curves.level]}. Dashed lines have tip-tilt. No error is drawn as half of one."
+    caption = f"At {result.sent.names[curves.level]}. Dashed lines have tip-tilt. No error is drawn as half of one. "
+    caption += "The readouts are linear, and are trained on fewer frames than elsewhere."
     return Chart("Errors against light", caption, figure, ["method", "photons", "error_rate"], rows)
 
 

@@ -113,7 +113,7 @@ class Receivers:
         if any(step.takes_watts for step in optics.simulator.optics.operator.steps):
             raise PhotelmError("a link scales one frame to every number of photons, so its optics must be linear.")
         assert optics.exposure is not None
-        per_second = rig.laser.power * sent_share / _photon_energy(rig)
+        per_second = rig.laser.power * sent_share / rig.laser.photon_energy
         if photons is not None:
             optics = replace(optics, rig=_with_well(optics.rig, well), exposure=photons / per_second)
         fronts = dict(marks)
@@ -246,7 +246,7 @@ def record_frames(
     on_camera = float(test_light.sum(axis=(1, 2)).mean())
     single_budgets = {name: _single_mode_budget(single, name, _mean_power(calm.gaussian)) for name in SINGLE_MODES}
     still = _mean_power(calm.frames(sent.alphabet))
-    budget = Light(receivers.photons, _photon_energy(rig), on_camera, passed, still, single_budgets)
+    budget = Light(receivers.photons, rig.laser.photon_energy, on_camera, passed, still, single_budgets)
     return Frames(receivers, counts, np.concatenate(ports), single, test_light, budget, examples)
 
 
@@ -270,10 +270,6 @@ def _mean_power(fields: Array) -> float:
 
 def _with_well(rig: Rig, electrons: float) -> Rig:
     return rig.without_arrays().with_settings({"camera.full_well": electrons}).with_arrays(rig.arrays)
-
-
-def _photon_energy(rig: Rig) -> float:
-    return rig.camera.quantum_efficiency / rig.camera.electrons_per_joule(rig.laser.wavelength)
 
 
 def _single_mode_budget(coupled: Mapping[str, Array], name: str, still: float) -> dict[str, float]:

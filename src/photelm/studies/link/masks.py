@@ -6,20 +6,19 @@ import numpy as np
 
 from photelm.common.types import Array
 from photelm.evaluation import evaluate, sources
-from photelm.optics.engine.spectrum import LIGHT_SPEED
+from photelm.model import ledger
+from photelm.rig.detectors import DETECTORS
 from photelm.studies.link.frames import Frames
 from photelm.studies.link.transmissions import Transmissions
 
 PHOTONS = np.logspace(4, 11, 15)
 BITS = (1, 2, 4, 8)
+_IN_LEDGER = "photodiode_bandwidth_hz electronics_joules_per_photodiode comparator_seconds laser_wall_plug_efficiency"
 ASSUMED = {
-    "photodiode_efficiency": 0.8,
-    "photodiode_noise_electrons": 500,
-    "photodiode_bandwidth_hz": 1e9,
-    "electronics_joules_per_photodiode": 2e-12,
-    "comparator_seconds": 1e-9,
+    "photodiode_efficiency": DETECTORS["photodiode"]["quantum_efficiency"],
+    "photodiode_noise_electrons": DETECTORS["photodiode"]["read_noise"],
     "fan_out_path_m": 0.2,
-    "laser_wall_plug_efficiency": 0.2,
+    **{name: ledger.ASSUMED[name] for name in _IN_LEDGER.split()},
 }
 
 
@@ -81,10 +80,8 @@ def optical_masks(sent: Transmissions, frames: Frames) -> Masks:
     finest = np.array(accuracies[BITS[-1]])
     photons = float(PHOTONS[np.argmax(finest >= finest.max() - 0.01)])
 
-    path = sum(element.path_length for element in rig.elements) + ASSUMED["fan_out_path_m"]
-    latency = path / LIGHT_SPEED + 1 / ASSUMED["photodiode_bandwidth_hz"] + ASSUMED["comparator_seconds"]
-    energy = photons * frames.light.photon_energy / ASSUMED["laser_wall_plug_efficiency"]
-    energy += count * ASSUMED["electronics_joules_per_photodiode"]
+    cost = ledger.Ledger.of_photodiodes(rig, photons, count, ASSUMED["fan_out_path_m"])
+    latency, energy = cost.seconds or 0.0, cost.joules or 0.0
     masks = levels.T.reshape(count, *camera.pixels).astype(np.uint8)
     return Masks(masks, offsets, float(np.mean(linear.predicted == modes)), accuracies, photons, latency, energy)
 

@@ -30,6 +30,7 @@ METHODS = {
     "sorter_share": "Sorter, mean share of power",
 }
 """All that a link may score. It has the third only if it was saved, and the next two only if it was trained."""
+_CURVE_FRAMES = 4000  # that train each readout on a curve against the light
 _SOFT = (*RECEIVERS, "sorter_trained", "best_baseline")  # whose probabilities are kept
 
 
@@ -191,7 +192,7 @@ def photon_curves(sent: Transmissions, frames: Frames, progress: Progress) -> Ph
     errors: dict[str, list[float]] = {}
     for done, photons in enumerate(tried, 1):
         counts = receivers.counts(light, ids, photons)
-        readers, _ = train_readers(alone, counts, receivers, "auto")
+        readers, _ = train_readers(alone, counts, receivers, "auto", most_frames=_CURVE_FRAMES)
         tested = {name: values[alone.is_test] for name, values in counts.items()}
         for method, reader in readers.items():
             wrong = reader.chances(tested).argmax(axis=1) != alone.test_labels.mode

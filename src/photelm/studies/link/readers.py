@@ -62,10 +62,16 @@ def trained_readout(
 
 
 def train_readers(
-    sent: Transmissions, counts: Counts, receivers: Receivers, kind: ReadoutKind, train_rivals: bool = True
+    sent: Transmissions,
+    counts: Counts,
+    receivers: Receivers,
+    kind: ReadoutKind,
+    train_rivals: bool = True,
+    most_frames: int | None = None,
 ) -> tuple[dict[str, Reader], str]:
     """The readers for an experiment of one strength, and the name of the best rival on its validation screens."""
     problem, fronts = sent.problem(), receivers.fronts
+    problem = problem.on_rows(problem.split.train[:most_frames])
     orders, powers = oam_spectrum(fronts["spectrum"].alphabet.of(sent.path.beams.fields))
     spectrum = _Spectrum(np.rint(as_shares(powers) @ orders), receivers.optics.rig.camera.read_noise)
 

@@ -54,6 +54,7 @@ class LinkResult(Result):
 
     study = "link"
     drawn_by = "photelm.studies.link.page:link_page"
+    told_by = "photelm.studies.link.paragraph:link_methods"
     sent: Transmissions
     rig: Rig
     model: Model

@@ -13,11 +13,11 @@ from photelm.common.units import Quantity
 from photelm.evaluation.scoring import check_training
 from photelm.model import Model
 from photelm.rig import Rig
+from photelm.rig.detectors import with_detector
 from photelm.studies.arguments import RigSource, Settings, rig_of, settings_of
 from photelm.studies.link.alphabets import Modes
 from photelm.studies.link.availability import availability, read_record
 from photelm.studies.link.coding import Code, decode_link, message_bytes
-from photelm.studies.link.detectors import with_detector
 from photelm.studies.link.ends import Ends
 from photelm.studies.link.fading import follow_in_time
 from photelm.studies.link.frames import record_frames
@@ -149,6 +149,8 @@ def link(
     trains = train_optics or train_alphabet
     if readout not in ("linear", "network"):
         raise PhotelmError(f"--readout is linear or network, not {readout!r}.")
+    if detector == "click":
+        raise PhotelmError("a link takes the detectors camera, photodiode and counter.")
     if saved is None:
         receiver = with_detector(rig_of(rig, n_features, settings), detector, photons)
         ends = Ends.asked_for(receiver, path, modes, symbols, transmitter, train_alphabet)

@@ -91,7 +91,7 @@ class EarlierResult(Result):
         table[labels] = spelled_labels(table[labels].stack()).reshape(-1, 2)
         return table
 
-    def _write(self, folder: Path, progress: Progress) -> None:
+    def _write(self, folder: Path, progress: Progress, column_width: str | float | None) -> None:
         for name in self._names(_FILES):
             (folder / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(self.folder / name, folder / name)

@@ -20,7 +20,17 @@ from photelm.common.own_files import check_outside_recordings
 from photelm.studies.results.written_files import RECORD, Written, has_content
 
 _LOCK = ".photelm-lock"
-_USUAL_FILES = ("result.json", "result.npz", "report.html", "model.npz", "excerpt.npz", "test-predictions.csv")
+_USUAL_FILES = (
+    "result.json",
+    "result.npz",
+    "report.html",
+    "model.npz",
+    "excerpt.npz",
+    "test-predictions.csv",
+    "methods.md",
+    "references.bib",
+    "tables.tex",
+)
 RIG, SPARE_RIG = "rig.toml", "rig-of-result.toml"
 """Users keep and edit a rig.toml of their own beside a result. The result's then takes the spare name."""
 NAMED_BY_STUDY = Path("results", "*")

@@ -12,7 +12,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from photelm.common.errors import PhotelmError, suggest
-from photelm.common.files import check_format, write_columns, write_json
+from photelm.common.files import check_format, write_columns, write_json, write_text
 from photelm.common.types import Columns, Progress, no_progress
 from photelm.common.versions import versions
 from photelm.studies.results import state
@@ -50,6 +50,8 @@ class Result(ABC):
     """The name of the function in `photelm` that returns this kind of result."""
     drawn_by: ClassVar[str]
     """The function that takes this kind of result and returns its page, as "module:function"."""
+    told_by: ClassVar[str] = ""
+    """Likewise the one that returns the sentences of its methods. Without one, they are taken from the page."""
     versions: dict[str, str] = field(default_factory=versions)
 
     def __init_subclass__(cls) -> None:
@@ -60,6 +62,33 @@ class Result(ABC):
         """What the report shows."""
         page: Page = resolve_name(self.drawn_by)(self)
         return page
+
+    def paragraph(self) -> str:
+        """The methods for a paper, in Markdown, with this study's own values and assumptions."""
+        from photelm.studies.results import paper
+
+        sentences = (
+            resolve_name(self.told_by)(self)
+            if self.told_by
+            else paper.from_page(self.page(), getattr(self, "rig", None))
+        )
+        made_with = f"The work was done with photelm {self.versions.get('photelm', '')} [@photelm]."
+        return " ".join([*sentences, made_with])
+
+    def latex(self) -> str:
+        """The report's tables for LaTeX, which need the package booktabs."""
+        return self.page().latex()
+
+    def figure(self, name: str, column_width: str | float) -> "Figure":
+        """One of `figures`, laid out anew for a journal. One that cannot be read in one column spans two.
+
+        Args:
+            name: A key of `figures`.
+            column_width: Such as "86 mm", or a number in m.
+        """
+        if name not in self.figures:
+            raise PhotelmError(f"there is no figure {name!r}. {suggest(str(name), list(self.figures))}")
+        return self.page().in_column(name, column_width)
 
     @abstractmethod
     def findings(self) -> dict[str, Any]:
@@ -131,28 +160,40 @@ class Result(ABC):
         """The report's figures as Matplotlib objects, by name. Each is drawn when it is first asked for."""
         return _Figures(self.page())
 
-    def save(self, folder: str | Path | None = None, overwrite: bool = False, progress: Progress = no_progress) -> Path:
+    def save(
+        self,
+        folder: str | Path | None = None,
+        overwrite: bool = False,
+        progress: Progress = no_progress,
+        column_width: str | float | None = None,
+    ) -> Path:
         """Write the result's folder, with its report, and return the folder.
 
         Args:
             folder: By default a new one under results/.
             overwrite: Whether an earlier result there may be replaced. Files of your own never are.
             progress: Told of each figure.
+            column_width: Such as "86 mm". Each figure is then also written as a PDF for a journal's column.
         """
         with (
             unused_folder(self.folder_name) if folder is None else nullcontext(Path(folder).expanduser()) as chosen,
             result_folder(chosen, overwrite or self.continues(chosen), self.folder_name) as scratch,
         ):
-            self.placed_in(chosen)._write(scratch, progress)
+            self.placed_in(chosen)._write(scratch, progress, column_width)
         return chosen
 
-    def _write(self, folder: Path, progress: Progress) -> None:
+    def _write(self, folder: Path, progress: Progress, column_width: str | float | None) -> None:
+        from photelm.studies.results.paper import bibliography
+
         state.save_state(self, folder)
         self.write_extras(folder)
         for name, columns in self.columns().items():
             write_columns(folder / f"{name}.csv", columns)
         write_json(folder / "result.json", self.summary())
-        self.page().write(folder, progress)
+        methods = self.paragraph()
+        write_text(folder / "methods.md", f"# Methods\n\n{methods}\n")
+        write_text(folder / "references.bib", bibliography(methods, self.versions.get("photelm", "")))
+        self.page().write(folder, progress, column_width)
 
     @staticmethod
     def load(folder: str | Path) -> "Result":

@@ -7,13 +7,14 @@ import numpy as np
 
 from photelm.common.names import listed
 from photelm.evaluation.metrics import recalls, show
-from photelm.evaluation.sources import BASELINE_TITLES
 from photelm.model import FeatureMap
+from photelm.optics.drawing import rounded
 from photelm.report.page import Chart, Page, Table
 from photelm.report.rig_drawing import draw_rig
 from photelm.simulation.demands import Demands
 from photelm.studies.charts.optics import draw_examples, draw_light
 from photelm.studies.charts.readout import draw_confusion, draw_frames, draw_penalties, draw_residuals, draw_weights
+from photelm.studies.run.cost_page import cost_table, draw_networks, pair_table
 from photelm.studies.run.result import RunResult
 from photelm.studies.run.training_charts import training_charts
 
@@ -37,12 +38,17 @@ def run_page(result: RunResult) -> Page:
     return Page(
         title=title,
         headline=_headline(result),
-        tables=[Table("Scores", score_lines(result))],
+        tables=[Table("Scores", score_lines(result)), cost_table(result.cost)],
+        closing=result.verdict,
         charts=_charts(result),
         understood=result.data.understood,
         notes=result.data.notes,
         lead=lead,
-        appendix=[*demand_tables(result), Table("How it was made", _facts(result))],
+        appendix=[
+            *([pair_table(result)] if result.pairs else []),
+            *demand_tables(result),
+            Table("How it was made", _facts(result)),
+        ],
         listing=rig.to_toml() if rig else "",
         mark="Simulated" if front.simulated else "Measured",
     )
@@ -60,7 +66,11 @@ def score_lines(result: RunResult) -> list[tuple[str, str]]:
         lines.append(("By fold", listed((show(metric, fold.value) for fold in result.folds), 12)))
     for name, baseline in result.baselines.items():
         verdict = ", better than the optics" if baseline.beats(score) else ""
-        lines.append((BASELINE_TITLES[name], baseline.describe() + verdict))
+        if chance := [
+            pair.p for pair in result.pairs if (pair.first, pair.second) == ("optical", name) and pair.p > 0.05
+        ]:
+            verdict = f", level with the optics (p = {chance[0]:.2g})"
+        lines.append((result.title_of(name), baseline.describe() + verdict))
     if result.reconstruction is not None:
         mean_image = result.baselines["mean_image"].describe("ssim")
         lines.append(("SSIM", f"{score.describe('ssim')}; the mean image has {mean_image}"))
@@ -102,11 +112,11 @@ def _light(result: RunResult) -> str:
     if isinstance(front, FeatureMap) and front.lighting:
         parts.append(f"{100 * front.lighting.budget['camera']:.3g}% of the laser's power on the camera")
         saturated = front.lighting.saturated
+    if isinstance(front, FeatureMap) and (camera := front.rig.camera).photons:
+        noise = f"a read noise of {camera.read_noise:g} electrons" if camera.read_noise else "no read noise"
+        parts.append(f"detectors that {'only click' if camera.max_count == 1 else 'count photons'}, with {noise}")
     if front.exposure:
-        parts += [
-            f"{float(f'{1e3 * front.exposure:.3g}'):g} ms exposure",
-            f"{saturated:.1%} of the lit pixels saturated",
-        ]
+        parts += [f"{rounded(front.exposure, 's')} exposure", f"{saturated:.1%} of the lit pixels saturated"]
     return ", ".join(parts)
 
 
@@ -118,6 +128,8 @@ def _is_validated(result: RunResult) -> bool:
 def _charts(result: RunResult) -> dict[str, Callable[[], Chart]]:
     front, excerpt = result.model.front, result.excerpt
     charts: dict[str, Callable[[], Chart]] = {}
+    if result.networks:
+        charts["networks"] = partial(draw_networks, result)
     if result.described_rig is not None:
         charts["rig"] = partial(draw_rig, result.described_rig)
     if excerpt is not None and isinstance(front, FeatureMap):
@@ -154,7 +166,8 @@ def _facts(result: RunResult) -> list[tuple[str, str]]:
     else:
         facts["Frames"] = "{} by {} pixels, binned by {}".format(*front.pixels, front.binning)
     chosen = "validated" if _is_validated(result) else "fixed"
-    facts["Readout"] = f"penalty {readout.penalty:.4g} ({chosen}), scaling {readout.scaling}"
+    facts["Readout"] = f"{readout.kind}, penalty {readout.penalty:.4g} ({chosen}), scaling {readout.scaling}"
+    facts |= {result.title_of(name): own.shape for name, own in result.networks.items()}
     facts["Seed"] = str(result.seed)
     facts["Versions"] = ", ".join(f"{name} {number}" for name, number in result.versions.items())
     facts["Data credit"] = result.data.credit

@@ -1,6 +1,7 @@
 """The result of `run` and of `fit`."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,11 +12,15 @@ from photelm.common.types import Array, Columns
 from photelm.data.source import Source
 from photelm.evaluation import DataFacts, Score
 from photelm.evaluation.metrics import recalls
+from photelm.evaluation.paired import Pair
+from photelm.evaluation.sources import BASELINE_TITLES
 from photelm.model import FeatureMap, Model
 from photelm.model.excerpt import Excerpt
+from photelm.model.ledger import Ledger
 from photelm.rig import Rig
 from photelm.rig.exports import write_exports
 from photelm.studies.results import Result
+from photelm.studies.run.networks import EQUAL_COST, Network, matching_operations
 from photelm.studies.run.reconstruction import Reconstruction
 from photelm.studies.run.trained import Training
 
@@ -45,10 +50,14 @@ class RunResult(Result):
         training: What is known about the trained optics, if it was trained.
         reconstruction: If the targets were images, each one's scores and perhaps a few of them.
         seconds: How long the study took.
+        predictions: As `predicted`, for each of the baselines.
+        pairs: The paired test of every two methods. The optics goes by "optical".
+        networks: The size and the shape of those baselines that are digital networks.
     """
 
     study = "run"
     drawn_by = "photelm.studies.run.page:run_page"
+    told_by = "photelm.studies.run.methods:run_methods"
     model: Model
     rig: Rig | None = None
     rig_file: str = ""
@@ -69,6 +78,38 @@ class RunResult(Result):
     training: Training | None = None
     reconstruction: Reconstruction | None = None
     seconds: float
+    predictions: dict[str, Array] = field(default_factory=dict)
+    pairs: list[Pair] = field(default_factory=list)
+    networks: dict[str, Network] = field(default_factory=dict)
+
+    @cached_property
+    def cost(self) -> Ledger:
+        """Of one sample: its photons, conversions, digital operations, seconds and joules."""
+        recorded = self.model.recorded_with
+        return Ledger.of(self.model, recorded.rig if recorded else None)
+
+    def title_of(self, baseline: str) -> str:
+        """A baseline in words.
+
+        Args:
+            baseline: A key of `baselines`.
+        """
+        if baseline not in self.networks:
+            return BASELINE_TITLES[baseline]
+        size = f"{self.networks[baseline].operations:,} multiply-adds"
+        return f"Network of equal cost, {size}" if baseline == EQUAL_COST else f"Network, {size}"
+
+    @property
+    def verdict(self) -> str:
+        """How large a digital network must be to match the optics, in one sentence; empty without `--rivals`."""
+        if not self.networks:
+            return ""
+        bound, size = matching_operations(self.networks, self.baselines, self.score)
+        times = size / self.cost.operations_to_read
+        return (
+            f"A digital network needs {bound} {float(f'{size:.2g}'):,.0f} multiply-adds to match the optics, which is "
+            f"{float(f'{times:.2g}'):,g} times the {self.cost.operations_to_read:,} operations behind the detectors."
+        )
 
     @property
     def task(self) -> str:
@@ -102,11 +143,20 @@ class RunResult(Result):
             "confidence_intervals": {"level": 0.95, **self.score.intervals},
             "baselines": {
                 name: {**score.values, "confidence_intervals": score.intervals}
+                | (asdict(self.networks[name]) if name in self.networks else {})
                 for name, score in self.baselines.items()
             },
             "repeats": self._over_seeds() if len(self.repeats) > 1 else None,
             "folds": [fold.values for fold in self.folds] or None,
-            "readout": {"penalty": readout.penalty, "scaling": readout.scaling, "class_weights": readout.class_weights},
+            "cost": self.cost.to_dict(),
+            "pairs": [asdict(pair) for pair in self.pairs],
+            "matching_network": self._matching(),
+            "readout": {
+                "kind": readout.kind,
+                "penalty": readout.penalty,
+                "scaling": readout.scaling,
+                "class_weights": readout.class_weights,
+            },
             **self._light(),
             **self._trained(),
             "rig": self.described_rig.to_dict() if self.described_rig else None,
@@ -124,7 +174,13 @@ class RunResult(Result):
         if self.reconstruction is not None:
             return {"scores": table, "test-images": {"sample": self.test_rows, **self.reconstruction.scores}}
         predictions = named_columns("truth", self.truth) | named_columns("prediction", self.predicted)
-        return {"scores": table, "test-predictions": {"sample": self.test_rows, **predictions}}
+        tables = {"scores": table, "test-predictions": {"sample": self.test_rows, **predictions}}
+        if self.pairs:
+            tables["baseline-predictions"] = {"sample": self.test_rows}
+            for name, own in self.predictions.items():
+                tables["baseline-predictions"] |= named_columns(name, own)
+            tables["pairs"] = {key: [vars(pair)[key] for pair in self.pairs] for key in vars(self.pairs[0])}
+        return tables
 
     def write_extras(self, folder: Path) -> None:
         if self.rig is not None:
@@ -153,6 +209,12 @@ class RunResult(Result):
             "saturated": front.lighting.saturated,
             "light_budget": front.lighting.budget,
         }
+
+    def _matching(self) -> dict[str, Any] | None:
+        if not self.networks:
+            return None
+        bound, size = matching_operations(self.networks, self.baselines, self.score)
+        return {"bound": bound, "operations": round(size), "sentence": self.verdict}
 
     def _trained(self) -> dict[str, Any]:
         if self.training is None:

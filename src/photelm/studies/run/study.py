@@ -14,17 +14,18 @@ from photelm.data.loading import load
 from photelm.data.roles import Roles
 from photelm.evaluation import FeatureSource, Inputs, Problem, pose_problems, sources
 from photelm.evaluation.scoring import check_training
+from photelm.evaluation.sources import ReadoutChoice
 from photelm.model import FeatureMap
 from photelm.readout import Scaling
 from photelm.rig import Rig
-from photelm.studies.arguments import Data, RigSource, Settings, rig_of, source_of, takes_roles
-from photelm.studies.options import ReadoutOptions, RigOptions, SampleOptions, WorkOptions
+from photelm.studies.arguments import Data, RigSource, Settings, in_light, rig_of, source_of, takes_roles
+from photelm.studies.options import LightOptions, ReadoutOptions, RigOptions, SampleOptions, WorkOptions
 from photelm.studies.run.comparison import Contenders, compare
 from photelm.studies.run.result import RunResult
 
 
 @takes_roles()
-@shares_options(RigOptions, ReadoutOptions, SampleOptions, WorkOptions)
+@shares_options(RigOptions, LightOptions, ReadoutOptions, SampleOptions, WorkOptions)
 def run(
     data: Data,
     rig: RigSource = "free-space",
@@ -33,14 +34,18 @@ def run(
     folds: int | None = None,
     n_features: int | None = None,
     settings: Settings = (),
+    photons: float | None = None,
+    detector: str | None = None,
     train_optics: bool = False,
     epochs: int | None = None,
     cells: int | None = None,
+    readout: ReadoutChoice = "auto",
     penalty: float | None = None,
     scaling: Scaling = "sqrt",
     class_weights: bool = True,
     repeats: int = 1,
     random_features: bool = False,
+    rivals: bool = False,
     keep_samples: bool = False,
     device: str = "cpu",
     progress: Progress | None = None,
@@ -57,6 +62,7 @@ def run(
         cells: The number of SLM cells per side; by default about 28.
         repeats: Build the rig from this many seeds, and score each on the same split.
         random_features: Also score as many digital random features as the camera has.
+        rivals: Also train tuned digital networks of several sizes. It needs PyTorch, and takes a few minutes.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
 
     Returns:
@@ -73,7 +79,7 @@ def run(
         from photelm.studies.run.trained_run import TrainedRun
     bench = rig_of(rig, n_features, settings)
     dataset, source = load(data, told), source_of(data, told)
-    bench = bench.suited_to(dataset.samples)
+    bench = in_light(bench.suited_to(dataset.samples), photons, detector, settings)
     problems = pose_problems(dataset, seed, folds, class_weights=class_weights, rigs=[bench])
     check_training(problems[0], bench.camera.n_features, scaling, penalty)
 
@@ -88,10 +94,14 @@ def run(
             optics = inputs.optics(own_rig, own_seed)
             return optics, sources.simulated(inputs, optics, scaling, penalty)
 
-        fixed = Contenders(optical, baselines, lambda rows: (inputs.values(rows), None))
+        fixed = Contenders(optical, baselines, lambda rows: (inputs.values(rows), None), inputs)
         return trained.contenders(fixed, optical, problem, inputs) if trained else fixed
 
-    trained = TrainedRun(bench, seed, epochs, progress) if train_optics else None
-    result = compare(problems, contenders_for, range(seed, seed + repeats), keep_samples, progress)
+    trained = (
+        TrainedRun(bench, seed, epochs, "ridge" if readout == "auto" and penalty is not None else readout, progress)
+        if train_optics
+        else None
+    )
+    result = compare(problems, contenders_for, range(seed, seed + repeats), keep_samples, progress, readout, rivals)
     result = trained.finished(result) if trained else replace(result, rig=bench)
     return replace(result, rig_file="" if isinstance(rig, Rig) else Path(rig).stem, source=source)

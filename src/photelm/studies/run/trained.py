@@ -12,6 +12,7 @@ from photelm.evaluation import Evaluation, FeatureSource, Inputs, Problem, evalu
 from photelm.model import FeatureMap, Model
 from photelm.nn.misalignment import ERRORS, misaligned
 from photelm.rig import Rig
+from photelm.rig.exports import mask_levels
 from photelm.training.curve import Check
 
 if TYPE_CHECKING:
@@ -110,7 +111,8 @@ def _pictures(trained: "TrainedOptics") -> dict[str, Array]:
             continue
         sizes = zip(rig.slm.pixels, rig.slm.active_area, strict=True)
         active = tuple(slice((count - size) // 2, (count + size) // 2) for count, size in sizes)
-        pictures["SLM mask (gray level)"] = rig.blank_hologram()[active].astype(np.uint16)
+        title, levels = ("Plate", mask_levels(rig)) if rig.embedding.on_plate else ("SLM mask", rig.blank_hologram())
+        pictures[f"{title} (gray level)"] = levels[active].astype(np.uint16)
     return dict(sorted(pictures.items()))
 
 
@@ -124,7 +126,7 @@ def _score(problem: Problem, features: Array) -> float:
     """Of a new readout on `features`, which has one line for each of the problem's rows."""
     known = problem.rows
     source = FeatureSource.reading(lambda rows: features[np.searchsorted(known, rows)], features.shape[1], "sqrt")
-    return evaluate(problem, source).score.value
+    return evaluate(problem, replace(source, readout="auto")).score.value
 
 
 def _by_group(problem: Problem, light: Array) -> tuple[list[str], Array]:
@@ -142,7 +144,7 @@ def _by_group(problem: Problem, light: Array) -> tuple[list[str], Array]:
 def _by_photons(problem: Problem, light: Array, optics: FeatureMap) -> list[tuple[float, float]]:
     """Each feature is one detector here, with the camera's efficiency and read noise."""
     camera, rng, curve = optics.rig.camera, np.random.default_rng(optics.seed), []
-    for photons in 10.0 ** np.arange(2, 8):
+    for photons in 10.0 ** np.arange(1, 8):
         electrons = rng.poisson(light * (photons * camera.quantum_efficiency / light.sum(axis=1).mean()))
         readings = electrons + rng.normal(0, camera.read_noise, light.shape)
         curve.append((float(photons), _score(problem, readings.clip(0))))

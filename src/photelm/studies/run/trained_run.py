@@ -7,6 +7,7 @@ from time import perf_counter
 
 from photelm.common.types import Progress
 from photelm.evaluation import FeatureSource, Inputs, Problem
+from photelm.evaluation.sources import ReadoutKind
 from photelm.model import FeatureMap
 from photelm.rig import Rig
 from photelm.studies.run.comparison import Contenders
@@ -23,8 +24,9 @@ class TrainedRun:
         epochs: The most passes over the training samples; None for the default.
     """
 
-    def __init__(self, rig: Rig, seed: int, epochs: int | None, progress: Progress) -> None:
+    def __init__(self, rig: Rig, seed: int, epochs: int | None, readout: ReadoutKind, progress: Progress) -> None:
         self._rig, self._seed, self._epochs, self._progress = rig, seed, epochs, progress
+        self._readout = readout
         self._checkpoints: list[Path] = []
         self._last: tuple[TrainedOptics, Problem, Inputs]
 
@@ -42,7 +44,9 @@ class TrainedRun:
         """
 
         def train(seed: int) -> TrainedOptics:
-            return train_optics(self._rig, problem, inputs, seed, self._epochs, self._checkpoints, self._progress)
+            return train_optics(
+                self._rig, problem, inputs, seed, self._epochs, self._checkpoints, self._progress, self._readout
+            )
 
         def optical(seed: int) -> tuple[FeatureMap, FeatureSource]:
             trained = first if seed == self._seed else train(seed)
@@ -58,7 +62,7 @@ class TrainedRun:
             baselines["digital_network"] = digital_network(
                 problem, inputs, width, first.epochs, self._seed, self._progress
             )
-        return Contenders(optical, baselines, fixed.shown)
+        return replace(fixed, optical=optical, baselines=baselines)
 
     def finished(self, result: RunResult) -> RunResult:
         """The result with the trained rig, and with what that tolerates."""

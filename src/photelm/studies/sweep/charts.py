@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from photelm.common.errors import PhotelmError
+from photelm.common.names import listed
 from photelm.common.types import Array
 from photelm.evaluation.metrics import show
 from photelm.report.page import Table, plain
+from photelm.rig import Rig
+from photelm.studies.results import paper
 from photelm.studies.sweep.outcomes import Outcomes
 from photelm.studies.sweep.result import PointsResult
 
 SCORE_COLUMNS = ("mean", "low", "high", "count")
 BASELINE_NOTE = (
-    "The baselines use no optics: 'linear' is a ridge on the encoded values, and 'cos and sin' a ridge on the cosine "
+    "The baselines use no optics: 'linear' reads the encoded values, and 'cos and sin' reads the cosine "
     "and sine of the phases that the SLM shows."
 )
 
@@ -115,3 +119,31 @@ def appendix(result: PointsResult) -> list[Table]:
     tables = [Table("Points that failed", failed, ("Data", "Point", "Seed", "Cause"))] if failed else []
     rows = [(facts.name, facts.split, facts.credit) for facts in result.data]
     return [*tables, Table("Data", rows, caption="Every point, with its seed and its full rig, is in result.json.")]
+
+
+def points_methods(result: PointsResult) -> list[str]:
+    """The sentences of methods.md."""
+    optical = [point for point in result.points if point.full_rig]
+    varied = {
+        key: dict.fromkeys(str(own.labels[key]) for own in optical if key in own.labels)
+        for point in optical
+        for key in point.labels
+    }
+    changes = "; ".join(f"{key} over {listed(values, 12)}" for key, values in varied.items() if len(values) > 1)
+    papers = {"reproduce_fiber": "rawlings2025", "reproduce_multimodal": "kumari2026"}
+    followed = f", after [@{papers[result.study]}]" if result.study in papers else ""
+    first = {key: value for key, value in (optical[0].full_rig or {}).items() if key != "arrays"}
+    try:
+        rig = f"The first rig was as follows. {paper.rig_sentences(Rig.from_stored(first))}"
+    except PhotelmError:  # it has an element that only its author's program knows
+        rig = "Every rig is listed in result.json."
+    return [
+        f"We simulated {len(optical):,} photonic extreme learning machines [@huang2006]{followed}, with the seeds "
+        f"{listed(sorted({point.seed for point in optical}))}.",
+        *([f"We varied {paper.as_text(changes)}."] if changes else []),
+        *map(paper.data_sentences, result.data),
+        rig,
+        paper.SIMULATION,
+        "Each readout was trained anew, and chosen without the test samples.",
+        paper.as_text(result.page().headline),
+    ]

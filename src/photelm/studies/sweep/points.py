@@ -20,6 +20,7 @@ from photelm.common.types import Array, Color
 from photelm.common.versions import versions
 from photelm.evaluation import Evaluation, FeatureSource, Inputs, Problem, evaluate, sources
 from photelm.evaluation.scoring import check_training
+from photelm.evaluation.sources import ReadoutKind
 from photelm.model import FeatureMap
 from photelm.readout import Scaling
 from photelm.rig import Rig
@@ -69,7 +70,7 @@ class Point:
         rig: None for a baseline.
         seed: Fixes the rig's random parts and the noise.
         labels: Its columns in a table.
-        penalty: The ridge penalty; None to validate it.
+        penalty: That of the readout; None to validate it.
         detailed: Whether to keep the predictions and the size of each feature's weights.
         error: Why the rig could not be described, if so.
         baseline: Without a rig: "linear", "cos_sin" for a ridge on the phases' cosine and sine, or "mean_image".
@@ -84,6 +85,7 @@ class Point:
     detailed: bool = False
     error: str | None = None
     baseline: str = "linear"
+    readout: ReadoutKind = "ridge"
 
     @cached_property
     def key(self) -> str:
@@ -97,6 +99,8 @@ class Point:
         facts = [self.data.fingerprint, rig, files, self.seed, self.penalty, self.scaling, self.detailed, self.error]
         if self.baseline != "linear":
             facts.append(self.baseline)
+        if self.readout != "ridge" and version == versions()["photelm"]:  # earlier releases had only the ridge
+            facts.append(self.readout)
         return hashlib.sha256(json.dumps([*facts, version]).encode()).hexdigest()[:24]
 
 
@@ -118,14 +122,15 @@ def score_together(
                     if point.error:
                         raise PhotelmError(point.error)
                     if point.rig is None:
-                        record = _record(point, evaluate(data.problem, _BASELINES[point.baseline](data.inputs)))
+                        source = _BASELINES[point.baseline](data.inputs)
                     else:
                         check_training(data.problem, point.rig.camera.n_features)
                         optics = data.inputs.optics(point.rig, point.seed, like=optics)
                         if light is None and len(sharing) > 1:
                             light = _propagated(data, optics, cleanup)
-                        record = _record(point, evaluate(data.problem, _source(point, optics, light)))
-                        record |= _light_facts(optics)
+                        source = _source(point, optics, light)
+                    record = _record(point, evaluate(data.problem, replace(source, readout=point.readout)))
+                    record |= _light_facts(optics) if point.rig and optics else {}
                 except Exception as failure:  # whatever went wrong, the other points must go on
                     record = {"error": str(failure) if isinstance(failure, PhotelmError) else repr(failure)}
                 yield point.key, record | {"seconds": round(time.perf_counter() - started, 2)}

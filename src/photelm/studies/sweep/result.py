@@ -28,6 +28,7 @@ class PointsResult(Result, Outcomes):
         name: The kind of study and a checksum of its points, such as "sweep-1a2b3c4d".
     """
 
+    told_by = "photelm.studies.sweep.charts:points_methods"
     data: list[DataFacts]
     name: str
 

@@ -15,11 +15,12 @@ from photelm.data import Dataset
 from photelm.data.loading import load
 from photelm.data.roles import Roles, is_path
 from photelm.evaluation import Problem, pose_problems
+from photelm.evaluation.sources import ReadoutChoice
 from photelm.readout import ReadoutTrainer, Scaling
 from photelm.rig import Rig
 from photelm.studies import arguments
 from photelm.studies.arguments import Data, Grid, RigSource, Settings, takes_roles
-from photelm.studies.options import PointOptions, ReadoutOptions, RigOptions, SampleOptions
+from photelm.studies.options import LightOptions, PointOptions, ReadoutOptions, RigOptions, SampleOptions
 from photelm.studies.sweep.points import EncodedProblem, Point
 from photelm.studies.sweep.result import SweepResult, combinations
 from photelm.studies.sweep.scoring import score_study
@@ -28,7 +29,7 @@ _MOST_POINTS = 100_000
 
 
 @takes_roles()
-@shares_options(RigOptions, ReadoutOptions, SampleOptions, PointOptions)
+@shares_options(RigOptions, LightOptions, ReadoutOptions, SampleOptions, PointOptions)
 def sweep(
     data: Sequence[str] | Data,
     rig: RigSource = "free-space",
@@ -37,6 +38,9 @@ def sweep(
     samples: int | None = None,
     n_features: int | None = None,
     settings: Settings = (),
+    photons: float | None = None,
+    detector: str | None = None,
+    readout: ReadoutChoice = "auto",
     penalty: float | None = None,
     scaling: Scaling = "sqrt",
     repeats: int = 1,
@@ -53,8 +57,8 @@ def sweep(
         data: Tables, array files, folders or named sets. In Python whatever `run` takes, or a list of
             names, paths and `Dataset`s.
         rig: The preset or TOML file that the grid changes. In Python also a `Rig`.
-        vary: A rig field and its values; several give a grid. The keys rig, features, penalty and
-            scaling work too. In Python also a dictionary of lists.
+        vary: A rig field and its values; several give a grid. The keys rig, features, photons, detector,
+            readout, penalty and scaling work too. In Python also a dictionary of lists.
         repeats: Build each rig from this many seeds.
         seed: Fixes the split, and is the first of the rigs' seeds.
         **roles: How the data is read: the options of `Roles`, such as `target`, `group` and `test`.
@@ -73,9 +77,10 @@ def sweep(
         raise PhotelmError(f"the sweep has {count:,} points. Give it from 1 to {_MOST_POINTS:,}.")
     labels = {key: _labels(key, values) for key, values in grid.items()}
     fixed: dict[str, Any] = {"rig": arguments.rig_of(rig, None, settings), "features": n_features}
-    fixed |= {"penalty": penalty, "scaling": scaling}
+    fixed |= {"penalty": penalty, "scaling": scaling, "readout": readout, "photons": photons, "detector": detector}
     variants = [
-        _variant(fixed | values, names) for values, names in zip(combinations(grid), combinations(labels), strict=True)
+        _variant(fixed | values, names, arguments.settings_of(settings))
+        for values, names in zip(combinations(grid), combinations(labels), strict=True)
     ]
     if all(variant.error for variant in variants):
         raise PhotelmError(variants[0].error)
@@ -97,6 +102,7 @@ class _Variant:
     rig: Rig | None = None
     penalty: float | None = None
     scaling: Scaling = "sqrt"
+    readout: ReadoutChoice = "ridge"
     error: str | None = None
 
 
@@ -118,16 +124,18 @@ def _labels(key: str, values: Sequence[Any]) -> list[Any]:
     return list(labels)
 
 
-def _variant(values: Mapping[str, Any], labels: dict[str, Any]) -> _Variant:
+def _variant(values: Mapping[str, Any], labels: dict[str, Any], already_set: dict[str, Any]) -> _Variant:
     settings = dict(values)
     rig, n_features = settings.pop("rig"), settings.pop("features")
     scaling, penalty = settings.pop("scaling"), settings.pop("penalty")
+    readout, photons, detector = (settings.pop(key) for key in ("readout", "photons", "detector"))
     if penalty == "auto":
         penalty = None
     labels = {"model": "optical"} | labels
     try:
         ReadoutTrainer(scaling, penalty)
-        return _Variant(labels, arguments.rig_of(rig, n_features, settings), penalty, scaling)
+        lit = arguments.in_light(arguments.rig_of(rig, n_features, settings), photons, detector, already_set | settings)
+        return _Variant(labels, lit, penalty, scaling, readout)
     except PhotelmError as error:
         return _Variant(labels, error=str(error))
 
@@ -145,5 +153,9 @@ def _points(problems: Sequence[Problem], variants: Sequence[_Variant], seeds: ra
             points += [Point(encoded[limit], seed=seed, **vars(variant)) for seed in seeds]
         # Whoever recovers an image from speckle does not have the inputs, on which the other baselines work.
         names = ("linear", "cos_sin") if problem.images is None else ("mean_image",)
-        baselines += [Point(encoded[loosest], None, seeds[0], {"model": name}, baseline=name) for name in names]
+        kinds = {own.readout for own in variants if own.rig}
+        kind = kinds.pop() if len(kinds) == 1 else "auto"
+        baselines += [
+            Point(encoded[loosest], None, seeds[0], {"model": name}, baseline=name, readout=kind) for name in names
+        ]
     return points + baselines

@@ -25,7 +25,7 @@ def has_small_model(rig: Realization) -> bool:
     """Whether the optics is only lenses, gaps, stops and known plates, which a few numbers describe."""
     if any(type(own).realize is not Element.realize and not own.made_to_order for own in rig.elements):
         return False
-    if rig.copies != (1, 1) or rig.slm.has_mirrors or not rig.laser.is_plain:
+    if rig.copies != (1, 1) or rig.slm.has_mirrors or rig.embedding.on_plate or not rig.laser.is_plain:
         return False
     structures = [(step.factors, step.pointwise, step.jones_matrix) for step in bare_optics(rig).path.steps]
     return all(any(part is not None for part in own) for own in structures)

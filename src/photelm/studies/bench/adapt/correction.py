@@ -13,6 +13,7 @@ from photelm.readout.calibration import calibrate
 from photelm.readout.scaling import scale_rows
 
 _NEIGHBORS = 21  # the features within two and a half steps of a grid
+_LEAST_LEAD = 4.0  # nats
 _LOCAL_PENALTY = 0.1  # of a feature's summed squares
 _PENALTIES = np.logspace(-4, 4, 17)  # of the kernel's mean eigenvalue
 
@@ -144,7 +145,13 @@ def corrected(readout: Readout, features: Array, targets: Array, taught: Array |
     wanted = targets.reshape(len(targets), -1)
     if readout.classes is not None:
         wanted = np.equal(wanted, readout.classes).astype(float)
-    if taught is None:
+    if taught is None and readout.kind in ("logistic", "network"):
+        # Such scores are log odds, and have no fixed scale. Each sample is raised to lead as the better half does.
+        taught = readout.scores(features)
+        leads = np.sum(taught * wanted, axis=1) - np.max(np.where(wanted > 0, -np.inf, taught), axis=1)
+        usual = max(float(np.median(leads)), _LEAST_LEAD / readout.sharpness)
+        taught = taught + wanted * (usual - leads).clip(0)[:, None]
+    elif taught is None:
         taught = wanted if readout.class_weights is None else wanted * readout.class_weights
     scaled = readout.scaled(features.astype(float))
     change = SmallRidge.fit(scaled, taught - readout.scores(features))
