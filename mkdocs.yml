@@ -53,7 +53,7 @@ nav:
       - tutorials/own_element.md
       - tutorials/to_the_bench.md
       - tutorials/in_a_network.md
-  - Train and test: [data.md, input.md, images.md, scores.md, python.md]
+  - Train and test: [data.md, input.md, images.md, scores.md, cost.md, python.md]
   - Optics: [rigs.md, training.md, mirrors.md, fibers.md, design.md, link.md, forecast.md]
   - In the lab: [bench.md, closed-loop.md, twin.md, recordings.md]
   - What was measured: [results.md, papers.md, speed.md]

@@ -27,7 +27,7 @@ from photelm.studies.arguments import in_light
 def rivals(seed):
     result = photelm.run("mnist", seed=seed, rivals=True)
     print(result, *(f"{name}: {own}" for name, own in result.networks.items()), sep="\n")
-    return result
+    result.save()
 
 
 def readout(seed):

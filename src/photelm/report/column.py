@@ -13,6 +13,7 @@ from photelm.common.units import Quantity
 
 _WIDTH = Quantity("m", 0.04, 0.4, "86 mm")
 _INCH, _GUTTER = 0.0254, 0.006  # m
+_SMALLEST_PICTURE = 0.007  # m
 _TEXT = 7  # points
 _PLOT_ASPECT = 0.62  # height over width
 
@@ -28,13 +29,17 @@ def width_of(given: str | float) -> float:
 def fit_to_column(figure: Figure, width: float) -> None:
     """Lay a figure out anew for a width in m, with text of 7 points. One whose words would collide spans two columns.
 
-    Plots that stood side by side are stacked, and all legends become one above them.
+    Plots that stood side by side are stacked, and a legend that they share goes above them.
     """
     aspect = figure.get_figheight() / figure.get_figwidth()
     entries: dict[str, Any] = {}
-    for legend in [*figure.legends, *filter(None, (axes.get_legend() for axes in figure.axes))]:
-        labels = (" ".join(text.get_text().split()) for text in legend.get_texts())
-        entries |= dict(zip(labels, legend.legend_handles, strict=True))
+    # A legend's own copies of the marks would lose the markers of error bars.
+    marks = {label: mark for axes in figure.axes for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    inner = list(filter(None, (axes.get_legend() for axes in figure.axes)))
+    are_alike = len({tuple(text.get_text() for text in legend.get_texts()) for legend in inner}) < 2
+    for legend in [*figure.legends, *(inner if are_alike else ())]:
+        for text, mark in zip(legend.get_texts(), legend.legend_handles, strict=True):
+            entries[" ".join(text.get_text().split())] = marks.get(text.get_text(), mark)
         legend.remove()
     for axes in figure.axes:
         axes.tick_params(which="both", labelsize=_TEXT)
@@ -48,7 +53,12 @@ def fit_to_column(figure: Figure, width: float) -> None:
             axes.set_subplotspec(grid[number])
             axes.tick_params(labelleft=True)
     for own in (width, 2 * width + _GUTTER):
-        _lay_out(figure, own / _INCH, aspect * width / _INCH if plots else aspect * own / _INCH + 0.15, entries)
+        _lay_out(
+            figure,
+            own / _INCH,
+            max(aspect, _PLOT_ASPECT) * width / _INCH if plots else aspect * own / _INCH + 0.15,
+            entries,
+        )
         if not _is_crowded(figure):
             break
 
@@ -68,7 +78,9 @@ def _lay_out(figure: Figure, width: float, height: float, entries: dict[str, Any
 
 
 def _is_crowded(figure: Figure) -> bool:
-    """Whether titles, labels or notes overlap or leave the figure."""
+    """Whether titles, labels or notes overlap or leave the figure, or pictures are too small to see."""
+    if any(axes.images and axes.bbox.width / figure.dpi * _INCH < _SMALLEST_PICTURE for axes in figure.axes):
+        return True
     texts = [*(text for legend in figure.legends for text in legend.get_texts())]
     for axes in figure.axes:
         texts += [axes.title, *axes.texts, *((axes.xaxis.label, axes.yaxis.label) if axes.axison else ())]

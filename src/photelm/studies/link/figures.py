@@ -53,7 +53,11 @@ def draw_errors(result: LinkResult) -> Chart:
                 [[level.scores[method].mean, *level.scores[method].interval] for level in result.levels]
             )
             mean, high, low = np.maximum(100 * table[order].T, floor)
-            title = "Receiver" if method == "receiver" else textwrap.fill(result.title_of(method), 38)
+            title = (
+                "Receiver"
+                if method == "receiver"
+                else textwrap.fill(result.title_of(method), 38, break_on_hyphens=False)
+            )
             bars = None if method == "unitary" else [mean - low, high - mean]
             look: dict[str, Any] = {
                 "color": color,

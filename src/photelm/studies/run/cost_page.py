@@ -47,13 +47,24 @@ def draw_networks(result: RunResult) -> Chart:
     series = {"Digital networks": ([(own.operations, result.baselines[key]) for key, own in ladder], "o-", GRAY, GRAY)}
     series["Optics, to read the answer"] = [(cost.operations_to_read, result.score)], "D", BLUE, BLUE
     if cost.operations_to_show:
-        series["Optics, to show and to read"] = [(cost.digital_operations, result.score)], "D", BLUE, "white"
+        series["Optics, to show and to read"] = [(cost.digital_operations, result.score)], "o", BLUE, "none"
     rows: list[list[Any]] = []
     for label, (points, style, color, face) in series.items():
         table = [(size, *(factor * own for own in (score.value, *score.intervals[metric]))) for size, score in points]
         sizes, values = [row[0] for row in table], [row[1] for row in table]
         bars = [[abs(row[1] - row[end]) for row in table] for end in (2, 3)]
-        axes.errorbar(sizes, values, bars, fmt=style, color=color, mfc=face, markersize=5, capsize=2, lw=1, label=label)
+        axes.errorbar(
+            sizes,
+            values,
+            bars,
+            fmt=style,
+            color=color,
+            mfc=face,
+            markersize=9 if face == "none" else 5,
+            capsize=2,
+            lw=1,
+            label=label,
+        )
         rows += [[label, *row] for row in table]
     axes.axhline(factor * result.score.value, color=BLUE, lw=0.5, ls=":")
     if factor > 1:  # the smallest networks would squeeze all that matters into the top

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from photelm.evaluation import Score
 
 EQUAL_COST = "equal_cost_network"
-_LADDER = (300, 3_000, 10_000, 40_000, 300_000)  # multiply-adds
+_LADDER = (300, 3_000, 10_000, 20_000, 40_000, 300_000)  # multiply-adds
 
 
 @dataclass(frozen=True)
