@@ -145,7 +145,7 @@ class Stopped(photelm.Result):
     study = "stem"
     page = findings = None
 
-    def _write(self, folder, progress):
+    def _write(self, folder, progress, column_width):
         (folder / "result.json").write_text("stopped")
         (folder / "model.npz").write_text("stopped")
         if not options:

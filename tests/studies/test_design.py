@@ -24,7 +24,7 @@ def test_a_search_keeps_its_limits_resumes_and_never_sees_the_test_set(photelm, 
     x = np.random.default_rng(0).uniform(-1, 1, (400, 2))
     np.savez("train.npz", X=x, y=np.sin(4 * x[:, 0]) * x[:, 1])
     np.savez("test.npz", X=0.9 * x[:50], y=np.zeros(50))  # nothing could be learned from these
-    command = ("design", "train.npz", "--test", "test.npz", *SMALL, "--photons", 1e7, "--out", "d")
+    command = ("design", "train.npz", "--test", "test.npz", *SMALL, "--sent-photons", 1e7, "--out", "d")
     command += ("--vary", "iris.diameter=2 mm,2.7 mm", "--vary", "to-camera.distance=51 mm:56 mm")
     photelm(*command, "--minutes", 0.4)
     assert 12 <= len(judged) <= 24 - schedule.REPORT_SECONDS

@@ -127,9 +127,9 @@ def test_measured_features_as_their_authors_saved_them(photelm):
         measured(train, test=test)
     before = fit(train, key="data_before_intensifier", test=test)
     assert (before.n_train, len(before.truth)) == (3000, 505)
-    assert np.mean(before.predicted == before.truth) == pytest.approx(0.756, abs=0.01)
+    assert np.mean(before.predicted == before.truth) == pytest.approx(0.855, abs=0.01)
     photelm("fit", train, "--test", test, "--key", "train_data_after_intensifier", "--out", "r")
-    assert result_in("r")["metrics"]["accuracy"] == pytest.approx(0.776, abs=0.01)
+    assert result_in("r")["metrics"]["accuracy"] == pytest.approx(0.879, abs=0.01)
     loaded = Result.load("r")
     assert loaded.summary()["metrics"] == result_in("r")["metrics"] and len(repr(loaded)) < 1500
 

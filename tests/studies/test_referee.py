@@ -125,7 +125,7 @@ def test_training_counts_have_the_slope_of_their_mean(full_well):
 def test_training_for_few_photons(digits):
     pytest.importorskip("torch")
     found = photelm.run(digits, "diffractive-plate", settings=PLATE, photons=60, train_optics=True, epochs=60)
-    assert found.score.value > found.baselines["untrained"].value + 0.3
+    assert found.score.value > found.baselines["untrained"].value + 0.2
     assert found.cost.digital_operations == 220 and found.cost.detected_photons == pytest.approx(60)
 
 

@@ -112,7 +112,7 @@ def test_a_failed_point_is_recorded_and_the_rest_are_kept(photelm):
     resumed = sweep("digits", RIG, grid, samples=600, repeats=2, checkpoint="s")
     assert_loads_alike("s", resumed)
 
-    for name in (RECORD, "result.npz"):  # as format 1 left it
+    for name in (RECORD, "result.npz", "methods.md", "references.bib", "tables.tex"):  # as format 1 left it
         Path("s", name).unlink()
     again = (*COMMAND, "--vary", "iris.diameter=1 um,2 mm,5", "--repeats", 2, "--out", "s")
     assert "--overwrite" in photelm(*again, "--scaling", "none", fails=True).err

@@ -61,8 +61,7 @@ def draw_alphabet(result: LinkResult, rival: Alphabet | None = None) -> Chart:
 
 def draw_plates(result: LinkResult) -> Chart:
     """The phase of each plate, and the light that the first symbols leave on the detectors in still air."""
-    optics, sent = result.model.feature_map, result.sent
-    plates = [own for own in optics.rig.elements if own.kind == "phase-plate"]
+    optics, sent, plates = result.model.feature_map, result.sent, result.plates
     images = {name: own for plate in plates for name, own in plate.pictures(optics.rig.arrays_of(plate.name)).items()}
     fields = sent.calm.frames(sent.alphabet)[:11]
     light = optics.simulator.optics(optics.encoding.patterns(optics.encoding.values(fields)))

@@ -39,15 +39,14 @@ def link_page(result: LinkResult) -> Page:
     }
     if result.model.readout.hidden is not None:  # a network's weights belong to no one detector
         del charts["weights"]
-    has_plates = any(element.kind == "phase-plate" for element in result.rig.elements)
-    if has_plates or result.rivals:
+    if result.plates or result.rivals:
         tables.append(_parts_table(result))
     if (rival := result.rival_of(result.best_rival)) is not None:
         (tables if result.accuracy("best_baseline") >= result.accuracy("receiver") else appendix).append(
             _rival_table(result)
         )
         charts["rival"] = partial(beam_figures.draw_alphabet, result, rival.alphabet)
-    if has_plates:
+    if result.plates:
         charts["plates"] = partial(beam_figures.draw_plates, result)
     if "fiber" in result.levels[0].scores and result.training is not None:
         tables.append(_fiber_table(result, result.training))
@@ -152,13 +151,9 @@ def _parts_table(result: LinkResult) -> Table:
     facts["Telescope"] = (
         f"From {rounded(2 * sent.path.window.reach)} to {narrowed}" + ", with tip-tilt" * result.tip_tilt
     )
-    plates = [dict(element) for element in rig.elements if element.kind == "phase-plate"]
-    if plates:
-        pixels, gaps = plates[0]["pixels"], sum(element.path_length for element in rig.elements)
-        facts["Plates"] = (
-            f"{len(plates)}, each {rounded(pixels[1] * plates[0]['pixel_pitch'])} wide with {pixels[0]} by "
-            f"{pixels[1]} points, and {rounded(gaps / len(plates))} apart"
-        )
+    if plates := result.plates:
+        gap = sum(element.path_length for element in rig.elements) / len(plates)
+        facts["Plates"] = f"{len(plates)}, {rounded(gap)} apart, each {' of '.join(plates[0].facts())}"
     else:
         facts["Optics"] = ", ".join(element.name for element in rig.elements)
     facts["Holograms"] = f"Each is to be magnified to a width of {rounded(2 * sent.path.beams.grid.reach)}"

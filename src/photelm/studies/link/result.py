@@ -11,6 +11,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array, Columns
 from photelm.model import Model
+from photelm.optics import Element
 from photelm.readout import soft
 from photelm.rig import Rig
 from photelm.rig.exports import write_exports
@@ -142,6 +143,11 @@ class LinkResult(Result):
             method: Such as "camera_only_tip_tilt".
         """
         return self.rivals.get(KIND_OF.get(method.removesuffix(TRACKED), ""))
+
+    @property
+    def plates(self) -> list[Element]:
+        """The parts of the receiver that have to be made for it."""
+        return [element for element in self.rig.elements if element.made_to_order]
 
     @property
     def best_rival(self) -> str:

@@ -55,12 +55,7 @@ def rig_sentences(rig: Rig, exposure: float | None = None) -> str:
             f"{where} added a {kind} mask of up to {embedding.depth:.3g} rad, in squares of {embedding.block} by "
             f"{embedding.block} pixels."
         )
-    parts = [
-        f"{rounded(own.path_length)} of free space"
-        if own.kind == "free-space"
-        else as_text(f"{own.kind} ({', '.join(own.facts())})".removesuffix(" ()"))
-        for own in rig.elements
-    ]
+    parts = [as_text(f"{own.kind} ({', '.join(own.facts())})".removesuffix(" ()")) for own in rig.elements]
     sentences += [f"The light then passed, in order: {'; '.join(parts)}."] if parts else []
     sensor = "{} by {} pixels".format(*camera.pixels) + f" of {rounded(camera.pixel_pitch)}"
     noise = f"{'shot noise and ' * camera.shot_noise}a read noise of {camera.read_noise:g} electrons"
