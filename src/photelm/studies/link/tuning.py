@@ -81,7 +81,7 @@ def tuned_rivals(
         things = _ALPHABETS[family] | _SENSORS.get(kind, {})
         judge = partial(judged, kind, getattr(transmitter, family), list(_ALPHABETS[family]))
         starts = [{name: start for name, (start, _) in things.items()}]
-        if {"lean", "defocus"} <= things.keys():  # the beams' lean and the camera's focus help only together
+        if family == "gaussians" and _SENSORS.get(kind) is _CAMERA:  # their lean and its focus help only together
             pairs = product((-60, -30, 0, 30, 60, 90), (-9, -3, 3, 9))
             starts = [starts[0] | {"lean": lean, "defocus": defocus} for lean, defocus in pairs]
         options = {name: values for name, (_, values) in things.items()}
