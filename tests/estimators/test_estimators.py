@@ -69,3 +69,10 @@ def test_sounds_and_uneven_images_are_samples_too():
     images = [np.eye(10 + n)[:: 1 - 2 * label] for n, label in enumerate(labels)]
     for samples in (sounds, images):
         assert PhotonicClassifier(n_features=64).fit(samples[:14], labels[:14]).score(samples[14:], labels[14:]) == 1
+
+
+@pytest.mark.parametrize("kind", ["ridge", "logistic", "lasso"])
+def test_the_readout_is_the_one_asked_for(kind):
+    x, y = load_digits(return_X_y=True)
+    machine = PhotonicClassifier(n_features=64, readout=kind).fit(x[:500], y[:500])
+    assert machine.model_.readout.kind == kind and 0.7 < machine.score(x[500:], y[500:]) < 0.97

@@ -21,7 +21,8 @@ from photelm.data.dataset import Task
 from photelm.encoding import Encoded
 from photelm.estimators.base import OpticalEstimator, seed_of
 from photelm.evaluation import FeatureSource, Inputs, Problem, Split, evaluate
-from photelm.evaluation.scoring import check_training
+from photelm.evaluation.scoring import check_readout, check_training
+from photelm.evaluation.sources import ReadoutChoice
 from photelm.model import Model
 from photelm.readout import Scaling
 from photelm.rig import Rig
@@ -29,14 +30,15 @@ from photelm.rig import Rig
 
 @shares_options(OpticalEstimator)
 class PhotonicMachine(OpticalEstimator):
-    """A simulated rig and a ridge readout, trained in a stream.
+    """A simulated rig and a readout.
 
     Args:
-        penalty: The ridge penalty; by default it is validated on the training samples.
+        penalty: The readout's penalty, which with 'auto' is a ridge's. By default it is validated.
         scaling: Of the counts: 'sqrt', 'none', 'sample' or 'feature'.
         class_weights: Whether classes of uneven size get weights, as far as validation favors them.
         train_optics: Whether the rig's masks, plates and kernels are trained before the readout. It needs PyTorch.
         epochs: The most passes over the samples in that training; by default, as many as take a few minutes.
+        readout: 'ridge', 'logistic', 'lasso', or 'auto' to choose as `run` does.
     """
 
     def __init__(
@@ -51,6 +53,7 @@ class PhotonicMachine(OpticalEstimator):
         class_weights: bool = True,
         train_optics: bool = False,
         epochs: int | None = None,
+        readout: ReadoutChoice = "auto",
     ) -> None:
         super().__init__(rig, n_features, settings, random_state, device)
         self.class_weights = class_weights
@@ -58,6 +61,7 @@ class PhotonicMachine(OpticalEstimator):
         self.scaling = scaling
         self.train_optics = train_optics
         self.epochs = epochs
+        self.readout = readout
 
     def _fit(self, samples: Samples, targets: Array, task: Task, folds: Any) -> Self:
         if folds is not None and np.shape(folds) != (len(targets),):
@@ -65,6 +69,7 @@ class PhotonicMachine(OpticalEstimator):
         rig, seed = self._rig().suited_to(samples), seed_of(self.random_state)
         split = Split(np.arange(len(targets)), np.arange(0), "", folds=None if folds is None else np.asarray(folds))
         problem = Problem(Dataset("X", samples, targets, task), split, self.class_weights)
+        check_readout(problem, self.readout)
         check_training(problem, rig.camera.n_features, self.scaling, self.penalty)
         inputs = Inputs.fit(problem, seed, rig.slm.most_cells, Device.named(self.device), color=rig.slm.color)
         unseen = None
@@ -80,7 +85,7 @@ class PhotonicMachine(OpticalEstimator):
         source = FeatureSource(
             stream, rig.camera.n_features, self.scaling, self.penalty, are_bytes=optics.gives_bytes, unseen=unseen
         )
-        readout = evaluate(problem, source).readout
+        readout = evaluate(problem, replace(source, readout=self.readout)).readout
         if task == "classification":
             readout = replace(readout, classes=self.classes_)
         self.model_, self.rig_, self.penalty_ = Model(optics, readout), optics.rig, readout.penalty
@@ -111,7 +116,7 @@ class PhotonicMachine(OpticalEstimator):
 
 @shares_options(PhotonicMachine)
 class PhotonicClassifier(ClassifierMixin, PhotonicMachine):  # type: ignore[misc]
-    """A simulated rig and a ridge readout that tell classes apart.
+    """A simulated rig and a readout that tell classes apart.
 
     Attributes:
         model_: The trained `Model`, which can be saved.
@@ -153,7 +158,7 @@ class PhotonicClassifier(ClassifierMixin, PhotonicMachine):  # type: ignore[misc
 
 @shares_options(PhotonicMachine)
 class PhotonicRegressor(MultiOutputMixin, RegressorMixin, PhotonicMachine):  # type: ignore[misc]
-    """A simulated rig and a ridge readout for one number or several.
+    """A simulated rig and a readout for one number or several.
 
     Attributes:
         model_: The trained `Model`, which can be saved.
