@@ -18,6 +18,7 @@ from photelm.evaluation.paired import paired_tests
 from photelm.model.ledger import showing_operations
 from photelm.report.latex import latex_table
 from photelm.simulation import Optics, Reference
+from photelm.studies.arguments import in_light
 from photelm.studies.design.budget import Tried, front_of
 from photelm.studies.run.networks import Network, matching_operations
 from photelm.training.rival_shapes import shapes_within
@@ -238,3 +239,31 @@ def test_a_result_is_ready_for_a_paper(result, tmp_path):
 
 def test_a_users_text_stays_text_in_latex():
     assert r"\textbackslash{}input\{a\_b\} \& 5\% & {[}x]" in latex_table("", (), [[r"\input{a_b} & 5%", "[x]"]])
+
+
+def test_a_camera_keeps_its_own_pixels_and_a_click_needs_photons():
+    rig = Rig.load("free-space").with_features(64)
+    own = in_light(rig, 1e8, "camera").camera
+    assert (own.pixels, own.binning, own.full_well) == (rig.camera.pixels, 8, rig.camera.full_well)
+    assert in_light(rig, 1e8, None).camera.pixels == (8, 8)
+    with pytest.raises(PhotelmError, match="Give --photons"):
+        in_light(rig, None, "click")
+
+
+def test_the_curves_of_a_training_have_its_light_its_metric_and_its_epochs(digits):
+    pytest.importorskip("torch")
+    x, y = digits
+    rows = np.flatnonzero((y < 2) | (y == 2) & (np.arange(len(y)) % 3 == 0))
+    uneven = (x[rows], y[rows])
+    options = {"settings": PLATE, "photons": 3, "detector": "click", "train_optics": True, "epochs": 1}
+    found = photelm.run(uneven, "diffractive-plate", **options)
+    training = found.training
+    assert found.score.metric == "balanced_accuracy" and 0.5 < training.curve[-1].epoch <= 2
+    assert training.curve[0].validation == pytest.approx(1 / 3)  # the untrained head answers with one class
+    assert training.photons[-1][1] == pytest.approx(1 / 3)  # in bright light, every detector always clicks
+    assert 0.2 < training.detectors["random"][0][1] < 0.7  # in full light it is above 0.9
+
+
+def test_the_front_rises_in_what_is_drawn():
+    better, cheaper = Tried({"detectors": 25}, 0.5, 0.59), Tried({"detectors": 16}, 0.6, 0.65)
+    assert front_of([better, cheaper], "detectors") == [cheaper]

@@ -94,7 +94,7 @@ def test_a_users_file_in_the_way_is_noticed_before_any_point(tmp_path):
 
 def test_a_failed_point_is_recorded_and_the_rest_are_kept(photelm):
     out = photelm(*COMMAND, "--vary", "iris.diameter=1 um,2 mm,5", "--repeats", 2, "--out", "s").out
-    assert "4 of 8 points failed" in out
+    assert "4 of 6 points failed" in out
     assert [bool(row["test"]) for row in csv_rows("s/points.csv")] == [
         False,
         False,

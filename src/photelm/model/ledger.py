@@ -15,19 +15,19 @@ from photelm.rig import Rig
 from photelm.simulation.panel import LitPixels
 
 ASSUMED = {
-    "liquid_crystal_frames_per_second": 60.0,
-    "mirror_frames_per_second": 1e4,
-    "slm_watts": 10.0,
-    "pixels_read_per_second": 4e8,
-    "joules_per_camera_pixel": 8e-9,
-    "photodiode_bandwidth_hz": 1e9,
-    "electronics_joules_per_photodiode": 2e-12,
-    "comparator_seconds": 1e-9,
-    "operations_per_second": 1e10,
-    "joules_per_operation": 1e-11,
-    "laser_wall_plug_efficiency": 0.2,
+    "liquid_crystal_frames_per_second": (60.0, "{:g} patterns a second"),
+    "mirror_frames_per_second": (1e4, "{:,g} patterns a second"),
+    "slm_watts": (10.0, "{:g} W for the SLM"),
+    "pixels_read_per_second": (4e8, "{:.0e} pixels read in a second"),
+    "joules_per_camera_pixel": (8e-9, "{:.0e} J to read a pixel"),
+    "photodiode_bandwidth_hz": (1e9, "a bandwidth of {:.0e} Hz"),
+    "electronics_joules_per_photodiode": (2e-12, "{:.0e} J to read a photodiode"),
+    "comparator_seconds": (1e-9, "{:.0e} s for a comparison"),
+    "operations_per_second": (1e10, "{:.0e} operations a second"),
+    "joules_per_operation": (1e-11, "{:.0e} J for each operation"),
+    "laser_wall_plug_efficiency": (0.2, "a laser that is {:.0%} efficient"),
 }
-"""What a ledger takes wherever the rig says nothing. They are round figures for a laboratory and a small computer."""
+"""What a ledger takes where the rig says nothing, and its words. They are round figures for a small laboratory."""
 
 
 @dataclass(eq=False)
@@ -97,7 +97,7 @@ class Ledger:
 
     def assume(self, name: str) -> float:
         """One of `ASSUMED`, which is noted as used."""
-        return self.assumed.setdefault(name, ASSUMED[name])
+        return self.assumed.setdefault(name, ASSUMED[name][0])
 
     def add_light(self, rig: Rig, photons: float, more_path: float = 0.0) -> None:
         """Enter the sent photons, with their time of flight and the laser's energy."""

@@ -16,6 +16,7 @@ _INCH, _GUTTER = 0.0254, 0.006  # m
 _SMALLEST_PICTURE = 0.007  # m
 _TEXT = 7  # points
 _PLOT_ASPECT = 0.62  # height over width
+_LEAST_HEIGHT = 1.5  # inches, since text keeps its size when a drawing shrinks
 
 
 def width_of(given: str | float) -> float:
@@ -56,7 +57,7 @@ def fit_to_column(figure: Figure, width: float) -> None:
         _lay_out(
             figure,
             own / _INCH,
-            max(aspect, _PLOT_ASPECT) * width / _INCH if plots else aspect * own / _INCH + 0.15,
+            max(aspect, _PLOT_ASPECT) * width / _INCH if plots else max(aspect * own / _INCH + 0.15, _LEAST_HEIGHT),
             entries,
         )
         if not _is_crowded(figure):

@@ -16,13 +16,16 @@ DETECTORS: dict[str, dict[str, float]] = {
 """Assumed values. The camera is the rig's own, and one that clicks tells only no photon from some."""
 
 
-def with_detector(rig: Rig, detector: str, photons: float | None, kept: Container[str] = ()) -> Rig:
+def with_detector(
+    rig: Rig, detector: str, photons: float | None, kept: Container[str] = (), keeps_camera: bool = False
+) -> Rig:
     """The rig with detectors of a kind. For a given number of photons, each feature is one detector.
 
     Args:
         detector: One of `DETECTORS`.
         photons: In one frame; None leaves the camera's pixels and its gain as they are.
         kept: Settings such as "camera.read_noise" that the user has made, and that stay.
+        keeps_camera: Whether the kind "camera" keeps its pixels and its full well, and only gets finer counts.
     """
     if detector not in DETECTORS:
         raise PhotelmError(f"there is no detector {detector!r}. {suggest(str(detector), list(DETECTORS))}")
@@ -32,9 +35,20 @@ def with_detector(rig: Rig, detector: str, photons: float | None, kept: Containe
             raise PhotelmError(f"--photons is a number above 0 and at most 1e18, such as 1000, not {photons}.")
         if rig.camera.exposure is not None or rig.camera.frames > 1:
             raise PhotelmError("--photons sets the light of one frame. Leave camera.exposure and camera.frames unset.")
-        rig, fields = unbinned(rig), linear_gain(photons) | fields
+        if keeps_camera and detector == "camera":
+            fields = {"bit_depth": 16}
+        else:
+            rig, fields = unbinned(rig), linear_gain(photons) | fields
     settings = {f"camera.{key}": value for key, value in fields.items() if f"camera.{key}" not in kept}
     return rig.with_settings(settings) if settings else rig
+
+
+def in_light_of(other: Rig, rig: Rig) -> Rig:
+    """`rig` with the photons and the kind of detector of `other`, if that one counts its photons."""
+    if other.camera.photons is None:
+        return rig
+    fields = ("photons", "quantum_efficiency", "read_noise", "bit_depth", "full_well", "black_level")
+    return unbinned(rig).with_settings({f"camera.{name}": getattr(other.camera, name) for name in fields})
 
 
 def unbinned(rig: Rig) -> Rig:

@@ -76,7 +76,7 @@ class Demands:
         lines += [("Finest mask feature", feature), *self.of_elements]
         if self.light is not None:
             lines.append(("Light efficiency", f"{100 * self.light:.3g}% of the laser's power is read (simulated)"))
-        speed = "unknown, until slm.frame_rate and camera.frame_rate are set"
+        speed = "not known for real parts, until slm.frame_rate and camera.frame_rate are set"
         if self.frames_per_second is not None:
             each = ", ".join(f"{name} allows {rate:,.5g}" for name, rate in self.rates.items())
             speed = f"at most {self.frames_per_second:,.5g} ({each})"

@@ -82,7 +82,9 @@ def rig_of(source: RigSource, n_features: int | None = None, settings: Settings 
 def in_light(rig: Rig, photons: float | None, detector: str | None, settings: Settings | None = None) -> Rig:
     """The rig for `--photons` and `--detector`. Whatever the user has set on its camera stays."""
     kind = detector or ("camera" if photons is None else "counter")
-    rig = with_detector(rig, kind, photons, settings_of(settings))
+    if kind == "click" and not (photons or rig.camera.photons or rig.camera.exposure):
+        raise PhotelmError("detectors that only click have no best exposure. Give --photons, such as one for each.")
+    rig = with_detector(rig, kind, photons, settings_of(settings), keeps_camera=True)
     return rig if photons is None else rig.with_settings({"camera.photons": photons})
 
 

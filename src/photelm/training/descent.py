@@ -95,6 +95,7 @@ def descend(
     is_wide = learner.n_features >= _LEAST_WIDE and learner.readout == "ridge"
     n_checks = min(_CHECKS // 3 if is_wide else _CHECKS, math.ceil(2 * epochs))  # a wide ridge solve takes long
     per_check = math.ceil(epochs * len(rows) / size / n_checks)
+    n_checks = math.ceil(epochs * len(rows) / size / per_check)  # a few steps do not fill all those checks
     total = n_checks * per_check
 
     values = {name: _parameter(own.value, learner.device) for name, own in learner.trainables.items()}
@@ -107,9 +108,12 @@ def descend(
     def check(steps: int) -> Check:
         if learner.readout != "ridge":  # then the head is the readout, and nothing needs solving
             some = rows[spread_rows(len(rows), len(held_out) // 4 + 2)]
-            (_, training), (loss, validation) = (
+            (_, seen), (loss, unseen) = (
                 head.judged(_features_of(learner, values, own), own) for own in (some, held_out)
             )
+            assert problem.classes is not None
+            training = problem.score(problem.classes[seen], some).value
+            validation = problem.score(problem.classes[unseen], held_out).value
             return Check(steps * size / len(rows), training, validation, loss)
         return _check(learner, values, problem, rows, held_out, steps * size / len(rows))
 
@@ -239,11 +243,11 @@ class _Head:
             )
         return (losses * self._put(self._weights[rows])).mean()
 
-    def judged(self, features: Any, rows: Array) -> tuple[float, float]:
-        """The loss on some rows, and the share of their classes that it gets right."""
+    def judged(self, features: Any, rows: Array) -> tuple[float, Array]:
+        """The loss on some rows, and the number of the class that it answers for each."""
         with torch.no_grad():
             answers = to_numpy(self._outputs(features).argmax(1))
-            return float(self.loss(features, rows)), float(np.mean(answers == self._targets[rows].argmax(axis=1)))
+            return float(self.loss(features, rows)), answers
 
 
 def held_out_rows(problem: Problem) -> Array:

@@ -79,11 +79,16 @@ class Tried:
     loss: float
     accuracy: float | None
 
+    @property
+    def error(self) -> float:
+        """What the front is drawn by: the share of wrong answers, or else the loss."""
+        return self.loss if self.accuracy is None else 1 - self.accuracy
+
 
 def front_of(tried: list[Tried], resource: str) -> list[Tried]:
     """Those that no other beats at the same cost or less, from the cheapest on."""
     front: list[Tried] = []
-    for own in sorted(tried, key=lambda own: (float(f"{own.costs[resource]:.3g}"), own.loss)):
-        if not front or own.loss < front[-1].loss:
+    for own in sorted(tried, key=lambda own: (float(f"{own.costs[resource]:.3g}"), own.error)):
+        if not front or own.error < front[-1].error:
             front.append(own)
     return front

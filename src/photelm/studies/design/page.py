@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from photelm.report.page import BLUE, GRAY, ORANGE, Chart, Page, Table, plain
 from photelm.report.rig_drawing import draw_rig
@@ -36,7 +37,7 @@ def design_page(found: DesignResult) -> Page:
             **({"front": partial(_fronts, found)} if found.fronts else {}),
             "rig": partial(draw_rig, found.rig),
             "search": partial(_history, found),
-            "fields": partial(_fields, found),
+            **({"fields": partial(_fields, found)} if found.importances or found.tolerances else {}),
         },
         understood=found.data.understood,
         notes=found.data.notes,
@@ -85,6 +86,9 @@ def _history(found: DesignResult) -> Chart:
         numbers, losses, first_losses = np.array(rows, float).T
         (dots,) = axes.plot(numbers, losses, "o", markersize=4, label=plain(family))
         axes.plot(numbers, first_losses, "x", markersize=3, color=dots.get_color())
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_formatter("{x:.3g}")
+    axes.yaxis.set_minor_formatter("{x:.3g}" if np.ptp(np.log10(axes.get_ylim())) < 1 else "")
     figure.legend(loc="outside right center")
     header = ["number", "family", "state", "first_loss", "loss", "seconds", "settings", "error"]
     caption = (

@@ -18,7 +18,7 @@ ASSUMED = {
     "photodiode_efficiency": DETECTORS["photodiode"]["quantum_efficiency"],
     "photodiode_noise_electrons": DETECTORS["photodiode"]["read_noise"],
     "fan_out_path_m": 0.2,
-    **{name: ledger.ASSUMED[name] for name in _IN_LEDGER.split()},
+    **{name: ledger.ASSUMED[name][0] for name in _IN_LEDGER.split()},
 }
 
 

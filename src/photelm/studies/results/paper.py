@@ -13,9 +13,14 @@ if TYPE_CHECKING:
 
 _MOST_FACTS = 20
 _DATA_KEYS = {"mnist": "lecun1998", "fashion-mnist": "xiao2017"}
+READOUTS = {
+    "ridge": "ridge regression [@hoerl1970]",
+    "logistic": "multinomial logistic regression [@hastie2009]",
+    "lasso": "the lasso [@tibshirani1996]",
+}
 SIMULATION = (
     "All optical figures are simulated, and the rig's values are assumed. Diffraction is scalar and paraxial "
-    "[@collins1970], and the detector follows the linear model of EMVA 1288 [@emva1288]."
+    "[@collins1970], and the detector's noise follows EMVA 1288 [@emva1288]."
 )
 
 
@@ -38,9 +43,13 @@ def rig_sentences(rig: Rig, exposure: float | None = None) -> str:
     slm, camera, embedding = rig.slm, rig.camera, rig.embedding
     sentences = [f"The light came from a laser ({', '.join(rig.laser.facts())})."]
     if slm.encoding != "field":
-        panel = "A mirror array" if slm.has_mirrors else f"A phase SLM with {slm.gray_levels} gray levels"
+        panel = "A mirror array" if slm.has_mirrors else f"A phase SLM with {slm.gray_levels} gray levels to 2π"
         panel += f" ({as_text(slm.device)})" if slm.device else ""
-        depth = f" over {slm.phase_depth:.3g} rad" if slm.encoding == "phase" else f" (encoding: {slm.encoding})"
+        depth = (
+            f" as phases of up to {slm.phase_depth:.3g} rad"
+            if slm.encoding == "phase"
+            else f" (encoding: {slm.encoding})"
+        )
         area = "{} by {} pixels".format(*slm.active_area)
         sentences.append(f"{panel} showed each sample{depth}, on {area} of {rounded(slm.pixel_pitch)}.")
         if not slm.has_mirrors:
@@ -51,19 +60,21 @@ def rig_sentences(rig: Rig, exposure: float | None = None) -> str:
     if embedding.kind != "none":
         where = "A fixed plate" if embedding.on_plate else "The SLM"
         kind = "trained" if embedding.kind == "trained" else "random"
-        sentences.append(
-            f"{where} added a {kind} mask of up to {embedding.depth:.3g} rad, in squares of {embedding.block} by "
-            f"{embedding.block} pixels."
+        grain = (
+            f"in squares of {embedding.block} by {embedding.block} pixels" if embedding.block > 1 else "pixel by pixel"
         )
+        sentences.append(f"{where} added a {kind} mask of up to {embedding.depth:.3g} rad, {grain}.")
     parts = [as_text(f"{own.kind} ({', '.join(own.facts())})".removesuffix(" ()")) for own in rig.elements]
     sentences += [f"The light then passed, in order: {'; '.join(parts)}."] if parts else []
     sensor = "{} by {} pixels".format(*camera.pixels) + f" of {rounded(camera.pixel_pitch)}"
     noise = f"{'shot noise and ' * camera.shot_noise}a read noise of {camera.read_noise:g} electrons"
+    counts = f"a full well of {camera.full_well:,.0f} electrons and {camera.bit_depth} bits"
     sentences.append(
         f"The detector{f' ({as_text(camera.device)})' if camera.device else ''} had {sensor}, a quantum efficiency of "
-        f"{camera.quantum_efficiency:g}, {noise}, a full well of {camera.full_well:,.0f} electrons and "
-        f"{camera.bit_depth} bits."
+        f"{camera.quantum_efficiency:g}, {noise}, and "
+        f"{counts if camera.max_count > 1 else 'told only no photon from some'}."
     )
+    sentences += [f"Each sample was averaged over {camera.frames} frames."] if camera.frames > 1 else []
     summed = f", each a sum of {camera.binning} by {camera.binning} pixels" if camera.binning > 1 else ""
     exposed = f", at an exposure of {rounded(exposure, 's')}" if exposure else ""
     return " ".join([*sentences, f"It gave {camera.n_features:,} features{summed}{exposed}."])

@@ -68,8 +68,10 @@ def draw_networks(result: RunResult) -> Chart:
         rows += [[label, *row] for row in table]
     axes.axhline(factor * result.score.value, color=BLUE, lw=0.5, ls=":")
     if factor > 1:  # the smallest networks would squeeze all that matters into the top
-        best = max(row[2] for row in rows)
-        axes.set_ylim(max(axes.get_ylim()[0], 100 - 6 * (100 - factor * result.score.value) - 2), min(best + 1, 100.2))
+        best = max(row[4] for row in rows)
+        axes.set_ylim(
+            max(axes.get_ylim()[0], 100 - 6 * (100 - factor * result.score.value) - 2), min(best + 0.5, 100.2)
+        )
     axes.legend()
     caption = "Each network's shape and training were chosen on validation samples. Bars are 95% intervals."
     return Chart(

@@ -1,15 +1,14 @@
 """The paragraph of methods for `run`, `fit` and `design`."""
 
+from statistics import fmean, stdev
+
+from photelm.evaluation.metrics import show
 from photelm.model import FeatureMap
+from photelm.model.ledger import ASSUMED
 from photelm.optics.drawing import rounded
-from photelm.studies.results.paper import SIMULATION, as_text, data_sentences, rig_sentences
+from photelm.studies.results.paper import READOUTS, SIMULATION, as_text, data_sentences, rig_sentences
 from photelm.studies.run.result import RunResult
 
-_READOUTS = {
-    "ridge": "ridge regression [@hoerl1970]",
-    "logistic": "multinomial logistic regression [@hastie2009]",
-    "lasso": "the lasso [@tibshirani1996]",
-}
 _SCALINGS = {
     "sqrt": "the square roots of the features",
     "none": "the features",
@@ -49,15 +48,19 @@ def run_methods(result: RunResult) -> list[str]:
     is_validated = readout.validation is not None and len(readout.validation.penalties) > 1
     chosen = "chosen on held-out training samples" if is_validated else "fixed in advance"
     sentences.append(
-        f"The readout was {_READOUTS[readout.kind]} on {_SCALINGS[readout.scaling]}, with a penalty of "
+        f"The readout was {READOUTS[readout.kind]} on {_SCALINGS[readout.scaling]}, with a penalty of "
         f"{readout.penalty:.3g} that was "
         f"{chosen}{', and with weights for uneven classes' * (readout.class_weights is not None)}."
     )
     interval = "Wilson's [@wilson1927]" if result.task == "classification" else "from a bootstrap"
+    interval += ", for Kish's effective number of samples" * (score.metric == "balanced_accuracy")
+    metric = score.metric.replace("_", " ") if result.task == "classification" else score.metric.upper()
     sentences.append(
-        f"With seed {result.seed}, the test {score.metric.replace('_', ' ')} was {score.describe()}; the 95% "
-        f"interval is {interval}."
+        f"With seed {result.seed}, the test {metric} was {score.describe()}; the 95% interval is {interval}."
     )
+    if len(values := [own.value for own in result.repeats.values()]) > 1:
+        mean, deviation = show(score.metric, fmean(values)), show(score.metric, stdev(values))
+        sentences.append(f"Over {len(values)} seeds its mean was {mean}, with a standard deviation of {deviation}.")
     baselines = "; ".join(
         f"{as_text(result.title_of(name)).lower()}, {own.describe()}" for name, own in result.baselines.items()
     )
@@ -66,21 +69,22 @@ def run_methods(result: RunResult) -> list[str]:
         sentences.append(
             "The networks were trained with AdamW [@loshchilov2019], and tuned on held-out training samples."
         )
-        sentences.append(result.verdict)
+        shapes = (f"{own.operations:,}, {as_text(own.shape)}" for own in result.networks.values())
+        sentences += [f"By their multiply-adds, they were: {'; '.join(shapes)}.", result.verdict]
     return [*sentences, *_cost_sentences(result)]
 
 
 def _cost_sentences(result: RunResult) -> list[str]:
     cost = result.cost
-    counted = [f"{cost.detected_photons:.3g} detected photons"] if cost.detected_photons else []
+    counted = [f"{float(f'{cost.detected_photons:.3g}'):,.10g} detected photons"] if cost.detected_photons else []
     counted += [f"{cost.conversions:,} conversions"]
     counted += [] if cost.operations_to_show is None else [f"{cost.operations_to_show:,} digital operations to show it"]
     sentences = [
         f"One sample took {', '.join(counted)} and {cost.operations_to_read:,} digital operations to read the answer."
     ]
     if cost.seconds and cost.joules:
-        assumed = ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in cost.assumed.items())
+        assumed = ", ".join(ASSUMED[name][1].format(value) for name, value in cost.assumed.items())
         sentences.append(
-            f"We estimate {rounded(cost.seconds, 's')} and {rounded(cost.joules, 'J')} for it, assuming: {assumed}."
+            f"We estimate {rounded(cost.seconds, 's')} and {rounded(cost.joules, 'J')} for it, assuming {assumed}."
         )
     return sentences

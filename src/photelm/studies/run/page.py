@@ -114,7 +114,7 @@ def _light(result: RunResult) -> str:
         saturated = front.lighting.saturated
     if isinstance(front, FeatureMap) and (camera := front.rig.camera).photons:
         noise = f"a read noise of {camera.read_noise:g} electrons" if camera.read_noise else "no read noise"
-        parts.append(f"detectors that {'only click' if camera.max_count == 1 else 'count photons'}, with {noise}")
+        parts.append(f"detectors {'that only click, ' * (camera.max_count == 1)}with {noise}")
     if front.exposure:
         parts += [f"{rounded(front.exposure, 's')} exposure", f"{saturated:.1%} of the lit pixels saturated"]
     return ", ".join(parts)

@@ -101,14 +101,18 @@ class RunResult(Result):
 
     @property
     def verdict(self) -> str:
-        """How large a digital network must be to match the optics, in one sentence; empty without `--rivals`."""
+        """How large a digital network must be to match the optics, in words; empty without `--rivals`."""
         if not self.networks:
             return ""
         bound, size = matching_operations(self.networks, self.baselines, self.score)
         times = size / self.cost.operations_to_read
+        level = {pair.second for pair in self.pairs if pair.first == "optical" and pair.p > 0.05}
+        least = min((own.operations for name, own in self.networks.items() if name in level), default=size)
+        doubt = f" The test set is too small to tell the optics from one of {least:,}." if least < size / 2 else ""
         return (
             f"A digital network needs {bound} {float(f'{size:.2g}'):,.0f} multiply-adds to match the optics, which is "
             f"{float(f'{times:.2g}'):,g} times the {self.cost.operations_to_read:,} operations behind the detectors."
+            f"{doubt}"
         )
 
     @property

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from photelm.common.devices import to_numpy
+from photelm.common.errors import PhotelmError
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Progress
 from photelm.evaluation import Evaluation, FeatureSource, Inputs, Problem, evaluate, sources
 from photelm.model import FeatureMap, Model
 from photelm.nn.misalignment import ERRORS, misaligned
 from photelm.rig import Rig
+from photelm.rig.detectors import in_light_of
 from photelm.rig.exports import mask_levels
 from photelm.training.curve import Check
 
@@ -142,12 +144,13 @@ def _by_group(problem: Problem, light: Array) -> tuple[list[str], Array]:
 
 
 def _by_photons(problem: Problem, light: Array, optics: FeatureMap) -> list[tuple[float, float]]:
-    """Each feature is one detector here, with the camera's efficiency and read noise."""
+    """Each feature is one detector here, with the camera's efficiency and read noise. One that only clicks stays so."""
     camera, rng, curve = optics.rig.camera, np.random.default_rng(optics.seed), []
+    most = 1 if camera.max_count == 1 else None
     for photons in 10.0 ** np.arange(1, 8):
         electrons = rng.poisson(light * (photons * camera.quantum_efficiency / light.sum(axis=1).mean()))
         readings = electrons + rng.normal(0, camera.read_noise, light.shape)
-        curve.append((float(photons), _score(problem, readings.clip(0))))
+        curve.append((float(photons), _score(problem, readings.clip(0, most))))
     return curve
 
 
@@ -158,14 +161,18 @@ def _by_detectors(problem: Problem, inputs: Inputs, optics: FeatureMap) -> list[
 
 
 def _random_optics(problem: Problem, inputs: Inputs, optics: FeatureMap, progress: Progress) -> list[tuple[int, float]]:
-    """A camera behind random optics, with all the training samples."""
+    """A camera behind random optics, with all the training samples, and on as few photons as the trained rig."""
     rig, curve, earlier = Rig.load(_RANDOM_RIG), [], None
     if optics.rig.slm.encoding == "field" or max(inputs.encoding.cells) > min(rig.slm.active_area):
         return []
     counts = sorted({min(optics.rig.camera.n_features, _RANDOM_COUNTS[-1]), *_RANDOM_COUNTS})
     for count in (count for count in counts if count <= len(problem.split.train)):
-        earlier = inputs.optics(rig.with_features(count), optics.seed, earlier)
-        evaluation = evaluate(problem, sources.simulated(inputs, earlier), progress, f"{count:,} random features")
+        try:
+            earlier = inputs.optics(in_light_of(optics.rig, rig.with_features(count)), optics.seed, earlier)
+        except PhotelmError:  # so few detectors would saturate on these photons
+            continue
+        source = replace(sources.simulated(inputs, earlier), readout="auto")
+        evaluation = evaluate(problem, source, progress, f"{count:,} random features")
         curve.append((count, evaluation.score.value))
     return curve
 

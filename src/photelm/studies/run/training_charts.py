@@ -52,10 +52,10 @@ def _draw_masks(training: Training) -> Chart:
 
 def _draw_light(training: Training) -> Chart:
     light = training.group_light
-    figure = Figure(figsize=(7.4, 1.3 + 0.2 * len(light)))
+    figure = Figure(figsize=(7.4, max(3.0, 1.3 + 0.2 * len(light))))
     axes = figure.subplots()
     shown = axes.imshow(light / light.mean(), cmap="inferno", aspect="auto", vmin=0)
-    figure.colorbar(shown, label="Light, over its mean")
+    figure.colorbar(shown, label="Relative light")
     axes.set_yticks(range(len(light)), map(plain, training.groups))
     axes.set(xlabel="Detector")
     axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
@@ -75,7 +75,7 @@ def _draw_learning(training: Training, metric: str) -> Chart:
         "Validation": [(check.epoch, check.validation) for check in training.curve],
         "Training": [(check.epoch, check.training) for check in training.curve],
     }
-    caption = "A ridge readout at each check. The optics is kept as it was at the dotted line, where it validated best."
+    caption = "The readout at each check. The optics is kept as it was at the dotted line, where it validated best."
     chart, axes = _lines("Learning curve", caption, curves, "Epoch", metric)
     axes.axvline(min(training.curve, key=lambda check: check.loss).epoch, color=GRAY, linestyle=":")
     return chart
@@ -86,7 +86,7 @@ def _draw_photons(training: Training, metric: str) -> Chart:
         "Each feature is one detector, with shot noise and the camera's quantum efficiency and read noise. "
         f"The readout is solved again for each point, and scored on {training.n_tested:,} samples."
     )
-    label = "Photons per sample on all detectors"
+    label = "Photons per sample that reach the detectors"
     chart, axes = _lines("Score against photons", caption, {"Trained": training.photons}, label, metric)
     axes.set_xscale("log")
     return chart
@@ -104,7 +104,7 @@ def _draw_misalignment(training: Training, metric: str) -> Chart:
 def _draw_detectors(training: Training, metric: str) -> Chart:
     caption = (
         f"This rig is read at only some of its detectors, without training the optics again, on {training.n_tested:,} "
-        "samples. The random optics has all training and test samples."
+        "samples. The random optics has all training and test samples, and under --photons the same light."
     )
     curves = {_DETECTOR_TITLES[name]: curve for name, curve in training.detectors.items() if curve}
     chart, axes = _lines("Score against the number of detectors", caption, curves, "Detectors", metric)

@@ -110,7 +110,8 @@ def failure_notes(outcomes: Outcomes) -> list[str]:
     failures = outcomes.failures
     if not failures:
         return []
-    return [f"{len(failures)} of {len(outcomes.points)} points failed. The first: {failures[0].error}"]
+    tried = sum(bool(point.full_rig) or not point.score for point in outcomes.points)  # not the baselines
+    return [f"{len(failures)} of {tried} points failed. The first: {failures[0].error}"]
 
 
 def appendix(result: PointsResult) -> list[Table]:
@@ -137,13 +138,21 @@ def points_methods(result: PointsResult) -> list[str]:
         rig = f"The first rig was as follows. {paper.rig_sentences(Rig.from_stored(first))}"
     except PhotelmError:  # it has an element that only its author's program knows
         rig = "Every rig is listed in result.json."
+    seeds = sorted({point.seed for point in optical})
+    readouts = dict.fromkeys(paper.READOUTS[point.score.chosen_readout] for point in optical if point.score)
+    page = result.page()
     return [
-        f"We simulated {len(optical):,} photonic extreme learning machines [@huang2006]{followed}, with the seeds "
-        f"{listed(sorted({point.seed for point in optical}))}.",
+        f"We simulated {len(optical):,} photonic extreme learning machines [@huang2006]{followed}, with the "
+        f"{'seeds' if len(seeds) > 1 else 'seed'} {listed(seeds)}.",
         *([f"We varied {paper.as_text(changes)}."] if changes else []),
         *map(paper.data_sentences, result.data),
         rig,
         paper.SIMULATION,
-        "Each readout was trained anew, and chosen without the test samples.",
-        paper.as_text(result.page().headline),
+        f"Each readout was {' or '.join(readouts)}, trained anew and chosen without the test samples.",
+        *map(paper.as_text, [*failure_notes(result), page.headline]),
+        *(
+            paper.as_text("; ".join(f"{name}: {cell}" for name, cell in zip(table.header, row, strict=True)) + ".")
+            for table in page.tables[: result.study == "sweep"]
+            for row in table.rows
+        ),
     ]

@@ -38,6 +38,7 @@ class PointScore:
     saturated: float | None = None
     light_on_camera: float | None = None
     seconds: float = 0.0
+    chosen_readout: str = "ridge"
 
 
 @dataclass(frozen=True, eq=False)

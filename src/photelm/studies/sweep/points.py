@@ -173,7 +173,8 @@ def _record(point: Point, evaluation: Evaluation) -> Record:
         record["validation_loss"] = float(readout.validation.losses[best])
         if readout.validation.accuracies is not None:
             record["validation_accuracy"] = float(readout.validation.accuracies[best])
-    record |= {"chosen_penalty": readout.penalty, "n_train": len(split.train), "n_test": len(split.test)}
+    record |= {"chosen_readout": readout.kind, "chosen_penalty": readout.penalty}
+    record |= {"n_train": len(split.train), "n_test": len(split.test)}
     if point.detailed:
         sizes = np.sqrt(np.mean(readout.weights**2, axis=1))
         record["details"] = {"predicted": evaluation.predicted.tolist(), "weight_sizes": sizes.tolist()}
