@@ -141,6 +141,10 @@ def points_methods(result: PointsResult) -> list[str]:
     seeds = sorted({point.seed for point in optical})
     readouts = dict.fromkeys(paper.READOUTS[point.score.chosen_readout] for point in optical if point.score)
     page = result.page()
+    scores = []
+    if result.study == "sweep":  # its first table has the best point of each data set
+        best = page.tables[0]
+        scores = ["; ".join(map(": ".join, zip(best.header, row, strict=True))) + "." for row in best.rows]
     return [
         f"We simulated {len(optical):,} photonic extreme learning machines [@huang2006]{followed}, with the "
         f"{'seeds' if len(seeds) > 1 else 'seed'} {listed(seeds)}.",
@@ -149,10 +153,5 @@ def points_methods(result: PointsResult) -> list[str]:
         rig,
         paper.SIMULATION,
         f"Each readout was {' or '.join(readouts)}, trained anew and chosen without the test samples.",
-        *map(paper.as_text, [*failure_notes(result), page.headline]),
-        *(
-            paper.as_text("; ".join(f"{name}: {cell}" for name, cell in zip(table.header, row, strict=True)) + ".")
-            for table in page.tables[: result.study == "sweep"]
-            for row in table.rows
-        ),
+        *map(paper.as_text, [*failure_notes(result), page.headline, *scores]),
     ]
