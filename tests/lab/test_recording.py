@@ -42,7 +42,7 @@ def reloaded(folder):
     assert result.summary() == result_in(folder) and len(repr(result)) < 1500
     for name, table in result.tables.items():
         assert len(table) == len(csv_rows(f"{folder}/{name}.csv")) > 0
-    assert list(result.figures) == [file.stem for file in Path(folder).glob("figures/*.svg")]
+    assert set(result.figures) == {file.stem for file in Path(folder).glob("figures/*.svg")}
     return result
 
 

@@ -13,13 +13,14 @@ import docstring_parser
 
 import photelm
 
-_OPTION_NAMES = {"n_features": "features", "settings": "set", "powers": "from"}
+_OPTION_NAMES = {"n_features": "features", "settings": "set", "powers": "from", "pairs": "from"}
 _METAVARS = {
     "COLUMN": ("target", "ignore", "use", "group", "time", "test_target"),
     "KEY=VALUE": ("settings",),
     "KEY=A,B,...": ("vary",),
     "RIG": ("rig",),
     "DATA": ("test",),
+    "PAIRS": ("pairs",),
     "FILE": ("bench", "labels", "test_labels", "powers", "message"),
 }
 _PYTHON_ONLY = ("progress", "checkpoint")

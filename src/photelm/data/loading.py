@@ -193,7 +193,7 @@ def _read(data: Any, reading: Reading, image_size: tuple[int, ...] = ()) -> tupl
     else:
         targets, shape = labels.targets(source), ()
         samples = source.samples(len(targets))
-    rows, label_rows = _paired(source, len(samples), labels, len(targets))
+    rows, label_rows = paired(source, len(samples), labels, len(targets))
     groups = _values_named(reading.group, "group", source, rows, labels, label_rows)
     if reading.group is None and (stored := labels.stored_groups()) is not None:
         groups = stored[label_rows]
@@ -264,14 +264,20 @@ def _as_targets(
     return stack.reshape(len(stack), -1), stack.shape[1:]
 
 
-def _paired(source: Container, count: int, labels: Container, n_labels: int) -> tuple[Array, Array]:
-    """The samples that have a target, and where each one's target is. Position serves only where no key does."""
+def paired(
+    source: Container, count: int, labels: Container, n_labels: int, partner: str = "target"
+) -> tuple[Array, Array]:
+    """The samples that have a target, and where each one's target is. Position serves only where no key does.
+
+    Args:
+        partner: What messages call a target.
+    """
     order = source.order(count)
     rows = None if labels is source else labels.rows_for(source, count)
     if rows is None and count != n_labels:
         remedy = " If the camera split a stack over several files, give their folder." if count < n_labels else ""
         raise PhotelmError(
-            f"{source.name} has {count:,} samples, and there are {n_labels:,} targets. Give one for each.{remedy}"
+            f"{source.name} has {count:,} samples, and there are {n_labels:,} {partner}s. Give one for each.{remedy}"
         )
     if rows is None and labels is not source:
         for side in (source, labels):
@@ -279,16 +285,16 @@ def _paired(source: Container, count: int, labels: Container, n_labels: int) -> 
                 raise PhotelmError(
                     f"the files in {side.name} are not one numbered series ({listed(side.keys, 3)}), or their names "
                     "can be read in several ways, as when a counter starts anew after 9999, so their order is not "
-                    "certain. Give each target the name of its sample's file, or number the files with one counter."
+                    f"certain. Give each {partner} the name of its sample's file, or number the files with one counter."
                 )
         rows = labels.order(count)[np.argsort(order)]
     rows = np.arange(count) if rows is None else rows
     kept = order if source.reading.measured or labels is not source else np.arange(count)
     kept = kept[rows[kept] >= 0]
     if len(kept) < count:
-        source.set_aside.append(f"{count - len(kept):,} of the {count:,} samples, for want of a target")
+        source.set_aside.append(f"{count - len(kept):,} of the {count:,} samples, for want of a {partner}")
     if len(kept) < n_labels:
-        source.set_aside.append(f"{n_labels - len(kept):,} of the {n_labels:,} targets, for want of a sample")
+        source.set_aside.append(f"{n_labels - len(kept):,} of the {n_labels:,} {partner}s, for want of a sample")
     return kept, rows[kept]
 
 

@@ -120,11 +120,22 @@ def choose_code(patterns: Array, code: Code, subcells: Shape) -> tuple[Code, tup
     return "dither", ()
 
 
-def _faithfulness(patterns: Array, table: Array, subcells: Shape) -> float:
-    """The correlation, over pairs of samples, between their summed differences and the mirrors that differ."""
+def switched(patterns: Array, table: Array, subcells: Shape) -> Array:
+    """(samples, rows, columns) which subcells are on.
+
+    Args:
+        patterns: (samples, *cells) from 0 to 1.
+        table: From `threshold_table`.
+        subcells: (rows, columns) into which a cell is divided.
+    """
     fine = patterns.repeat(subcells[0], axis=1).repeat(subcells[1], axis=2)
     rows, columns = (np.arange(count) % period for count, period in zip(fine.shape[1:], table.shape, strict=True))
-    is_on = fine > table[np.ix_(rows, columns)]
+    return np.asarray(fine > table[np.ix_(rows, columns)])
+
+
+def _faithfulness(patterns: Array, table: Array, subcells: Shape) -> float:
+    """The correlation, over pairs of samples, between their summed differences and the mirrors that differ."""
+    is_on = switched(patterns, table, subcells)
     wanted = np.abs(patterns - np.roll(patterns, 1, axis=0)).sum(axis=(1, 2))
     shown = (is_on != np.roll(is_on, 1, axis=0)).sum(axis=(1, 2))
     if not np.ptp(wanted) or not np.ptp(shown):

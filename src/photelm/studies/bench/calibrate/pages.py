@@ -21,12 +21,23 @@ def phase_page(result: PhaseResult) -> Page:
 
 def twin_page(result: TwinResult) -> Page:
     """How well the twin predicts frames that it was not fitted to."""
-    verdict = "good"
-    if result.correlation < 0.95:
-        verdict = "poor: add a polarizer, magnify the speckle, and check stability"
+    verdict = "good" if result.correlation >= 0.95 else "poor: add a polarizer, magnify the speckle, check stability"
     rows = [("Correlation", f"{result.correlation:.4f}, {verdict}"), ("Error", f"{result.residual:.2f} counts rms")]
+    tables, charts = [Table("On unseen frames", rows)], {"twin": partial(_twin_chart, result)}
+    appendix = []
+    if result.r2 is not None:
+        sizes = "{:,} frames, {} x {} cells, {} x {} pixels".format(
+            result.n_frames, *result.cells, *result.measured.shape
+        )
+        rows = [("R2 on the last fifth", f"{result.r2:.4f}"), *rows, ("Pairs", sizes), ("Fitted", result.terms)]
+        tried = [(terms, f"{r2:.4f}") for terms, r2 in result.tried]
+        caption = "On the liveliest pixels, and the frames just before the last fifth."
+        tables = [Table("On the last fifth of the frames", rows)]
+        appendix = [Table("The terms that were tried", tried, ("Terms", "R2"), caption)]
+        charts["frames"] = partial(_frames_chart, result)
     headline = "Give the file twin.toml, which lies beside the report, as --rig to `run` or `sweep`."
-    page = Page("Digital twin", headline, [Table("On 100 unseen frames", rows)], {"twin": partial(_twin_chart, result)})
+    headline = "This is no twin." if result.refusal else headline
+    page = Page("Digital twin", headline, tables, charts, result.notes, appendix=appendix)
     return with_origin(page, result.simulated)
 
 
@@ -46,3 +57,12 @@ def _twin_chart(result: TwinResult) -> Chart:
     figure.colorbar(image, ax=figure.axes, label="Counts", shrink=0.8)
     rows = np.column_stack([result.measured.ravel(), result.predicted.ravel()]).astype(float).round(2)
     return Chart("A frame that was not fitted", "", figure, list(frames), rows.tolist())
+
+
+def _frames_chart(result: TwinResult) -> Chart:
+    assert result.frame_r2 is not None and result.n_frames is not None
+    numbers = range(result.n_frames - len(result.frame_r2) + 1, result.n_frames + 1)
+    figure = Figure(figsize=(4.6, 2.6))
+    figure.add_subplot(xlabel="Frame", ylabel="R²").plot(numbers, result.frame_r2, ".", color=BLUE)
+    rows = list(zip(numbers, result.frame_r2.tolist(), strict=True))
+    return Chart("Each frame of the last fifth", "A falling trend is drift.", figure, ["frame", "r2"], rows)

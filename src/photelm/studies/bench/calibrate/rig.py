@@ -13,14 +13,13 @@ from photelm.common.shared_help import shares_options
 from photelm.common.types import Array, Columns, Progress
 from photelm.diagnostics.geometry import correlation
 from photelm.lab import BenchFile, BenchSource, open_station
+from photelm.lab.calibration.measured.showing import input_grid, rounds_for
 from photelm.lab.calibration.physical import patterns
 from photelm.lab.calibration.physical.fit import Misfit, fit_rig
 from photelm.lab.calibration.physical.frames import take_shots
 from photelm.lab.calibration.physical.light import Light, has_small_model
 from photelm.lab.calibration.physical.photometry import with_photometry
-from photelm.lab.calibration.twin import patterns_needed
 from photelm.lab.station import random_patterns
-from photelm.optics import Camera
 from photelm.rig import Rig
 from photelm.studies.arguments import RigSource, Settings, rig_of
 from photelm.studies.bench.calibrate.twin import TwinResult, calibrate_twin
@@ -132,7 +131,7 @@ def calibrate_rig(
     start = given.with_arrays(ordered.built(seed).arrays)
     if given.slm.encoding == "field" or not has_small_model(start):
         if given.slm.encoding == "phase" and cells >= 2:
-            _announce_matrix(cells, given.camera, devices)
+            _announce_matrix(cells, given, devices)
         return calibrate_twin(bench=devices, rig=given, cells=cells, seed=seed, progress=progress)
 
     window = patterns.window(start)
@@ -181,12 +180,13 @@ def calibrate_rig(
     )
 
 
-def _announce_matrix(cells: int, camera: Camera, bench: BenchFile) -> None:
-    count, each = patterns_needed((cells, cells)), max(2, camera.frames)
+def _announce_matrix(cells: int, rig: Rig, bench: BenchFile) -> None:
+    count, each = rounds_for(input_grid(rig.slm, (cells, cells)))[0], max(2, rig.camera.frames)
     each += 1 if bench.camera.flush is None else bench.camera.flush
     print(
         f"No few numbers describe this rig, so its matrix is measured. For {cells} x {cells} cells that takes "
-        f"{count:,} patterns, or about {count * each:,} frames, after a few hundred for the exposure and the timing.",
+        f"{count:,} patterns, or about {count * each:,} frames, after a few hundred for the exposure and the timing. "
+        "A noisy bench or fine speckle needs more.",
         flush=True,
     )
 
