@@ -48,9 +48,8 @@ def _entries(what):
         results = [kind for kind in kinds if inspect.isclass(kind) and issubclass(kind, photelm.Result)]
         return [_entry(kind, *_DOCSTRING_ONLY) for kind in dict.fromkeys(results)]
     if what == "parts":
-        return [
-            _fields(part) for part in (optics.Laser, optics.SLM, optics.Embedding, optics.Camera, optics.Tolerances)
-        ]
+        parts = optics.Laser, optics.SLM, optics.Embedding, optics.Camera, optics.Drift, optics.Tolerances
+        return [_fields(part) for part in parts]
     if what == "elements":
         return [_fields(item) for item in _public(optics) if _is_element(item)]
     items = _public(import_module(what))

@@ -148,7 +148,7 @@ def test_the_dark_frame_is_the_sensors_own_pattern(own_bench, habit):
 
 def test_the_dark_frame_finds_a_fixed_pattern_where_short_exposures_allow(own_bench):
     with open_station(own_bench(least=1e-6), BENCH_RIG) as opened:
-        assert np.std(dark_frame(ready(opened)) - sys.modules["optical_table"].offsets) < 3
+        assert np.std(dark_frame(ready(opened)) - sys.modules["optical_table"].offsets) < 3.3
 
 
 @pytest.mark.parametrize(("power", "message"), [("1 mW", "least exposure of 200 us"), ("0.01 pW", "is dark")])

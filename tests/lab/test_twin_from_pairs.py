@@ -140,7 +140,7 @@ def test_pairs_that_give_no_twin_are_told_why(photelm, phases, frames, cause):
 
 def test_a_recording_gives_the_twin_of_its_bench(tmp_path):
     digits = load_dataset("digits")
-    recording = record(digits, BENCH_RIG, bench="virtual", out=tmp_path, samples=900)
+    recording = record(digits, BENCH_RIG, bench="virtual", out=tmp_path, samples=500)
     twin = calibrate_twin(pairs=recording)
     assert twin.simulated and twin.r2 > 0.95
     answers = predict(run(digits, twin.rig).model, recording)

@@ -19,7 +19,7 @@ from photelm.common.types import Array, Arrays
 
 FORMAT = 3
 BLOCK = 64
-"""Samples between two reference frames, and per chunk."""
+"""Samples that share a dark frame and two reference frames. A chunk holds a whole number of blocks."""
 _PROGRESS, _LOCK, _SETUP = "progress.json", "photelm.lock", "setup.npz"
 _FACTS = ("name", "split", "credit", "notes", "task", "labels", "simulated", "rig", "bench", "exposure", "identity")
 _PER_SAMPLE, _PER_BLOCK = ("features", "times", "saturated", "inputs", "frames"), ("darks", "references")
@@ -139,6 +139,7 @@ class Recording:
             with _reading(path, f"{name}/zarr.json"), zarr.config.set(_EVERY_CHUNK):
                 self._arrays[name] = _StoredArray(path, name, self.group[name])
         self.total: int = self["order"].shape[0]
+        self._chunk: int = self["features"].array.chunks[0]
         with _reading(path, _PROGRESS):
             progress = json.loads((path / _PROGRESS).read_text(encoding="utf-8"))
             self.done: int = progress["done"]
@@ -152,7 +153,7 @@ class Recording:
     def _require_chunks(self, name: str) -> None:
         counts = list(self[name].array.cdata_shape)
         if name in _PER_SAMPLE or name in _PER_BLOCK:
-            counts[0] = -(-self.done // BLOCK)
+            counts[0] = -(-self.done // self._chunk)
         for index in itertools.product(*map(range, counts)):
             chunk = "/".join([name, "c", *map(str, index)])
             with _reading(self.path, chunk):
@@ -167,6 +168,7 @@ class Recording:
         fixed: Arrays,
         per_sample: Arrays,
         per_block: Arrays,
+        chunk: int = BLOCK,
     ) -> "Recording":
         """An empty recording, open for writing.
 
@@ -177,6 +179,7 @@ class Recording:
             fixed: Arrays that are known beforehand. `order` (samples,) is one of them.
             per_sample: One row of each array that gets a row for each sample.
             per_block: One row of each array that gets a row for each block.
+            chunk: The samples in one file, which should be as many as are appended at once.
         """
         import zarr
         from zarr.codecs import ZstdCodec
@@ -184,13 +187,13 @@ class Recording:
         group, total = _open_group(path, "a"), len(fixed["order"])
         group.attrs.put(facts | {"format": FORMAT, "arrays": [*fixed, *per_sample, *per_block]})
         save_archive(path / _SETUP, {"format": FORMAT, "setup": setup})
-        options: dict[str, Any] = {"overwrite": True, "compressors": ZstdCodec(checksum=True)}
+        options: dict[str, Any] = {"overwrite": True, "compressors": ZstdCodec(level=1, checksum=True)}
         with zarr.config.set(_EVERY_CHUNK):
             for name, array in fixed.items():
                 group.create_array(name, data=array, **options)
-        for rows, count, chunk in ((per_sample, total, BLOCK), (per_block, -(-total // BLOCK), 1)):
+        for rows, count, size in ((per_sample, total, chunk), (per_block, -(-total // BLOCK), chunk // BLOCK)):
             for name, row in rows.items():
-                shape, chunks = (count, *row.shape), (chunk, *row.shape)
+                shape, chunks = (count, *row.shape), (size, *row.shape)
                 group.create_array(name, shape=shape, chunks=chunks, dtype=row.dtype, **options)
         write_json(path / _PROGRESS, {"done": 0, "retries": {}})
         return cls(path, "r+")
@@ -203,16 +206,19 @@ class Recording:
             return dict(load_archive(self.path / _SETUP, FORMAT)["setup"])
 
     def append(self, per_sample: Arrays, per_block: Arrays, retries: dict[str, int]) -> None:
-        """Store one block. It counts as done only once its data is on the disk.
+        """Store one or more blocks. They count as done only once their data is on the disk.
 
         Args:
-            per_sample: Arrays (samples of the block, ...).
-            per_block: One row of each array.
-            retries: How often each fault made a frame be taken again during the block.
+            per_sample: Arrays (samples, ...).
+            per_block: One row of each array, which holds for all these blocks.
+            retries: How often each fault made a frame be taken again meanwhile.
         """
-        block, count = self.done // BLOCK, len(per_sample["features"])
-        for name, array in (per_sample | per_block).items():
-            self[name].array[slice(self.done, self.done + count) if name in per_sample else block] = array
+        count = len(per_sample["features"])
+        blocks = slice(self.done // BLOCK, -(-(self.done + count) // BLOCK))
+        for name, array in per_sample.items():
+            self[name].array[self.done : self.done + count] = array
+        for name, row in per_block.items():
+            self[name].array[blocks] = np.repeat(row[None], blocks.stop - blocks.start, axis=0)
         self.retries = {fault: self.retries.get(fault, 0) + retries.get(fault, 0) for fault in self.retries | retries}
         write_json(self.path / _PROGRESS, {"done": self.done + count, "retries": self.retries})
         self.done += count
@@ -259,11 +265,16 @@ class Recording:
     def corrected(self) -> Iterator[tuple[Array, Array]]:
         """Places in the data's order, with blocks of features less the dark frame and over the laser's power."""
         places = np.argsort(self.rows)
-        for block, start in enumerate(range(0, self.done, BLOCK)):
-            rows = slice(start, min(start + BLOCK, self.done))
-            times, powers, _ = self["references"][block].T
-            power = np.interp(self["times"][rows], times, powers).astype(np.float32)
-            yield places[rows], (self["features"][rows] - self["darks"][block]) / power[:, None]
+        for first in range(0, self.done, self._chunk):
+            rows = slice(first, min(first + self._chunk, self.done))
+            blocks = slice(first // BLOCK, -(-rows.stop // BLOCK))
+            features, times = self["features"][rows], self["times"][rows]
+            for block, (dark, references) in enumerate(
+                zip(self["darks"][blocks], self["references"][blocks], strict=True)
+            ):
+                own = slice(block * BLOCK, (block + 1) * BLOCK)
+                power = np.interp(times[own], references[:, 0], references[:, 1]).astype(np.float32)
+                yield places[rows][own], (features[own] - dark) / power[:, None]
 
     def notes(self) -> list[str]:
         """What the user should know about the data, and about how the bench behaved."""

@@ -28,6 +28,7 @@ class OpticalFeatures(TransformerMixin, OpticalEstimator):  # type: ignore[misc]
         """
         rig, samples, seed = self._rig(), self._checked(X), seed_of(self.random_state)
         rig = rig.suited_to(samples)
+        rig.drift.require_none("an estimator")
         encoding = fit_encoding(samples, seed, rig.slm.most_cells, rig.slm.color)
         self.feature_map_ = FeatureMap.fit(rig, encoding, samples, seed, device=Device.named(self.device))
         return self

@@ -69,6 +69,7 @@ class PhotonicMachine(OpticalEstimator):
         rig, seed = self._rig().suited_to(samples), seed_of(self.random_state)
         split = Split(np.arange(len(targets)), np.arange(0), "", folds=None if folds is None else np.asarray(folds))
         problem = Problem(Dataset("X", samples, targets, task), split, self.class_weights)
+        rig.drift.require_none("an estimator")
         check_readout(problem, self.readout)
         check_training(problem, rig.camera.n_features, self.scaling, self.penalty)
         inputs = Inputs.fit(problem, seed, rig.slm.most_cells, Device.named(self.device), color=rig.slm.color)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -28,6 +28,7 @@ class Inputs:
     samples: Samples
     train: Array
     device: Device = NUMPY
+    test: Array = field(default_factory=lambda: np.arange(0))
 
     @classmethod
     def fit(
@@ -48,16 +49,16 @@ class Inputs:
         encoding = fit_encoding(take(samples, train), seed, cells, color)
         encoding.check(take(samples, test[spread_rows(len(test), 100)]))
         if not is_listed(samples):
-            return cls(encoding, samples, train, device)
+            return cls(encoding, samples, train, device, test)
         if problem.encoded and repr(problem.encoded[0]) == repr(encoding):
-            return cls(encoding, Encoded(problem.encoded[1]), train, device)
+            return cls(encoding, Encoded(problem.encoded[1]), train, device, test)
         require_memory(4 * len(samples) * encoding.n_values, "holding the encoded samples", "Use fewer cells.")
         values = np.empty((len(samples), encoding.n_values), np.float32)
         for start in range(0, len(samples), _FILES_AT_ONCE):
             rows = slice(start, start + _FILES_AT_ONCE)
             values[rows] = encoding.values(take(samples, rows))
             progress("Reading", min(rows.stop, len(samples)), len(samples))
-        return cls(encoding, Encoded(values), train, device)
+        return cls(encoding, Encoded(values), train, device, test)
 
     def values(self, rows: Array) -> Array:
         """(rows, values) from 0 to 1, or complex."""
@@ -89,6 +90,11 @@ class Inputs:
         """
         some = take(self.samples, self.train[spread_rows(len(self.train), 256)])
         return FeatureMap.fit(rig, self.encoding, some, seed, like, self.device)
+
+    def times(self, optics: FeatureMap) -> Array | None:
+        """When a recording on that rig would show each row, in s; None if nothing drifts."""
+        drift = optics.rig.drift
+        return drift.times(self.train, self.test, optics.seed) if drift.time else None
 
     def coded(self, rig: Rig, seed: int) -> Rig:
         """The rig with the code for its mirrors that `optics` would choose. Nothing is simulated."""

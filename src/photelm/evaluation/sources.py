@@ -92,8 +92,8 @@ def simulated(
     Args:
         penalty: The ridge penalty; None to validate it.
     """
-    stream, n_features = partial(optics.stream, inputs.samples), optics.rig.camera.n_features
-    return FeatureSource(stream, n_features, scaling, penalty, are_bytes=optics.gives_bytes)
+    stream = partial(optics.stream, inputs.samples, times=inputs.times(optics))
+    return FeatureSource(stream, optics.rig.camera.n_features, scaling, penalty, are_bytes=optics.gives_bytes)
 
 
 def constant() -> FeatureSource:

@@ -24,6 +24,8 @@ class SlmSettings(Spec):
     """Passed to the driver's class."""
     settle: Annotated[float | None, WAIT] = None
     """The wait after a new pattern; unset, it is measured."""
+    period: Annotated[float, WAIT] = 0.0
+    """With camera.trigger: show each pattern for at least this long, although the devices claim to be quicker."""
     sign: Literal[1, -1] | None = None
     """Whether phase rises or falls with the gray level; unset, as the driver says."""
     lut: Path | None = None
@@ -40,9 +42,11 @@ class CameraSettings(Spec):
     """The table [camera] of a bench file."""
 
     driver: str = "virtual"
-    """virtual, slmsuite:NAME, MODULE:CLASS or FILE.py:CLASS."""
+    """virtual, pylon for Basler's cameras, slmsuite:NAME, MODULE:CLASS or FILE.py:CLASS."""
     options: dict[str, Any] = Field(default_factory=dict)
     """Passed to the driver's class."""
+    trigger: str | None = None
+    """The input at which a cable from the SLM's sync output ends, such as Line1. Patterns are then shown in bursts."""
     corner: tuple[NonNegativeInt, NonNegativeInt] | None = None
     """[row, column] of the first pixel of the rig's region; unset, the region is centered."""
     placement: Placement | None = None
@@ -78,12 +82,16 @@ class Faults(Spec):
     """Chance that no frame arrives."""
     missed: float = Field(0.0, ge=0, le=1)
     """Chance that the SLM keeps its last pattern."""
+    lost_triggers: float = Field(0.0, ge=0, le=1)
+    """With camera.trigger: chance that a pulse gives no frame."""
+    extra_triggers: float = Field(0.0, ge=0, le=1)
+    """Likewise that it gives two."""
     power_drift: float = Field(0.0, ge=0, lt=1)
     """Relative amplitude of a swing in the laser's power, with a period of two minutes."""
     flicker: float = Field(0.0, ge=0, le=0.3)
-    """Relative rms change in power from frame to frame."""
+    """Takes the place of the rig's laser.intensity_noise."""
     decorrelation: Annotated[float | None, WAIT] = None
-    """The time in which the speckle's correlation falls to 1/e."""
+    """Takes the place of the rig's drift.time."""
     gamma: float = Field(1.0, ge=0.2, le=5)
     """Phase goes as the gray level to this power."""
     least_exposure: Annotated[float, EXPOSURE] = 0.0

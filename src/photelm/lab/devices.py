@@ -4,7 +4,7 @@ import importlib
 import runpy
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import cache
 from typing import Any, Protocol
@@ -14,6 +14,7 @@ from photelm.common.types import Array, Shape
 from photelm.lab import slmsuite_devices
 from photelm.lab.alp import AlpDisplay
 from photelm.lab.bench_file import BenchFile
+from photelm.lab.pylon import PylonSensor
 
 
 class Display(Protocol):
@@ -59,6 +60,45 @@ class Sensor(Protocol):
 
     def close(self) -> None:
         """Release the device."""
+
+
+class PlayingDisplay(Display, Protocol):
+    """An SLM that can also play a block of patterns from its memory, and send a pulse for each."""
+
+    @property
+    def least_period(self) -> float:
+        """The shortest time in s for which it can show a pattern."""
+
+    def load(self, patterns: Array, corner: tuple[int, int], period: float) -> None:
+        """Stop sending pulses, and take a block. The rest of the panel keeps what `show` last put there.
+
+        Args:
+            patterns: (count, rows, columns) unsigned integers.
+            corner: The row and column on the panel at which each of them starts.
+            period: For how long each is to stand, in s.
+        """
+
+    def play(self) -> None:
+        """Show that block once, with a pulse as soon as each pattern stands. Return when the last has ended."""
+
+
+class TriggeredSensor(Sensor, Protocol):
+    """A camera that can also take a burst of frames, one for each pulse."""
+
+    @property
+    def least_period(self) -> float:
+        """The shortest time in s between two pulses, at the present exposure."""
+
+    def arm(self, count: int, line: str) -> None:
+        """Forget all frames, and wait for pulses.
+
+        Args:
+            count: How many are expected. There must be room for a few more.
+            line: The bench file's `camera.trigger`.
+        """
+
+    def collect(self) -> tuple[Sequence[Array], Sequence[int]]:
+        """All whole frames since `arm`, however many, and the camera's own number for each. `grab` then works again."""
 
 
 class Clock:
@@ -114,7 +154,7 @@ def _open(kind: str, bench: BenchFile, wavelength: float, run_file: Callable[[st
         raise PhotelmError(
             f"cannot open the {kind} {driver} ({type(cause).__name__}: {cause}). Check the device and its options."
         ) from None
-    methods = ("show",) if kind == "slm" else ("set_exposure", "grab")
+    methods = ["show"] if kind == "slm" else ["set_exposure", "grab"]
     if missing := [member for member in ("shape", "bit_depth", "close", *methods) if not hasattr(device, member)]:
         raise PhotelmError(f"{driver} cannot serve as the {kind}: it has no {', '.join(missing)}.")
     return device
@@ -123,10 +163,12 @@ def _open(kind: str, bench: BenchFile, wavelength: float, run_file: Callable[[st
 def _class_of(driver: str, kind: str, run_file: Callable[[str], dict[str, Any]]) -> Any:
     if (driver, kind) == ("alp", "slm"):
         return AlpDisplay
+    if (driver, kind) == ("pylon", "camera"):
+        return PylonSensor
     origin, _, name = driver.rpartition(":")
     if not origin:
         raise PhotelmError(
-            f"{kind}.driver: {driver!r} is none of virtual, slmsuite:NAME, MODULE:CLASS or FILE.py:CLASS."
+            f"{kind}.driver: {driver!r} is none of virtual, alp, pylon, slmsuite:NAME, MODULE:CLASS or FILE.py:CLASS."
         )
     if origin == "slmsuite":
         return slmsuite_devices.driver_class(name.lower(), kind)

@@ -76,7 +76,7 @@ def refuse_automatic_control(station: Station) -> None:
             response = np.median((after[fair] - black) / (before[fair] - black))
             # Some drivers hide their least exposure. Below it the noise stays the same, whereas gain raises it.
             is_clamped = wanted == usual and noise[fair].mean() < 1.15 * new_noise[fair].mean()
-            if response < factor**0.5 and not is_clamped:
+            if response < factor**0.3 and not is_clamped:
                 raise PhotelmError(
                     f"the camera adjusts itself: {factor:.2g} times the exposure gives {response:.2f} times the "
                     "counts. Turn its automatic gain and its automatic exposure off."

@@ -4,7 +4,7 @@ import math
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from photelm.common.resources import check_seed
 from photelm.common.types import Array
 from photelm.lab.bench_file import BenchFile
 from photelm.lab.bit_depth import Depth, find_depth
-from photelm.lab.devices import Clock, Display, Sensor, open_devices
+from photelm.lab.comparing import Comparer
+from photelm.lab.devices import Clock, Display, PlayingDisplay, Sensor, TriggeredSensor, open_devices
+from photelm.lab.sequences import LONGEST_BURST, Sequencer
 from photelm.lab.virtual import virtual_bench
 from photelm.lab.writer import Writer
 from photelm.optics.parts.placement import Placement, Resampling, middle_of, pixel_points
@@ -24,6 +26,7 @@ from photelm.rig.array_files import files_of
 LONG_WAIT, LONGEST_LAG = 0.6, 12  # s and frames: what is used until they are measured
 _ATTEMPTS = 12
 _PROBES = 8192
+_SHORTEST_BURST = 8  # fewer patterns are as quick one by one
 _MISSHAPEN = "frames of the wrong shape"
 _USUAL_EXPOSURE = 0.02  # s: within the range of any camera
 
@@ -48,6 +51,7 @@ class Station:
         noise: What `discrepancy` gives for two good frames. Until it is known, frames are not compared.
         retries: How often each fault made a frame be taken again.
         grabbed: How many frames the camera has been asked for.
+        sequencer: Shows many patterns at once, if the bench has a trigger cable.
     """
 
     def __init__(self, rig: Realization, bench: BenchFile, display: Display, sensor: Sensor, clock: Clock) -> None:
@@ -77,6 +81,18 @@ class Station:
             self.writer.write(self.writer.hologram(random_patterns(self, 1)[0]))
             self.depth = find_depth(self._ever_brighter(), sensor.bit_depth, bench.camera.bit_depth)
         self.camera = self.camera.model_copy(update={"bit_depth": self.depth.bits})
+        self.sequencer = None if bench.camera.trigger is None else self._sequencer(display, bench.camera.trigger)
+
+    def _sequencer(self, display: Display, line: str) -> Sequencer:
+        needs = {"SLM": (display, "load", "play"), "camera": (self.sensor, "arm", "collect")}
+        for kind, (device, *methods) in needs.items():
+            if missing := [member for member in (*methods, "least_period") if not hasattr(device, member)]:
+                raise PhotelmError(
+                    f"camera.trigger is set, but the {kind}'s driver has no {', '.join(missing)}. "
+                    "Use the drivers alp and pylon, or leave camera.trigger out."
+                )
+        devices = cast(PlayingDisplay, display), cast(TriggeredSensor, self.sensor)
+        return Sequencer(*devices, line, self.writer.corner, self.bench.slm.period, self._counts, self.retries)
 
     def place(self, placement: Placement | None) -> None:
         """From now on, give frames as a camera would take them that did not lie askew.
@@ -161,10 +177,32 @@ class Station:
         if patterns.ndim == 4:  # colors that add in intensity, each with a frame of its own
             return np.asarray(np.mean([self.expose(own) for own in exposures(patterns)], axis=0))
         frames = np.empty((len(patterns), *self.camera.pixels), np.float32)
-        for frame, pattern in zip(frames, patterns, strict=True):
-            self.writer.levels = self.writer.hologram(pattern)
-            frame[:] = self.capture(self.writer.values(self.writer.levels))
+        done = 0
+        for some in self.stream(patterns):
+            frames[done : done + len(some)] = some
+            done += len(some)
         return frames
+
+    def stream(self, patterns: Array) -> Iterator[Array]:
+        """As `expose`, in pieces (some, rows, columns) as they arrive: single frames, or bursts.
+
+        Args:
+            patterns: As for `expose`.
+        """
+        if patterns.ndim == 4:
+            size = 1 if self.sequencer is None else LONGEST_BURST
+            yield from (self.expose(some) for some in np.array_split(patterns, -(-len(patterns) // size)))
+        elif self.sequencer is None or self.noise is None or len(patterns) < _SHORTEST_BURST:
+            for pattern in patterns:
+                self.writer.levels = self.writer.hologram(pattern)
+                yield self.capture(self.writer.values(self.writer.levels))[None]
+        else:
+            marker = self.writer.values_for(random_patterns(self, 1, seed=3))[0]
+            for start in range(0, len(patterns), LONGEST_BURST):
+                values = self.writer.values_for(patterns[start : start + LONGEST_BURST])
+                yield from self.sequencer.take(values, marker, self.capture, self.frames, self._comparer)
+                self.grabbed += self.frames * len(values)
+            self.expose(patterns[-1:])  # callers go on to grab frames of the last pattern
 
     def expose_whole(self, pattern: Array) -> Array:
         """(height, width) the mean counts of the whole sensor, from frames that are checked as in `expose`.
@@ -197,7 +235,7 @@ class Station:
                 total += frame
             total /= len(frames)
             if self.noise is not None:
-                if not all(self._alike(self.probe(frames[0]), self.probe(frame)) for frame in frames[1:]):
+                if not all(self._comparer.alike(self.probe(frames[0]), self.probe(frame)) for frame in frames[1:]):
                     self.retries["frames that disagreed"] += 1
                     continue
                 # Nearly equal patterns do look alike, so in the end such a frame is believed. It was a fault
@@ -231,9 +269,7 @@ class Station:
                 fault, detail = self._fault_in(frame), ""
             if not fault:
                 self._recent.append(frame)
-                if whole:
-                    return self.depth.counts(frame)
-                return self.read(self.depth.counts(frame)) if self.placement else self.depth.counts(frame[self.region])
+                return self.depth.counts(frame) if whole else self._counts(frame[None])[0]
             self.retries[fault] += 1
         if fault == _MISSHAPEN:
             raise PhotelmError(
@@ -242,13 +278,26 @@ class Station:
             )
         raise PhotelmError(f"the camera gave only {fault}{detail}. Check its cable, and that the laser is on.")
 
+    def _counts(self, frames: Array) -> Array:
+        """(frames, rows, columns) the rig's region, from frames as the camera delivers them."""
+        if self.placement:
+            return np.array([self.read(self.depth.counts(frame)) for frame in frames])
+        rows, columns = (lines.ravel() for lines in self.region)
+        if self.camera.extent == self.camera.pixels:  # a slice is far quicker
+            return self.depth.counts(frames[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
+        return self.depth.counts(frames[:, rows[:, None], columns])
+
+    @property
+    def _comparer(self) -> Comparer:
+        return Comparer(self._stride, self.camera.max_count, self.noise)
+
     def probe(self, frame: Array) -> Array:
-        """(pixels,) an even sample of a region's pixels, enough to compare frames by.
+        """(..., pixels) an even sample of a region's pixels, enough to compare frames by.
 
         Args:
-            frame: (rows, columns) counts.
+            frame: (..., rows, columns) counts.
         """
-        return frame[:: self._stride, :: self._stride].astype(np.float32).ravel()
+        return self._comparer.probe(frame)
 
     def discrepancy(self, first: Array, second: Array) -> float:
         """The rms difference of two probes in units that go as shot noise, once a change in power is taken out.
@@ -257,19 +306,12 @@ class Station:
             first: (pixels,) counts, from `probe`.
             second: Likewise, of another frame.
         """
-        fair = np.maximum(first, second) < self.camera.max_count
-        first, second = first[fair], second[fair]
-        scale = np.clip((first.sum() + 1) / (second.sum() + 1), 0.7, 1.4)
-        return math.sqrt(np.sum((first - scale * second) ** 2 / (first + second + 2)) / max(len(first), 1))
-
-    def _alike(self, first: Array, second: Array, averaged: int = 1) -> bool:
-        assert self.noise is not None
-        return self.discrepancy(first, second) <= (1.6 * self.noise + 0.02) / math.sqrt(averaged)
+        return self._comparer.discrepancy(first, second)
 
     def _shows_last_pattern(self, values: Array, probe: Array) -> bool:
         return (
             len(self._last_mean) > 0
-            and self._alike(probe, self._last_mean, self.frames)
+            and self._comparer.alike(probe, self._last_mean, self.frames)
             and not np.array_equal(values, self._last_values)
         )
 

@@ -72,9 +72,21 @@ def measure_noise(station: Station) -> None:
     values = station.writer.values(station.writer.hologram(random_patterns(station, 1)[0]))
     for _ in range(5):  # in case the SLM misses one
         station.capture(values)
-    probes = [station.probe(station.grab()) for _ in range(13)]
-    differences = [station.discrepancy(a, b) for a, b in pairwise(probes)]
-    station.noise = float(np.quantile([d for d in differences if d > 0] or [0], 0.25))
+    probes = whole_frames(np.array([station.probe(station.grab()) for _ in range(25)]))
+    differences = np.array([station.discrepancy(a, b) for a, b in pairwise(probes)])
+    differences = differences[differences > 0] if differences.any() else np.zeros(1)
+    # Shot noise makes all pairs differ alike, and flicker some of them several times as much as others.
+    station.noise = float(np.quantile(differences[differences <= 8 * np.quantile(differences, 0.25)], 0.8))
+
+
+def whole_frames(probes: Array) -> Array:
+    """Probes (frames, pixels) of one pattern, less the torn ones, in which bright pixels have lost their light."""
+    typical = np.median(probes, axis=0)
+    bright = typical > (typical.min() + typical.mean()) / 2
+    if not bright.any():
+        return probes
+    lost = np.mean(probes[:, bright] - typical.min() < 0.1 * (typical[bright] - typical.min()), axis=1)
+    return np.asarray(probes[lost <= np.median(lost) + 0.002])
 
 
 def _lag_and_settling(station: Station) -> Timing:

@@ -2,22 +2,24 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
-from photelm.common.devices import phasor
 from photelm.common.types import Array
 from photelm.lab.bench_file import Faults
-from photelm.lab.devices import Clock, Display, Sensor
+from photelm.lab.devices import Clock, PlayingDisplay, TriggeredSensor
 from photelm.optics.engine.steps import propagate
 from photelm.optics.parts.camera import EXPOSURE
 from photelm.rig import Rig
 from photelm.simulation import Reference
 from photelm.simulation.checks import check_steps
 from photelm.simulation.compiler import Goal, compile_optics
+from photelm.simulation.moments import Moments
 from photelm.simulation.panel import LitPixels
 
 _FRAME_TIME, _DRIFT_PERIOD = 5e-3, 120.0  # s
+_PATTERN_TIME, _READOUT_TIME = 105e-6, 200e-6  # s, in a burst
 
 
 class VirtualClock(Clock):
@@ -33,20 +35,20 @@ class VirtualClock(Clock):
         self._time += seconds
 
 
-class VirtualDisplay(Display):
+class VirtualDisplay(PlayingDisplay):
     """An SLM that knows nothing of cells, masks or carriers: it reflects whatever gray levels it is given.
 
     Args:
         rig: Its SLM is the one simulated.
         panel: The pixels that the laser lights, and its field on them.
-        faults: Its settling, its response, the patterns that it misses, and the drift.
+        faults: Its settling, its response, and the patterns that it misses.
     """
 
     def __init__(self, rig: Rig, panels: list[LitPixels], faults: Faults, clock: Clock) -> None:
         self.shape, panel = rig.slm.pixels, panels[0]
         self.bit_depth = 1 if rig.slm.has_mirrors else 8 if rig.slm.gray_levels <= 256 else 16
         self._waves = [(own.slm.bare(), own.through_plate(own.illumination.astype(np.float32))) for own in panels]
-        self._faults, self._clock = faults, clock
+        self._rig, self._patch_of, self._faults, self._clock = rig, panel.patch_of, faults, clock
         self._rng = np.random.default_rng([faults.seed, 1])
         top = 1 if rig.slm.has_mirrors else rig.slm.gray_levels
         self._true_levels = (top * (np.arange(2**self.bit_depth) / top) ** faults.gamma).astype(np.float32)
@@ -57,13 +59,29 @@ class VirtualDisplay(Display):
         self._lit = tuple(slice(start, start + axis.count) for start, axis in zip(starts, panel.axes, strict=True))
         self._old = self._new = np.zeros(panel.illumination.shape, np.float32)
         self._changed = 0.0
-        # Patches of 8 x 8 pixels run out of phase, each at its own rate.
-        rows, columns = (np.arange(axis.count) // 8 for axis in panel.axes)
-        rates = self._rng.standard_normal(self._new.shape, np.float32)[np.ix_(rows, columns)]
-        self._rates = rates / (faults.decorrelation or math.inf)
         self._last: tuple[Array, Array] | None = None
+        self._gray = np.zeros(self.shape, int)
+        self.send_pulse: Callable[[], None] = lambda: None
+
+    @property
+    def least_period(self) -> float:
+        return self._faults.settling + _PATTERN_TIME
+
+    def load(self, patterns: Array, corner: tuple[int, int], period: float) -> None:
+        self._block = patterns, corner, period
+
+    def play(self) -> None:
+        patterns, (top, left), period = self._block
+        gray = self._gray.copy()
+        for pattern in patterns:
+            gray[top : top + pattern.shape[0], left : left + pattern.shape[1]] = pattern
+            self.show(gray)
+            self._clock.sleep(self._faults.settling)
+            self.send_pulse()
+            self._clock.sleep(period - self._faults.settling)
 
     def show(self, gray: Array) -> None:
+        self._gray = gray
         if self._rng.random() >= self._faults.missed:
             self._old, self._new, self._changed = self._levels(), self._true_levels[gray[self._lit]], self._clock.now()
 
@@ -72,11 +90,13 @@ class VirtualDisplay(Display):
 
     def field(self) -> Array:
         """(waves, rows, columns) the reflected light now. While nothing changes, it is the very same array."""
-        levels = self._levels()
+        levels, keys = self._levels(), self._rng.integers(2**63, size=int(bool(self._rig.slm.flicker)))
+        if moments := Moments.of(self._rig, keys, np.array([self._clock.now()]), self._faults.seed, 1):
+            return np.concatenate(
+                [moments.reflect(slm, levels[None], self._patch_of) * beam for slm, beam in self._waves]
+            )
         if self._last is None or self._last[0] is not levels:
             self._last = levels, np.stack([slm.reflect(levels) * beam for slm, beam in self._waves])
-        if self._faults.decorrelation:
-            return self._last[1] * phasor(self._rates * self._clock.now())
         return self._last[1]
 
     def _levels(self) -> Array:
@@ -85,7 +105,7 @@ class VirtualDisplay(Display):
         return self._new + left * (self._old - self._new) if left > 1e-5 else self._new
 
 
-class VirtualSensor(Sensor):
+class VirtualSensor(TriggeredSensor):
     """A camera that sees the virtual SLM through the simulated optics.
 
     Args:
@@ -104,10 +124,26 @@ class VirtualSensor(Sensor):
         self._operators = [compile_optics(rig, own, goal=Goal(single_fields=True))[1] for own in waves]
         self._electrons_per_second = rig.laser.power * rig.camera.electrons_per_joule(rig.laser.mean_wavelength)
         self._display, self._faults, self._clock, self._exposure = display, faults, clock, 1e-3
-        self._rng = np.random.default_rng([faults.seed, 2])
+        self._laser, self._rng = rig.laser, np.random.default_rng([faults.seed, 2])
         self._delivered = np.zeros(self.shape, np.min_scalar_type(2**self.bit_depth - 1))
         self._buffer = deque([self._delivered] * faults.lag)
         self._light: tuple[Array, Array] | None = None
+        self._burst: list[Array] = []
+        display.send_pulse = self._on_pulse
+
+    @property
+    def least_period(self) -> float:
+        return self._exposure + _READOUT_TIME
+
+    def arm(self, count: int, line: str) -> None:
+        self._burst = []
+
+    def collect(self) -> tuple[list[Array], range]:
+        return self._burst, range(len(self._burst))
+
+    def _on_pulse(self) -> None:
+        lost, extra = self._rng.random(2) < (self._faults.lost_triggers, self._faults.extra_triggers)
+        self._burst += [self._torn(self._exposed()) for _ in range(0 if lost else 1 + extra)]
 
     def set_exposure(self, seconds: float) -> float:
         least, step = self._faults.least_exposure, self._faults.exposure_step
@@ -118,7 +154,7 @@ class VirtualSensor(Sensor):
         return self._exposure
 
     def grab(self) -> Array:
-        timeout, stale, dropped, row = self._rng.random(4)
+        timeout, stale = self._rng.random(2)
         if timeout < self._faults.timeouts:
             self._clock.sleep(0.1)
             raise TimeoutError("no frame arrived")
@@ -126,7 +162,10 @@ class VirtualSensor(Sensor):
             self._buffer.append(self._exposed())
             self._delivered = self._buffer.popleft()
         self._clock.sleep(max(self._exposure, _FRAME_TIME))
-        frame = self._delivered.copy()
+        return self._torn(self._delivered.copy())
+
+    def _torn(self, frame: Array) -> Array:
+        dropped, row = self._rng.random(2)
         if dropped < self._faults.dropped:
             frame[max(0, int((2 * row - 1) * len(frame))) :] = 0
         return frame
@@ -141,9 +180,10 @@ class VirtualSensor(Sensor):
             powers = [operator.sensor(propagate(operator.steps, own)) for operator, own in waves]
             self._light = field, np.sum(powers, axis=0).reshape(1, -1)
         swing = self._faults.power_drift * math.sin(2 * math.pi * self._clock.now() / _DRIFT_PERIOD)
-        power = max(0, 1 + swing + self._faults.flicker * self._rng.standard_normal())
+        keys = self._rng.integers(2**63, size=1)
+        power = (1 + swing) * self._laser.powers(keys)[0]
         electrons = self._light[1] * np.float32(power * self._electrons_per_second * self._exposure)
-        counts = self._camera.detect(electrons, self._rng.integers(2**63, size=1))
+        counts = self._camera.detect(electrons, keys)
         frame = np.zeros_like(self._delivered)  # between a rig's regions, no light is simulated
         frame[self._read] = counts.reshape(self._camera.pixels).astype(frame.dtype) << self._shift
         return frame
@@ -155,6 +195,8 @@ def virtual_bench(rig: Rig, faults: Faults) -> tuple[VirtualDisplay, VirtualSens
     Args:
         faults: How they fall short, and the seed of what the rig leaves to chance.
     """
+    overrides = {"laser.intensity_noise": faults.flicker, "drift.time": faults.decorrelation}
+    rig = rig.with_settings({key: value for key, value in overrides.items() if value})
     reference, clock = Reference(rig.built(faults.seed), (1, 1)), VirtualClock()
     panels = [own.panel for own in (reference, *reference.others) if isinstance(own.panel, LitPixels)]
     check_steps(reference)

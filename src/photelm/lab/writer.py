@@ -11,6 +11,7 @@ from photelm.lab.bench_file import BenchFile
 from photelm.lab.devices import Display
 from photelm.optics.parts.slm import exposures
 from photelm.rig import Realization
+from photelm.simulation.modulator import Tiles
 from photelm.simulation.panel import LitPixels
 
 
@@ -24,6 +25,7 @@ class Writer:
     Attributes:
         blank: The active area's levels for a pattern of zeros.
         levels: What it shows now, before the flatness map and the look-up table. Writing them again changes nothing.
+        corner: The row and column of the active area's first pixel.
         table: (gray levels,) the value sent for each level.
     """
 
@@ -64,6 +66,7 @@ class Writer:
             correction = _read_flatness(bench.folder / settings.flatness, rig.slm.pixels, display.bit_depth)
             flatness = self.sign * np.rint(correction * count).astype(np.int32)
         starts = [(whole - active) // 2 for whole, active in zip(rig.slm.pixels, rig.slm.active_area, strict=True)]
+        self.corner = starts[0], starts[1]
         self._active = tuple(
             slice(start, start + size) for start, size in zip(starts, rig.slm.active_area, strict=True)
         )
@@ -71,7 +74,7 @@ class Writer:
         self._flatness, self._sent = flatness[self._active] % count, self.table[(blank + flatness) % count]
         self.levels = self.blank = blank[self._active]
         self._stopped = rig.with_settings({"laser.field_stop": True})
-        self._panels: dict[Shape, LitPixels] = {}
+        self._tilings: dict[Shape, Tiles] = {}
 
     def hologram(self, pattern: Array) -> Array:
         """(rows, columns) the active area's levels for one pattern.
@@ -79,10 +82,26 @@ class Writer:
         Args:
             pattern: (cell rows, cell columns) from 0 to 1, or complex.
         """
-        cells = pattern.shape[0], pattern.shape[1]
-        if cells not in self._panels:
-            self._panels[cells] = LitPixels(self._stopped, cells)
-        return np.asarray(self._panels[cells].hologram(pattern[None])[0])
+        tiles = self._tiles(pattern[None])
+        return np.asarray(tiles.on_pixels(tiles.levels(pattern[None]))[0])
+
+    def values_for(self, patterns: Array) -> Array:
+        """(count, rows, columns) the `values` of each pattern's `hologram`.
+
+        Args:
+            patterns: (count, cell rows, cell columns).
+        """
+        tiles = self._tiles(patterns)
+        if self._flatness.any():
+            return np.array([self.values(self.hologram(pattern)) for pattern in patterns])
+        pieces = np.split(patterns, range(64, len(patterns), 64))
+        return np.concatenate([tiles.on_pixels(self.table.take(tiles.levels(some), mode="wrap")) for some in pieces])
+
+    def _tiles(self, patterns: Array) -> Tiles:
+        cells = patterns.shape[1], patterns.shape[2]
+        if cells not in self._tilings:
+            self._tilings[cells] = Tiles(LitPixels(self._stopped, cells))
+        return self._tilings[cells]
 
     def preload(self, patterns: Array) -> None:
         """Hand a device that has a memory the patterns that will be shown next.

@@ -181,7 +181,7 @@ class FeatureMap:
         optics = self.compiled or Optics.compile(self.rig, self.encoding.cells, device=self.device)
         return Simulator(optics, Detector(self.rig, self.exposure, self.seed))
 
-    def stream(self, samples: Samples, rows: Array | None = None) -> Iterator[Array]:
+    def stream(self, samples: Samples, rows: Array | None = None, times: Array | None = None) -> Iterator[Array]:
         """Features (block, features), block by block, on the device.
 
         Given `rows`, those samples are shown in that order, and each exposure has the noise of its row
@@ -190,6 +190,7 @@ class FeatureMap:
 
         Args:
             rows: (rows,) which of them to show; by default all.
+            times: When each row of the samples is shown, in s, if the rig drifts.
         """
         if rows is None and not isinstance(samples, Encoded):
             self.encoding.check(samples)
@@ -203,7 +204,7 @@ class FeatureMap:
             block = slice(start, start + size)
             values = self.encoding.values(take(samples, block if rows is None else rows[block]))
             ids = _content_ids(values) if rows is None else rows[block]
-            yield self.simulator.features(self.encoding.patterns(values), ids)
+            yield self.simulator.features(self.encoding.patterns(values), ids, None if times is None else times[ids])
 
     def __repr__(self) -> str:
         return f"FeatureMap({self.encoding.kind} encoding, rig {self.rig.name!r}, {len(self.positions):,} features)"

@@ -17,11 +17,12 @@ from photelm.rig.arrays import random_stream
 # These change the brightness, the noise or only the simulation, but not what a feature means.
 _HARMLESS = (
     *("slm.device", "slm.frame_rate", "slm.power_draw", "slm.cover_glass"),
+    *("slm.flicker", "laser.intensity_noise"),
     *("name", "description", "sampling", "for_color"),
 )
-_CAMERA_GEOMETRY = (
+_OF_THE_CAMERA = (
     *("defocus", "regions", "region_step", "pixels", "pixel_pitch", "offset", "binning"),
-    *("rotation", "mirrored", "magnification"),
+    *("rotation", "mirrored", "magnification", "gamma"),
 )
 
 
@@ -101,7 +102,7 @@ class Setup:
         if self.bit_depth != other.bit_depth:
             return f"a bit depth of {other.bit_depth}, where the model has {self.bit_depth}"
         mine, theirs = _settings(self.rig), _settings(other.rig)
-        compared = ["camera.pixels", "camera.binning"] if self.is_twin else list(mine | theirs)
+        compared = ["camera.pixels", "camera.binning", "camera.gamma"] if self.is_twin else list(mine | theirs)
         for key in compared:
             if mine.get(key) != theirs.get(key):
                 return f"another rig: {key} is {theirs.get(key)}, where the model has {mine.get(key)}"
@@ -144,8 +145,8 @@ def encoding_from_tree(tree: dict[str, Any]) -> Encoding:
 def _settings(rig: Rig) -> dict[str, Any]:
     """The rig's fields that decide what a feature means, named as `--set` names them."""
     parts = rig.without_arrays().to_dict()
-    parts["camera"] = {key: parts["camera"][key] for key in _CAMERA_GEOMETRY}
-    del parts["tolerances"]
+    parts["camera"] = {key: parts["camera"][key] for key in _OF_THE_CAMERA}
+    del parts["tolerances"], parts["drift"]
     if rig.is_linear_in_power:
         del parts["laser"]["power"]
     elements = parts.pop("elements")

@@ -32,6 +32,7 @@ from photelm.optics.fiber.measured import MeasuredFiber as MeasuredFiber
 from photelm.optics.fiber.modes import FiberModes as FiberModes
 from photelm.optics.fiber.multimode import Fiber as Fiber
 from photelm.optics.parts.camera import Camera as Camera
+from photelm.optics.parts.drift import Drift as Drift
 from photelm.optics.parts.embedding import Embedding as Embedding
 from photelm.optics.parts.laser import Laser as Laser
 from photelm.optics.parts.slm import SLM as SLM

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol, Self
 
 from photelm.common.types import Array, Arrays, Shape
-from photelm.optics import SLM, Camera, Element, Embedding, Laser
+from photelm.optics import SLM, Camera, Drift, Element, Embedding, Laser
 from photelm.optics.parts.pooling import Pooling
 
 
@@ -28,6 +28,9 @@ class Table(Protocol):
 
     @property
     def camera(self) -> Camera: ...
+
+    @property
+    def drift(self) -> Drift: ...
 
     @property
     def sampling(self) -> float: ...

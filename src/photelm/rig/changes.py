@@ -11,7 +11,7 @@ from photelm.optics.table import Table
 from photelm.rig import rig_file
 from photelm.rig.arrays import SEEN
 
-PARTS = ("laser", "slm", "embedding", "camera", "tolerances")
+PARTS = ("laser", "slm", "embedding", "camera", "drift", "tolerances")
 
 
 def changed_fields(fields: dict[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:

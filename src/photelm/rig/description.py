@@ -19,7 +19,7 @@ from photelm.common.own_files import check_outside_recordings, check_savable
 from photelm.common.samples import Samples
 from photelm.common.spec import FileName, Spec, explained, map_leaves
 from photelm.common.types import Array, Arrays
-from photelm.optics import SLM, Camera, Element, Embedding, Laser, Tolerances
+from photelm.optics import SLM, Camera, Drift, Element, Embedding, Laser, Tolerances
 from photelm.optics.parts.pooling import Pooling
 from photelm.optics.parts.slm import exposures
 from photelm.rig import array_files, exports, rig_file
@@ -58,6 +58,8 @@ class Rig(Spec):
     """What stands between the SLM and the camera, in the order of the beam."""
     camera: Camera = Field(default_factory=Camera)
     """The sensor, and how its pixels become features."""
+    drift: Drift = Field(default_factory=Drift)
+    """How the speckle changes during a recording."""
     tolerances: Tolerances = Field(default_factory=Tolerances)
     """The errors that trained optics must survive."""
     arrays: InstanceOf[RigArrays] = Field(default_factory=RigArrays, exclude=True)
@@ -104,6 +106,16 @@ class Rig(Spec):
     def _refuse_mask_on_mirrors(self) -> Self:
         if self.slm.has_mirrors and self.embedding.kind != "none":
             raise ValueError("a mirror array adds no phase mask. Set embedding.kind to 'none', or use a phase-plate")
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_faults_of_a_receiver(self) -> Self:
+        faults = self.drift.time, self.slm.flicker, self.laser.intensity_noise, self.camera.gamma != 1
+        if self.slm.encoding == "field" and any(faults):
+            raise ValueError(
+                "a rig that takes fields has no drift.time, slm.flicker, laser.intensity_noise or camera.gamma, "
+                "since a link's rivals would lack them"
+            )
         return self
 
     @classmethod
@@ -333,6 +345,9 @@ class Rig(Spec):
         """Equal for two rigs that put the same share of the light on each sensor pixel."""
         fields: dict[str, Any] = self.model_dump(mode="json") | {"name": "", "description": "", "tolerances": ""}
         fields["camera"] = [fields["camera"][key] for key in _CAMERA_PLACE]
+        if self.slm.flicker:  # it evens out over the frames of a sample
+            fields["camera"].append(self.camera.frames)
+        del fields["laser"]["intensity_noise"]
         if self.is_linear_in_power:
             del fields["laser"]["power"]
         return json.dumps([fields, self.without_arrays("camera").arrays.digest])

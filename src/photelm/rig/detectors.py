@@ -67,4 +67,4 @@ def unbinned(rig: Rig) -> Rig:
 
 def linear_gain(photons: float) -> dict[str, Any]:
     """A camera's fields for one count per electron, or as few more as keep that many photons from saturating."""
-    return {"bit_depth": 16, "full_well": max(2**16 - 1, 1.1 * photons), "black_level": 0}
+    return {"bit_depth": 16, "full_well": max(2**16 - 1, 1.1 * photons), "black_level": 0, "gamma": 1}

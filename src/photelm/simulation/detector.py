@@ -51,7 +51,7 @@ class Detector:
             power: (batch, rows, columns) shares of the laser's power, in float32.
             ids: (batch,) whole numbers. Frames with the same id have the same noise.
         """
-        electrons = power.reshape(len(power), -1) * self.electrons_per_share
+        electrons = self._electrons(power.reshape(len(power), -1), ids)
         return self.rig.camera.detect(electrons, subkeys(ids, self.seed)).reshape(power.shape)
 
     def features(self, power: Array, ids: Array) -> Array:
@@ -64,10 +64,19 @@ class Detector:
         if not self.rig.camera.sums_many_pixels:
             return self.pooling(self.counts(power, ids))
         pixels = self.pooling.feature_pixels
-        electrons = array_namespace(power).take(power.reshape(len(power), -1), like(power, pixels.ravel()), axis=1)
-        electrons = electrons.reshape(len(power), *pixels.shape)
-        electrons *= self.electrons_per_share
+        read = array_namespace(power).take(power.reshape(len(power), -1), like(power, pixels.ravel()), axis=1)
+        electrons = self._electrons(read, ids).reshape(len(power), *pixels.shape)
         return self.rig.camera.detect_sums(electrons, subkeys(ids, self.seed))
+
+    def _electrons(self, power: Array, ids: Array) -> Array:
+        """(batch, pixels) the mean numbers that shares of the laser's power free."""
+        if not self.rig.laser.intensity_noise:
+            return power * self.electrons_per_share
+        scaled: Array = power * like(power, self.electrons_per_share * self._powers(ids)[:, None])
+        return scaled
+
+    def _powers(self, ids: Array) -> Array:
+        return self.rig.laser.powers(subkeys(ids, self.seed), self.rig.camera.frames)
 
     def pixel_reader(self, ids: Array, device: Device) -> Callable[[Array, int], Array]:
         """A function from the electrons (1, pixels) of one frame, and its row in the batch, to its counts.
@@ -81,8 +90,10 @@ class Detector:
         """
         camera, keys = self.rig.camera, subkeys(ids, self.seed)
         keys_of_frames = np.column_stack([subkeys(keys, frame) for frame in range(camera.frames)])
+        powers = self._powers(ids).tolist()
 
         def read(electrons: Array, row: int) -> Array:
+            electrons = electrons if powers[row] == 1 else powers[row] * electrons
             table, frames = _noise_table(electrons.shape[1], device), []
             for key in keys_of_frames[row, :, None]:
                 start = int(key[0] % _NOISE_STARTS)

@@ -70,7 +70,7 @@ def lit_pixels(bench: Bench, patterns: Array) -> Array:
         frames = overexposed.expose(patterns, ids)
     finally:
         bench.at(before)
-    level = camera.black_level + _LIT_LEVEL * longer * (camera.max_count - camera.black_level)
+    level = camera.black_level + (_LIT_LEVEL * longer) ** camera.gamma * (camera.max_count - camera.black_level)
     lit: Array = np.mean(frames >= level, axis=0) >= 0.25
     return lit if lit.any() else everywhere
 
@@ -96,11 +96,12 @@ def choose_exposure(bench: B, patterns: Array, lit: Array | None = None, is_set:
     if (
         camera.exposure is None and camera.photons is not None and not is_set
     ):  # from the counts, by the camera's stated gain
-        counts = float(bench.expose(patterns, ids).mean() - camera.black_level) * math.prod(camera.pixels)
+        linear = camera.bent(bench.expose(patterns, ids) - camera.black_level, 1 / camera.gamma)
+        counts = float(linear.mean()) * math.prod(camera.pixels)
         electrons = camera.frames * counts * camera.full_well / (camera.max_count - camera.black_level)
         bench = bench.at(exposure_for(camera.photons, electrons / (bench.exposure or 1)))
     frames = bench.expose(patterns, ids)
-    noise_floor = 4.5 * camera.read_noise * camera.max_count / camera.full_well
+    noise_floor = camera.max_count * (4.5 * camera.read_noise / camera.full_well) ** camera.gamma
     at = f"at an exposure of {bench.exposure:.3g} s"
     if frames.max() - camera.black_level <= 0.5 + noise_floor:
         raise PhotelmError(
@@ -150,7 +151,8 @@ def _search(bench: Bench, patterns: Array, ids: Array, counted: Array, share: fl
             return trial
         tried.add(trial)
         readings = bench.expose(patterns, ids)[:, counted]
-        level = float(np.quantile(readings, 1 - share)) - camera.black_level
+        above_black = np.array(np.quantile(readings, 1 - share), float) - camera.black_level
+        level = float(camera.bent(above_black, 1 / camera.gamma))
         if max(span / 3, 16) <= level < span:
             return min(trial * (span - 0.5) / level, EXPOSURE.high)
         if level < span:

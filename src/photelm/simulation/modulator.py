@@ -15,7 +15,40 @@ from photelm.common.types import Array, Shape
 from photelm.optics import SLM
 from photelm.optics.engine.products import Screen, Separable
 from photelm.optics.engine.steps import Step, Values
+from photelm.simulation.moments import MOMENTS
 from photelm.simulation.panel import NO_VALUES, LitPixels, Window, spread
+
+
+class Tiles:
+    """The panel's pixels, in groups that always show the same level.
+
+    Args:
+        fixed_mask: Whether the mask is left out, so that it does not tell one tile from another.
+        fixed_carrier: Likewise the carrier.
+
+    Attributes:
+        mask: What the tiles show of the panel's.
+        carrier: Likewise.
+        tile_of: The tile of each row of pixels, and of each column.
+    """
+
+    def __init__(self, panel: LitPixels, fixed_mask: bool = False, fixed_carrier: bool = False) -> None:
+        blocks = [np.zeros_like(block) if fixed_mask else block for block in panel.block_of]
+        self.carrier = np.zeros_like(panel.carrier) if fixed_carrier else panel.carrier
+        self.mask = np.zeros_like(panel.mask) if fixed_mask else panel.mask
+        down = [panel.cell_of[0], blocks[0], panel.patch_of[0]]
+        across = [panel.cell_of[1], blocks[1], self.carrier, panel.patch_of[1]]
+        (rows, row_of), (columns, column_of) = (np.unique(own, axis=1, return_inverse=True) for own in (down, across))
+        self._slm, self._cells, self.tile_of = panel.slm, (rows[0], columns[0]), (row_of, column_of)
+        self._background = self.mask[np.ix_(rows[1], columns[1])] + columns[2].astype(np.int32)
+
+    def levels(self, patterns: Array) -> Array:
+        """(batch, rows, columns) the gray level of each tile, for patterns (batch, *cells)."""
+        return self._slm.hologram(spread(patterns, *self._cells), like(patterns, self._background))
+
+    def on_pixels(self, values: Array) -> Array:
+        """(batch, rows, columns) for each pixel, from a value for each tile."""
+        return values.take(self.tile_of[1], axis=2).take(self.tile_of[0], axis=1)
 
 
 class Modulator:
@@ -38,24 +71,19 @@ class Modulator:
     ) -> None:
         self.panel, slm = panel, panel.slm
         self.tiling, self.is_open = (fixed_mask, fixed_carrier), is_open
-        # What is fixed does not tell one tile from another.
-        blocks = [np.zeros_like(block) if fixed_mask else block for block in panel.block_of]
-        carrier = np.zeros_like(panel.carrier) if fixed_carrier else panel.carrier
-        mask = np.zeros_like(panel.mask) if fixed_mask else panel.mask
-        rows, row_of = np.unique([panel.cell_of[0], blocks[0]], axis=1, return_inverse=True)
-        columns, column_of = np.unique([panel.cell_of[1], blocks[1], carrier], axis=1, return_inverse=True)
-        self._cells = rows[0], columns[0]
-        self._background = mask[np.ix_(rows[1], columns[1])] + columns[2].astype(np.int32)
-
-        fixed = (panel.mask - mask)[np.ix_(*panel.block_of)] + (panel.carrier - carrier)
+        self._tiles = tiles = Tiles(panel, fixed_mask, fixed_carrier)
+        row_of, column_of = tiles.tile_of
+        fixed = (panel.mask - tiles.mask)[np.ix_(*panel.block_of)] + (panel.carrier - tiles.carrier)
         self._moved_out = moved_out = slm.glass_field if fixed.any() or (is_open and not panel.has_plate) else 0.0
         self._amplitudes = (slm.reflections() - moved_out).astype(np.complex64)
         self._mixing: list[Array] = []
         if slm.crosstalk and has_crosstalk:
-            (down, row_of), (across, column_of) = (_mixtures(slm, tile_of) for tile_of in (row_of, column_of))
-            self._mixing = [down, across.T.copy()]
+            (of_rows, row_of), (of_columns, column_of) = (_mixtures(slm, tile_of) for tile_of in (row_of, column_of))
+            self._mixing = [of_rows, of_columns.T.copy()]
         self.shape: Shape = int(row_of.max()) + 1, int(column_of.max()) + 1
         self.tile_of = row_of, column_of
+        firsts = (np.unique(tile_of, return_index=True)[1] for tile_of in self.tile_of)
+        self._patch_of = [patch_of[first] for patch_of, first in zip(panel.patch_of, firsts, strict=True)]
         self.steps: list[Step] = []
         if not is_open:
             beam = panel.through_plate(panel.illumination)
@@ -66,10 +94,14 @@ class Modulator:
     def __call__(self, patterns: Array, values: Values = NO_VALUES) -> Array:
         """(batch, 1, *shape) the tiles' amplitudes, for patterns (batch, *cells) from 0 to 1, or complex."""
         slm = self.panel.slm
-        levels = slm.hologram(spread(patterns, *self._cells), like(patterns, self._background))
-        if not self._mixing and not has_gradient(levels):
+        levels = self._tiles.levels(patterns)
+        amplitudes: Array
+        if MOMENTS in values:
+            amplitudes = values[MOMENTS].reflect(slm, as_type(levels, "float32"), self._patch_of, self._mixed)
+        elif not self._mixing and not has_gradient(levels):
             return look_up(self._amplitudes, levels)[:, None]
-        amplitudes = slm.reflect(as_type(levels, "float32"), self._mixed)
+        else:
+            amplitudes = slm.reflect(as_type(levels, "float32"), self._mixed)
         return (amplitudes - self._moved_out if self._moved_out else amplitudes)[:, None]
 
     def _mixed(self, phase: Array) -> Array:
@@ -96,7 +128,7 @@ def exact_modulators(panel: LitPixels | Window) -> Sequence[Source]:
     if isinstance(panel, Window):
         return [panel]
     choices = {(False, False)}
-    if _adds_phases(panel, int(panel.mask.max())):
+    if _adds_phases(panel, int(panel.mask.max())) and not panel.slm.flicker:  # which stretches the mask's phase too
         has_mask, has_carrier = bool(panel.mask.any()), bool(panel.carrier.any())
         choices |= {(False, has_carrier), (has_mask, has_carrier)}
     if panel.has_plate:

@@ -21,6 +21,7 @@ from photelm.simulation.checks import check_compiled, check_steps
 from photelm.simulation.compiler import FRAMES, Goal, compile_optics
 from photelm.simulation.lattice import Lattice
 from photelm.simulation.modulator import Source
+from photelm.simulation.moments import MOMENTS, Moments
 from photelm.simulation.operator import Operator
 from photelm.simulation.panel import NO_VALUES
 from photelm.simulation.reference import Reference
@@ -110,15 +111,22 @@ class Optics:
         """(rows, columns) of the sensor."""
         return self.rig.camera.pixels
 
-    def __call__(self, patterns: Array) -> Array:
+    def __call__(self, patterns: Array, moments: Moments | None = None) -> Array:
         """(batch, rows, columns) the share of the laser's power on each sensor pixel.
 
         Args:
             patterns: (batch, *cells) from 0 to 1, or complex and of size at most 1.
+            moments: Of each pattern, if the bench is unsteady.
         """
-        return to_numpy(self.map(patterns, self.pixels, lambda power, rows: power))
+        return to_numpy(self.map(patterns, self.pixels, lambda power, rows: power, moments))
 
-    def map(self, patterns: Array, shape: tuple[int, ...], finish: Callable[[Array, slice], Array]) -> Array:
+    def map(
+        self,
+        patterns: Array,
+        shape: tuple[int, ...],
+        finish: Callable[[Array, slice], Array],
+        moments: Moments | None = None,
+    ) -> Array:
         """(batch, *shape) what `finish` makes of the light, which it gets in pieces that are still in the cache.
 
         Args:
@@ -132,8 +140,9 @@ class Optics:
         results: Array = xp.empty((len(patterns), *shape), dtype=xp.float32, device=shown.device)
 
         def simulate(batch: slice) -> None:
-            others: Any = sum(xp.concat([power for _, power in other._sensed(shown[batch])]) for other in self.others)
-            for piece, power in self._sensed(shown[batch]):
+            some = shown[batch], moments and moments[batch]
+            others: Any = sum(xp.concat([power for _, power in other._sensed(*some)]) for other in self.others)
+            for piece, power in self._sensed(*some):
                 rows = slice(batch.start + piece.start, batch.start + piece.stop)
                 if self.others:
                     power += others[piece]
@@ -150,8 +159,11 @@ class Optics:
             for_each_batch(simulate, len(patterns), size, self.device.is_numpy)
         return results
 
-    def _sensed(self, patterns: Array) -> Iterator[tuple[slice, Array]]:
-        return self.operator.sensed(gathered(self.fields(in_turn(patterns)), len(patterns)))
+    def _sensed(self, patterns: Array, moments: Moments | None) -> Iterator[tuple[slice, Array]]:
+        shown = in_turn(patterns)
+        frames = np.arange(len(patterns)).repeat(len(shown) // len(patterns))  # the colors of one share its moment
+        values = {MOMENTS: moments[frames]} if moments else NO_VALUES
+        return self.operator.sensed(gathered(self.fields(shown, values), len(patterns)))
 
     def fields(self, patterns: Array, values: Values = NO_VALUES, steps: slice = _ALL) -> Array:
         """(batch, channels, rows, columns) the first wave behind the compiled steps, on the device.

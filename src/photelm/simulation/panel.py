@@ -17,6 +17,7 @@ from photelm.optics.engine.trainable import Trainable
 from photelm.optics.parts import mirrors
 from photelm.optics.parts.laser import Wave
 from photelm.optics.table import Table
+from photelm.simulation.moments import MOMENTS, PATCHES, Moments
 
 MASK = "embedding/mask"
 """The name of the SLM's mask among a rig's arrays."""
@@ -35,6 +36,7 @@ class LitPixels:
         axes: The pixels as a basis.
         carrier: (columns,) gray levels.
         lit_blocks: The slices of the rig's mask that the beam reaches. `block_of` counts from their start.
+        patch_of: The drifting patch of each row and of each column; all 0 if nothing drifts.
         mask: The SLM's own gray levels per lit block. They are 0 if a plate carries the mask.
         trainable_mask: The same blocks, from 0 to 1.
         illumination: (rows, columns) amplitude that a perfect mirror in each pixel would reflect.
@@ -55,7 +57,7 @@ class LitPixels:
             )
         diagonal = math.hypot(*slm.active_area) * slm.pixel_pitch
         reach = 0 if rig.laser.field_stop else rig.laser.reach(diagonal) / slm.pixel_pitch
-        axes, self.cell_of, self.block_of = [], [], []
+        axes, self.cell_of, self.block_of, self.patch_of = [], [], [], []
         for whole, active, tile, count in zip(slm.pixels, slm.active_area, slm.tile_size, cells, strict=True):
             start = (whole - active) // 2
             margin = min(max(math.ceil(reach - active / 2), 0), start)
@@ -64,6 +66,7 @@ class LitPixels:
             middle = (2 * (inner % tile // group) + 1) * group
             self.cell_of.append(np.where((inner >= 0) & (inner < active), middle * count // (2 * tile), -1))
             self.block_of.append(rig.embedding.blocks(inner + start, start))
+            self.patch_of.append((2 * inner + 1) * PATCHES // (2 * active) % PATCHES * bool(rig.drift.time))
         self.carrier = slm.carrier(inner + start)
         tilt = -1 / (slm.grating_period * slm.pixel_pitch) if slm.grating_period else 0.0
         self.axes = axes[0], replace(axes[1], tilt=tilt)
@@ -138,18 +141,21 @@ class LitPixels:
         """
         return as_type(self.through_plate(self.slm.reflect(self.hologram(patterns, mask)), mask), "complex64")
 
-    def field(self, hologram: Array, mask: Array | None = None) -> Array:
+    def field(self, hologram: Array, mask: Array | None = None, moments: Moments | None = None) -> Array:
         """(batch, 1, rows, columns) the reflected light, as a share of the laser's power when squared.
 
         Args:
             hologram: (batch, rows, columns) gray levels.
+            moments: Of each, if the bench is unsteady.
         """
         beam = self.illumination if Device.of(hologram).is_numpy else self.illumination.astype(np.float32)
-        return self.through_plate(like(hologram, beam) * self.slm.reflect(hologram), mask)[:, None]
+        light = self.slm.reflect(hologram) if moments is None else moments.reflect(self.slm, hologram, self.patch_of)
+        return self.through_plate(like(hologram, beam) * light, mask)[:, None]
 
     def __call__(self, patterns: Array, values: Values = NO_VALUES) -> Array:
         """(batch, 1, rows, columns) the light in complex64, under the mask in `values` if there is one."""
-        return as_type(self.field(self.hologram(patterns, values.get(MASK)), values.get(MASK)), "complex64")
+        mask = values.get(MASK)
+        return as_type(self.field(self.hologram(patterns, mask), mask, values.get(MOMENTS)), "complex64")
 
 
 def spread(patterns: Array, row_cells: Array, column_cells: Array) -> Array:

@@ -10,9 +10,11 @@ from photelm.common.devices import NUMPY, Device, to_numpy
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array, Shape
 from photelm.optics import Camera
+from photelm.optics.parts.noise import subkeys
 from photelm.optics.table import Table
 from photelm.simulation.detector import Detector
 from photelm.simulation.lattice import Lattice
+from photelm.simulation.moments import MOMENTS, Moments
 from photelm.simulation.optics import Optics
 
 
@@ -68,23 +70,34 @@ class Simulator:
         """
         ids = np.asarray(exposure_ids)
         frames = self.optics.map(
-            patterns, self.camera.pixels, lambda power, rows: self.detector.counts(power, ids[rows])
+            patterns, self.camera.pixels, lambda power, rows: self.detector.counts(power, ids[rows]), self.moments(ids)
         )
         return to_numpy(frames)
 
-    def features(self, patterns: Array, exposure_ids: Array) -> Array:
+    def moments(self, exposure_ids: Array, times: Array | None = None) -> Moments | None:
+        """The SLM's flicker and the drift in some frames, if the rig has any. The arguments are as for `features`."""
+        rig, seed = self.detector.rig, self.detector.seed
+        if not rig.slm.flicker and times is None:
+            return None
+        return Moments.of(rig, subkeys(exposure_ids, seed), times, seed, rig.camera.frames)
+
+    def features(self, patterns: Array, exposure_ids: Array, times: Array | None = None) -> Array:
         """(batch, features) the counts, summed over each feature's pixels. They stay on the device.
 
         Args:
             patterns: As for `expose`.
             exposure_ids: As for `expose`.
+            times: (batch,) when each is shown, in s, if the rig drifts.
         """
+        moments = self.moments(exposure_ids, times)
         lattice = self._lattice(patterns) if self.camera.shortcut else None
         if lattice is not None:
             read = self.detector.pixel_reader(exposure_ids, self.optics.device)
-            return self._on_copies(lattice, patterns, self.detector.electrons_per_share, read)
+            return self._on_copies(lattice, patterns, self.detector.electrons_per_share, read, moments)
         shape = (self.camera.n_features,)
-        return self.optics.map(patterns, shape, lambda power, rows: self.detector.features(power, exposure_ids[rows]))
+        return self.optics.map(
+            patterns, shape, lambda power, rows: self.detector.features(power, exposure_ids[rows]), moments
+        )
 
     def light(self, patterns: Array) -> Array:
         """(batch, features) the share of the laser's power on each feature's pixels, without noise or saturation.
@@ -101,7 +114,12 @@ class Simulator:
         return Lattice.of(self.detector.rig, self.optics.operator.steps) if patterns.ndim == 3 else None
 
     def _on_copies(
-        self, lattice: Lattice, patterns: Array, factor: float, read: Callable[[Array, int], Array]
+        self,
+        lattice: Lattice,
+        patterns: Array,
+        factor: float,
+        read: Callable[[Array, int], Array],
+        moments: Moments | None = None,
     ) -> Array:
         """As `Lattice.sums`, for the share of the laser's power times `factor`."""
         optics = self.optics
@@ -110,7 +128,7 @@ class Simulator:
         sums = optics.device.put(np.empty((len(patterns), self.camera.n_features), np.float32))
 
         def simulate(batch: slice) -> None:
-            fields = factor**0.5 * optics.fields(shown[batch], steps=slice(-1))
+            fields = factor**0.5 * optics.fields(shown[batch], {MOMENTS: moments[batch]} if moments else {}, slice(-1))
             sums[batch] = lattice.sums(fan_out, fields, lambda power, row: read(power, batch.start + row))
 
         for_each_batch(simulate, len(patterns), 64, optics.device.is_numpy)

@@ -9,7 +9,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 
 FieldShape = tuple[int, int, int]
-Values = Mapping[str, Array]
+Values = Mapping[str, Any]
 """What training has made of a rig's trainable arrays and fields, by their names."""
 
 

@@ -30,7 +30,7 @@ class Camera(Part):
         *("pixel_pitch", "offset", "defocus", "region_step", "rotation", "mirrored", "magnification"),
         *("device", "frame_rate", "power_draw", "photons"),
         *("exposure", "saturation", "quantum_efficiency", "full_well", "shot_noise"),
-        *("read_noise", "bit_depth", "black_level", "frames", "shortcut"),
+        *("read_noise", "bit_depth", "black_level", "gamma", "frames", "shortcut"),
     )
 
     pixels: tuple[Pixels, Pixels] = (64, 64)
@@ -69,6 +69,8 @@ class Camera(Part):
     """Bits per sensor pixel."""
     black_level: float = Field(0.0, ge=0)
     """Counts without light."""
+    gamma: float = Field(1.0, ge=0.2, le=5)
+    """The counts above the black level go as the light to this power. Video cameras have about 0.45."""
     frames: int = Field(1, ge=1, le=1000)
     """Frames averaged per sample."""
     binning: Pixels = 1
@@ -269,6 +271,15 @@ class Camera(Part):
         """
         return self.quantum_efficiency * wavelength / PLANCK_TIMES_C
 
+    def bent(self, counts: Array, power: float) -> Array:
+        """Counts above the black level, raised to a power within the camera's range. 1 / `gamma` makes them linear.
+
+        Args:
+            counts: In any shape.
+        """
+        span = self.max_count - self.black_level
+        return counts if power == 1 else span * (counts.clip(0) / span) ** power
+
     def detect(self, electrons: Array, keys: Array) -> Array:
         """(frames, pixels) counts, by the linear camera model of EMVA 1288.
 
@@ -323,6 +334,7 @@ class Camera(Part):
             signal *= normal
             signal += electrons
         signal *= gain
+        signal = self.bent(signal, self.gamma)
         if self.black_level:
             signal += self.black_level
         counts: Array = signal.clip(0, self.max_count)
@@ -339,5 +351,5 @@ def _count_moments(camera: Camera) -> tuple[float, Array]:
     spread = np.sqrt(electrons * camera.shot_noise + camera.read_noise**2)
     signal = electrons[:, None] + spread[:, None] * deviates / deviates.std()
     gain = (camera.max_count - camera.black_level) / camera.full_well
-    counts = np.rint(np.clip(camera.black_level + gain * signal, 0, camera.max_count))
+    counts = np.rint(np.clip(camera.black_level + camera.bent(gain * signal, camera.gamma), 0, camera.max_count))
     return float(step), (counts.mean(axis=1) + 1j * counts.var(axis=1)).astype(np.complex64)

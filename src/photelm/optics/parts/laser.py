@@ -13,10 +13,12 @@ from photelm.common.units import Quantity
 from photelm.optics.drawing import HOUSING, Box, Part, Symbol, with_unit
 from photelm.optics.elements.stops import disk_cover
 from photelm.optics.engine.sampling import Axis
+from photelm.optics.parts import noise
 from photelm.optics.quantities import APERTURE, PLANCK_TIMES_C, Offset
 
 _GAUSSIAN_REACH = 1.5  # in 1/e^2 diameters; the field there is 1e-4 of its peak
 _MOST_WAVES = 64
+_NOISE_STREAM = 2000  # beyond those of a camera's frames
 Wavelength = Annotated[float, Quantity("m", 1e-7, 2e-5, "532 nm")]
 Weight = Annotated[float, Field(gt=0, le=1e30)]
 _FORMS = {"lines": '[["520 nm", 1], ["544 nm", 2]]', "directions": '[[0, 0, 1], [0, "1 mrad", 2]]'}
@@ -49,6 +51,8 @@ class Laser(Part):
     """If the source has several points: [angle along y, angle along x, relative number of photons] for each."""
     power: Annotated[float, Quantity("W", 1e-18, 100, "100 nW")] = 1e-7
     """Power of the whole beam, after any neutral-density filters."""
+    intensity_noise: float = Field(0.0, ge=0, le=0.3)
+    """Relative rms change of that power from frame to frame."""
     linewidth: Annotated[float, Quantity("Hz", 0, 1e12, "1.5 GHz")] = 0.0
     """Full width at half maximum of a Gaussian line. It acts in fibers, whose paths differ in delay."""
     profile: Literal["flat", "gaussian"] = "flat"
@@ -90,6 +94,16 @@ class Laser(Part):
     def photon_energy(self) -> float:
         """The mean, in J."""
         return PLANCK_TIMES_C / self.mean_wavelength
+
+    def powers(self, keys: Array, frames: int = 1) -> Array:
+        """(frames,) the power in each, over its mean.
+
+        Args:
+            keys: (frames,) from `subkeys`. They fix the noise.
+            frames: How many are averaged into each.
+        """
+        deviates = noise.normal(noise.subkeys(keys, _NOISE_STREAM), 1)[:, 0]
+        return np.asarray(1 + self.intensity_noise / frames**0.5 * deviates).clip(0)
 
     def require_plain(self, purpose: str) -> None:
         """Refuse other light for a purpose that is modeled for one wave only.

@@ -61,6 +61,8 @@ class SLM(Part):
     """Standard deviation in pixels of the Gaussian by which neighboring pixels blur each other's phase."""
     phase_scale: float = Field(1.0, ge=0.25, le=2)
     """The phase that the panel gives, over the phase that it is asked for."""
+    flicker: float = Field(0.0, ge=0, le=0.3)
+    """Relative rms change of the whole panel's phase from frame to frame, as a digital drive causes it."""
     phase_curve: tuple[FiniteFloat, ...] = Field((), max_length=16)
     """How the phase departs from a straight line: in rad, the sizes of sin(k pi level / gray_levels), k = 1, 2, ..."""
     straightened: bool = False
@@ -106,7 +108,8 @@ class SLM(Part):
         return self
 
     def _check_mirrors(self) -> Self:
-        for name in ("crosstalk", "phase_scale", "phase_curve", "unmodulated", "carrier_depth", "gray_levels"):
+        of_phase = "crosstalk", "phase_scale", "flicker", "phase_curve"
+        for name in (*of_phase, "unmodulated", "carrier_depth", "gray_levels"):
             if getattr(self, name) != SLM.model_fields[name].default:
                 raise ValueError(f"`{name}` belongs to liquid crystals. Leave it out for a mirror array")
         if self.carrier_period is not None and (self.code != "lee" or self.carrier_period < 3):

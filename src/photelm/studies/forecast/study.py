@@ -93,6 +93,8 @@ def forecast(
         raise PhotelmError("say with --reservoir whether that rig is the echo network's or the fast loop's.")
     kinds = [reservoir] if reservoir else list(DEFAULT_RIGS)
     rigs = {kind: rig_of(rig or DEFAULT_RIGS[kind], n_features, settings) for kind in kinds}
+    for own in rigs.values():
+        own.drift.require_none("a forecast")
     series = load_series(
         data, roles.pop("target", ()), in_order=in_order, newest_first=newest_first, outliers=outliers, **roles
     )

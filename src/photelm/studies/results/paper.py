@@ -75,6 +75,16 @@ def rig_sentences(rig: Rig, exposure: float | None = None) -> str:
         f"{counts if camera.max_count > 1 else 'told only no photon from some'}."
     )
     sentences += [f"Each sample was averaged over {camera.frames} frames."] if camera.frames > 1 else []
+    swing = rig.laser.intensity_noise
+    faults = {
+        f"the laser's power varied by {100 * swing:g}% rms from frame to frame": swing,
+        f"the SLM's phase flickered by {100 * slm.flicker:g}% rms": slm.flicker,
+        f"the camera had a gamma of {camera.gamma:g}": camera.gamma != 1,
+        f"the speckle's correlation fell to 1/e in {rig.drift.time or 0:.3g} s, while a sample took "
+        f"{rig.drift.sample_time:.3g} s, in the order {rig.drift.order}": rig.drift.time,
+    }
+    if present := [words for words, is_present in faults.items() if is_present]:
+        sentences.append(f"As faults of the bench, {'; '.join(present)}.")
     summed = f", each a sum of {camera.binning} by {camera.binning} pixels" if camera.binning > 1 else ""
     exposed = f", at an exposure of {rounded(exposure, 's')}" if exposure else ""
     return " ".join([*sentences, f"It gave {camera.n_features:,} features{summed}{exposed}."])

@@ -155,7 +155,7 @@ def _by_photons(problem: Problem, light: Array, optics: FeatureMap) -> list[tupl
 
 
 def _by_detectors(problem: Problem, inputs: Inputs, optics: FeatureMap) -> list[tuple[int, float]]:
-    features = np.concatenate(list(map(to_numpy, optics.stream(inputs.samples, problem.rows))))
+    features = np.concatenate(list(map(to_numpy, sources.simulated(inputs, optics).stream(problem.rows))))
     counts = np.unique(np.geomspace(1, features.shape[1], 7).round().astype(int)).tolist()
     return [(count, _score(problem, features[:, spread_rows(features.shape[1], count)])) for count in counts]
 

@@ -144,8 +144,11 @@ def _propagated(data: EncodedProblem, optics: FeatureMap, cleanup: ExitStack) ->
     if 4 * math.prod(shape) > _LARGEST_KEPT_LIGHT:
         return None
     file = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    times, done = data.inputs.times(optics), 0
+    moments = optics.simulator.moments(rows, None if times is None else times[rows])
     for values in data.inputs.blocks(rows, math.prod(shape[1:])):
-        file.write(optics.simulator.optics(optics.encoding.patterns(values)).data)
+        now, done = moments and moments[done : done + len(values)], done + len(values)
+        file.write(optics.simulator.optics(optics.encoding.patterns(values), now).data)
     file.flush()
     return np.memmap(file, np.float32, "r", shape=shape)
 

@@ -65,21 +65,25 @@ def measure_pairs(
         return values.round() if is_binary else phasor(np.float32(2 * math.pi) * values)
 
     dark, top, reference = dark_frame(station), station.camera.max_count, drawn(1)
-    first = before = station.expose(reference)[0] - dark
+
+    def linear(frames: Array) -> Array:
+        return station.camera.bent(frames - dark, 1 / station.camera.gamma)
+
+    first = before = linear(station.expose(reference)[0])
     fair = first < 0.6 * top
     blocks: list[tuple[Array, Array, Array]] = []
     for total in totals:
         while (done := sum(len(block[0]) for block in blocks)) < total:
             progress("Measuring", done, total)
             patterns = drawn(min(_BETWEEN_REFERENCES, total - done))
-            frames, after = station.expose(patterns), station.expose(reference)[0] - dark
+            frames, after = station.expose(patterns), linear(station.expose(reference)[0])
             if (likeness := correlation(first.ravel(), after.ravel())) < station.bench.camera.least_correlation:
                 raise PhotelmError(
                     f"the speckle drifted to a correlation of {likeness:.2f} meanwhile. "
                     "Shield the bench, or use fewer cells."
                 )
             power = np.linspace(before[fair].sum(), after[fair].sum(), len(frames), dtype="f4") / first[fair].sum()
-            blocks.append((patterns.reshape(-1, count), (frames - dark) / power[:, None, None], frames >= top - 0.5))
+            blocks.append((patterns.reshape(-1, count), linear(frames) / power[:, None, None], frames >= top - 0.5))
             before = after
         pairs = Pairs(*map(np.concatenate, zip(*blocks, strict=True)))
         progress("Choosing the terms", 0, 1)

@@ -68,7 +68,7 @@ def twin_rig(twin: Twin, grid: Shape, table: Rig, exposure: float) -> tuple[Rig,
     cell_share = slm.efficiency(wavelength) * cell_area / (math.pi * beam_diameter**2 / 4)
 
     fields, black = twin.matrix.fields, twin.matrix.black
-    black_level = min(float(black.min()), camera.max_count / 2)
+    black_level = min(float(black.min()), camera.max_count / 2) if camera.gamma == 1 else 0
     if black.max() > black_level:  # the rest is one more mode, which no pattern reaches
         fields = np.pad(fields, [(0, 0), (0, 1), (0, 0)])
         fields[-1, -1] = np.sqrt(black - black_level)
@@ -93,6 +93,7 @@ def twin_rig(twin: Twin, grid: Shape, table: Rig, exposure: float) -> tuple[Rig,
         "description": "A digital twin: a measured matrix. Its read noise stands for the matrix's error.",
         "laser": {"wavelength": wavelength, "power": joules / exposure, "diameter": beam_diameter},
         "slm": slm.model_dump(),
+        "drift": table.drift.model_dump(),
         "elements": [element],
         "camera": camera.model_dump(exclude=in_the_matrix) | noise,
     }

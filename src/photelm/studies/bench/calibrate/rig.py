@@ -133,6 +133,8 @@ def calibrate_rig(
         if given.slm.encoding == "phase" and cells >= 2:
             _announce_matrix(cells, given, devices)
         return calibrate_twin(bench=devices, rig=given, cells=cells, seed=seed, progress=progress)
+    if given.camera.gamma != 1:
+        raise PhotelmError("a physical twin needs a linear camera. Turn its gamma off, and set camera.gamma=1.")
 
     window = patterns.window(start)
     if devices.camera.corner is not None:

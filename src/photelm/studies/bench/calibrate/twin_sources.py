@@ -77,11 +77,15 @@ def from_recording(path: Path) -> TwinSource:
     inputs = inputs_of(setup.rig.slm, patterns)
     require_room(len(inputs), inputs[0].size, camera.n_features)
     counts = np.concatenate([block for _, block in recording.corrected()]) / camera.binning**2
+    counts = camera.bent(counts, 1 / camera.gamma)
     clipped = recording["features"][: recording.done] >= camera.max_count * camera.binning**2 - 0.5
     table = setup.rig.without_arrays().model_copy(update={"camera": camera})
     if camera.n_features != math.prod(camera.pixels):
         notes.append("Each feature of the recording is one pixel of the twin's camera.")
-        own = {"pixels": _grid_for(camera.n_features), "bit_depth": setup.bit_depth, "saturation": camera.saturation}
+        own = {
+            "pixels": _grid_for(camera.n_features),
+            **camera.model_dump(include={"bit_depth", "saturation", "gamma"}),
+        }
         table = table.model_copy(update={"camera": type(camera)(**own)})
     counts, clipped = (_on_grid(own, table.camera.pixels) for own in (counts, clipped))
     pairs = Pairs(inputs.reshape(len(inputs), -1), counts, clipped)
@@ -107,10 +111,12 @@ def from_files(found: RecordedPairs, settings: Settings) -> TwinSource:
     slm = {"pixels": area, "active_area": area, "macropixel": side}
     slm |= {"gray_levels": 4096} if np.iscomplexobj(found.inputs) else {"encoding": "mirrors", "code": "threshold"}
     table = Rig.from_dict({"slm": slm, "camera": {"pixels": pixels, "bit_depth": top.bit_length()}})
+    table = rig_of(table, None, settings)
+    counts = table.camera.bent(counts, 1 / table.camera.gamma)
     notes.append("The wavelength and the sizes of the pixels are assumed. They change no frame of the twin.")
     inputs = _on_grid(found.inputs, grid).reshape(len(frames), -1)
     pairs = Pairs(inputs, _on_grid(counts, pixels), _on_grid(clipped, pixels))
-    return TwinSource(pairs, grid, rig_of(table, None, settings), 1e-3, notes=notes)
+    return TwinSource(pairs, grid, table, 1e-3, notes=notes)
 
 
 def _grid_for(count: int) -> Shape:

@@ -13,9 +13,11 @@ from photelm.common.types import Array, Progress
 from photelm.diagnostics.geometry import correlation
 from photelm.lab import Station
 from photelm.lab.calibration.phase_response import phase_error, phase_remedy
-from photelm.lab.darks import dark_frame
 from photelm.lab.station import random_patterns
 from photelm.lab.timing import Timing, apply_settings, measure_timing
+from photelm.rig import Rig
+from photelm.studies.bench.check.faults import drift_time, drift_time_for, measure_gamma, measure_steadiness
+from photelm.studies.bench.check.rate import measure_rate
 from photelm.studies.bench.check.result import CheckResult, Finding, Verdict
 
 
@@ -24,11 +26,13 @@ class _Checkup:
     """What has been measured so far. The arrays are those of `CheckResult`."""
 
     station: Station
+    rig: Rig
     timing: Timing = field(default_factory=lambda: Timing(0, 0.0, {}))
     findings: list[Finding] = field(default_factory=list)
     sensor_frame: Array = field(default_factory=lambda: np.zeros((1, 1)))
     transfer: Array = field(default_factory=lambda: np.zeros((0, 2)))
     history: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    settings: dict[str, float | None] = field(default_factory=dict)
 
     def add(self, what: str, value: float, text: str, poor: object, remedy: str, bad: object = False) -> None:
         verdict: Verdict = "poor" if poor else "good"
@@ -40,19 +44,21 @@ class _Checkup:
         self.findings.append(Finding(what, None, text, "bad", remedy))
 
 
-def measure_bench(station: Station, seconds: float, progress: Progress) -> CheckResult:
+def measure_bench(station: Station, rig: Rig, seconds: float, progress: Progress) -> CheckResult:
     """Measure a bench. A measurement that fails is a bad finding, and ends the check.
 
     Args:
+        rig: What stands on the table, as the user gave it.
         seconds: How long stability is watched, in s.
     """
-    found = _Checkup(station)
+    found = _Checkup(station, rig)
     steps: dict[str, Callable[[_Checkup], None]] = {
         "Frames": _frames,
         "Beam": _beam,
         "Timing": _timing,
         "Sensor": _sensor,
         "Phase response": _phase,
+        "Rate": _rate,
         "Stability": partial(_stability, seconds=seconds),
     }
     if station.rig.slm.has_mirrors:
@@ -79,6 +85,7 @@ def measure_bench(station: Station, seconds: float, progress: Progress) -> Check
         settling=np.array(list(found.timing.remainders.items())).reshape(-1, 2),
         transfer=found.transfer,
         history=found.history,
+        rig=rig.with_settings(found.settings) if "drift.time" in found.settings else None,
     )
 
 
@@ -153,17 +160,12 @@ def _timing(found: _Checkup) -> None:
 def _sensor(found: _Checkup) -> None:
     """Photon transfer: across a still speckle, each pixel's variance is a straight line in its mean."""
     station, top = found.station, found.station.camera.max_count
-    dark = station.probe(dark_frame(station))
-    station.expose(random_patterns(station, 1))
-    probes = np.array([station.probe(station.grab()) for _ in range(160)])
-    typical = np.median(probes, axis=0)
-    fair = typical < 0.75 * top
-    whole = np.array([station.discrepancy(probe, typical) <= 2 * (station.noise or 0) + 0.02 for probe in probes])
-    probes = (probes[whole] - dark)[:, fair]
-    power = probes.sum(axis=1) / probes.sum(axis=1).mean()
-    mean, variance = probes.mean(axis=0), (probes / power[:, None]).var(axis=0, ddof=1)
-    groups = np.array_split(np.argsort(mean), min(16, len(mean)))
-    found.transfer = np.array([[mean[group].mean(), variance[group].mean()] for group in groups])
+    gamma = measure_gamma(station)
+    if gamma is not None:
+        found.add("Gamma", gamma, f"counts go as the light to the power {gamma:g}", gamma != 1, "Turn its gamma off.")
+        found.settings["camera.gamma"] = gamma
+    steady = measure_steadiness(station, gamma or station.camera.gamma)
+    found.transfer = steady.transfer
     slope, floor = np.polyfit(found.transfer[:, 0], found.transfer[:, 1], 1, w=1 / (found.transfer[:, 1] + 1e-3))
     gain = 1 / slope if slope > 1e-6 else 0.0
     text = f"{gain:.3g} electrons per count; {np.sqrt(max(floor, 0)):.2f} counts of noise in the dark"
@@ -171,7 +173,12 @@ def _sensor(found: _Checkup) -> None:
         "Sensor", gain, text, not gain or floor > (top / 100) ** 2, "Turn the camera's gain, gamma and denoising off."
     )
     remedy = "Lengthen the exposure to whole periods of the SLM's refresh, or average more frames."
-    found.add("Flicker", power.std(), f"{power.std():.2%} from frame to frame", power.std() > 0.01, remedy)
+    noise, flicker = steady.intensity_noise, steady.flicker
+    found.add("Flicker", noise, f"{noise:.2%} of the power from frame to frame", noise > 0.01, remedy)
+    found.settings["laser.intensity_noise"] = min(noise, 0.3)
+    if not station.rig.slm.has_mirrors:
+        found.add("Phase flicker", flicker, f"{flicker:.2%} of the phase from frame to frame", flicker > 0.005, remedy)
+        found.settings["slm.flicker"] = min(flicker, 0.3)
 
 
 def _phase(found: _Checkup) -> None:
@@ -183,6 +190,14 @@ def _phase(found: _Checkup) -> None:
     else:
         bad = error > found.station.bench.slm.phase_tolerance
         found.add("Phase response", error, f"within {error:.2f} rad of linear", error > 0.15, remedy, bad)
+
+
+def _rate(found: _Checkup) -> None:
+    rate = measure_rate(found.station)
+    per_second, how = 1 / max(rate.seconds, 1e-9), "in bursts" if found.station.sequencer else "one by one"
+    text = f"{per_second:,.{0 if per_second > 10 else 1}f} samples a second, {how}; limited by {rate.limit}"
+    found.add("Rate", per_second, f"{text}. {rate.remedy}", False, "")
+    found.settings["drift.sample_time"] = float(f"{1 / per_second:.3g}")
 
 
 def _stability(found: _Checkup, seconds: float) -> None:
@@ -201,7 +216,12 @@ def _stability(found: _Checkup, seconds: float) -> None:
     found.add("Power", swing, f"moves by {swing:.1%} in {seconds:g} s", swing > 0.05, "Let the laser warm up.")
     remedy = "Shield the bench from drafts, tape the fiber down, and let everything warm up."
     bad = likeness < station.bench.camera.least_correlation
-    found.add("Speckle", likeness, f"correlation {likeness:.4f} after {seconds:g} s", likeness < 0.995, remedy, bad)
+    time = drift_time(found.history[:, [0, 2]])
+    found.settings["drift.time"] = time and drift_time_for(found.rig, pattern, time)
+    text = f"correlation {likeness:.4f} after {seconds:g} s" + (
+        f"; at that rate 1/e after {time:.3g} s" if time else ""
+    )
+    found.add("Speckle", likeness, text, likeness < 0.995, remedy, bad)
     faults = sum(count for fault, count in station.retries.items() if "patterns" not in fault)
     text = ", ".join(f"{count} {fault}" for fault, count in station.retries.items()) or "none"
     found.add(

@@ -19,7 +19,9 @@ def check_page(result: CheckResult) -> Page:
     else:
         headline = "The bench is ready to record."
     rows = [(finding.what, finding.verdict, finding.text, finding.remedy) for finding in result.checks]
-    page = Page("Bench check", headline, [Table("Findings", rows)], {"check": partial(_chart, result)})
+    closing = "To simulate the faults that were found, give rig.toml, which lies beside the report, as --rig."
+    charts = {"check": partial(_chart, result)}
+    page = Page("Bench check", headline, [Table("Findings", rows)], charts, closing=closing if result.rig else "")
     return with_origin(page, result.simulated)
 
 

@@ -1,9 +1,11 @@
 """The result of `check`."""
 
 from dataclasses import asdict, dataclass, fields
+from pathlib import Path
 from typing import Any, Literal
 
 from photelm.common.types import Array, Columns
+from photelm.rig import Rig
 from photelm.studies.results import Result
 
 Verdict = Literal["good", "poor", "bad"]
@@ -39,6 +41,7 @@ class CheckResult(Result):
         settling: (waits, 2) each wait in s, and the share of the change that is still to come after it.
         transfer: (groups of pixels, 2) the mean in counts, and the variance in counts squared.
         history: (frames, 3) the time in s, the relative power, and the correlation with the first frame.
+        rig: The given one with the faults that were measured, which is saved as rig.toml. None if the check broke off.
     """
 
     study = "check"
@@ -51,6 +54,7 @@ class CheckResult(Result):
     settling: Array
     transfer: Array
     history: Array
+    rig: Rig | None = None
 
     def with_verdict(self, verdict: Verdict) -> list[Finding]:
         """Some of the findings."""
@@ -70,3 +74,7 @@ class CheckResult(Result):
     def columns(self) -> dict[str, Columns]:
         names = [field.name for field in fields(Finding)]
         return {"findings": {name: [getattr(finding, name) for finding in self.checks] for name in names}}
+
+    def write_extras(self, folder: Path) -> None:
+        if self.rig is not None:
+            self.rig.save(folder / "rig.toml")

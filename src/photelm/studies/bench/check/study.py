@@ -31,14 +31,16 @@ def check(
         seed: Fixes the mask, the camera's patches and a fan-out's kernels.
 
     Returns:
-        The findings, whose `failure` says why not to record if one is bad. The live view returns None.
+        The findings, whose `failure` says why not to record if one is bad, and the `rig` with the faults that
+        were measured. The live view returns None.
     """
     if seconds is not None and not 0 <= seconds < float("inf"):
         raise PhotelmError(f"the time to watch must be at least 0 seconds, and finite, not {seconds}.")
-    with open_station(BenchFile.load(bench), rig_of(rig, n_features, settings), seed) as station:
+    table = rig_of(rig, n_features, settings)
+    with open_station(BenchFile.load(bench), table, seed) as station:
         if live:
             from photelm.lab.live import watch
 
             watch(station, seconds)
             return None
-        return measure_bench(station, 60 if seconds is None else seconds, progress or ProgressBar())
+        return measure_bench(station, table, 60 if seconds is None else seconds, progress or ProgressBar())

@@ -1,5 +1,6 @@
 """The loop that shows samples, stores their features, and watches that the bench stays as it was."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
@@ -13,16 +14,26 @@ from photelm.lab.darks import dark_frame
 from photelm.studies.bench.matching import POWER_RANGE, compare_references
 from photelm.studies.bench.readiness import reference_frame
 
+_MOST_BLOCKS, _MOST_VALUES = 16, 2**26
+
+
+def samples_between_references(station: Station) -> int:
+    """One block; or in bursts as many blocks as take about a second, which is all that a kill can cost."""
+    if station.sequencer is None:
+        return BLOCK
+    blocks = 1 / (BLOCK * station.frames * station.sequencer.period)
+    return BLOCK * int(np.clip(min(blocks, _MOST_VALUES / BLOCK / math.prod(station.camera.pixels)), 1, _MOST_BLOCKS))
+
 
 def acquire(station: Station, inputs: Inputs, recording: Recording, progress: Progress = no_progress) -> None:
-    """Show the samples that are still missing, block by block, with a reference frame between blocks."""
+    """Show the samples that are still missing, a stretch at a time, with a reference frame between the stretches."""
     first, order, resumed = recording["first_reference"][:], recording["order"][:], recording.done
     kept = f"{recording.path} keeps what was recorded before, and the same command resumes"
     before = _watch(station, first, dark_frame(station), kept)
     while recording.done < recording.total:
         progress("Recording", recording.done - resumed, recording.total - resumed)
         station.retries.clear()
-        values = inputs.values(order[recording.done : recording.done + BLOCK])
+        values = inputs.values(order[recording.done : recording.done + samples_between_references(station)])
         per_sample = _show(station, inputs.encoding.patterns(values), "frames" in recording)
         if "inputs" in recording:
             per_sample["inputs"] = values
@@ -39,16 +50,19 @@ def acquire(station: Station, inputs: Inputs, recording: Recording, progress: Pr
 
 def _show(station: Station, patterns: Array, keep_frames: bool) -> Arrays:
     """What the recording stores of each pattern's frame."""
-    seen: dict[str, list[Array | float]] = defaultdict(list)
-    station.writer.preload(patterns)
-    for pattern in patterns:
-        frame = station.expose(pattern[None])[0]
-        seen["features"].append(station.rig.pooling(frame[None])[0])
-        seen["times"].append(station.clock.now())
-        seen["saturated"].append(float(np.mean(station.probe(frame) >= station.camera.max_count)))
+    seen: dict[str, list[Array]] = defaultdict(list)
+    if station.sequencer is None:
+        station.writer.preload(patterns)
+    began = station.clock.now()
+    for frames in station.stream(patterns):
+        seen["features"].append(station.rig.pooling(frames))
+        now = station.clock.now()
+        seen["times"].append(np.linspace(began, now, len(frames) + 1)[1:])
+        began = now
+        seen["saturated"].append(np.mean(station.probe(frames) >= station.camera.max_count, axis=1))
         if keep_frames:
-            seen["frames"].append(frame)
-    return {name: np.array(column) for name, column in seen.items()}
+            seen["frames"].append(frames)
+    return {name: np.concatenate(column) for name, column in seen.items()}
 
 
 def _watch(station: Station, first: Array, dark: Array, kept: str) -> list[float]:

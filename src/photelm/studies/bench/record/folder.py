@@ -17,7 +17,7 @@ from photelm.rig import Rig
 from photelm.studies.bench.live import LiveBench, probe_values
 from photelm.studies.bench.matching import recorded_setup
 from photelm.studies.bench.readiness import known_setup, make_ready, measured_setup
-from photelm.studies.bench.record.acquisition import acquire
+from photelm.studies.bench.record.acquisition import acquire, samples_between_references
 from photelm.studies.bench.record.plan import Plan
 
 _EXPOSURE_SAMPLES = 24
@@ -70,12 +70,15 @@ def begin_recording(station: Station, plan: Plan, path: Path) -> Recording:
             "wait": station.wait,
             "flush": station.flush,
             "frames": station.frames,
+            "period": station.sequencer and station.sequencer.period,
             "bit_depth": setup.bit_depth,
         },
         "identity": _plan_identity(plan) | _device_identity(station),
         "versions": versions(),
     }
-    return Recording.create(path, facts, setup.to_tree(), fixed, per_sample, per_block)
+    return Recording.create(
+        path, facts, setup.to_tree(), fixed, per_sample, per_block, samples_between_references(station)
+    )
 
 
 def _resume(recording: Recording, plan: Plan, bench: BenchFile, progress: Progress) -> None:
