@@ -55,7 +55,7 @@ nav:
       - tutorials/in_a_network.md
   - Train and test: [data.md, input.md, images.md, scores.md, cost.md, python.md]
   - Optics: [rigs.md, training.md, mirrors.md, fibers.md, design.md, link.md, forecast.md]
-  - In the lab: [bench.md, closed-loop.md, twin.md, recordings.md]
-  - What was measured: [results.md, papers.md, speed.md]
+  - In the lab: [bench.md, triggers.md, closed-loop.md, twin.md, recordings.md]
+  - What was measured: [results.md, measurements.md, papers.md, speed.md]
   - Reference: [reference/functions.md, reference/classes.md, reference/rig.md, reference/modules.md, reference/methods.md, formats.md]
   - The code: [architecture.md, contributing.md]

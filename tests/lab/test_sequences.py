@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from emulated_bench import Table
 
 import photelm
 from photelm import PhotelmError, Rig
@@ -14,6 +13,7 @@ from photelm.lab.station import random_patterns
 from photelm.lab.timing import measure_timing
 from photelm.lab.virtual import VirtualSensor
 
+from emulated_bench import Table
 from support import BENCH_RIG
 
 DIGITS = load_dataset("digits")

@@ -155,7 +155,8 @@ def _spans_one_turn(values: Array) -> bool:
 
 def _inputs(patterns: Samples, name: str, full_turn: float | None) -> tuple[Array, str]:
     """The amplitude on each cell, and what the stored values were taken for."""
-    some = np.concatenate(list(_gray(take(patterns, slice(0, len(patterns), 1 + len(patterns) // 16)))))
+    enough = max(16, 10**6 // next(_gray(patterns))[0].size)
+    some = np.concatenate(list(_gray(take(patterns, slice(0, len(patterns), 1 + len(patterns) // enough)))))
     if full_turn is None and _is_on_off(some):
         return _cells(patterns, None).astype(np.float32) / np.nanmax(some), "off and on"
     if full_turn is None:

@@ -15,7 +15,7 @@ from photelm.optics.table import Table
 
 MOMENTS = "moments"
 """Their name among the values that a source of light is given."""
-PATCHES = 28
+PATCHES = 14
 """Along each side of the active area, this many patches drift on their own. Beyond it, they repeat."""
 _FLICKER_STREAM, _DRIFT_STREAM = 2001, 2002
 

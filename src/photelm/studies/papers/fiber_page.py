@@ -12,6 +12,7 @@ from photelm.rig import Rig
 from photelm.studies.charts.readout import draw_confusion
 from photelm.studies.papers import fiber_paper as paper
 from photelm.studies.papers.claims import AGREES, DISAGREES, RULE, flips_text
+from photelm.studies.papers.fiber_drift import PHASES, explanations
 from photelm.studies.papers.paper_points import AS_ASSUMED, BASELINES, CONTROL
 from photelm.studies.papers.reproduce import FiberResult
 from photelm.studies.sweep import charts
@@ -47,6 +48,20 @@ def _scores_table(outcomes: Outcomes) -> Table:
         rows.append(row)
     header = ["Bench", *(f"{data}, {readout} readout" for data in _DATA for readout in paper.READOUTS)]
     return Table("Scores", rows, header, f"Mean ± standard deviation over seeds. {charts.BASELINE_NOTE}")
+
+
+def _drift_tables(result: FiberResult) -> list[Table]:
+    rows = [
+        [found.data, found.bench, f"{found.published:.1f}%", *(f"{own:.1f}%" for own in found.simulated), str(found)]
+        for found in explanations(result)
+    ]
+    header = ("Data", "Bench", "Paper", *(f"{phase:g} rad" for phase in PHASES), "Does drift explain it?")
+    caption = (
+        "The patches of the beam drift by that rms phase during one recording, in which the test samples come last. "
+        "These are for one seed, with a validated penalty. Drift can explain only a score that the paper has lower."
+    )
+    caption += " This run is smaller than the paper's, which lowers its scores by itself." * result.reduced
+    return [Table("The paper's scores, and drift", rows, header, caption)] if rows else []
 
 
 def _alternatives_table(robustness: list[paper.Robustness]) -> Table:
@@ -136,6 +151,7 @@ def fiber_page(result: FiberResult) -> Page:
         tables=[
             _claims_table(result),
             _scores_table(main),
+            *_drift_tables(result),
             Table("Assumed values", result.assumed.described(), caption="All others are those of the fiber presets."),
         ],
         charts={name: partial(draw, main) for name, draw in drawn.items()},

@@ -11,6 +11,7 @@ from photelm.evaluation import pose_problems
 from photelm.rig import Rig
 from photelm.studies.papers.claims import Verdict, flips, judge
 from photelm.studies.papers.fiber_benches import Assumptions
+from photelm.studies.papers.fiber_drift import DRIFTING, drift_points, with_drift
 from photelm.studies.papers.paper_points import AS_ASSUMED, CONTROL, baseline_points, smaller_problem
 from photelm.studies.sweep.outcomes import Outcome, Outcomes
 from photelm.studies.sweep.points import EncodedProblem, Point
@@ -27,6 +28,7 @@ PANELS = {
 PAPERS_BEST = {MNIST: "6 dB", FASHION: "pellets, saturated"}
 WEIGHTS_BENCH = "pellets, saturated"
 _QUICK_ALTERNATIVES = ("centered launch", "pellet mixing 0.3", "5% saturated")
+_DRIFT = 0.5  # rad rms, as an alternative for all benches alike
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class Robustness:
 
 
 def fiber_points(assumed: Assumptions, quick: bool, seed: int, repeats: int, samples: int | None) -> list[Point]:
-    """The baselines and every bench with both readouts; then, on fewer samples, each alternative.
+    """The baselines and every bench with both readouts, and some with drift; then, on fewer samples, each alternative.
 
     Args:
         samples: Training and test samples together; None for the paper's 70,000.
@@ -104,7 +106,10 @@ def fiber_points(assumed: Assumptions, quick: bool, seed: int, repeats: int, sam
                 labels = {"values": AS_ASSUMED, "bench": bench, "readout": readout}
                 detailed = bench in PAPERS_BEST.values()
                 points += [Point(problem, rig, own, labels, detailed=detailed, **options) for own in seeds]
+        points += drift_points(problem, rigs, seed)
         smaller = smaller_problem(problem, seed, 600 if quick else 4000, 300 if quick else 3000)
+        if not quick:
+            varied[f"drift of {_DRIFT} rad"] = {bench: with_drift(rig, _DRIFT, smaller) for bench, rig in rigs.items()}
         for values, benches in varied.items():
             for bench, rig in benches.items():
                 if bench in compared and (values == CONTROL or rig != rigs[bench]):
@@ -153,7 +158,7 @@ def fiber_robustness(outcomes: Outcomes) -> list[Robustness]:
         outcomes: Of `fiber_points`.
     """
     names = dict.fromkeys(point.labels["values"] for point in outcomes.points)
-    verdicts = {name: fiber_verdicts(outcomes, VALIDATED, name) for name in names}
+    verdicts = {name: fiber_verdicts(outcomes, VALIDATED, name) for name in names if name != DRIFTING}
     assumed, control = verdicts.pop(AS_ASSUMED), verdicts.pop(CONTROL)
     found = []
     for claim, verdict in assumed.items():

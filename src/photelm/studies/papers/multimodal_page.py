@@ -8,6 +8,7 @@ from photelm.evaluation.metrics import show
 from photelm.report.page import BLUE, ORANGE, Chart, Page, Table
 from photelm.report.rig_drawing import draw_rig
 from photelm.rig import Rig
+from photelm.studies.papers import multimodal_geometry
 from photelm.studies.papers import multimodal_paper as paper
 from photelm.studies.papers.claims import RULE, flips_text
 from photelm.studies.papers.paper_points import AS_ASSUMED, BASELINES, CONTROL
@@ -48,6 +49,16 @@ def _masks_table(outcomes: Outcomes) -> Table:
     return Table("The paper's claim that the Fourier mask beats the noise mask", rows, header, caption)
 
 
+def _geometry_tables(result: MultimodalResult) -> list[Table]:
+    rows = [
+        [own.claim, own.measure, ", ".join(f"{value:.2f}" for value in own.values), own.word] for own in result.geometry
+    ]
+    header = ("Claim", "Measure", "By seed", "Verdict")
+    return (
+        [Table("The paper's claims on kernels and distances", rows, header, multimodal_geometry.RULE)] if rows else []
+    )
+
+
 def _tasks(outcomes: Outcomes) -> Chart:
     figure, rows = Figure(figsize=(7.4, 5.4)), []
     for axes, (name, published) in zip(figure.subplots(2, 2).flat, paper.PUBLISHED.items(), strict=True):
@@ -83,7 +94,7 @@ def multimodal_page(result: MultimodalResult) -> Page:
         title="One rig, four kinds of data (simulated)",
         headline=f"On MNIST, the claim that the Fourier mask beats the noise mask: {on_mnist}. "
         f"Other assumptions that flip it: {flips_text(result.flipped_by)}.",
-        tables=[_scores_table(result), _masks_table(result)],
+        tables=[_scores_table(result), _masks_table(result), *_geometry_tables(result)],
         charts={
             "tasks": partial(_tasks, main),
             "other-splits": partial(_other_splits, main),

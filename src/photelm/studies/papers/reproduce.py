@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from photelm.studies.options import PointOptions
 from photelm.studies.papers import fiber_paper, multimodal_paper
 from photelm.studies.papers.claims import AGREES, DISAGREES, INCONCLUSIVE, Verdict, flips
 from photelm.studies.papers.fiber_benches import Assumptions
+from photelm.studies.papers.fiber_drift import explanations
+from photelm.studies.papers.multimodal_geometry import Judged, judge_geometry
 from photelm.studies.papers.paper_points import AS_ASSUMED
 from photelm.studies.sweep.result import PointsResult
 from photelm.studies.sweep.scoring import score_study
@@ -44,6 +46,7 @@ class FiberResult(PointsResult):
             "assumed": asdict(self.assumed),
             "alternatives": {name: asdict(other) for name, other in others.items() if name in tried},
             "robustness": [asdict(found) for found in fiber_paper.fiber_robustness(self)],
+            "drift": [asdict(found) for found in explanations(self)],
             "reduced": self.reduced,
             **super().findings(),
         }
@@ -59,11 +62,13 @@ class MultimodalResult(PointsResult):
 
     Attributes:
         reduced: Whether the run has fewer samples or features than the paper.
+        geometry: The verdicts on its claims about kernels and distances.
     """
 
     study = "reproduce_multimodal"
     drawn_by = "photelm.studies.papers.multimodal_page:multimodal_page"
     reduced: bool
+    geometry: list[Judged] = field(default_factory=list)
 
     @property
     def flipped_by(self) -> dict[str, Verdict]:
@@ -81,6 +86,7 @@ class MultimodalResult(PointsResult):
             "published": multimodal_paper.PUBLISHED,
             "claims": [{"data": data, "values": name} | asdict(found) for (data, name), found in verdicts.items()],
             "flipped_by": list(self.flipped_by),
+            "geometry": list(map(asdict, self.geometry)),
             "reduced": self.reduced,
             **super().findings(),
         }
@@ -139,8 +145,9 @@ def reproduce_multimodal(
         seed: Fixes the splits, and is the first of the rigs' seeds.
     """
     points = multimodal_paper.multimodal_points(quick, seed, _repeats(repeats, quick), samples, coarse)
-    scored = score_study("multimodal", points, checkpoint, overwrite, scheduler, progress or ProgressBar())
-    return MultimodalResult(**scored, reduced=quick or samples is not None)
+    progress = progress or ProgressBar()
+    scored = score_study("multimodal", points, checkpoint, overwrite, scheduler, progress)
+    return MultimodalResult(**scored, reduced=quick or samples is not None, geometry=judge_geometry(points, progress))
 
 
 def _repeats(given: int | None, quick: bool) -> int:

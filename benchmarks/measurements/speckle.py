@@ -1,14 +1,11 @@
 """Simulated speckle behind ground glass, beside real frames with grains of the same size.
 
 The frames are those of Y. Li, Y. Xue and L. Tian, Optica 5, 1181 (2018), in $PHOTELM_DATA/measured/diffuser-speckle.
-Only the grain size is matched. Contrast, skewness and the share of dark pixels are then predictions.
 """
-
-import os
-from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
+from scipy.optimize import brentq
 from scipy.stats import skew
 
 from photelm.rig import Rig
@@ -36,17 +33,24 @@ def simulated(pixels_per_grain, seed=0):
     return Reference(rig, (16, 16)).power(np.ones((1, 16, 16), complex))[0]
 
 
-def main():
-    folder = Path(os.environ["PHOTELM_DATA"]) / "measured/diffuser-speckle"
-    real = np.array([statistics(frame) for file in sorted(folder.glob("*.npy")) for frame in np.load(file)[..., 0]])
+def compare(folder):
+    """Mean `statistics`: measured, with the grain size matched, and with one more value fitted to the contrast."""
+    frames = [frame for file in sorted(folder.glob("*.npy")) for frame in np.load(file)[..., 0]]
+    real = np.array([statistics(frame) for frame in frames])
     size = real[:, 0].mean()
     for _ in range(3):  # a pixel's own width adds to that of the grains
         size *= real[:, 0].mean() / statistics(simulated(size))[0]
-    ours = np.array([statistics(simulated(size, seed)) for seed in range(5)])
-    for column, title in enumerate(["grain (pixels)", "contrast", "skewness", "below half the mean"]):
-        cells = [f"{rows[:, column].mean():.2f} +- {rows[:, column].std():.2f}" for rows in (real, ours)]
-        print(f"{title:20} measured {cells[0]}, simulated {cells[1]}")
+    ours = np.array([simulated(size, seed) for seed in range(8)])
 
+    def mixed(share, other):
+        return np.mean([statistics(frame) for frame in (1 - share) * ours + share * other], axis=0)
 
-if __name__ == "__main__":
-    main()
+    found = {
+        "measured": real.mean(axis=0).tolist(),
+        "spread": real.std(axis=0).tolist(),
+        "plain": mixed(0, ours).tolist(),
+    }
+    for name, other in {"polarization": np.roll(ours, 1, axis=0), "background": ours.mean()}.items():
+        share = brentq(lambda share, other=other: mixed(share, other)[1] - real[:, 1].mean(), 0, 0.5, xtol=1e-3)
+        found[name] = [*mixed(share, other).tolist(), share]
+    return found

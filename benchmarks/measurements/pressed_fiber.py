@@ -1,12 +1,7 @@
-"""Compare the bend model with a real fiber that is pressed at one point, and draw docs/pressed-fiber.svg.
-
-    PHOTELM_DATA=... python benchmarks/pressed_fiber.py
+"""The bend model beside a real fiber that is pressed at one point.
 
 Data: M. W. Matthes, Y. Bromberg, J. de Rosny and S. M. Popoff, Phys. Rev. X 11, 021060 (2021), MIT license.
 """
-
-import os
-from pathlib import Path
 
 import numpy as np
 from scipy.linalg import polar
@@ -56,24 +51,3 @@ def compare(folder):
             strength = brentq(lambda s, target=target: correlation(model(s)) - target, 0, past, xtol=1e-4)
             rows.append([deformation, target, *shares(measured), *shares(model(strength))])
     return np.array(sorted(rows))
-
-
-if __name__ == "__main__":
-    import matplotlib
-    from matplotlib.figure import Figure
-
-    data = Path(os.environ["PHOTELM_DATA"]) / "measured/mmf-transmission-matrices"
-    overlap, groups = overlaps(data)
-    within = [np.sum(np.abs(overlap[groups == group]) ** 2) / group for group in np.unique(groups)]
-    print(f"{len(overlap)} modes. Share of each group that lies in the published basis:", np.round(within, 3))
-    table = compare(data)
-    figure = Figure(figsize=(5.2, 3.2), layout="constrained")
-    axes = figure.add_subplot(xlabel="Deformation (µm)", ylabel="Share of power", ylim=(0, 1))
-    for column, name, color in ((2, "own group", "#0072b2"), (3, "adjacent groups", "#d55e00")):
-        misfit = np.abs(table[:, column] - table[:, column + 2])
-        print(f"{name}: greatest misfit {misfit.max():.3f}, mean {misfit.mean():.3f}, over {len(table)} deformations")
-        axes.plot(table[:, 0], table[:, column], "o", color=color, markersize=3, label=f"{name}, measured")
-        axes.plot(table[:, 0], table[:, column + 2], color=color, label=f"{name}, simulated")
-    axes.legend(frameon=False, fontsize=8)
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "photelm"}):
-        figure.savefig(Path(__file__).parents[1] / "docs/pressed-fiber.svg", metadata={"Date": None})
