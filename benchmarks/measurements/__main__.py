@@ -57,7 +57,8 @@ def lighton_part(found):
     blocks = [
         "## LightOn's accuracy against features",
         "Ohana et al. (arXiv:1910.09880) sent Fashion-MNIST, thresholded at 0.04, through a mirror array and a "
-        "diffuser. The simulation is the preset `dmd` with that threshold, on some of 100 by 100 pixels. One value is "
+        "diffuser. The simulation is the preset `dmd` with that threshold, on some of 100 by 100 pixels, "
+        "and up to 2,000 features as the mean of three such sets. One value is "
         f"fitted, at {lighton.FITTED_AT:,} features: the camera's read noise, which stands for all of the bench's "
         "noise. "
         f"It comes out as {found['noise_counts']:.0f} counts, beside a mean of {found['mean_counts']:.0f}. The "
@@ -146,7 +147,7 @@ def fiber_part(found):
         "## The fiber paper",
         "These are the six scores that Rawlings and Cox give, beside [their benches as we assume them](papers.md), "
         "with 4,096 features. The beam's patches then [drift](rigs.md#faults-of-a-bench) by some rms phase during the "
-        f"recording, with the test samples last. The summary takes one drift of {phase:.2f} rad for all six, which is "
+        f"recording, with the test samples last. The summary takes one drift of {phase:.1f} rad for all six, which is "
         "fitted to the first score that drift can explain.",
         table(
             ["Data", "Bench", "Measured", *(f"{phase:g} rad" for phase in PHASES), "Does drift explain it?"],

@@ -38,13 +38,22 @@ def compare():
     def accuracy(count, read_noise):
         noisy = camera.model_copy(update={"read_noise": read_noise})
 
-        def read(rows):
-            return noisy.detect(filling[rows, :count].astype(np.float32) * camera.full_well, subkeys(rows, 0))
+        def of_pixels(first):
+            def read(rows):
+                electrons = filling[rows, first : first + count].astype(np.float32) * camera.full_well
+                return noisy.detect(electrons, subkeys(rows, first))
 
-        return 100 * evaluate(problem, sources.FeatureSource.reading(read, count, "sqrt")).score.value
+            return 100 * evaluate(problem, sources.FeatureSource.reading(read, count, "sqrt")).score.value
+
+        # Few features depend on which pixels they are, so up to three separate sets are averaged.
+        return np.mean(
+            [of_pixels(first) for first in range(0, camera.n_features - count + 1, count)[: 3 if count <= 2000 else 1]]
+        )
 
     wanted = np.mean(MEASURED[FITTED_AT])
-    noise = brentq(lambda size: accuracy(FITTED_AT, size) - wanted, camera.read_noise, camera.full_well / 4, rtol=0.03)
+    noise = brentq(
+        lambda size: accuracy(FITTED_AT, size) - wanted, camera.full_well / 100, camera.full_well / 20, rtol=0.03
+    )
     return {
         "preset": [accuracy(count, camera.read_noise) for count in MEASURED],
         "fitted": [accuracy(count, noise) for count in MEASURED],

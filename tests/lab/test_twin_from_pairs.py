@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from scipy.io import savemat
@@ -87,6 +88,34 @@ def test_saturated_pixels_do_not_bend_the_matrix():
     assert np.mean(frames == 4095) > 0.1 and calibrate_twin(pairs=(PHASES, frames)).r2 > 0.995
 
 
+@pytest.mark.parametrize("fault", ["stuck pixel", "spikes", "offset", "mean taken off"])
+def test_a_cameras_defects_leave_the_other_pixels_right(fault):
+    frames = FRAMES.astype(float)
+    if fault == "stuck pixel":
+        frames[:, 2, 3], frames[:, 0, 0] = 65535, 0
+    elif fault == "spikes":
+        frames[20, 2, 3] = frames[150, 0, 0] = 2e6
+    else:
+        frames -= 400 if fault == "offset" else frames.mean(axis=0)
+    twin = calibrate_twin(pairs=(PHASES, frames))
+    assert twin.r2 > 0.99 and "modes" not in twin.terms and "drift" not in " ".join(twin.notes)
+    assert abs(twin.matrix.matrix).max() < 6 * abs(twin.matrix.matrix[twin.matrix.matrix != 0]).mean()
+
+
+def test_two_phases_make_a_twin_with_two_states():
+    is_on = np.random.default_rng(2).random((200, 4, 4)) > 0.5
+    frames = counts_of(np.exp(1j * np.pi * is_on))
+    twin = calibrate_twin(pairs=(np.pi * is_on, frames))
+    assert twin.rig.slm.has_mirrors and r2_of_rig(twin, is_on[160:].astype(np.float32), frames[160:]) > 0.99
+
+
+@pytest.mark.parametrize("shape", [(2, 8), (16,), (6, 24)])
+def test_data_fills_a_twin_that_is_not_square(shape):
+    twin = calibrate_twin(pairs=(PHASES.reshape(-1, 2, 8), FRAMES))
+    samples = np.random.default_rng(0).random((80, *shape))
+    assert run((samples, samples.reshape(80, -1)[:, :4].sum(axis=1)), twin.rig).model.front.encoding.cells == (2, 8)
+
+
 def test_files_as_people_save_them_give_one_twin(photelm):
     expected = calibrate_twin(pairs=(PHASES, FRAMES)).r2
     np.savez("pairs.npz", phases=PHASES, frames=FRAMES)
@@ -97,8 +126,12 @@ def test_files_as_people_save_them_give_one_twin(photelm):
     np.savetxt("tables/frames.csv", FRAMES.reshape(160, -1), delimiter=",")
     np.save("degrees.npy", np.degrees(PHASES))
     np.save("camera.npy", FRAMES)
+    np.savez("letters.npz", x=PHASES, y=FRAMES)
+    Path("pandas").mkdir()
+    for name, values in (("phases", PHASES), ("frames", FRAMES)):
+        pd.DataFrame(values.reshape(160, -1)).add_prefix("c").to_csv(f"pandas/{name}.csv")
     apart = "camera.npy --patterns degrees.npy --full-turn 360"
-    for number, source in enumerate(["pairs.npz", "stacks.mat", "lost.npz", "tables", apart]):
+    for number, source in enumerate(["pairs.npz", "stacks.mat", "lost.npz", "tables", "pandas", "letters.npz", apart]):
         photelm("calibrate", "twin", "--from", *source.split(), "--out", number)
         assert result_in(str(number))["metrics"]["r2"] == pytest.approx(expected, abs=2e-4), source
     assert "Set aside: 1 of 161" in " ".join(result_in("2")["notes"])
@@ -125,7 +158,8 @@ def test_whole_panels_in_folders_are_paired_by_number_and_reduced_to_cells(phote
     ("phases", "frames", "cause"),
     [
         (PHASES, FRAMES[::-1], "unrelated"),
-        (PHASES[:-2], FRAMES[2:], "out of step with the patterns by 2. Leave out the first 2 patterns"),
+        (PHASES[:-2], FRAMES[2:], "out of step with the patterns by 2. Leave out that many patterns at the start"),
+        (PHASES[:-1], np.delete(FRAMES, 70, axis=0), "as if a frame was lost"),
         (PHASES[:30], FRAMES[:30], "too few: 30 for 16 cells"),
         (PHASES, FRAMES[:100], "160 patterns"),
         (PHASES, np.ones_like(FRAMES), "frames are all the same"),

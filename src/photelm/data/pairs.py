@@ -12,7 +12,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import folded, listed
 from photelm.common.resources import require_memory
 from photelm.common.samples import Files, Samples, is_table, take
-from photelm.common.stored_arrays import ARRAY_SUFFIXES, open_arrays
+from photelm.common.stored_arrays import ARRAY_SUFFIXES, StoredArray, open_arrays
 from photelm.common.types import Array
 from photelm.data.containers import array_names
 from photelm.data.containers.arrays import ArrayFile, array_samples
@@ -51,7 +51,9 @@ def load_pairs(source: Any, patterns: Any, reading: Reading, full_turn: float | 
     """
     if full_turn is not None and not 0 < full_turn < math.inf:
         raise PhotelmError(f"--full-turn is the value that gives 2 pi, such as 256. It cannot be {full_turn}.")
-    of_patterns, of_frames = _containers(source, patterns, replace(reading, measured=True))
+    of_patterns, of_frames = _containers(
+        source, patterns, replace(reading, measured=True, labels=())
+    )  # so that no y is a target
     counts = [set(own.counts()) for own in (of_patterns, of_frames)]
     shared = counts[0] & counts[1]
     count = shared.pop() if len(shared) == 1 else None
@@ -60,7 +62,9 @@ def load_pairs(source: Any, patterns: Any, reading: Reading, full_turn: float | 
     require_memory(8 * len(rows) * np.size(next(frame_blocks(seen))[0]), "holding the frames", "Crop or bin them.")
     frames = np.concatenate(list(_gray(take(seen, rows))))
     inputs, meaning = _inputs(take(shown, pattern_rows), _name_of(of_patterns), full_turn)
-    notes = [f"The patterns are {_name_of(of_patterns)}, as {meaning}, and the frames are {_name_of(of_frames)}."]
+    notes = [f"The patterns are read as {meaning}."]
+    if is_path(source):
+        notes = [f"The frames are {_name_of(of_frames)!r}, and the patterns {_name_of(of_patterns)!r}, as {meaning}."]
     notes += [note for own in (of_patterns, of_frames) for note in own.notes]
     notes += [f"Set aside: {part}." for own in (of_patterns, of_frames) for part in own.set_aside]
     flat_inputs, flat_frames = inputs.reshape(len(rows), -1), frames.reshape(len(rows), -1)
@@ -71,7 +75,19 @@ def load_pairs(source: Any, patterns: Any, reading: Reading, full_turn: float | 
     if not is_whole.all():
         lost = np.flatnonzero(~is_whole) + 1
         notes.append(f"Set aside: {len(lost):,} of {len(rows):,} pairs with NaN or an empty frame ({listed(lost)}).")
-    return RecordedPairs(inputs[is_whole], frames[is_whole], notes)
+    return RecordedPairs(_as_switches(inputs[is_whole], notes), frames[is_whole], notes)
+
+
+def _as_switches(inputs: Array, notes: list[str]) -> Array:
+    """Phases of only two values tell nothing of those in between, so they are no more than off and on."""
+    if not np.iscomplexobj(inputs):
+        return inputs
+    phases = np.rint(np.angle(inputs) / _TURN * 1024) % 1024
+    is_high, is_low = phases == phases.max(axis=0), phases == phases.min(axis=0)
+    if not np.all(is_high | is_low):
+        return inputs
+    notes.append("Each cell took only two phases. The twin has mirrors, which are on for the larger one.")
+    return np.asarray(~is_low, np.float32)
 
 
 def _containers(source: Any, patterns: Any, reading: Reading) -> tuple[Container, Container]:
@@ -86,10 +102,8 @@ def _containers(source: Any, patterns: Any, reading: Reading) -> tuple[Container
     arrays = open_arrays(Path(source)) if is_path(source) and Path(source).suffix.lower() in ARRAY_SUFFIXES else {}
     if arrays and (patterns is None or (isinstance(patterns, str) and not Path(patterns).expanduser().exists())):
         first = ArrayFile(source, replace(reading, key=patterns or _pattern_array(source, arrays, reading.key)))
-        taken = [arrays[name] for name, own in first.arrays.items() if own is first.stored]
-        frames = array_names.find_samples(arrays, source, reading.key, "", taken, array_names.FRAME_NAMES)
-        name = next(name for name, own in arrays.items() if own is frames)
-        return first, ArrayFile(source, replace(reading, key=name))
+        others = [name for name, own in first.arrays.items() if own is not first.stored]
+        return first, ArrayFile(source, replace(reading, key=reading.key or _frame_array(source, arrays, others)))
     if patterns is None:
         raise PhotelmError("the frames' patterns are missing. Give them with --patterns.")
     return open_container(patterns, unnamed), open_container(source, reading)
@@ -117,13 +131,25 @@ def _pattern_array(path: Path, arrays: array_names.Stored, key: str | None) -> s
     for name in _PATTERN_NAMES:
         if array_names.matching(arrays, name):
             return name
-    wide = [name for name, own in arrays.items() if sum(size > 1 for size in own.shape) > 1]
+    wide = [name for name, own in arrays.items() if _is_wide(own)]
     wide = [name for name in wide if name != key and arrays[name].dtype.kind in "biuf"]
     if len(wide) > 1 or key is None:
         wide = [name for name in wide if _is_on_off(values := arrays[name].read()) or _spans_one_turn(values)]
     if len(wide) != 1:
         raise PhotelmError(f"{path} holds {array_names.contents(arrays)}. Name the patterns with --patterns.")
     return wide[0]
+
+
+def _frame_array(path: Path, arrays: array_names.Stored, names: list[str]) -> str:
+    """Among some arrays, the one that is named so, or the only one that is no plain list."""
+    found = array_names.matching(names, "frames") or [name for name in names if _is_wide(arrays[name])] or names
+    if len(found) != 1:
+        raise PhotelmError(f"{path} holds {array_names.contents(arrays)}. Name the frames with --key.")
+    return found[0]
+
+
+def _is_wide(array: StoredArray) -> bool:
+    return sum(size > 1 for size in array.shape) > 1
 
 
 def _name_of(container: Container) -> str:
@@ -136,7 +162,10 @@ def _samples(container: Container, count: int | None) -> Samples:
         return Files.of([array_samples(container.stored, container.path, count, container.reading)])
     samples = container.samples(count)
     if is_table(samples) and all(dtype.kind in "biuf" for dtype in samples.dtypes):
-        return samples.to_numpy(float, na_value=np.nan)
+        values = samples.to_numpy(float, na_value=np.nan)
+        is_counter = values.shape[1] > 1 and len(values) > 2 and np.all(np.diff(values[:, 0]) == 1)
+        container.set_aside += [f"the first column of {container.name}, which numbers its rows"] * bool(is_counter)
+        return values[:, int(is_counter) :]
     return samples
 
 
@@ -155,6 +184,8 @@ def _spans_one_turn(values: Array) -> bool:
 
 def _inputs(patterns: Samples, name: str, full_turn: float | None) -> tuple[Array, str]:
     """The amplitude on each cell, and what the stored values were taken for."""
+    if np.iscomplexobj(next(iter(patterns))):
+        raise PhotelmError("the patterns are complex. Give their phases in rad, as numpy.angle does.")
     enough = max(16, 10**6 // next(_gray(patterns))[0].size)
     some = np.concatenate(list(_gray(take(patterns, slice(0, len(patterns), 1 + len(patterns) // enough)))))
     if full_turn is None and _is_on_off(some):

@@ -8,7 +8,7 @@ import numpy as np
 
 from photelm.common.errors import PhotelmError
 from photelm.common.samples import Samples, check_finite, is_listed, spread_rows, take
-from photelm.common.types import Array
+from photelm.common.types import Array, Shape
 from photelm.encoding.base import GRID, Encoded, Encoding, far_outside, shuffled_layout, to_unit_range
 from photelm.encoding.brightness import check_levels, levels_of, usual_levels
 from photelm.encoding.scales import fit_bends
@@ -34,18 +34,18 @@ class ArrayEncoding(Encoding):
     """The usual peaks and black levels in training, if the columns share one scale as pixels do."""
 
     @classmethod
-    def fit(cls, samples: Array, rng: np.random.Generator, side: int | None = None) -> Self:
+    def fit(cls, samples: Array, rng: np.random.Generator, grid: Shape | None = None) -> Self:
         """The encoding for these training samples.
 
         Args:
             samples: (samples, values) finite numbers.
-            side: Cells per side, if not the usual number.
+            grid: The rows and columns of cells, if not the usual numbers.
         """
         rows = samples.reshape(len(samples), -1)
         check_finite(rows, "X")
         layout = square_layout(rows.shape[1])
         if layout is None:
-            layout = shuffled_layout(rows.shape[1], rng, side)
+            layout = shuffled_layout(rows.shape[1], rng, grid)
         low, high = rows.min(axis=0).astype(float), rows.max(axis=0).astype(float)
         reach = np.maximum(np.abs(low), np.abs(high))
         are_pixels = len(reach) >= _LEAST_PIXELS and np.median(reach) >= np.quantile(reach, 0.99) / 4

@@ -10,7 +10,7 @@ from scipy.fft import rfft
 
 from photelm.common.errors import PhotelmError
 from photelm.common.samples import Samples, Sound, spread_rows, take
-from photelm.common.types import Array
+from photelm.common.types import Array, Shape
 from photelm.encoding.base import GRID, Encoding, resampling
 
 _HIGHEST = 8000.0  # Hz
@@ -32,15 +32,15 @@ class AudioEncoding(Encoding):
     """The ends of a clip are cut off while they are this many dB below its loudest moment."""
 
     @classmethod
-    def fit(cls, samples: Samples, side: int | None = None) -> Self:
+    def fit(cls, samples: Samples, grid: Shape | None = None) -> Self:
         """The encoding whose bands reach as high as the training sounds do.
 
         Args:
-            side: Cells per side, if not the usual number.
+            grid: The rows and columns of cells, if not the usual numbers.
         """
         rate = np.median([_checked(sound).rate for sound in take(samples, spread_rows(len(samples), 100))])
-        side = side or GRID
-        return cls(np.arange(side**2).reshape(side, side), min(float(rate) / 2, _HIGHEST))
+        bands, steps = grid or (GRID, GRID)
+        return cls(np.arange(bands * steps).reshape(bands, steps), min(float(rate) / 2, _HIGHEST))
 
     def _encode(self, samples: Samples) -> Array:
         return np.array([self._spectrogram(_checked(sound)).ravel() for sound in samples], np.float32)

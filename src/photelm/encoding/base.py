@@ -113,15 +113,17 @@ def far_outside(values: Array, low: Array | float, high: Array | float) -> Array
     return np.asarray((values < low - margin) | (values > high + margin))
 
 
-def shuffled_layout(n_values: int, rng: np.random.Generator, side: int | None = None) -> Array:
+def shuffled_layout(n_values: int, rng: np.random.Generator, grid: Shape | None = None) -> Array:
     """Repeat the values until the grid is full, each time in a new order, so that every pair meets somewhere.
 
     Args:
-        side: Cells per side, if not the usual number.
+        grid: The rows and columns of cells, if not the usual numbers.
     """
-    side = max(side or GRID, math.ceil(math.sqrt(n_values)))
-    copies = [rng.permutation(n_values) for _ in range(math.ceil(side**2 / n_values))]
-    return np.concatenate(copies)[: side**2].reshape(side, side)
+    rows, columns = grid or (GRID, GRID)
+    if n_values > rows * columns:
+        rows = columns = math.ceil(math.sqrt(n_values))
+    copies = [rng.permutation(n_values) for _ in range(math.ceil(rows * columns / n_values))]
+    return np.concatenate(copies)[: rows * columns].reshape(rows, columns)
 
 
 def resampling(before: int, after: int) -> Array:

@@ -52,11 +52,11 @@ class ImageEncoding(Encoding):
     """The SLM's `color`. For exposures, the layout has a last axis with the three colors."""
 
     @classmethod
-    def fit(cls, samples: Samples, side: int | None = None, shown_as: Color = "mosaic") -> Self:
+    def fit(cls, samples: Samples, grid: Shape | None = None, shown_as: Color = "mosaic") -> Self:
         """Choose the grid and the range of values.
 
         Args:
-            side: The most cells per side. By default, small images keep their size.
+            grid: The most rows and columns of cells. By default, small images keep their size.
             shown_as: How colors reach the light. Tiles show a gray image three times.
         """
         some = take(samples, spread_rows(len(samples), _FITTED_ON))
@@ -68,8 +68,9 @@ class ImageEncoding(Encoding):
             color = _is_colored(image) or color
         bits = min(depths - {0}, default=0)
         height, width = np.median([shape[:2] for shape in shapes], axis=0)
-        longest = side or (GRID if max(height, width) > _LARGEST_KEPT and not color else _LARGEST_KEPT)
-        shrink = min(1, max(1, longest // (2 if color and shown_as == "mosaic" else 1)) / max(height, width))
+        usual = GRID if max(height, width) > _LARGEST_KEPT and not color else _LARGEST_KEPT
+        room = np.maximum(np.array(grid or (usual, usual)) // (2 if color and shown_as == "mosaic" else 1), 1)
+        shrink = min(1, *(room / (height, width)))
         rows, columns = (max(1, round(size * shrink)) for size in (height, width))
         layout = np.arange(rows * columns).reshape(rows, columns)
         if color:

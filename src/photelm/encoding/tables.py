@@ -11,7 +11,7 @@ from photelm.common.errors import PhotelmError
 from photelm.common.names import as_text, find_name, listed
 from photelm.common.samples import Samples, is_listed, is_table, spread_rows
 from photelm.common.table_schema import SCHEMA_KEY, ColumnFormat, TableSchema
-from photelm.common.types import Array
+from photelm.common.types import Array, Shape
 from photelm.encoding.arrays import square_layout
 from photelm.encoding.base import Encoding, far_outside, shuffled_layout, to_unit_range
 from photelm.encoding.scales import fit_bends
@@ -41,11 +41,11 @@ class TableEncoding(Encoding):
     """The TableSchema of the training file as JSON, if the table was read from a file."""
 
     @classmethod
-    def fit(cls, table: Any, rng: np.random.Generator, side: int | None = None) -> Self:
+    def fit(cls, table: Any, rng: np.random.Generator, grid: Shape | None = None) -> Self:
         """The encoding for these training rows.
 
         Args:
-            side: Cells per side, if not the usual number.
+            grid: The rows and columns of cells, if not the usual numbers.
         """
         names = [str(name) for name in table.columns]
         for name, times in Counter(names).items():
@@ -58,7 +58,7 @@ class TableEncoding(Encoding):
             raise PhotelmError("no column holds numbers or repeated categories. Give columns to learn from.")
         layout = square_layout(count) if count == len(columns) else None
         if layout is None:
-            layout = shuffled_layout(count, rng, side)
+            layout = shuffled_layout(count, rng, grid)
         return cls(layout, columns, table.attrs.get(SCHEMA_KEY))
 
     def schema(self) -> TableSchema:

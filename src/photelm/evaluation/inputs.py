@@ -11,7 +11,7 @@ import numpy as np
 from photelm.common.devices import NUMPY, Device
 from photelm.common.resources import BLOCK_VALUES, require_memory
 from photelm.common.samples import Samples, is_listed, spread_rows, take
-from photelm.common.types import Array, Color, Progress, no_progress
+from photelm.common.types import Array, Color, Progress, Shape, no_progress
 from photelm.encoding import Encoded, Encoding, fit_encoding
 from photelm.evaluation.problem import Problem
 from photelm.model import FeatureMap
@@ -35,7 +35,7 @@ class Inputs:
         cls,
         problem: Problem,
         seed: int,
-        cells: int | None = None,
+        cells: int | Shape | None = None,
         device: Device = NUMPY,
         progress: Progress = no_progress,
         color: Color = "mosaic",

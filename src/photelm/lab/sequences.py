@@ -40,6 +40,7 @@ class Sequencer:
         read: Turns the camera's frames (frames, height, width) into the counts of the rig's region.
         retries: Counts each fault.
         slowdown: By which the period had to exceed what the devices claim.
+        failed: How many bursts have.
     """
 
     display: PlayingDisplay
@@ -50,6 +51,7 @@ class Sequencer:
     read: Callable[[Array], Array]
     retries: Counter[str]
     slowdown: float = 1.0
+    failed: int = 0
     _size: int = LONGEST_BURST
     _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
@@ -78,6 +80,7 @@ class Sequencer:
                 done, failures, self._size = done + len(some), 0, min(math.ceil(1.25 * self._size), LONGEST_BURST)
                 yield found
                 continue
+            self.failed += 1
             self.retries[f"bursts with {found}"] += 1
             failures, self._size = failures + (len(some) == 1), max(len(some) // 2, 1)
             if failures and failures % _TRIES == 0:  # even the shortest fails, so perhaps a device cannot keep up

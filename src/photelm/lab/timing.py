@@ -13,7 +13,8 @@ from photelm.simulation import choose_exposure
 
 NOT_FOLLOWING = (
     f"the camera's frames do not follow the SLM, or lag by over {LONGEST_LAG} frames. Check that the beam lies on the "
-    "active area, that it is polarized along the SLM's axis, and that the camera is not free-running."
+    "active area, that it is polarized along the SLM's axis, that the camera is not free-running, and that "
+    "noise or flicker does not drown the speckle."
 )
 _WAITS = (0.0, *(1e-3 * 2 ** (np.arange(19) / 2)).tolist())
 _SETTLED = 0.015  # of the difference between the two patterns' frames
@@ -94,7 +95,7 @@ def _lag_and_settling(station: Station) -> Timing:
     measure_noise(station)
     assert station.noise is not None
     old, new = (station.probe(station.capture(values)) for values in (first, second))
-    if station.discrepancy(old, new) < 3 * station.noise + 0.05:
+    if station.discrepancy(old, new) < 2 * station.noise + 0.05:
         raise PhotelmError(NOT_FOLLOWING)
 
     def after(wait: float, count: int) -> list[Array]:

@@ -91,7 +91,9 @@ def light_efficiency(rig: Table) -> float:
     Args:
         rig: What it leaves to chance is drawn from seed 0.
     """
-    cells = rig.slm.most_cells or max(1, min(_CELLS, min(rig.slm.tile_size) // rig.slm.least_cell))
+    cells = min(rig.slm.most_cells or (), default=0) or max(
+        1, min(_CELLS, min(rig.slm.tile_size) // rig.slm.least_cell)
+    )
     patterns = np.random.default_rng(0).random((2, cells, cells))
     shown = np.exp(1j * patterns) if rig.slm.encoding == "field" else patterns
     return float(Reference(rig.built(0), (cells, cells)).power(shown).sum() / len(patterns))

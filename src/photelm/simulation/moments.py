@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from photelm.common.devices import as_type, like, phasor
 from photelm.common.types import Array
@@ -68,7 +69,9 @@ class Moments:
         if self.ages is None:
             return light
         # Normal rates make the field's correlation exp(-age^2 / 2), and the speckle's is the square of that.
-        rates = normal(subkeys(np.array([self.seed]), _DRIFT_STREAM), PATCHES**2).reshape(PATCHES, PATCHES)
+        # They are its even quantiles in a random order, so that no seed drifts faster than another.
+        ranks = np.argsort(normal(subkeys(np.array([self.seed]), _DRIFT_STREAM), PATCHES**2)[0], kind="stable")
+        rates = ndtri((ranks.reshape(PATCHES, PATCHES) + 0.5) / PATCHES**2)
         turns = phasor((self.ages[:, None, None] * rates).astype(np.float32))
         turns = turns.take(patch_of[0], axis=1).take(patch_of[1], axis=2)
         drifted: Array = slm.glass_field + (light - slm.glass_field) * like(light, turns)

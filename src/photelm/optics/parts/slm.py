@@ -209,10 +209,12 @@ class SLM(Part):
         return self.active_area[0] // self.tiles[0], self.active_area[1] // self.tiles[1]
 
     @property
-    def most_cells(self) -> int | None:
-        """Per side, if macropixels limit them. Of color tiles, this counts one."""
+    def most_cells(self) -> tuple[int, int] | None:
+        """(rows, columns), if macropixels limit them. Of color tiles, this counts one."""
+        if not self.macropixel:
+            return None
         rows, columns = self.tile_size
-        return min(rows, columns // (3 if self.color == "tiles" else 1)) // self.macropixel if self.macropixel else None
+        return rows // self.macropixel, columns // (3 if self.color == "tiles" else 1) // self.macropixel
 
     @property
     def adds_gray_levels(self) -> bool:

@@ -10,7 +10,7 @@ from photelm.studies.sweep.points import EncodedProblem, Point
 
 DRIFTING = "drifting"
 """The label of these points in the column `values`."""
-PHASES = (0.0, 0.3, 0.6, 1.0)
+PHASES = (0.0, 1.0, 2.0, 4.0)
 """In rad rms: how far the patches of the beam have drifted by the end of a recording."""
 PUBLISHED = {
     "mnist": {"OM1": 93.7, "pellets": 93.3, "6 dB": 96.5},
@@ -40,7 +40,7 @@ class Explanation:
             return "none is needed"
         if self.simulated[0] < self.published:
             return "no: the paper's score is the higher"
-        return f"no: {PHASES[-1]:g} rad is too little" if self.phase is None else f"yes, at {self.phase:.2f} rad"
+        return f"no: {PHASES[-1]:g} rad is too little" if self.phase is None else f"yes, at {self.phase:.1f} rad"
 
 
 def with_drift(rig: Rig, phase: float, data: EncodedProblem) -> Rig:

@@ -28,7 +28,7 @@ PANELS = {
 PAPERS_BEST = {MNIST: "6 dB", FASHION: "pellets, saturated"}
 WEIGHTS_BENCH = "pellets, saturated"
 _QUICK_ALTERNATIVES = ("centered launch", "pellet mixing 0.3", "5% saturated")
-_DRIFT = 0.5  # rad rms, as an alternative for all benches alike
+_DRIFT = 2  # rad rms, as an alternative for all benches alike
 
 
 @dataclass(frozen=True)

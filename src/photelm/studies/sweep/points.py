@@ -16,7 +16,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError
 from photelm.common.files import checksum
 from photelm.common.resources import BLOCK_VALUES
-from photelm.common.types import Array, Color
+from photelm.common.types import Array, Color, Shape
 from photelm.common.versions import versions
 from photelm.evaluation import Evaluation, FeatureSource, Inputs, Problem, evaluate, sources
 from photelm.evaluation.scoring import check_training
@@ -48,7 +48,7 @@ class EncodedProblem:
     inputs: Inputs
 
     @classmethod
-    def of(cls, problem: Problem, seed: int, cells: int | None = None, color: Color = "mosaic") -> Self:
+    def of(cls, problem: Problem, seed: int, cells: int | Shape | None = None, color: Color = "mosaic") -> Self:
         """Fit the encoding.
 
         Args:

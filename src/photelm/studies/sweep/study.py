@@ -146,7 +146,7 @@ def _points(problems: Sequence[Problem], variants: Sequence[_Variant], seeds: ra
     for problem in problems:
         suited = [replace(own, rig=own.rig and own.rig.suited_to(problem.dataset.samples)) for own in variants]
         limits = dict.fromkeys((own.rig.slm.most_cells, own.rig.slm.color) for own in suited if own.rig)
-        loosest = max(limits, key=lambda limit: limit[0] or math.inf)
+        loosest = max(limits, key=lambda limit: limit[0] or (math.inf,))
         encoded = {limit: EncodedProblem.of(problem, seeds[0], *limit) for limit in limits}
         for variant in suited:
             limit = (variant.rig.slm.most_cells, variant.rig.slm.color) if variant.rig else loosest

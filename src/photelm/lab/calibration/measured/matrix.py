@@ -63,6 +63,11 @@ class Matrix:
         return _intensity(np.tensordot(inputs, self.fields[:-1], 1) + self.fields[-1]) + self.black
 
 
+def idle_pixels(counts: Array, clipped: Array) -> Array:
+    """Those that tell nothing of their light, since they are stuck, dead or nearly always saturated."""
+    return np.asarray((clipped.mean(axis=0) > 0.9) | (np.ptp(counts, axis=0) == 0))
+
+
 class Fitter:
     """Fits matrices to the same frames. Those with the same coherent start share the work for it.
 
@@ -77,10 +82,12 @@ class Fitter:
         self._inputs = np.hstack([inputs, np.ones((len(inputs), 1))]).astype(np.complex64)
         self._shape: Shape = counts.shape[1], counts.shape[2]
         self._counts, self._clipped = counts.reshape(len(counts), -1), clipped.reshape(len(counts), -1)
+        self._is_idle = idle_pixels(counts, clipped).ravel()
         self._times = np.linspace(-0.5, 0.5, len(inputs), dtype=np.float32)[:, None]
         self._wanted_time, self._seed = 0.5 + ahead / len(inputs), seed
         # Speckle is dark somewhere, so the lowest counts are about the black level.
-        self._floor = max(float(np.quantile(self._counts[:: 1 + len(counts) // 500], 1e-3)), 0)
+        some = self._counts[:: 1 + len(counts) // 500, ~self._is_idle]
+        self._floor = max(float(np.quantile(some, 1e-3)), 0) if some.size else 0.0
         self._starts: dict[tuple[bool, bool, int], Array] = {}
         self._bases: dict[tuple[bool, float], tuple[Array, Basis]] = {}
 
@@ -95,7 +102,7 @@ class Fitter:
         black = np.zeros(n_pixels, np.float32)
 
         def fit_batch(pixels: slice) -> None:
-            counts, clipped = self._counts[:, pixels], self._clipped[:, pixels]
+            counts, clipped = (own[:, pixels] * ~self._is_idle[pixels] for own in (self._counts, self._clipped))
             rng, floor = np.random.default_rng([self._seed, pixels.start]), self._floor * terms.black
             mean = np.maximum(counts - floor, 0).mean(axis=0) + 1e-20
             key = terms.unmodulated, terms.black, pixels.start
@@ -116,6 +123,7 @@ class Fitter:
         for_each_batch(fit_batch, n_pixels, _PIXELS_AT_ONCE)
         if terms.neighbors:
             weights, black = self._with_neighbors(design, weights, terms.black)
+        weights[..., self._is_idle], black[self._is_idle] = 0, self._counts[:, self._is_idle].mean(axis=0)
         some = slice(None, None, 1 + len(design) // 200)
         wrong = _intensity(np.tensordot(design[some], weights, 1)) + black - self._counts[some]
         error = float(np.sum(np.where(self._clipped[some], 0, wrong) ** 2, dtype=float) / len(wrong))

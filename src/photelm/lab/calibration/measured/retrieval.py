@@ -86,7 +86,7 @@ def _pass_messages(basis: Basis, amplitudes: Array, clipped: Array, rng: np.rand
     for done in range(_MOST_ROUNDS):
         # The measured amplitude, at a phase that scatters about the guess's in a von Mises distribution.
         size, total = np.abs(guess) + 1e-12, variance + noise
-        measured = np.where(clipped, np.maximum(amplitudes, size), amplitudes)
+        measured = _measured(amplitudes, clipped, size)
         along = measured * _mean_cosine(measured * size * (2 / total))
         across = np.mean(measured**2 - along**2, axis=0)
         trust = variance / total
@@ -109,6 +109,11 @@ def _pass_messages(basis: Basis, amplitudes: Array, clipped: Array, rng: np.rand
         if calm_rounds == 3:
             break
     return np.asarray(fields)
+
+
+def _measured(amplitudes: Array, clipped: Array, expected: Array) -> Array:
+    """A clipped amplitude is only a lower bound. Without an upper one too, it could grow without end."""
+    return np.where(clipped, np.clip(expected, amplitudes, 3 * amplitudes), amplitudes) if clipped.any() else amplitudes
 
 
 def _mean_cosine(concentration: Array) -> Array:
@@ -146,7 +151,7 @@ def refine(basis: Basis, fields: Array, black: Array, amplitudes: Array, clipped
     for _ in range(_PROJECTIONS):
         ahead = fields + _MOMENTUM * (fields - previous)
         size = np.sqrt(np.sum(ahead.real**2 + ahead.imag**2, axis=1) + black**2) + 1e-9
-        measured = np.where(clipped, np.maximum(amplitudes, size), amplitudes)
+        measured = _measured(amplitudes, clipped, size)
         factor = measured / size
         noise = 4 * np.mean((measured - size) ** 2, axis=0)  # about that of a complex field in frames yet unseen
         parts = np.tensordot(basis.gather, ahead * factor[:, None], 1)

@@ -2,16 +2,17 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from scipy.ndimage import uniform_filter
 
 from photelm.common.errors import PhotelmError
+from photelm.common.names import listed
 from photelm.common.resources import require_memory
 from photelm.common.types import Array, Progress, no_progress
 from photelm.diagnostics.geometry import correlation
-from photelm.lab.calibration.measured.matrix import Fitter, Matrix, Terms
+from photelm.lab.calibration.measured.matrix import Fitter, Matrix, Terms, idle_pixels
 
 ENOUGH = 4
 """Frames for each input with which a steady, coherent bench is found, the last fifth included."""
@@ -136,7 +137,9 @@ def choose_terms(pairs: Pairs, seed: int = 0) -> Choice:
         best = simplest(best, replace(best, modes=modes))
         if best.modes < modes:
             break
-    best = simplest(best, replace(best, neighbors=True), replace(best, modes=max(best.modes - 1, 1), neighbors=True))
+    if counts[0].size > 1:
+        fewer = max(best.modes - 1, 1)
+        best = simplest(best, replace(best, neighbors=True), replace(best, modes=fewer, neighbors=True))
     # What stood in for a term that came later may be needless now.
     best = simplest(replace(best, drift=0.0), best)
     best = simplest(replace(best, black=False), best)
@@ -156,7 +159,11 @@ def fit_twin(pairs: Pairs, choice: Choice, seed: int = 0, progress: Progress = n
     )
     predicted = _frames_of(matrix, pairs.inputs[end:], pairs.counts[end:], pairs.clipped[end:])
     notes = []
-    if choice.terms.drift:
+    if len(idle := np.argwhere(idle_pixels(pairs.counts[:end], pairs.clipped[:end]))):
+        notes.append(
+            f"These pixels are stuck, dead or saturated, and stay constant: {listed(map(str, idle.tolist()))}."
+        )
+    if matrix.likeness < 0.995:
         notes.append(
             f"The speckle drifted to a correlation of about {matrix.likeness:.2f} over the fitted frames. The twin is "
             "the bench as it was in the last fifth, and it ages as the bench drifts on."
@@ -197,30 +204,48 @@ def _too_few(n_frames: int, n_inputs: int) -> str:
 
 def _cause(pairs: Pairs) -> str:
     """Why a fit failed. Like patterns give like frames on any bench, which shows without a fit."""
-    inputs, counts = pairs.inputs[:1500], pairs.counts[:1500].reshape(len(pairs.inputs[:1500]), -1)
-    counts = counts[:, :: 1 + counts.shape[1] // 4096]
-    counts = (counts - counts.mean(axis=0)) / (counts.std(axis=0) + 1e-20)
-    of_patterns, of_frames = np.abs(inputs @ inputs.conj().T) ** 2, counts @ counts.T
-    shifts = sorted(range(-_LONGEST_SHIFT, _LONGEST_SHIFT + 1), key=abs)
-    evidence = [_agreement(of_patterns, np.roll(of_frames, (-shift, -shift), (0, 1))) for shift in shifts]
-    shift, n_inputs = shifts[int(np.argmax(evidence))], independent_inputs(pairs.inputs)
-    is_short = len(pairs.inputs) < ENOUGH * n_inputs
-    if max(evidence) < 6:
+    n_frames, n_inputs = len(pairs.inputs), independent_inputs(pairs.inputs)
+    whole = _shift_in(pairs, slice(0, 1500))
+    size = max(n_frames // 12, 48)
+    starts = [*range(0, n_frames - size, size // 2), max(n_frames - size, 0)]
+    parts = [(start, shift) for start in starts if (shift := _shift_in(pairs, slice(start, start + size))) is not None]
+    for (before, earlier), (start, later) in pairwise(parts):
+        if earlier != later:
+            lost = "frame" if later < earlier else "pattern"
+            return (
+                f"The frames fall out of step with the patterns between the pairs {before + 1:,} and {start + size:,}, "
+                f"as if a {lost} was lost there. Leave out its partner too, or all pairs from there on."
+            )
+    if whole is None:
         return (
             "The frames are unrelated to the patterns. Check that both come from one recording, in the same order, "
             "and that the phases have the right unit."
         )
-    if shift:
-        early = "frames" if shift > 0 else "patterns"
+    if whole:
+        early, late = ("frames", "patterns") if whole > 0 else ("patterns", "frames")
         return (
-            f"The frames are out of step with the patterns by {abs(shift)}. Leave out the first {abs(shift)} {early}."
+            f"The frames are out of step with the patterns by {abs(whole)}. Leave out that many {early} at the start, "
+            f"and as many {late} at the end."
         )
-    if is_short:
-        return _too_few(len(pairs.inputs), n_inputs)
+    if n_frames < ENOUGH * n_inputs:
+        return _too_few(n_frames, n_inputs)
     return (
         "The frames do follow the patterns, but they are too few for so much noise, drift or incoherent light, or the "
-        "phases are not those that the light got. Record more, add a polarizer, or run `photelm calibrate phase`."
+        "phases are not those that the light got, or the camera has a gamma. Record more, add a polarizer, or run "
+        "`photelm check`."
     )
+
+
+def _shift_in(pairs: Pairs, rows: slice) -> int | None:
+    """By how many pairs the frames come after their patterns in a part of the recording; None if nothing shows."""
+    inputs, counts = pairs.inputs[rows][:1500], pairs.counts[rows][:1500]
+    counts = counts.reshape(len(counts), -1)[:, :: 1 + counts[0].size // 4096]
+    counts = (counts - counts.mean(axis=0)) / (counts.std(axis=0) + 1e-20)
+    of_patterns, of_frames = np.abs(inputs @ inputs.conj().T) ** 2, counts @ counts.T
+    longest = min(_LONGEST_SHIFT, len(inputs) // 3)
+    shifts = sorted(range(-longest, longest + 1), key=abs)
+    evidence = [_agreement(of_patterns, np.roll(of_frames, (-shift, -shift), (0, 1))) for shift in shifts]
+    return shifts[int(np.argmax(evidence))] if max(evidence) > 6 else None
 
 
 def _agreement(first: Array, second: Array) -> float:

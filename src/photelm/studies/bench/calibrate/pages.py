@@ -21,7 +21,7 @@ def phase_page(result: PhaseResult) -> Page:
 
 def twin_page(result: TwinResult) -> Page:
     """How well the twin predicts frames that it was not fitted to."""
-    verdict = "good" if result.correlation >= 0.95 else "poor: add a polarizer, magnify the speckle, check stability"
+    verdict = "good" if result.correlation >= 0.95 else "poor: look at gamma, polarization, grain size and drift"
     rows = [("Correlation", f"{result.correlation:.4f}, {verdict}"), ("Error", f"{result.residual:.2f} counts rms")]
     tables, charts = [Table("On unseen frames", rows)], {"twin": partial(_twin_chart, result)}
     appendix = []

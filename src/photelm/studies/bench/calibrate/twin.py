@@ -138,8 +138,8 @@ def calibrate_twin(
         table = rig_of(rig or "free-space", None, settings)
         source = from_bench(BenchFile.load(bench), table, 28 if cells is None else cells, frames, seed, progress)
     elif is_path(pairs) and is_recording(Path(pairs).expanduser()):
-        _refuse(for_files | for_bench | {"set": settings or None}, "a recording")
-        source = from_recording(Path(pairs).expanduser())
+        _refuse(for_files | for_bench, "a recording")
+        source = from_recording(Path(pairs).expanduser(), settings)
     else:
         _refuse(for_bench, "--from")
         source = from_files(load_pairs(pairs, patterns, Reading(key=key, axis=axis), full_turn), settings)

@@ -64,22 +64,28 @@ def from_bench(
         return TwinSource(pairs, grid, table, station.exposure, bench.is_virtual, choice=choice)
 
 
-def from_recording(path: Path) -> TwinSource:
+def from_recording(path: Path, settings: Settings) -> TwinSource:
     """A recording's samples and features, in the order in which they were taken."""
     recording = Recording(path)
-    notes, setup = recording.notes(), recorded_setup(recording)
+    notes, setup = (
+        [note for note in recording.notes() if note not in recording.facts["notes"]],
+        recorded_setup(recording),
+    )
+    shown = rig_of(setup.rig.without_arrays(), None, settings)
     if setup.encoding is None or "inputs" not in recording:
         raise PhotelmError(f"{path} does not hold its patterns, since it is of format 1 or of complex fields.")
     patterns = setup.encoding.patterns(recording["inputs"][: recording.done].astype(np.float32))
     if patterns.ndim > 3:
         raise PhotelmError(f"each frame of {path} adds three colors, and a twin needs one pattern for each frame.")
-    camera = setup.rig.camera.model_copy(update={"bit_depth": setup.bit_depth})
+    if (shown.slm, shown.camera.n_features) != (setup.rig.slm, setup.rig.camera.n_features):
+        raise PhotelmError("a recording knows its SLM and its features. --set may change camera.gamma, but not those.")
+    camera = shown.camera.model_copy(update={"bit_depth": setup.bit_depth})
     inputs = inputs_of(setup.rig.slm, patterns)
     require_room(len(inputs), inputs[0].size, camera.n_features)
     counts = np.concatenate([block for _, block in recording.corrected()]) / camera.binning**2
     counts = camera.bent(counts, 1 / camera.gamma)
     clipped = recording["features"][: recording.done] >= camera.max_count * camera.binning**2 - 0.5
-    table = setup.rig.without_arrays().model_copy(update={"camera": camera})
+    table = shown.model_copy(update={"camera": camera})
     if camera.n_features != math.prod(camera.pixels):
         notes.append("Each feature of the recording is one pixel of the twin's camera.")
         own = {
@@ -99,9 +105,8 @@ def from_files(found: RecordedPairs, settings: Settings) -> TwinSource:
     grid, pixels = (own.shape[1:] if own.ndim == 3 else _grid_for(own.shape[1]) for own in (found.inputs, frames))
     if spare := math.prod(grid) - found.inputs[0].size:
         notes.append(f"The twin lays the cells out as {grid[0]} x {grid[1]}, and the last {spare} places are dark.")
-    highest, top = float(frames.max()), saturation_level(frames)
-    clipped = frames == highest if np.sum(frames == highest) > 2 else np.zeros(frames.shape, bool)
-    counts = frames.astype(np.float32)
+    counts, clipped = _cleaned(frames, notes)
+    highest, top = float(counts.max()), saturation_level(frames) if frames.min() >= 0 else None
     if top is None or top > 65535:  # no camera's own counts, so they are given the range of one
         top, scale = 65535, 10.0 ** math.floor(math.log10(65535 / highest)) if highest > 0 else 1
         counts *= scale
@@ -117,6 +122,22 @@ def from_files(found: RecordedPairs, settings: Settings) -> TwinSource:
     inputs = _on_grid(found.inputs, grid).reshape(len(frames), -1)
     pairs = Pairs(inputs, _on_grid(counts, pixels), _on_grid(clipped, pixels))
     return TwinSource(pairs, grid, table, 1e-3, notes=notes)
+
+
+def _cleaned(frames: Array, notes: list[str]) -> tuple[Array, Array]:
+    """Counts without spikes or an offset below zero, and which of them are only lower bounds."""
+    counts, is_highest = frames.astype(np.float32), frames == frames.max()
+    clipped = is_highest & (is_highest.sum() > 2)
+    lowest = counts[: len(counts) - len(counts) // 5].min(axis=0)
+    if np.median(lowest) < -0.05 * np.median(counts.std(axis=0)):
+        counts -= np.minimum(lowest, 0)
+        notes.append("The frames go below zero, so each pixel's counts are raised by its lowest one.")
+    typical = np.median(counts, axis=0)
+    spikes = counts > np.maximum(5 * np.quantile(counts.max(axis=0), 0.5), 40 * typical)
+    spikes &= spikes.sum(axis=0) <= max(2, len(counts) // 200)  # a pixel that does so often is merely bright
+    if spikes.any():
+        notes.append(f"Set aside: {spikes.sum():,} single values that are far too high for speckle.")
+    return np.where(spikes, typical, counts), clipped | spikes
 
 
 def _grid_for(count: int) -> Shape:

@@ -99,7 +99,8 @@ def measure_steadiness(station: Station, gamma: float) -> Steadiness:
 
 def drift_time(history: Array) -> float | None:
     """In s, from (frames, 2) times and correlations with the first frame; None if they do not fall for sure."""
-    times, likeness = history[np.minimum.accumulate(history[:, 1]) > 0.3].T
+    # Further down, the beam's outline keeps the correlation from falling along a Gaussian.
+    times, likeness = history[np.minimum.accumulate(history[:, 1]) > 0.75 * history[:, 1].max()].T
     if len(times) < len(history) and len(times) < 5:  # it fell too quickly for a fit
         time, value = history[len(times)]
         return float(time / math.sqrt(-math.log(max(value, 0.05))))

@@ -212,18 +212,29 @@ def _stability(found: _Checkup, seconds: float) -> None:
         likeness = correlation(first[unclipped], now[unclipped])
         rows.append([station.clock.now() - start, now[fair].sum() / first[fair].sum(), likeness])
     found.history = np.array(rows)
-    swing, likeness = np.ptp(found.history[:, 1]), found.history[:, 2].min()
-    found.add("Power", swing, f"moves by {swing:.1%} in {seconds:g} s", swing > 0.05, "Let the laser warm up.")
-    remedy = "Shield the bench from drafts, tape the fiber down, and let everything warm up."
-    bad = likeness < station.bench.camera.least_correlation
-    time = drift_time(found.history[:, [0, 2]])
+    _, powers, likenesses = found.history.T
+    swing, likeness, time = np.ptp(powers), likenesses.min(), drift_time(found.history[:, [0, 2]])
+    # Noise from frame to frame is no slow change. It shows as the scatter between neighboring measurements.
+    is_swinging = swing > 0.05 + 5 * _scatter(powers)
+    is_drifting = likeness < likenesses[:3].max() - 0.005 - 4 * _scatter(likenesses) or (time or np.inf) < seconds
+    found.add("Power", swing, f"moves by {swing:.1%} in {seconds:g} s", is_swinging, "Let the laser warm up.")
     found.settings["drift.time"] = time and drift_time_for(found.rig, pattern, time)
-    text = f"correlation {likeness:.4f} after {seconds:g} s" + (
-        f"; at that rate 1/e after {time:.3g} s" if time else ""
+    text = f"correlation {likeness:.4f} after {seconds:g} s" + f"; at that rate 1/e after {time or 0:.3g} s" * bool(
+        time
     )
-    found.add("Speckle", likeness, text, likeness < 0.995, remedy, bad)
-    faults = sum(count for fault, count in station.retries.items() if "patterns" not in fault)
+    remedy = "Shield the bench from drafts, tape the fiber down, and let everything warm up."
+    found.add("Speckle", likeness, text, is_drifting, remedy, likeness < station.bench.camera.least_correlation)
+
+    # Flicker makes frames disagree now and then, and has a finding of its own.
+    harmless = ("patterns", "disagreed") if found.settings.get("slm.flicker") else ("patterns",)
+    faults = sum(count for fault, count in station.retries.items() if not any(word in fault for word in harmless))
     text = ", ".join(f"{count} {fault}" for fault, count in station.retries.items()) or "none"
-    found.add(
-        "Frames taken again", faults, text, faults > 3, "Check the camera's cable, and give it a port of its own."
+    remedy = (
+        "Check the trigger cable." if "bursts" in text else "Check the camera's cable, and give it a port of its own."
     )
+    found.add("Frames taken again", faults, text, faults > 3, remedy)
+
+
+def _scatter(values: Array) -> float:
+    """The standard deviation of what changes from one value to the next, without any smooth trend."""
+    return float(np.median(np.abs(np.diff(values, 2))) / (0.6745 * 6**0.5))

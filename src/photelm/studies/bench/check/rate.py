@@ -32,7 +32,7 @@ def measure_rate(station: Station) -> Rate:
     assert station.exposure is not None
     patterns = random_patterns(station, between if sequencer else _FEW)
     station.expose(patterns[:_FEW])  # the first call also lays out the cells
-    start, grabbed = clock.now(), station.grabbed
+    start, grabbed, failed = clock.now(), station.grabbed, sequencer and sequencer.failed
     station.expose(patterns)
     showing, grabs = (clock.now() - start) / len(patterns), (station.grabbed - grabbed) / len(patterns)
     start = clock.now()
@@ -53,7 +53,9 @@ def measure_rate(station: Station) -> Rate:
         if sequencer.slowdown > 1:
             slowest = "bursts that fail at the devices' own rate", "Check the cable, and the camera's readout time."
         shares = {slowest: station.frames * sequencer.period}
-        rest = "loading the patterns, reading the frames and taking bursts again", "Use a smaller area, or USB 3."
+        rest = "loading the patterns and reading the frames", "Use a smaller area, or USB 3."
+        if sequencer.failed != failed:
+            rest = "bursts that are taken again", "Check the trigger cable."
     else:
         shares = {
             ("the wait for the SLM", "A mirror array with a trigger cable needs none."): station.wait,
