@@ -2,7 +2,7 @@
 
     PHOTELM_DATA=... python benchmarks/measurements FOLDER
 
-It takes about 40 minutes of one core. FOLDER keeps each finished part, so delete a file there to compute it again.
+It takes about an hour of one core. FOLDER keeps each finished part, so delete a file there to compute it again.
 """
 
 import json

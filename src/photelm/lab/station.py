@@ -282,10 +282,14 @@ class Station:
         """(frames, rows, columns) the rig's region, from frames as the camera delivers them."""
         if self.placement:
             return np.array([self.read(self.depth.counts(frame)) for frame in frames])
+        return self.depth.counts(self._cut(frames))
+
+    def _cut(self, frames: Array) -> Array:
+        """The rig's region of whole frames (..., rows, columns)."""
         rows, columns = (lines.ravel() for lines in self.region)
         if self.camera.extent == self.camera.pixels:  # a slice is far quicker
-            return self.depth.counts(frames[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
-        return self.depth.counts(frames[:, rows[:, None], columns])
+            return frames[..., rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        return frames[..., rows[:, None], columns]
 
     @property
     def _comparer(self) -> Comparer:
@@ -318,8 +322,7 @@ class Station:
     def _fault_in(self, frame: Array) -> str:
         if np.shape(frame) != tuple(self.sensor.shape):
             return _MISSHAPEN
-        region = frame[self.region]
-        probe, last = self.probe(region), self._last_probe
+        probe, last = self.probe(self._cut(frame)), self._last_probe
         if self.noise is None:
             self._last_probe = probe
             return ""
