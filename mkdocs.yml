@@ -54,7 +54,7 @@ nav:
       - tutorials/to_the_bench.md
       - tutorials/in_a_network.md
   - Train and test: [data.md, input.md, images.md, scores.md, cost.md, python.md]
-  - Optics: [rigs.md, training.md, mirrors.md, fibers.md, design.md, link.md, forecast.md]
+  - Optics: [rigs.md, light.md, training.md, mirrors.md, fibers.md, design.md, link.md, forecast.md]
   - In the lab: [bench.md, triggers.md, closed-loop.md, twin.md, recordings.md]
   - What was measured: [results.md, measurements.md, papers.md, speed.md]
   - Reference: [reference/functions.md, reference/classes.md, reference/rig.md, reference/modules.md, reference/methods.md, formats.md]

@@ -3,12 +3,15 @@
 The peer has as many units as our digital baseline, and the same view, tuning and readout.
 
 pip install reservoirpy; python benchmarks/reservoirs.py [SERIES]...
+
+Beside the named series there is lorenz: 5,000 steps of 0.02, of which 55 make a Lyapunov time.
 """
 
 import sys
 
 import numpy as np
 from reservoirpy.nodes import Reservoir
+from scipy.integrate import solve_ivp
 
 from photelm import forecast
 from photelm.data.series import NAMED, load_series
@@ -46,8 +49,17 @@ def peer_nrmse(series, n_train, view):
     return np.sqrt(np.mean((predicted - truth) ** 2 / truth.var(axis=0)))
 
 
-for name in sys.argv[1:] or NAMED:
-    result = forecast(name)
+def lorenz():
+    def slope(time, point):
+        x, y, z = point
+        return 10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z
+
+    return solve_ivp(slope, (0, 110), [1, 1, 20], t_eval=0.02 * np.arange(500, 5500), rtol=1e-9, atol=1e-9).y.T
+
+
+for name in sys.argv[1:] or [*NAMED, "lorenz"]:
+    data = lorenz() if name == "lorenz" else name
+    result = forecast(data, steps=400 if name == "lorenz" else 200, keep_samples=True)
     print(f"{name}: {result.page()}")
-    peer = peer_nrmse(load_series(name), result.n_train, result.methods["esn"].view)
+    peer = peer_nrmse(load_series(data), result.n_train, result.methods["esn"].view)
     print(f"  reservoirpy  {peer:.3g}", flush=True)

@@ -19,6 +19,7 @@ from photelm.studies.results.written_files import RECORD, Written
 
 from support import blobs, link_or_skip
 
+LATER_PARTS = ("tolerances", "for_color", "drift")  # which format 1 did not have
 STORED = Path(__file__).parents[1] / "stored/format-1"
 OLD = {"result.json": "1", "model.npz": "old", "rig.toml": "old", "figures/a.svg": "old", "gone.csv": "old"}
 NEW = {"result.json": "2", "model.npz": "new", "rig.toml": "new", "figures/a.svg": "new", "added.csv": "new"}
@@ -195,7 +196,7 @@ def test_a_run_at_work_is_left_alone_and_keeps_its_result(tmp_path):
 def test_a_result_of_format_1_is_replaced_without_the_users_files(tmp_path, own_rig):
     rig = Rig.load(STORED / "rig.toml")
     summary = {"format": 1, "simulated": True, "readout": {}}
-    summary["rig"] = {key: value for key, value in rig.to_dict().items() if key not in ("tolerances", "for_color")}
+    summary["rig"] = {key: value for key, value in rig.to_dict().items() if key not in LATER_PARTS}
     mine = {"figures/mine.svg": "<svg/>", "figures/mine.csv": "mine", "points.csv": "mine", "excerpt.npz": "edited"}
     put(tmp_path, {"rig.toml": (STORED / "rig.toml").read_text(), "model.npz": "old", "test-predictions.csv": "old"})
     put(tmp_path, {"figures/b.svg": "old", "figures/b.csv": "old", "result.json": json.dumps(summary)})

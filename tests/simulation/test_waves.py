@@ -133,7 +133,6 @@ def test_a_virtual_bench_shows_all_the_waves():
     [
         ("convolution", {"laser.lines": [["540 nm", 1]]}, "only at laser.wavelength"),
         ("convolution", {"laser.directions": [[0, 1e-3, 1]]}, "laser.directions must be"),
-        ("fiber", {"laser.lines": [["1000 nm", 1]]}, "within 5% of laser.wavelength"),
         ("free-space", {"laser.directions": [[0.2, 0, 1]]}, "off the axis"),
     ],
 )

@@ -11,7 +11,7 @@ from photelm import PhotelmError, PhotonicForecaster, Result, Rig, forecast
 from photelm.data.series import load_series
 from photelm.model.digital_reservoir import DigitalReservoir
 from photelm.model.forecaster import Forecaster
-from photelm.model.reservoirs import EchoReservoir, LoopReservoir
+from photelm.model.reservoirs import DelayReservoir, EchoReservoir, LoopReservoir
 from photelm.simulation.fast_loop import fast_loop
 from photelm.training.forecasting import train_forecaster
 from photelm.training.in_time import train_in_time
@@ -36,8 +36,9 @@ def test_a_steady_input_fills_the_fast_loop_to_the_coherent_loops_state():
     [
         (EchoReservoir, Rig.load("echo"), {"leak": 1, "input_gain": 0.5, "feedback_gain": 0.7}),
         (LoopReservoir, LOOP, {"depth": 2, "spread": 0.5}),
+        (DelayReservoir, Rig.load("delay"), {"steps": 4, "input_gain": 1}),
     ],
-    ids=["echo", "loop"],
+    ids=["echo", "loop", "delay"],
 )
 def test_reservoirs_are_causal_remember_and_forget(kind, rig, knobs):
     reservoir, changed = kind.build(rig, 1, 0), NOISE.copy()

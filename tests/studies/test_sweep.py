@@ -42,7 +42,9 @@ def assert_loads_alike(folder, result):
 def test_a_point_scores_as_a_run_does_and_an_exposure_costs_no_propagation(monkeypatch):
     alone = run(DIGITS, RIG, settings={"camera.saturation": 0.3}, n_features=64)
     propagated, power = [], Optics.__call__
-    monkeypatch.setattr(Optics, "__call__", lambda self, shown: propagated.append(len(shown)) or power(self, shown))
+    monkeypatch.setattr(
+        Optics, "__call__", lambda self, shown, *more: propagated.append(len(shown)) or power(self, shown)
+    )
     result = sweep([DIGITS], RIG, {"camera.saturation": [0.01, 0.3, 0.9], "features": [64, 256]})
     assert 1797 <= sum(propagated) < 2 * 1797  # six points, and a few frames to set each exposure
     (point,) = result.where(**{"camera.saturation": 0.3, "features": 64}).points

@@ -25,7 +25,8 @@ class PhotonicForecaster(BaseEstimator):  # type: ignore[misc]
     """An optical reservoir for a time series X of shape (steps,) or (steps, channels).
 
     Args:
-        reservoir: 'echo' feeds the camera back to the SLM; 'loop' is the passive fast loop.
+        reservoir: 'echo' feeds the camera back to the SLM; 'loop' is the passive fast loop; 'delay' shows the last
+            few steps at once.
         horizon: How many steps ahead to forecast.
         washout: The first steps, which only fill the memory; by default a fifth of the steps, and at most 100.
         rig: A preset, a TOML file or a `Rig`; by default the reservoir's own preset.

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.lab.bench_file import Faults
 from photelm.lab.devices import Clock, PlayingDisplay, TriggeredSensor
@@ -195,6 +196,10 @@ def virtual_bench(rig: Rig, faults: Faults) -> tuple[VirtualDisplay, VirtualSens
     Args:
         faults: How they fall short, and the seed of what the rig leaves to chance.
     """
+    if rig.laser.incoherent:
+        raise PhotelmError(
+            "the virtual bench follows fields, and incoherent light has none. Use `run`, or a real bench."
+        )
     overrides = {"laser.intensity_noise": faults.flicker, "drift.time": faults.decorrelation}
     rig = rig.with_settings({key: value for key, value in overrides.items() if value})
     reference, clock = Reference(rig.built(faults.seed), (1, 1)), VirtualClock()

@@ -11,8 +11,8 @@ from photelm.lab.bench_file import BenchFile
 from photelm.lab.devices import Display
 from photelm.optics.parts.slm import exposures
 from photelm.rig import Realization
-from photelm.simulation.modulator import Tiles
 from photelm.simulation.panel import LitPixels
+from photelm.simulation.tiles import Tiles
 
 
 class Writer:

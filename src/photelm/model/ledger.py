@@ -103,6 +103,8 @@ class Ledger:
         """Enter the sent photons, with their time of flight and the laser's energy."""
         self.sent_photons = photons
         self.times["flight"] = (sum(element.path_length for element in rig.elements) + more_path) / LIGHT_SPEED
+        if rig.slm.is_scene:  # its light is there anyway
+            return
         self.energies["laser"] = photons * rig.laser.photon_energy / self.assume("laser_wall_plug_efficiency")
 
     def _add_devices(self, rig: Rig, exposure: float, n_patterns: int) -> None:
@@ -110,7 +112,7 @@ class Ledger:
         slm, camera = rig.slm, rig.camera
         reading = camera.frames / camera.frame_rate if camera.frame_rate else 0.0
         limits = {"exposure": exposure, "camera": reading or self.conversions / self.assume("pixels_read_per_second")}
-        if slm.encoding != "field":
+        if slm.encoding not in ("field", "scene"):  # those are light already
             usual = "mirror_frames_per_second" if slm.has_mirrors else "liquid_crystal_frames_per_second"
             limits["SLM"] = n_patterns / (slm.frame_rate or self.assume(usual))
         slowest = max(limits, key=limits.__getitem__)
@@ -149,7 +151,7 @@ def readout_operations(readout: Readout) -> int:
 
 def showing_operations(rig: Rig, cells: Shape) -> int:
     """One for each different sum of a cell and its background, or comparison with a threshold. Copies are free."""
-    if rig.slm.encoding == "field":
+    if rig.slm.encoding in ("field", "scene"):
         return 0
     panel = LitPixels(rig.built(), cells)
     if not (panel.mask.any() or panel.carrier.any()):

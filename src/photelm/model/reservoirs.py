@@ -1,8 +1,8 @@
-"""Two optical reservoirs for time series. Inputs are (steps, channels) in [0, 1], and states are (steps, features)."""
+"""The optical reservoirs for time series. Inputs are (steps, channels) in [0, 1], and states are (steps, features)."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -92,6 +92,12 @@ class Reservoir(Dynamics):
     def _detector(self) -> Detector:
         return Detector(self.rig, self.exposure, self.seed)
 
+    def _expose_for(self, trial: Array) -> None:
+        """Check that light arrives for some typical patterns, and set the exposure on them."""
+        self.optics.light_budget(trial)
+        unexposed = Simulator(self.optics, Detector(self.rig, self.rig.camera.exposure, self.seed))
+        self.exposure = choose_exposure(unexposed, trial)[0].exposure
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "optics"}
 
@@ -119,9 +125,7 @@ class EchoReservoir(Reservoir):
             "feature": np.resize(rng.permutation(rig.camera.n_features), cells),
         }
         built = cls(rig.built(seed), wiring, seed)
-        built.optics.light_budget(trial := rng.uniform(0.3, 0.7, (64, GRID, GRID)))
-        unexposed = Simulator(built.optics, Detector(built.rig, rig.camera.exposure, seed))
-        built.exposure = choose_exposure(unexposed, trial)[0].exposure
+        built._expose_for(rng.uniform(0.3, 0.7, (64, GRID, GRID)))
         # The loop works about the state of a blank pattern, and a feedback gain of 1 just keeps a small change alive.
         steps = rng.normal(0, 0.05, (64, cells))
         blank, nudged = (built._seen(0.5 + nudge, np.arange(64)) for nudge in (0 * steps, steps))
@@ -216,5 +220,86 @@ class LoopReservoir(Reservoir):
         return np.full((self.optics.cells[0] - 1, inputs.shape[-1]), 0.5)
 
 
-RESERVOIRS: dict[str, type[Reservoir]] = {reservoir.kind: reservoir for reservoir in (EchoReservoir, LoopReservoir)}
-DEFAULT_RIGS = {"echo": "echo", "loop": "fast-loop"}
+class DelayReservoir(Reservoir):
+    """The next-generation reservoir (Gauthier et al., 2021): the SLM shows the last few steps at once.
+
+    Nothing is fed back, so any rig serves. The optics makes the products of those steps. As in that method, the
+    readout also gets the steps themselves.
+
+    Attributes:
+        measure: If a bench takes the simulation's place, it gives features (batch, features) for patterns.
+    """
+
+    kind = "delay"
+    MOST_STEPS = 24
+    SPANS: ClassVar = {"steps": (1.5, MOST_STEPS + 0.4), "input_gain": (0.3, 1.5)}
+    TUNING_STEPS = 2000
+    _DIRECT_WEIGHT = 300  # against roots of counts, so that the ridge's penalty leaves the steps themselves alone
+    measure: Callable[[Array], Array] | None = None
+
+    @classmethod
+    def build(cls, rig: Rig, channels: int, seed: int) -> Self:
+        rng, cells = np.random.default_rng(seed), rig.slm.most_cells or (GRID, GRID)
+        if channels > math.prod(cells):
+            raise PhotelmError(f"the series has {channels:,} channels, and the limit is {math.prod(cells)}.")
+        wiring = {"place": rng.permutation(math.prod(cells)).reshape(cells), "sign": rng.choice([-1, 1], cells)}
+        trial = rng.uniform(0.2, 0.8, (64, *cells)).astype(np.float32)
+        built = cls(rig.coded_for(trial).built(seed, trial), wiring, seed)
+        built._expose_for(trial)
+        return built
+
+    @cached_property
+    def optics(self) -> Optics:
+        return Optics.compile(self.rig, self.wiring["place"].shape)
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether its readout was trained on a bench, and so holds only there."""
+        return "reference" in self.wiring
+
+    def run(
+        self, inputs: Array, knobs: Sequence[Knobs], start: int | Array = 0, memory: Array | None = None
+    ) -> tuple[Array, Array]:
+        steps, channels, n_features = len(inputs), inputs.shape[-1], self.rig.camera.n_features
+        own_inputs = np.broadcast_to(inputs.reshape(steps, -1, channels), (steps, len(knobs), channels)).swapaxes(0, 1)
+        # An empty memory holds the first step, as if the series had stood still before.
+        before = own_inputs[:, :1].repeat(self._held(channels) - 1, axis=1) if memory is None else memory
+        history = np.concatenate([before, own_inputs], axis=1).astype(np.float32)
+        windows = np.lib.stride_tricks.sliding_window_view(history, self._held(channels), axis=1)
+        windows = windows[..., ::-1].swapaxes(2, 3).reshape(len(knobs), steps, -1) - np.float32(0.5)  # newest first
+        used = np.array([min(round(own["steps"]) * channels, windows.shape[2]) for own in knobs])
+        windows *= np.arange(windows.shape[2]) < used[:, None, None]
+        gains, starts = self._column(knobs, "input_gain"), np.broadcast_to(start, len(knobs))
+        states = np.empty((len(knobs) * steps, n_features + windows.shape[2]), np.float32)
+        states[:, n_features:] = self._DIRECT_WEIGHT * windows.reshape(len(states), -1)
+        for rows in np.array_split(np.arange(len(states)), math.ceil(len(states) / 4096)):
+            run, step = np.divmod(rows, steps)
+            shown = np.take_along_axis(windows[run, step], self.wiring["place"].ravel() % used[run, None], axis=1)
+            patterns = (0.5 + gains[run] * shown * self.wiring["sign"].ravel().astype(np.float32)).clip(0, 1)
+            seen = self._features(patterns.reshape(-1, *self.wiring["place"].shape), starts[run] + step)
+            states[rows, :n_features] = np.sqrt(seen.clip(0))
+        return states.reshape(len(knobs), steps, -1), history[:, steps:]
+
+    def memory_after(self, inputs: Array, states: Array) -> Array:
+        return np.vstack([inputs[:1].repeat(self._held(inputs.shape[1]) - 1, axis=0), inputs])[len(inputs) :]
+
+    def _held(self, channels: int) -> int:
+        """The most steps that fit on the SLM."""
+        return min(self.MOST_STEPS, self.wiring["place"].size // channels)
+
+    def _features(self, patterns: Array, ids: Array) -> Array:
+        if self.measure is not None:
+            return self.measure(patterns)
+        if self.is_measured:
+            raise PhotelmError(
+                "this forecaster was trained on a bench. Use it inside `with on_bench(forecaster, BENCH)`, which is in "
+                "photelm.studies.forecast.on_bench."
+            )
+        return self.simulator.features(patterns, ids)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "measure"}
+
+
+RESERVOIRS: dict[str, type[Reservoir]] = {own.kind: own for own in (EchoReservoir, LoopReservoir, DelayReservoir)}
+DEFAULT_RIGS = {"echo": "echo", "loop": "fast-loop", "delay": "delay"}

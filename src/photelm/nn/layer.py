@@ -181,9 +181,10 @@ class OpticalLayer(torch.nn.Module):  # type: ignore[misc]
         device = Device(str(self.unit.device))
         if (device, misalignment) not in self._compiled:
             rig, goal = self._rig, Goal(True, frozenset(self.trainables), is_rough=misalignment is not None)
-            reference = None if misalignment else self._reference
+            reference = self._reference
             if misalignment:
                 rig = misaligned(rig, TRAINING_ERRORS[misalignment], not self._reference.lands_on_pixels)
+                reference = Reference(rig, self.cells, self._reference.waves)
             with torch.inference_mode(False), torch.autocast(self.unit.device.type, enabled=False):  # it is kept
                 self._compiled[device, misalignment] = Optics.compile(rig, self.cells, None, device, reference, goal)
         return self._compiled[device, misalignment]

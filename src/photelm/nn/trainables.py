@@ -25,7 +25,7 @@ def with_trainable_mask(rig: Realization, cells: Shape, may_shift: bool = False)
         may_shift: Whether that flat mask may start at half its depth, which changes the light a little. It then has
             room on both sides, and the phase need never wrap.
     """
-    if rig.slm.has_mirrors or rig.slm.encoding == "field":
+    if not rig.slm.shows_phase or rig.slm.encoding == "field":
         return rig
     if rig.embedding.kind != "none":
         return rig.model_copy(update={"embedding": rig.embedding.model_copy(update={"kind": "trained"})})

@@ -27,6 +27,7 @@ from photelm.optics.engine.steps import Driven as Driven
 from photelm.optics.engine.steps import Linear as Linear
 from photelm.optics.engine.steps import Nonlinear as Nonlinear
 from photelm.optics.engine.trainable import Trainable as Trainable
+from photelm.optics.fiber.kerr import KerrFiber as KerrFiber
 from photelm.optics.fiber.loop import FiberLoop as FiberLoop
 from photelm.optics.fiber.measured import MeasuredFiber as MeasuredFiber
 from photelm.optics.fiber.modes import FiberModes as FiberModes

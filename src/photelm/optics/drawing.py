@@ -10,7 +10,7 @@ from photelm.common.spec import Spec
 from photelm.common.types import Array
 
 INK, HOUSING, GLASS, JACKET = "#222222", "#444444", "#cfe6f5", "#e69f00"
-_PREFIXES = {-6: "a", -5: "f", -4: "p", -3: "n", -2: "µ", -1: "m", 0: "", 1: "k"}
+_PREFIXES = {-6: "a", -5: "f", -4: "p", -3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G"}
 
 
 @dataclass(frozen=True)

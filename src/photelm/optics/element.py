@@ -20,6 +20,9 @@ class Element(Part):
     is_measured: ClassVar[bool] = False
     """Whether the element stands for a whole measured bench."""
 
+    is_linear: ClassVar[bool] = True
+    """Whether twice the light gives twice the output. Only the elements that come with photelm are believed."""
+
     kind: str
     """What rig files call this class of element."""
     name: str = ""

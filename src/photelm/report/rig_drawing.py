@@ -19,9 +19,9 @@ def draw_rig(rig: Table) -> Chart:
     Args:
         rig: Any rig; it need not be built.
     """
-    parts: list[tuple[str, Part, float]] = [("laser", rig.laser, 0)]
+    parts: list[tuple[str, Part, float]] = [(rig.laser.title, rig.laser, 0)]
     if rig.slm.encoding != "field":
-        parts.append(("SLM", rig.slm, 0))
+        parts.append(("scene" if rig.slm.is_scene else "SLM", rig.slm, 0))
     gap = 0.0
     for element in rig.elements:
         if element.symbol():

@@ -80,7 +80,9 @@ class Product:
     def suits(self, rig: Rig) -> bool:
         """Whether the rig is made for this kind of device: mirrors for mirrors, and liquid crystals for those."""
         is_mirrors = self.fields.get("encoding") == "mirrors"
-        return self.role == "camera" or (rig.slm.encoding != "field" and rig.slm.has_mirrors == is_mirrors)
+        return self.role == "camera" or (
+            rig.slm.encoding not in ("field", "scene") and rig.slm.has_mirrors == is_mirrors
+        )
 
     def put_into(self, rig: Rig) -> Rig:
         """The rig with this device. Much smaller camera pixels are binned, so that the same region is read.

@@ -104,8 +104,13 @@ class Rig(Spec):
 
     @model_validator(mode="after")
     def _refuse_mask_on_mirrors(self) -> Self:
-        if self.slm.has_mirrors and self.embedding.kind != "none":
-            raise ValueError("a mirror array adds no phase mask. Set embedding.kind to 'none', or use a phase-plate")
+        if not self.slm.shows_phase and self.embedding.kind != "none":
+            what = "a scene" if self.slm.is_scene else "a mirror array"
+            raise ValueError(f"{what} adds no phase mask. Set embedding.kind to 'none', or use a phase-plate")
+        if self.laser.incoherent and (self.slm.shows_phase or self.slm.code == "lee"):
+            raise ValueError("incoherent light shows no phase. Set slm.encoding to 'scene' or 'mirrors'")
+        if self.laser.incoherent and self.drift.time:
+            raise ValueError("incoherent light makes no speckle that could drift. Set drift.time to none")
         return self
 
     @model_validator(mode="after")
@@ -339,7 +344,9 @@ class Rig(Spec):
     @property
     def is_linear_in_power(self) -> bool:
         """Whether the laser's power is known to change only the brightness. An element of your own may do more."""
-        return all(map(is_built_in, self.elements))
+        return all(is_built_in(element) and element.is_linear for element in self.elements) or bool(
+            self.laser.peak_power
+        )
 
     def optics_key(self) -> str:
         """Equal for two rigs that put the same share of the light on each sensor pixel."""

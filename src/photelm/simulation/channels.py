@@ -18,6 +18,12 @@ def in_turn(patterns: Array) -> Array:
     return array_namespace(patterns).moveaxis(patterns, 3, 1).reshape(-1, *patterns.shape[1:3])  # type: ignore[no-any-return]
 
 
+def mean_of_colors(values: Array, batch: int) -> Array:
+    """(batch, values) from intensities (batch * colors, values) for `in_turn`."""
+    mean: Array = values if len(values) == batch else values.reshape(batch, -1, values.shape[1]).mean(1)
+    return mean
+
+
 def gathered(fields: Array, batch: int) -> Array:
     """(batch, colors * channels, rows, columns) the fields of `in_turn`. Each color has an equal part of the time."""
     if len(fields) == batch:

@@ -24,7 +24,7 @@ def check_steps(reference: Reference, device: Device = NUMPY) -> None:
     """Refuse a step that is falsely declared linear, or that cannot work on the device. The error names its element."""
     if not _has_own_elements(reference):
         return
-    patterns, steps, before = _probes(reference), reference.path.steps, 0
+    patterns, steps, before = reference.probes(), reference.path.steps, 0
     fields = list(reference.fields(patterns))
     for name, path in reference.path_after.items():
         for number in range(before, len(path.steps)):
@@ -60,20 +60,13 @@ def _check_on(device: Device, step: Step, fields: Array, patterns: Array) -> Non
 
 def check_compiled(reference: Reference, compiled: Callable[[Array], Array], read: Callable[[Array], Array]) -> None:
     """Refuse compiled optics that disagrees with what `read` makes of the plain propagation's frames."""
-    patterns = _probes(reference)
+    patterns = reference.probes()
     if _has_own_elements(reference) and _differs(compiled(patterns), read(reference.power(patterns)), _DISAGREEMENT):
         raise PhotelmError(
             "the compiled optics disagrees with plain propagation, so an element of your own is not what it declares. "
             "A Linear step must give the same result at every call, treat each field of a batch by itself, and "
             "state its true `shape`."
         )
-
-
-def _probes(reference: Reference) -> Array:
-    """(3, *cells) a blank pattern, which makes the brightest focus, and two random ones."""
-    patterns = np.random.default_rng(0).random((3, *reference.cells), np.float32)
-    patterns[0] = 0
-    return np.exp(2j * np.pi * patterns) if reference.panel.takes_fields else patterns
 
 
 def _differs(found: Array, expected: Array, tolerance: float) -> bool:

@@ -151,7 +151,9 @@ def _onto_pixels(
 def _cheapest(reference: Reference, optics: list[Step], form: str | None, goal: Goal) -> _Plan:
     plans = [plan for start in _starts(reference, optics, goal) for plan in _plans(*start)]
     plans = [plan for plan in plans if form in (None, plan.form)]
-    if goal.single_fields or MASK in goal.trained:  # a matrix on all pixels would take long to make
+    if (
+        goal.single_fields or reference.emitters or MASK in goal.trained
+    ):  # a matrix on all pixels would take long to make
         plans = [plan for plan in plans if plan.form in ("separable", "staged") or plan.stepwise_start]
     if not plans:
         raise PhotelmError("this rig has no such form. Leave the form to the compiler.")
@@ -167,6 +169,8 @@ def _starts(reference: Reference, optics: list[Step], goal: Goal) -> Iterator[tu
     sources: Sequence[Source] = [panel]
     if goal.single_fields:
         sources = [Window(*panel.axes)]
+    elif reference.emitters:
+        sources = [reference.emitters]
     elif MASK not in goal.trained:
         sources = exact_modulators(panel)
     for source in sources:

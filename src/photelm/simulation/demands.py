@@ -50,7 +50,7 @@ class Demands:
         if exposure and any(rates.values()):
             rates["the exposure"] = 1 / exposure
         return cls(
-            slm_pixels=None if slm.encoding == "field" else slm.active_area,
+            slm_pixels=None if slm.encoding in ("field", "scene") else slm.active_area,
             sensor_pixels=camera.extent,
             mask_feature=min(filter(None, features), default=None),
             light=light,

@@ -1,24 +1,26 @@
 """A rig's optics as a pure function, from patterns to the light on the sensor."""
 
 import math
+import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from array_api_compat import array_namespace
 
-from photelm.common.devices import NUMPY, Device, to_numpy
+from photelm.common.devices import NUMPY, Device, has_gradient, to_numpy, with_slope_of
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import for_each_batch
 from photelm.common.types import Array, Shape
 from photelm.optics.engine.products import ROW_BLOCK
-from photelm.optics.engine.steps import Values, propagate
+from photelm.optics.engine.steps import Step, Values, propagate
 from photelm.optics.table import Table
-from photelm.simulation.channels import gathered, in_turn
+from photelm.simulation.channels import gathered, in_turn, mean_of_colors
 from photelm.simulation.checks import check_compiled, check_steps
 from photelm.simulation.compiler import FRAMES, Goal, compile_optics
+from photelm.simulation.emitters import Emitters
 from photelm.simulation.lattice import Lattice
 from photelm.simulation.modulator import Source
 from photelm.simulation.moments import MOMENTS, Moments
@@ -94,6 +96,10 @@ class Optics:
             check_steps(reference, device)
         others = (cls(cells, rig, *compile_optics(rig, own, form, device, goal), device) for own in reference.others)
         optics = cls(cells, rig, *compile_optics(rig, reference, form, device, goal), device, tuple(others))
+        if rig.laser.incoherent:
+            optics = cast(
+                Self, IncoherentOptics.of([optics, *optics.others], goal, [own.share for own in reference.waves])
+            )
         vars(optics)["reference"] = reference
         if goal == FRAMES:
             check_compiled(reference, optics, lambda frames: frames)
@@ -133,6 +139,7 @@ class Optics:
             patterns: As for a call.
             shape: Of what `finish` returns for one pattern.
             finish: Takes the power (piece, rows, columns), which it may overwrite, and the piece's rows in the batch.
+            moments: As for a call.
         """
         self.check(patterns)
         shown = self.device.put(patterns)
@@ -230,4 +237,91 @@ class Optics:
             raise PhotelmError(
                 f"patterns must have the shape (batch, {self.cells[0]}, {self.cells[1]}), and values in [0, 1] or "
                 "complex ones of size at most 1."
+            )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class IncoherentOptics(Optics):
+    """Optics whose light is linear in the tiles' intensities. The responses of all waves add up to one real matrix.
+
+    Attributes:
+        waves: The usual compiled optics of each, which takes the modes of `Emitters`.
+        is_rough: Whether each call draws its responses from one wave and one mixture of the modes, for training.
+    """
+
+    waves: tuple[Optics, ...] = ()
+    shares: tuple[float, ...] = ()
+    is_rough: bool = False
+    _known: dict[bytes, Array] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, waves: list[Optics], goal: Goal, shares: list[float]) -> Self:
+        """From the optics of each wave, and its share of the light."""
+        first = waves[0]
+        batch_size = 256 * first.device.batch_factor
+        # A step of training sends one field for each tile through the optics, however many patterns it has.
+        tiles = first.modulator(first.device.put(np.zeros((1, *first.cells), np.float32))).shape[1]
+        operator = replace(first.operator, batch_size=batch_size, cost=first.operator.cost * tiles / 256)
+        return cls(
+            first.cells,
+            first.rig,
+            first.modulator,
+            operator,
+            first.device,
+            (),
+            tuple(waves),
+            tuple(shares),
+            goal.is_rough,
+        )
+
+    def map(
+        self,
+        patterns: Array,
+        shape: tuple[int, ...],
+        finish: Callable[[Array, slice], Array],
+        moments: Moments | None = None,
+    ) -> Array:
+        self._responses(NO_VALUES)  # once, before the threads ask for them
+        return super().map(patterns, shape, finish, moments)
+
+    def _sensed(self, patterns: Array, moments: Moments | None) -> Iterator[tuple[slice, Array]]:
+        yield slice(0, len(patterns)), self.light(patterns)
+
+    def light(self, patterns: Array, values: Values = NO_VALUES, ceiling: float = math.inf) -> Array:
+        shining = mean_of_colors(self.modulator(in_turn(patterns)), len(patterns))
+        if self.is_rough:
+            responses = self._drawn_responses(patterns, values)
+        else:
+            responses = self._responses(values)
+            if any(map(has_gradient, values.values())):  # the gradient of all modes would not fit into memory
+                responses = with_slope_of(self._drawn_responses(patterns, values), responses)
+        power: Array = shining @ responses
+        return power if isinstance(self.operator.sensor, Features) else power.reshape(-1, *self.pixels)
+
+    def _responses(self, values: Values) -> Array:
+        """(tiles, outputs) for intensities in units of the first wave's. Those of the last values are kept."""
+        fixed = {name: self.device.put(to_numpy(value)) for name, value in values.items()}
+        key = b"".join(to_numpy(value).tobytes() for value in fixed.values())
+        if key not in self._known:
+            total = sum(
+                share / self.shares[0] * emitters.responses(steps, sensor, self.device)
+                for share, (emitters, steps, sensor) in zip(self.shares, self._parts(fixed), strict=True)
+            )
+            self._known.clear()
+            self._known[key] = cast(Array, total)
+        return self._known[key]
+
+    def _drawn_responses(self, patterns: Array, values: Values) -> Array:
+        """The patterns fix the draw, so that a call stays a pure function."""
+        rng = np.random.default_rng(zlib.crc32(to_numpy(patterns[:4]).tobytes()))
+        wave = self.waves[rng.choice(len(self.waves), p=np.divide(self.shares, sum(self.shares)))]
+        emitters, steps, sensor = next(replace(self, waves=(wave,))._parts(values))
+        return emitters.drawn_responses(steps, sensor, rng, self.device) / self.shares[0]
+
+    def _parts(self, values: Values) -> Iterator[tuple[Emitters, list[Step], Callable[[Array], Array]]]:
+        for wave in self.waves:
+            yield (
+                cast(Emitters, wave.modulator),
+                [step.given(values) for step in wave.operator.steps],
+                wave.operator.sensor,
             )

@@ -15,7 +15,7 @@ from photelm.optics.engine.sampling import Axis
 from photelm.optics.engine.steps import Step, Values
 from photelm.optics.engine.trainable import Trainable
 from photelm.optics.parts import mirrors
-from photelm.optics.parts.laser import Wave
+from photelm.optics.parts.waves import Wave
 from photelm.optics.table import Table
 from photelm.simulation.moments import MOMENTS, PATCHES, Moments
 

@@ -4,27 +4,32 @@ import copy
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from array_api_compat import array_namespace
 from scipy.linalg import block_diag
 
-from photelm.common.devices import Device
+from photelm.common.devices import Device, like, phasor, to_numpy
 from photelm.common.errors import PhotelmError, blamed_on
 from photelm.common.types import Array, Shape
 from photelm.optics import Camera, Element, LightPath
 from photelm.optics.engine.products import Separable
 from photelm.optics.engine.sampling import Axis, Section
 from photelm.optics.engine.spectrum import Spectrum
-from photelm.optics.engine.steps import Step, Values
+from photelm.optics.engine.steps import Step, Values, require_linear
 from photelm.optics.engine.trainable import Recipe
-from photelm.optics.parts.laser import Wave
+from photelm.optics.parts.waves import Wave
 from photelm.optics.table import Table
 from photelm.simulation.askew import UprightGrid, on_pixels, sparse_on
-from photelm.simulation.channels import gathered, in_turn, power_of
+from photelm.simulation.channels import gathered, in_turn, mean_of_colors, power_of
+from photelm.simulation.emitters import Emitters
+from photelm.simulation.enough_waves import enough_waves
+from photelm.simulation.merging import merged_steps
 from photelm.simulation.panel import MASK, NO_VALUES, LitPixels, Window
 
+_INSTANTS = 16  # random fields that stand for incoherent light on its way
 _WIDEST_ANGLE = 0.5  # of the angle between a pixel grid's diffraction orders; the grids behind it hold no more
 
 
@@ -34,11 +39,12 @@ class Reference:
     Args:
         rig: A built rig.
         cells: (rows, columns) of the patterns that it will show.
-        wave: Follow only this part of the light.
+        waves: The parts of the light to follow; by default as many as `laser.accuracy` asks for.
 
     Attributes:
         others: The same optics for each further wave. `power` and `light_budget` add those, and all else
             describes the first wave alone.
+        waves: This one's, and those of the others.
         panel: The SLM.
         path: The light in front of the camera.
         path_after: The light behind the SLM and behind each element, by their names.
@@ -50,13 +56,15 @@ class Reference:
         trainables: What the elements and the SLM offer to training, by names such as "PART/ARRAY" or "PART.FIELD".
     """
 
-    def __init__(self, rig: Table, cells: Shape, wave: Wave | None = None) -> None:
-        wave, *other_waves = [wave] if wave else rig.laser.waves
-        self.cells, self.elements = cells, rig.elements
-        self.others = [Reference(rig, cells, other) for other in other_waves]
+    def __init__(self, rig: Table, cells: Shape, waves: Sequence[Wave] | None = None) -> None:
+        self.cells, self.elements, self._laser = cells, rig.elements, rig.laser
+        if rig.slm.encoding == "field" and (rig.laser.spreads or not rig.laser.is_plain):
+            raise PhotelmError("a rig that takes fields needs one plain wave, without the slices of a pulse.")
+        self.waves = waves or enough_waves(rig.laser, lambda own: Reference(rig, cells, [own])._trial())
+        wave, *other_waves = self.waves
+        self.others = [Reference(rig, cells, [other]) for other in other_waves]
         self.panel: LitPixels | Window
         if rig.slm.encoding == "field":
-            rig.laser.require_plain("a rig that takes fields")
             self.panel = Window.over(rig.slm, cells)
         else:
             self.panel = LitPixels(rig, cells, wave)
@@ -67,7 +75,9 @@ class Reference:
         path = LightPath(
             (y, x),
             spectrum=spectrum,
-            power=rig.laser.power,
+            # A slice of a pulse carries its share of the energy, but has all the power of its own instant.
+            power=wave.level * (rig.laser.peak_power or rig.laser.power) / wave.share,
+            probes=self._probe_fields,
             source_size=(rig.slm.active_area[0] * rig.slm.pixel_pitch, rig.slm.active_area[1] * rig.slm.pixel_pitch),
             sensor_size=(rig.camera.extent[0] * rig.camera.pixel_pitch, rig.camera.extent[1] * rig.camera.pixel_pitch),
             sensor_reach=_reach_of(rig.camera),
@@ -90,10 +100,12 @@ class Reference:
                 path = replace(path, recipes=tuple(_named(recipe, element, rig) for recipe in path.recipes))
             self.path_after[element.name] = path
         self.path = path = path.through(1, rig.camera.defocus, 0, 1)
-        if self.others and any(step.takes_watts for step in path.steps):
+        if any(step.takes_watts for step in path.steps):
             rig.laser.require_plain("an element that is nonlinear in the light")
+        if rig.laser.incoherent:
+            require_linear(path.steps, "incoherent light")
         self.trainables = {own.name: own for recipe in path.recipes for own in recipe.inputs.values()}
-        if path.slm is not None and not rig.slm.has_mirrors:
+        if path.slm is not None and rig.slm.shows_phase:
             self.trainables[MASK] = path.slm[3]
         self.camera = []
         self.to_pixels, self.pixels = None, rig.camera.pixels
@@ -113,6 +125,33 @@ class Reference:
                 sides = zip(path.sections, rig.camera.axes, rig.camera.sensor_lines, strict=True)
                 self.camera = [_at_nodes(*side) for side in sides]
 
+    def probes(self) -> Array:
+        """(3, *cells) a blank pattern, which makes the brightest focus, and two random ones."""
+        patterns = np.random.default_rng(0).random((3, *self.cells), np.float32)
+        patterns[0] = 0
+        return np.exp(2j * np.pi * patterns) if self.panel.takes_fields else patterns
+
+    def _probe_fields(self) -> tuple[Array, Array]:
+        patterns = self.probes()
+        return patterns, self.panel.field(self.panel.hologram(patterns))
+
+    def _trial(self) -> Array:
+        """The frames on which the waves are counted. In incoherent light each lit cell takes time, so few are lit."""
+        patterns = self.probes()[:2]
+        if self._laser.incoherent:
+            patterns = patterns[1:] * (patterns[1] >= np.sort(patterns[1], axis=None)[-4:][0])
+        return self.power(patterns)
+
+    @cached_property
+    def emitters(self) -> Emitters | None:
+        """If the light is incoherent, its modes."""
+        if not self._laser.incoherent:
+            return None
+        assert isinstance(self.panel, LitPixels)
+        steps = merged_steps(self.path.steps)
+        passing = steps[0].factors if steps else [np.sqrt(rule.sum(axis=0))[:, None] * at for at, rule in self.camera]
+        return Emitters(self.panel, passing or [np.eye(count) for count in self.panel.shape], self._laser.accuracy)
+
     def fields(self, patterns: Array, values: Values = NO_VALUES) -> Iterator[Array]:
         """The light (batch, channels, rows, columns) that leaves the SLM, and then that behind each step.
 
@@ -122,6 +161,9 @@ class Reference:
         """
         device, shown = Device.of(patterns), in_turn(patterns)
         fields = self.panel.field(self.panel.hologram(shown, values.get(MASK)), values.get(MASK))
+        if self._laser.incoherent:  # a few instants, each with a random phase in every pixel
+            phases = 2 * np.pi * np.random.default_rng(0).random((_INSTANTS, *fields.shape[1:]), np.float32)
+            fields = (fields[:, None] * like(fields, phasor(phases))).reshape(-1, *fields.shape[1:])
         yield gathered(fields, len(patterns))
         for own in self.path.open_steps(values):
             step = (own if device.is_numpy else own.on(device)).given(values)
@@ -138,7 +180,19 @@ class Reference:
         return sum((other.power(patterns, values) for other in self.others), self._own_power(patterns, values))
 
     def _own_power(self, patterns: Array, values: Values) -> Array:
-        device, (fields,) = Device.of(patterns), deque(self.fields(patterns, values), maxlen=1)
+        if self.emitters is None:
+            return self._sensed(deque(self.fields(patterns, values), maxlen=1)[0])
+        device, shining = Device.of(patterns), mean_of_colors(self.emitters(in_turn(patterns)), len(patterns))
+        lit = np.flatnonzero(to_numpy(shining).any(axis=0) | (np.arange(shining.shape[1]) == 0))
+        steps = merged_steps([*self.emitters.steps, *self.path.open_steps(values)])
+        responses = self.emitters.responses(
+            [step.on(device).given(values) for step in steps], self._sensed, device, lit
+        )
+        power: Array = (shining[:, device.put(lit)] @ responses).reshape(-1, *self.pixels)
+        return power
+
+    def _sensed(self, fields: Array) -> Array:
+        device = Device.of(fields)
         if self.lands_on_pixels:
             return power_of(fields)
         (down, row_weights), (across, column_weights) = self.camera
@@ -156,6 +210,7 @@ class Reference:
             patterns: (batch, *cells) over which the mean is taken.
         """
         left = np.zeros(len(self.path.steps) + 1)
+        patterns = patterns[:1] if self._laser.incoherent else patterns  # each is many fields already
         pieces = min(len(patterns), 1 + len(patterns) * self.panel.axes[0].count ** 2 // 2**20)
         for some in np.array_split(patterns, pieces):
             left += [np.vdot(fields, fields).real / len(patterns) for fields in self.fields(some)]
@@ -186,7 +241,7 @@ def _leaving(rig: Table, wave: Wave, axis: Axis, angle: float) -> Section:
     if abs(angle) > widest:
         raise PhotelmError(
             f"a part of the light leaves the SLM {1e3 * abs(angle):.3g} mrad off the axis, and the limit for its "
-            f"pixels is {1e3 * widest:.3g} mrad. Narrow laser.directions or, for mirrors, laser.lines."
+            f"pixels is {1e3 * widest:.3g} mrad. Narrow the source or, for mirrors, the spectrum."
         )
     tilt = axis.tilt * (stated / wave.wavelength) + angle / wave.wavelength
     return Section(replace(axis, tilt=tilt), wave.wavelength, rig.sampling)

@@ -75,7 +75,12 @@ class Simulator:
         return to_numpy(frames)
 
     def moments(self, exposure_ids: Array, times: Array | None = None) -> Moments | None:
-        """The SLM's flicker and the drift in some frames, if the rig has any. The arguments are as for `features`."""
+        """The SLM's flicker and the drift in some frames, if the rig has any.
+
+        Args:
+            exposure_ids: As for `features`.
+            times: Likewise.
+        """
         rig, seed = self.detector.rig, self.detector.seed
         if not rig.slm.flicker and times is None:
             return None

@@ -32,7 +32,7 @@ def optics_to_tree(optics: Optics) -> dict[str, Any] | None:
     """The products, for `save_archive`. None if they are too large, or if a part has a method of its own."""
     operator = optics.operator
     steps: list[dict[str, Any]] = []
-    if not isinstance(operator.sensor, SensorPlane) or not optics.rig.laser.is_plain:
+    if not isinstance(operator.sensor, SensorPlane) or optics.others or not optics.rig.laser.is_plain:
         return None
     for step in operator.steps:
         kind = type(step).__name__

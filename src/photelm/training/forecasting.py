@@ -10,8 +10,8 @@ from photelm.common.samples import check_finite
 from photelm.common.types import Array, Progress, no_progress
 from photelm.encoding.base import to_unit_range
 from photelm.model.forecaster import Forecaster
-from photelm.model.reservoirs import RESERVOIRS, Dynamics
-from photelm.model.series_view import Kind
+from photelm.model.reservoirs import RESERVOIRS, Dynamics, Knobs
+from photelm.model.series_view import Kind, View
 from photelm.rig import Rig
 from photelm.training import tuning
 from photelm.training.in_time import LEAST_ROWS, train_in_time
@@ -40,6 +40,7 @@ def fit_forecaster(
     """
     if kind not in RESERVOIRS:
         raise PhotelmError(f"there is no reservoir {kind!r}. {suggest(kind, RESERVOIRS)}")
+    rig.drift.require_none("a forecast")
     check_steps(series, targets, horizon, washout, rig.camera.n_features)
     reservoir = RESERVOIRS[kind].build(rig, series.shape[1], seed)
     return train_forecaster(reservoir, series, targets, horizon, washout, progress, view_kind)
@@ -76,6 +77,28 @@ def train_forecaster(
     inputs = to_unit_range(shown, low, high)
     knobs = tuning.tune_knobs(reservoir, inputs, asked, washout, progress)
     (states,), _ = reservoir.run(inputs, [knobs])
+    return with_readouts(reservoir, knobs, view, (low, high), states, series, targets, horizon, washout)
+
+
+def with_readouts(
+    reservoir: Dynamics,
+    knobs: Knobs,
+    view: View,
+    shown_range: tuple[Array, Array],
+    states: Array,
+    series: Array,
+    targets: Array | None,
+    horizon: int,
+    washout: int,
+) -> Forecaster:
+    """Solve for the readouts, once all else is chosen.
+
+    Args:
+        shown_range: What is shown as 0, and as 1.
+        states: (steps, features) that the reservoir gave for the series.
+    """
+    goal = series if targets is None else targets
+    asked = view.asked(series, goal, horizon)
     readout, answers = train_in_time(states[washout : len(asked)], asked[washout:], reservoir.LEAST_PENALTY)
 
     next_step = None
@@ -90,7 +113,7 @@ def train_forecaster(
     is_idle = view.persists and not tuning.is_clear_gain(anchor_errors - errors)
     loss = float(np.mean(anchor_errors if is_idle else errors))
     reach = np.array(tuning.padded_range(asked))
-    return Forecaster(reservoir, knobs, low, high, readout, next_step, view, reach, loss, is_idle)
+    return Forecaster(reservoir, knobs, *shown_range, readout, next_step, view, reach, loss, is_idle)
 
 
 def default_washout(steps: int, horizon: int) -> int:

@@ -47,7 +47,7 @@ def phase_error(station: Station) -> float:
     """The greatest departure in rad from a linear response, through the look-up table in use."""
     writer, count = station.writer, station.rig.slm.gray_levels
     levels = np.unique(np.linspace(0, count - 1, 24).astype(int))
-    if len(levels) < 8 or station.rig.slm.has_mirrors:
+    if len(levels) < 8 or not station.rig.slm.shows_phase:
         return 0.0
     errors = measure_phases(station, writer.table[levels * writer.sign % count]) - 2 * np.pi * levels / count
     return float(np.abs(errors - errors.mean()).max())

@@ -20,6 +20,7 @@ from photelm.optics.parts.slm import SLM
 from photelm.optics.quantities import PITCH, Offset
 
 Side = Annotated[int, Field(ge=1, le=2048)]
+_SPOTS_REACH = 0.2  # turns of phase from pixel to pixel
 _SMOOTH_PARTS = 8  # of a smooth plate's pixel, per side, in the file for the workshop
 
 
@@ -38,8 +39,10 @@ class PhasePlate(Element):
     """Steps of phase per 2 pi, such as 8 for a plate that is etched three times."""
     smooth: bool = False
     """Whether the phase follows a cubic spline through the pixels' centers, as on a plate with continuous relief."""
-    start: Literal["flat", "random"] = "flat"
-    """The phase before any training."""
+    start: Literal["flat", "random", "spots"] = "flat"
+    """The phase before any training. In a pupil, 'spots' is a hologram that makes shifted copies of an image."""
+    spots: int = Field(12, ge=1, le=1000)
+    """For 'spots': how many. They lie at random within the middle two fifths of what the pixels can reach."""
     offset: tuple[Offset, Offset] = (0.0, 0.0)
     """Center of the plate, as [y, x] from the optical axis."""
 
@@ -50,6 +53,13 @@ class PhasePlate(Element):
         return ["{} by {} px".format(*self.pixels), with_unit(self.pixel_pitch)]
 
     def realize(self, wavelength: float, rng: np.random.Generator) -> Arrays:
+        if self.start == "spots":
+            slopes = rng.uniform(-_SPOTS_REACH, _SPOTS_REACH, (2, self.spots))
+            down, across = (
+                np.exp(2j * np.pi * np.outer(range(n), own)) for n, own in zip(self.pixels, slopes, strict=True)
+            )
+            waves = (down * np.exp(2j * np.pi * rng.random(self.spots))) @ across.T
+            return {"phase": (np.angle(waves) % (2 * np.pi)).astype(np.float32)}
         depth = 2 * math.pi if self.start == "random" else 0.0
         return {"phase": depth * rng.random(self.pixels, np.float32)}
 

@@ -14,7 +14,7 @@ from photelm.common.types import Array
 from photelm.optics.engine.products import Branches, Jones, Screen, Separable
 from photelm.optics.engine.sampling import Axis, Section
 from photelm.optics.engine.spectrum import LIGHT_SPEED, Spectrum, check_channels
-from photelm.optics.engine.steps import Nonlinear, Step
+from photelm.optics.engine.steps import Nonlinear, Step, propagate
 from photelm.optics.engine.trainable import Recipe, Trainable
 
 
@@ -53,7 +53,9 @@ class LightPath:
     steps: tuple[Step, ...] = ()
     recipes: tuple[Recipe, ...] = ()
     power: float = 1.0
-    """The laser's, in W."""
+    """The laser's in W or, in a pulse, that of this slice of it."""
+    probes: Callable[[], tuple[Array, Array]] | None = None
+    """Gives a few patterns, and the fields with which they leave the SLM."""
     phase_ratio: float = 1.0
     """The wavelength for which the rig states its phases, over this light's. Multiply a fixed delay's phase by it."""
 
@@ -75,12 +77,18 @@ class LightPath:
         """
         if abs(1 / self.phase_ratio - 1) > within:
             near = f"within {within:.0%} of" if within else "at"
-            raise PhotelmError(f"it is known only {near} laser.wavelength. Leave other wavelengths out of laser.lines.")
+            raise PhotelmError(f"it is known only {near} laser.wavelength. Leave out laser.lines and laser.bandwidth.")
 
     @property
     def sampling(self) -> float:
         """How many times more finely than usual the fields are sampled."""
         return self.sections[0].sampling
+
+    def light(self) -> Array:
+        """(patterns, channels, rows, columns) the fields here in sqrt(W), for a blank pattern and some random ones."""
+        assert self.probes is not None
+        patterns, fields = self.probes()
+        return propagate(self.steps, fields, patterns) * math.sqrt(self.power)
 
     def then(self, step: Step) -> Self:
         """The light after one more step.

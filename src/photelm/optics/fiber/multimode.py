@@ -1,8 +1,10 @@
 """A multimode fiber."""
 
 import math
+import zlib
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
@@ -22,12 +24,20 @@ from photelm.optics.fiber.span import Propagation
 
 _MAX_V = {"step": 800, "graded": 400}
 _SAME_MODES = 0.05  # so far from its wavelength, a fiber is taken to keep its modes, with their delays
+_OF_THE_GLASS = ("gaps", "strengths", "directions", "mask")  # the arrays that do not depend on the modes
 
 
 class Fiber(Launched):
     """A step- or graded-index fiber that carries its scalar modes in two polarizations."""
 
-    adjustable = ("warming", "bend", "launch_focal_length", "launch_fill", "launch_offset", "launch_tilt")
+    adjustable: ClassVar[tuple[str, ...]] = (
+        "warming",
+        "bend",
+        "launch_focal_length",
+        "launch_fill",
+        "launch_offset",
+        "launch_tilt",
+    )
 
     kind: str = "fiber"
     core_diameter: Annotated[float, Quantity("m", 1e-6, 2e-3, "62.5 um")] = 62.5e-6
@@ -128,11 +138,21 @@ class Fiber(Launched):
         return self._passes(arrays, wavelength, Spectrum.sampled(0, 0))(detuning)[0]
 
     def trace(self, path: LightPath, arrays: Arrays) -> LightPath:
-        path.require_wavelength(within=_SAME_MODES)
+        if band := round(math.log(path.phase_ratio) / (2 * _SAME_MODES)):
+            return self._in_band(path, arrays, path.stated_wavelength * math.exp(-2 * _SAME_MODES * band))
         face = Face(arrays, self.core_diameter, self.na, path.stated_wavelength, path.sampling)
         basis, axis = face.basis, face.axis
         path = self.launch(path, axis).then(Dense(basis.T, (1, len(basis))))
         return self._guide(path, arrays).then(Dense(basis, (axis.count, axis.count))).restarted(axis, axis)
+
+    def _in_band(self, path: LightPath, arrays: Arrays, center: float) -> LightPath:
+        """Far from the stated wavelength the fiber has other modes. Its bends stay, and the rest is drawn anew."""
+        seed = zlib.crc32(b"".join(arrays[name].tobytes() for name in sorted(arrays)))
+        drawn = self.realize(center, np.random.default_rng([seed, round(1e12 * center)]))
+        kept = {name: array for name, array in arrays.items() if name.endswith(_OF_THE_GLASS)}
+        return replace(
+            self.trace(replace(path, phase_ratio=center / path.wavelength), drawn | kept), phase_ratio=path.phase_ratio
+        )
 
     def _guide(self, path: LightPath, arrays: Arrays) -> LightPath:
         return path.guided(self._passes(arrays, path.stated_wavelength, path.spectrum))

@@ -74,42 +74,92 @@ class Propagation:
             detuning: From the line's center, in rad/s.
             bend: The angle of a kink half-way along, in rad.
         """
-        fiber, count = self.fiber, len(self.modes["beta"])
-        delays = self.modes["delay"]
-        # Warming scales every optical path, just as a higher frequency does.
-        warmer = 2 * np.pi * LIGHT_SPEED / self.wavelength * _THERMAL_STRETCH * fiber.warming
-        change = 1j * (delays * warmer + (delays - delays.mean()) * detuning) - self._attenuation
-        kink = np.pi * fiber.core_diameter * fiber.n_core / self.wavelength * bend
-        mixing = 0.0 if isinstance(fiber.mixing, str) else fiber.mixing
-        turning = _WITHIN_GROUPS * mixing if fiber.polarization_mixing is None else fiber.polarization_mixing
-        rotations = draws["rotations"] * turning * math.sqrt(length / len(draws["rotations"]) / 3)
-
-        if fiber.mixing == "full":
-            total = self._scrambled(draws["scrambler"], change * length, kink)
-            return (
-                total if len(total) > count else turn_polarizations(np.kron(np.eye(2, dtype="f4"), total), rotations[0])
-            )
-        kick = mixing * fiber.normalized_frequency(self.wavelength) * math.sqrt(length / (_STAGES * _BENDS))
+        count, change = len(self.modes["beta"]), self._change(detuning)
+        rotations = self._rotations(draws, length)
+        if self.fiber.mixing == "full":
+            total = self._scrambled(draws["scrambler"], change * length, self._kink(bend))
+            return total if len(total) > count else turn_polarizations(_on_both(total), rotations[0])
         total = np.eye(2 * count, dtype=np.complex64)
         for stage in range(_STAGES):
             part = np.eye(count, dtype=np.complex64)
-            if kink and stage == _STAGES // 2:
-                part = self._bend(part, kink)
             for step in range(_BENDS):
-                strengths, directions = draws["strengths"][stage, step] * kick, draws["directions"][stage, step]
                 along = (1j * self.modes["beta"] + change) * length * draws["gaps"][stage, step]
                 part *= np.exp(along).astype(np.complex64)[:, None]
-                if kick:
-                    part = self._bend(part, strengths[0], directions[0])
-                if kick and step % 4 == 0:
-                    part = self._squeeze(part, 2 * _WITHIN_GROUPS * strengths[1], directions[1])
-            total = (
-                on_both_polarizations(_flushed(part), total)
-                if stage
-                else np.kron(np.eye(2, dtype="f4"), _flushed(part))
-            )
-            total = turn_polarizations(total, rotations[stage])
+                part = self._deformed(part, draws, (stage, step), length)
+            total = on_both_polarizations(_flushed(part), total) if stage else _on_both(_flushed(part))
+            total = self._stage_end(total, rotations, stage, bend)
         return total
+
+    def pieces(self, draws: Arrays, length: float, bend: float = 0.0) -> tuple[Array, list[tuple[float, Array]]]:
+        """The same length as straight stretches, along which each mode's amplitude changes at its own `rates`.
+
+        Returns:
+            The matrix in front of the first stretch, over one polarization or both; and for each stretch its length
+            in m, and the matrix (2 modes, 2 modes) behind it.
+        """
+        count, rotations = len(self.modes["beta"]), self._rotations(draws, length)
+        if self.fiber.mixing == "full":
+            # The scrambler at the end stands for the modes' own phases too, so those are taken back.
+            scrambler, back = draws["scrambler"], np.diag(np.exp(-1j * self._beats * length / 2)).astype(np.complex64)
+            last = scrambler @ scrambler.T
+            last = last if len(last) > count else turn_polarizations(_on_both(last), rotations[0])
+            middle = _on_both(back.conj() @ self._bend(back, self._kink(bend)) if bend else np.eye(count, dtype="f4"))
+            return scrambler.conj(), [(length / 2, middle), (length / 2, last @ _on_both(back @ back))]
+        stretches = []
+        for stage, step in np.ndindex(_STAGES, _BENDS):
+            gap = float(length * draws["gaps"][stage, step])
+            common = np.exp(1j * self.modes["beta"][0] * gap) * np.eye(count)
+            after = _on_both(self._deformed(common.astype(np.complex64), draws, (stage, step), length))
+            stretches.append((gap, self._stage_end(after, rotations, stage, bend) if step == _BENDS - 1 else after))
+        return np.eye(count, dtype=np.complex64), stretches
+
+    @property
+    def rates(self) -> Array:
+        """(modes,) in 1/m: i times beta less the first mode's, with warming and loss."""
+        return np.asarray(1j * self._beats + self._change(0.0))
+
+    @property
+    def turning(self) -> float:
+        """The rms turn of each mode's polarization in 1 m, in rad."""
+        fiber = self.fiber
+        return _WITHIN_GROUPS * self._mixing if fiber.polarization_mixing is None else fiber.polarization_mixing
+
+    @property
+    def _mixing(self) -> float:
+        return 0.0 if isinstance(self.fiber.mixing, str) else self.fiber.mixing
+
+    @property
+    def _beats(self) -> Array:
+        return np.asarray(self.modes["beta"] - self.modes["beta"][0])
+
+    def _change(self, detuning: float) -> Array:
+        """(modes,) in 1/m, beyond i beta. Warming scales every optical path, just as a higher frequency does."""
+        delays = self.modes["delay"]
+        warmer = 2 * np.pi * LIGHT_SPEED / self.wavelength * _THERMAL_STRETCH * self.fiber.warming
+        return np.asarray(1j * (delays * warmer + (delays - delays.mean()) * detuning) - self._attenuation)
+
+    def _kink(self, bend: float) -> float:
+        return np.pi * self.fiber.core_diameter * self.fiber.n_core / self.wavelength * bend
+
+    def _rotations(self, draws: Arrays, length: float) -> Array:
+        return np.asarray(draws["rotations"] * self.turning * math.sqrt(length / len(draws["rotations"]) / 3))
+
+    def _deformed(self, amplitudes: Array, draws: Arrays, place: tuple[int, int], length: float) -> Array:
+        """(modes, columns) behind one microbend, and at every fourth a squeeze."""
+        kick = self._mixing * self.fiber.normalized_frequency(self.wavelength) * math.sqrt(length / (_STAGES * _BENDS))
+        strengths, directions = draws["strengths"][place] * kick, draws["directions"][place]
+        if kick:
+            amplitudes = self._bend(amplitudes, strengths[0], directions[0])
+        if kick and place[1] % 4 == 0:
+            amplitudes = self._squeeze(amplitudes, 2 * _WITHIN_GROUPS * strengths[1], directions[1])
+        return amplitudes
+
+    def _stage_end(self, amplitudes: Array, rotations: Array, stage: int, bend: float) -> Array:
+        """(2 modes, columns) after the polarizations have turned, and half-way along after the kink."""
+        amplitudes = turn_polarizations(amplitudes, rotations[stage])
+        if bend and stage + 1 == _STAGES // 2:
+            return np.vstack([self._bend(own, self._kink(bend)) for own in np.split(amplitudes, 2)])
+        return amplitudes
 
     def _scrambled(self, scrambler: Array, change: Array, kink: float) -> Array:
         """A scrambler at each end, conj(U) first and U U^T last, so that an unchanged fiber is simply U."""
@@ -134,6 +184,10 @@ class Propagation:
     @cached_property
     def _squeeze(self) -> Deformation:
         return Deformation(self.modes, self.fiber.core_diameter / 2, 2, _SQUEEZE_WIDTH)
+
+
+def _on_both(matrix: Array) -> Array:
+    return np.kron(np.eye(2, dtype=np.float32), matrix)
 
 
 def _flushed(matrix: Array) -> Array:

@@ -276,6 +276,7 @@ class Camera(Part):
 
         Args:
             counts: In any shape.
+            power: The exponent.
         """
         span = self.max_count - self.black_level
         return counts if power == 1 else span * (counts.clip(0) / span) ** power

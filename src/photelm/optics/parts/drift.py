@@ -26,6 +26,7 @@ class Drift(Spec):
         Args:
             train: The rows to train on.
             test: The other rows that are recorded.
+            seed: Shuffles them.
         """
         rng = np.random.default_rng(seed)
         parts = (np.union1d(train, test),) if self.order == "shuffled" else (train, test)

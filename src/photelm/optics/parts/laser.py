@@ -1,19 +1,20 @@
 """The light source."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from itertools import product
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.common.units import Quantity
-from photelm.optics.drawing import HOUSING, Box, Part, Symbol, with_unit
+from photelm.optics.drawing import HOUSING, JACKET, Box, Part, Symbol, rounded, with_unit
 from photelm.optics.elements.stops import disk_cover
 from photelm.optics.engine.sampling import Axis
 from photelm.optics.parts import noise
+from photelm.optics.parts.waves import SPECTRUM_REACH, PulseShape, Wave, disk_points, pulse_points, spectrum_points
 from photelm.optics.quantities import APERTURE, PLANCK_TIMES_C, Offset
 
 _GAUSSIAN_REACH = 1.5  # in 1/e^2 diameters; the field there is 1e-4 of its peak
@@ -25,23 +26,8 @@ _FORMS = {"lines": '[["520 nm", 1], ["544 nm", 2]]', "directions": '[[0, 0, 1], 
 Angle = Annotated[float, Quantity("rad", -0.3, 0.3, "2 mrad")]
 
 
-@dataclass(frozen=True)
-class Wave:
-    """A part of the light that adds to the others in intensity, with the beam's own profile.
-
-    Attributes:
-        wavelength: In m.
-        direction: (y, x) in rad from the optical axis.
-        share: Of the photons.
-    """
-
-    wavelength: float
-    direction: tuple[float, float] = (0.0, 0.0)
-    share: float = 1.0
-
-
 class Laser(Part):
-    """A collimated beam, polarized along the SLM's active axis."""
+    """A collimated beam from a laser or an LED, polarized along the SLM's active axis."""
 
     wavelength: Wavelength = 532e-9
     """Vacuum wavelength. Every phase in the rig is stated for it."""
@@ -49,6 +35,20 @@ class Laser(Part):
     """All the light's wavelengths, if it is not just that one: [wavelength, relative number of photons] for each."""
     directions: tuple[tuple[Angle, Angle, Weight], ...] = Field((), max_length=_MOST_WAVES)
     """If the source has several points: [angle along y, angle along x, relative number of photons] for each."""
+    bandwidth: Annotated[float, Quantity("m", 0, 1e-5, "30 nm")] = 0.0
+    """Full width at half maximum of a Gaussian spectrum, about `wavelength` or each of `lines`."""
+    source_size: Annotated[float, Quantity("m", 0, 0.1, "0.2 mm")] = 0.0
+    """Diameter of an evenly bright source whose points do not interfere, such as a pinhole in front of an LED."""
+    collimator: Annotated[float, Quantity("m", 1e-3, 100, "100 mm")] = 0.1
+    """Focal length of the lens that makes a beam of that source."""
+    incoherent: bool = False
+    """Whether each pixel of the SLM or the scene shines by itself, which is the limit of a large source."""
+    peak_power: Annotated[float | None, Quantity("W", 1e-18, 1e12, "1 MW")] = None
+    """Of a pulse. It takes the place of `power` in nonlinear elements, as if the filters stood behind them."""
+    pulse: PulseShape = "gaussian"
+    """The shape of that pulse in time: 'gaussian', 'sech2' or 'flat'."""
+    accuracy: float = Field(0.01, ge=1e-4, le=0.5)
+    """A bandwidth, a source and a pulse become so many waves that a frame is right to this share, rms."""
     power: Annotated[float, Quantity("W", 1e-18, 100, "100 nW")] = 1e-7
     """Power of the whole beam, after any neutral-density filters."""
     intensity_noise: float = Field(0.0, ge=0, le=0.3)
@@ -72,23 +72,68 @@ class Laser(Part):
             raise ValueError(f"each entry ends in its relative number of photons, as in {_FORMS[str(info.field_name)]}")
         return given
 
+    @model_validator(mode="after")
+    def _check_spreads(self) -> Self:
+        shortest = min(line[0] for line in self.lines) if self.lines else self.wavelength
+        if SPECTRUM_REACH * self.bandwidth > 0.85 * shortest:
+            raise ValueError("a Gaussian `bandwidth` may be 0.6 of the wavelength. Give a wider spectrum as `lines`")
+        if self.incoherent and (self.source_size or self.directions):
+            raise ValueError("`incoherent` light comes from all directions. Leave `source_size` and `directions` out")
+        return self
+
     @property
-    def waves(self) -> list[Wave]:
-        """Each line from each direction."""
+    def source_angle(self) -> float:
+        """The source's diameter as the SLM sees it, in rad."""
+        return self.source_size / self.collimator
+
+    @property
+    def spreads(self) -> list[str]:
+        """The fields that make a continuum of waves."""
+        has_slices = self.peak_power is not None and self.pulse != "flat"
+        present = {"bandwidth": self.bandwidth, "source_size": self.source_size, "pulse": has_slices}
+        return [name for name, is_present in present.items() if is_present]
+
+    def waves(self, bandwidth: int = 0, source_size: int = 0, pulse: int = 0) -> list[Wave]:
+        """Each line from each direction, with its spreads sampled.
+
+        Args:
+            bandwidth: The number of wavelengths for each line, beyond the first.
+            source_size: The number of rings of points on the source.
+            pulse: The number of slices in time, beyond the first.
+        """
         lines = self.lines or ((self.wavelength, 1.0),)
         directions = self.directions or ((0.0, 0.0, 1.0),)
         total = sum(line[1] for line in lines) * sum(direction[2] for direction in directions)
-        return [Wave(length, (y, x), first * second / total) for length, first in lines for y, x, second in directions]
+        colors = [
+            (center + self.bandwidth * offset, weight * share)
+            for (center, weight), (offset, share) in product(lines, spectrum_points(1 + bandwidth))
+        ]
+        angles = [
+            ((y + self.source_angle * down, x + self.source_angle * across), weight * share)
+            for (y, x, weight), (down, across, share) in product(directions, disk_points(source_size))
+        ]
+        slices = pulse_points(self.pulse if self.peak_power else "flat", 1 + pulse)
+        return [
+            Wave(length, angle, first * second * third / total, level)
+            for (length, first), (angle, second), (level, third) in product(colors, angles, slices)
+        ]
 
     @property
     def is_plain(self) -> bool:
-        """Whether the light is one wave, of `wavelength` and along the axis."""
-        return self.waves == [Wave(self.wavelength)]
+        """Whether the light is one wave, of `wavelength` and along the axis. It may come in pulses."""
+        is_spread = self.bandwidth or self.source_size or self.incoherent
+        return not is_spread and [(own.wavelength, own.direction) for own in self.waves()] == [
+            (self.wavelength, (0, 0))
+        ]
 
     @property
     def mean_wavelength(self) -> float:
         """In m, that of a photon with the mean energy."""
-        return 1 / sum(wave.share / wave.wavelength for wave in self.waves) if self.lines else self.wavelength
+        return (
+            1 / sum(wave.share / wave.wavelength for wave in self.waves(3))
+            if self.lines or self.bandwidth
+            else self.wavelength
+        )
 
     @property
     def photon_energy(self) -> float:
@@ -112,16 +157,31 @@ class Laser(Part):
             purpose: The subject of the error's sentence.
         """
         if not self.is_plain:
-            raise PhotelmError(f"{purpose} needs one plain wave. Set laser.lines and laser.directions to [].")
+            raise PhotelmError(
+                f"{purpose} needs one plain wave. Leave out the laser's lines, directions, bandwidth, source_size and "
+                "incoherent."
+            )
 
     def symbol(self) -> Symbol:
-        return [Box(0.44, 0.16, HOUSING)]
+        is_lamp = self.incoherent or self.source_size
+        return [Box(0.3, 0.24, JACKET, is_round=True) if is_lamp else Box(0.44, 0.16, HOUSING)]
+
+    @property
+    def title(self) -> str:
+        """What a drawing or a paper calls it."""
+        return "LED" if self.incoherent or self.source_size else "laser"
 
     def facts(self) -> list[str]:
-        lengths = sorted({wave.wavelength for wave in self.waves})
+        lengths = sorted({wave.wavelength for wave in self.waves()})
         colors = " to ".join(map(with_unit, dict.fromkeys([lengths[0], lengths[-1]])))
-        points = [f"{len(self.directions)} source points"] if len(self.directions) > 1 else []
-        return [colors, with_unit(self.power, "W"), self.profile, *points]
+        others = {
+            f"{with_unit(self.bandwidth)} wide": self.bandwidth,
+            f"{len(self.directions)} source points": len(self.directions) > 1,
+            f"{rounded(self.source_angle, 'rad')} source": self.source_size,
+            "incoherent": self.incoherent,
+            f"{with_unit(self.peak_power or 0, 'W')} peak": self.peak_power,
+        }
+        return [colors, with_unit(self.power, "W"), self.profile, *(words for words, holds in others.items() if holds)]
 
     def reach(self, active_diagonal: float) -> float:
         """The radius in m beyond which the beam is dark.

@@ -41,8 +41,9 @@ class SLM(Part):
     """[rows, columns] of copies of the data that share the active area, each under its own part of the mask."""
     macropixel: Annotated[int | None, Field(ge=1)] = None
     """Side of squares of pixels that always show one value; unset, the data's cells are the only grid."""
-    encoding: Literal["phase", "amplitude", "complex", "field", "mirrors"] = "phase"
-    """The data sets 'phase', 'amplitude' (needs a carrier), both ('complex') or 'mirrors'; 'field' is no SLM."""
+    encoding: Literal["phase", "amplitude", "complex", "field", "mirrors", "scene"] = "phase"
+    """The data sets 'phase', 'amplitude' (needs a carrier), both ('complex') or 'mirrors'. In a 'scene' it is the
+    intensity itself, as on a slide or a display. 'field' is no SLM."""
     color: Color = "mosaic"
     """Color as a 'mosaic' of 2 x 2 cells per pixel, three 'tiles' side by side, or three 'exposures' that add."""
     phase_depth: PhaseDepth = math.pi
@@ -98,7 +99,7 @@ class SLM(Part):
             raise ValueError("`active_area` must be a whole number of tiles")
         if any(size % (self.macropixel or 1) for size in self.tile_size):
             raise ValueError("`active_area` must be a whole number of macropixels")
-        if self.has_mirrors:
+        if not self.shows_phase:
             return self._check_mirrors()
         if self.carrier_period is None and not self.adds_gray_levels and self.encoding != "field":
             raise ValueError(
@@ -111,8 +112,8 @@ class SLM(Part):
         of_phase = "crosstalk", "phase_scale", "flicker", "phase_curve"
         for name in (*of_phase, "unmodulated", "carrier_depth", "gray_levels"):
             if getattr(self, name) != SLM.model_fields[name].default:
-                raise ValueError(f"`{name}` belongs to liquid crystals. Leave it out for a mirror array")
-        if self.carrier_period is not None and (self.code != "lee" or self.carrier_period < 3):
+                raise ValueError(f"`{name}` belongs to liquid crystals. Leave it out for a mirror array or a scene")
+        if self.carrier_period is not None and (self.is_scene or self.code != "lee" or self.carrier_period < 3):
             raise ValueError("on mirrors, only the `code` 'lee' has a `carrier_period`, and it is at least 3")
         count = {"threshold": 1, "thermometer": math.prod(self.subcells)}.get(self.code, 0)
         if len(self.thresholds) not in (0, count):
@@ -123,6 +124,16 @@ class SLM(Part):
     def has_mirrors(self) -> bool:
         """Whether it is a binary mirror array."""
         return self.encoding == "mirrors"
+
+    @property
+    def is_scene(self) -> bool:
+        """Whether the data is the light's intensity, with no modulator that has to be driven."""
+        return self.encoding == "scene"
+
+    @property
+    def shows_phase(self) -> bool:
+        """Whether it delays the light, so that it can add a mask."""
+        return not (self.has_mirrors or self.is_scene)
 
     @property
     def least_cell(self) -> int:
@@ -154,7 +165,7 @@ class SLM(Part):
         Args:
             ratio: The wavelength for which the phases are stated, over the other one.
         """
-        if ratio == 1 or self.has_mirrors:
+        if ratio == 1 or not self.shows_phase:
             return self
         curve = tuple(ratio * size for size in self.phase_curve)
         return self.model_copy(update={"phase_scale": ratio * self.phase_scale, "phase_curve": curve})
@@ -249,6 +260,8 @@ class SLM(Part):
         """
         if self.has_mirrors:
             return self._switched(values, background)
+        if self.is_scene:
+            return whole(abs(values) * (self.gray_levels - 1))
         xp = array_namespace(values)
         if xp.isdtype(values.dtype, "complex floating"):
             phase, values = xp.atan2(values.imag, values.real), abs(values)
@@ -360,7 +373,20 @@ class SLM(Part):
         if self.has_mirrors:
             off = self.mirror_contrast**-0.5
             return as_type(off + (1 - off) * levels, "complex64")
+        if self.is_scene:  # the small number keeps the root's slope finite
+            return as_type((self.intensity(levels) + 1e-12) ** 0.5, "complex64")
         return self.glass_field + self.modulated_amplitude * phasor(self.delay(levels, blur))
+
+    def intensity(self, levels: Array) -> Array:
+        """The share of the arriving power that pixels at some levels send on.
+
+        Args:
+            levels: Gray levels, or the states of mirrors, in any shape.
+        """
+        if self.is_scene:
+            return as_type(levels, "float32") / (self.gray_levels - 1)
+        light = self.reflect(levels)
+        return light.real**2 + light.imag**2  # type: ignore[no-any-return]
 
     def reflections(self) -> Array:
         """(gray_levels,) the amplitude that a uniform patch reflects at each level; for mirrors, off and on."""

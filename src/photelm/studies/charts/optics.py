@@ -31,6 +31,9 @@ def draw_examples(optics: FeatureMap, excerpt: Excerpt) -> Chart:
     }
     if rig.slm.has_mirrors:
         panels["slm"] = (panels["slm"][0], "gray", 1, "Mirrors that are on")
+    if rig.slm.is_scene:
+        panels["slm"] = (panels["slm"][0], "gray", rig.slm.gray_levels - 1, "The scene's brightness")
+        caption = caption.replace(" The SLM shows data, mask and carrier together.", "")
     if rig.slm.encoding == "field":
         panels["slm"] = (np.angle(patterns) % (2 * np.pi), "twilight", 2 * np.pi, "Phase of the field")
     figure = Figure(figsize=(6.4, 0.7 + 1.75 * len(values)))

@@ -18,19 +18,19 @@ _MOST_STEPS, _MOST_OUTPUTS = 200, 3
 def forecast_page(result: ForecastResult) -> Page:
     """The scores, the errors over time, the future, and the test steps if they may be shown."""
     charts: dict[str, Callable[[], Chart]] = {}
-    lead = ["Every figure on this page is simulated."]
+    lead = ["Every figure on this page is simulated."] if result.simulated else []
     recalled = {name: method.recalled for name, method in result.methods.items() if method.recalled is not None}
     if recalled:
         delays = np.arange(1, len(result.outputs) + 1)
         labels = ("Delay (steps)", "Share of the input recalled")
         charts["memory"] = partial(_curves, "Memory", "The capacity is the sum.", labels, delays, recalled)
     elif result.tested:
-        caption = "Each forecast knows the true past."
+        caption = "Each forecast knows the true past. On the right are the sizes of the errors, which the lines hide."
         charts["ahead"] = partial(_traces, f"{result.horizon} ahead", caption, result.tested, result.outputs)
     else:
         lead.append("This result holds none of the series. With --keep-samples it shows the test steps too.")
     if result.free_run:
-        caption = "The first of the free runs. Each forecast is the next input."
+        caption = "The first of the free runs. Each forecast is the next input. On the right are its errors."
         charts["free-run"] = partial(_traces, "Free run", caption, result.free_run, result.outputs)
     if result.future is not None:
         charts["future"] = partial(_future, result.future, result)
@@ -52,6 +52,7 @@ def forecast_page(result: ForecastResult) -> Page:
         lead,
         [Table("Tuned on training steps", knobs, caption=result.data.credit and f"Data: {result.data.credit}")],
         result.rigs[result.chosen].to_toml(),
+        mark="Simulated" if result.simulated else "Measured",
         understood=result.data.understood,
     )
 
@@ -93,26 +94,29 @@ def _curves(
     return Chart(title, caption, figure, header, np.column_stack([x, *curves.values()]).tolist())
 
 
-def _panels(outputs: list[str], xlabel: str) -> Figure:
-    """One panel for each of the first outputs."""
-    shown = outputs[:_MOST_OUTPUTS]
+def _panels(outputs: list[str], xlabel: str, with_errors: bool = False) -> Figure:
+    """One panel for each of the first outputs, perhaps with one for its errors beside it."""
+    shown, columns = outputs[:_MOST_OUTPUTS], 1 + with_errors
     figure = Figure(figsize=(7.4, 0.8 + 1.9 * len(shown)))
-    for number, name in enumerate(shown, start=1):
-        figure.add_subplot(len(shown), 1, number, xlabel=xlabel, ylabel=plain(name))
+    for row, name in zip(figure.subplots(len(shown), columns, squeeze=False), shown, strict=True):
+        for axes, ylabel in zip(row, (plain(name), "Size of the error"), strict=False):
+            axes.set(xlabel=xlabel, ylabel=ylabel)
     return figure
 
 
 def _traces(title: str, caption: str, traces: Traces, outputs: list[str]) -> Chart:
-    figure, rows = _panels(outputs, "Step"), []
+    figure, rows = _panels(outputs, "Step", with_errors=True), []
     steps = traces.steps[:_MOST_STEPS]
     forecasts = {name: values for name, values in traces.forecasts.items() if name != "persistence"}
-    for output, axes in enumerate(figure.axes):
+    for output, (axes, beside) in enumerate(zip(figure.axes[::2], figure.axes[1::2], strict=True)):
         truth, *curves = (values[:_MOST_STEPS, output] for values in (traces.truth, *forecasts.values()))
         axes.plot(steps, truth, color=GRAY, lw=2.5, alpha=0.5, label="Truth")
         axes.margins(y=0.2)
         axes.set_ylim(axes.get_ylim())  # a run that diverges must not set the scale
+        span = float(np.ptp(truth)) or 1.0
         for name, curve in zip(forecasts, curves, strict=True):
             axes.plot(steps, curve, lw=0.9, color=_COLORS[name], label=TITLES[name])
+            beside.semilogy(steps, np.clip(abs(curve - truth), 1e-9 * span, 10 * span), lw=0.7, color=_COLORS[name])
         rows += [[outputs[output], *row] for row in zip(steps, truth, *curves, strict=True)]
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return Chart(title, caption, figure, ["output", "step", "truth", *forecasts], rows)

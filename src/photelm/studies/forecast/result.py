@@ -16,6 +16,7 @@ from photelm.studies.results import Result
 TITLES = {
     "echo": "Optical echo network",
     "loop": "Passive fast loop",
+    "delay": "Optical delay reservoir",
     "esn": f"Digital echo state network of {UNITS} units",
     "linear": "Linear autoregression",
     "persistence": "Persistence",
@@ -76,7 +77,7 @@ class ForecastResult(Result):
     """A trained forecaster, and how it did beside its baselines on the last steps of a series.
 
     Attributes:
-        forecaster: The optical reservoir that validated better.
+        forecaster: The optical reservoir that validated best.
         rigs: The rig of each optical reservoir that was tried, as it was given.
         data: What is known about the series.
         outputs: The names of what is forecast.
@@ -89,6 +90,7 @@ class ForecastResult(Result):
         future: (steps, outputs) the forecaster's free run past the end of the series.
         tested: The test steps, if the series is public or the user asked to keep samples.
         free_run: Likewise, the first free run.
+        simulated: False if the reservoir ran on a real bench.
     """
 
     study = "forecast"
@@ -106,10 +108,11 @@ class ForecastResult(Result):
     future: Array | None = None
     tested: Traces | None = None
     free_run: Traces | None = None
+    simulated: bool = True
 
     @property
     def chosen(self) -> str:
-        """Which reservoir the forecaster has: "echo" or "loop"."""
+        """Which reservoir the forecaster has: "echo", "loop" or "delay"."""
         return self.forecaster.reservoir.kind
 
     @property
@@ -126,7 +129,8 @@ class ForecastResult(Result):
         winners = [name for name in ranked if errors[name] < error]
         names = {name: TITLES[name].lower() for name in ranked} | {"esn": f"a {TITLES['esn'].lower()}"}
         rivals = " and ".join(f"{names[name]} ({errors[name]:.3g})" for name in winners or ranked[:1])
-        start = f"The simulated {TITLES[self.chosen].lower()} has an NRMSE of {error:.3g}"
+        origin = "simulated" if self.simulated else "measured"
+        start = f"The {origin} {TITLES[self.chosen].lower()} has an NRMSE of {error:.3g}"
         if self.forecaster.is_idle:
             start = (
                 f"The forecast is persistence (NRMSE {error:.3g}), which the optics did not clearly beat in validation"
@@ -141,7 +145,7 @@ class ForecastResult(Result):
 
     def findings(self) -> dict[str, Any]:
         return {
-            "simulated": True,
+            "simulated": self.simulated,
             "headline": self.headline,
             "data": {
                 "name": self.data.name,

@@ -1,6 +1,8 @@
 """Forecast a series with optical reservoirs, beside a digital one, linear autoregression and persistence."""
 
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -25,7 +27,7 @@ from photelm.studies.arguments import Data, RigSource, Settings, rig_of, takes_r
 from photelm.studies.forecast.autoregression import Autoregression
 from photelm.studies.forecast.result import ForecastResult, Method, Traces
 from photelm.studies.options import RigOptions, WorkOptions
-from photelm.training.forecasting import check_steps, default_washout, fit_forecaster, train_forecaster
+from photelm.training.forecasting import check_steps, default_washout, fit_forecaster, train_forecaster, with_readouts
 
 _TRAINING_SHARE = 0.8
 _STRETCHES = 20  # errors of neighboring steps are alike, so intervals resample stretches of time
@@ -45,7 +47,8 @@ def forecast(
     horizon: int | None = None,
     steps: int = 200,
     washout: int | None = None,
-    reservoir: Literal["echo", "loop"] | None = None,
+    reservoir: Literal["echo", "loop", "delay"] | None = None,
+    bench: str | Path | Any | None = None,
     view: Kind | None = None,
     rig: RigSource | None = None,
     n_features: int | None = None,
@@ -55,7 +58,7 @@ def forecast(
     progress: Progress | None = None,
     **roles: Any,
 ) -> ForecastResult:
-    """Forecast a time series with an optical echo state network and a passive fast loop.
+    """Forecast a time series with an optical echo state network, a passive fast loop and a delay reservoir.
 
     All columns are forecast, unless --target names what is forecast from the others.
     The first four fifths of the steps are for training. The rest, and at least five, are for testing.
@@ -72,10 +75,11 @@ def forecast(
         steps: The length of the free runs, in which each forecast is the next input.
         washout: The number of first steps, which only fill the memory; by default a fifth of the training steps,
             and at most 100.
-        reservoir: By default both are trained, and validation chooses.
+        reservoir: By default all are trained, and validation chooses.
+        bench: A bench file, or virtual, on which the delay reservoir then runs. In Python also a `BenchFile`.
         view: Show every reservoir the values (level), their differences (change), or those as shares of the value
             (growth). By default, errors and free runs on validation steps choose for each.
-        rig: A preset or a TOML file for that reservoir; by default echo or fast-loop. In Python also a `Rig`.
+        rig: A preset or a TOML file for that reservoir; by default echo, fast-loop or delay. In Python also a `Rig`.
         seed: Fixes the reservoirs and their noise.
         keep_samples: Let the result hold and show the test steps of your series.
         **roles: How the data is read: `target`, `ignore`, `use`, `time`, `key` and `axis`, as in `Roles`.
@@ -89,12 +93,14 @@ def forecast(
         raise PhotelmError(f"a free run takes from 0 to {_LONGEST_RUN:,} steps, not {steps:,}.")
     if reservoir not in (None, *DEFAULT_RIGS):
         raise PhotelmError(f"there is no reservoir {reservoir!r}. {suggest(str(reservoir), DEFAULT_RIGS)}")
+    if bench is not None and (reservoir := reservoir or "delay") != "delay":
+        raise PhotelmError("only the reservoir delay runs on a bench, since it needs no feedback.")
     if rig is not None and reservoir is None:
-        raise PhotelmError("say with --reservoir whether that rig is the echo network's or the fast loop's.")
+        raise PhotelmError("say with --reservoir which reservoir that rig is for: echo, loop or delay.")
     kinds = [reservoir] if reservoir else list(DEFAULT_RIGS)
     rigs = {kind: rig_of(rig or DEFAULT_RIGS[kind], n_features, settings) for kind in kinds}
     for own in rigs.values():
-        own.drift.require_none("a forecast")
+        own.drift.require_none("a forecast")  # now, and not after the digital network is trained
     series = load_series(
         data, roles.pop("target", ()), in_order=in_order, newest_first=newest_first, outliers=outliers, **roles
     )
@@ -106,11 +112,28 @@ def forecast(
     washout = default_washout(n_train, series.horizon) if washout is None else washout
     series, trained = _train(series, n_train, rigs, washout, view, seed, progress)
     linear = Autoregression(series.values, n_train, washout)
-    states = {name: forecaster.states(series.values) for name, forecaster in trained.items()}
-    result = _test(series, n_train, rigs, trained, states, linear)
-    if series.targets is None and steps:
-        result = _with_free_runs(result, series, trained, states, linear, steps)
+    with ExitStack() as opened:
+        if bench is not None:
+            from photelm.lab import BenchFile
+            from photelm.studies.forecast.on_bench import on_bench
+
+            bench = BenchFile.load(bench)
+            opened.enter_context(on_bench(trained["delay"], bench))
+            progress("Recording", 0, 1)
+        states = {name: forecaster.states(series.values) for name, forecaster in trained.items()}
+        if bench is not None:  # the knobs were tuned in simulation, and the readout is the bench's own
+            trained["delay"] = _retrained(trained["delay"], series, states["delay"][:n_train], washout)
+        result = replace(_test(series, n_train, rigs, trained, states, linear), simulated=not bench or bench.is_virtual)
+        if series.targets is None and steps:
+            result = _with_free_runs(result, series, trained, states, linear, steps)
     return result if keep_samples or series.public else replace(result, tested=None, free_run=None)
+
+
+def _retrained(tuned: Forecaster, series: Series, states: Array, washout: int) -> Forecaster:
+    assert tuned.view is not None
+    values, targets = series.values[: len(states)], None if series.targets is None else series.targets[: len(states)]
+    choices = tuned.reservoir, tuned.knobs, tuned.view, (tuned.low, tuned.high)
+    return with_readouts(*choices, states, values, targets, series.horizon, washout)
 
 
 def _training_steps(series: Series) -> int:

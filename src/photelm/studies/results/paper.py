@@ -41,8 +41,13 @@ def data_sentences(facts: DataFacts) -> str:
 def rig_sentences(rig: Rig, exposure: float | None = None) -> str:
     """A rig's parts with their values, in the order of the beam. `exposure` is in s."""
     slm, camera, embedding = rig.slm, rig.camera, rig.embedding
-    sentences = [f"The light came from a laser ({', '.join(rig.laser.facts())})."]
-    if slm.encoding != "field":
+    sentences = [
+        f"The light came from {'a laser' if rig.laser.title == 'laser' else 'an LED'} ({', '.join(rig.laser.facts())})."
+    ]
+    if slm.is_scene:
+        height, width = (rounded(count * slm.pixel_pitch) for count in slm.active_area)
+        sentences.append(f"Each sample was the intensity of a scene of {height} by {width}.")
+    elif slm.encoding != "field":
         panel = "A mirror array" if slm.has_mirrors else f"A phase SLM with {slm.gray_levels} gray levels to 2π"
         panel += f" ({as_text(slm.device)})" if slm.device else ""
         depth = (
@@ -52,7 +57,7 @@ def rig_sentences(rig: Rig, exposure: float | None = None) -> str:
         )
         area = "{} by {} pixels".format(*slm.active_area)
         sentences.append(f"{panel} showed each sample{depth}, on {area} of {rounded(slm.pixel_pitch)}.")
-        if not slm.has_mirrors:
+        if slm.shows_phase:
             sentences.append(
                 f"It had a fill factor of {slm.fill_factor:g}, a crosstalk of {slm.crosstalk:g} pixels, and "
                 f"{100 * slm.unmodulated:g}% of unmodulated light."

@@ -89,8 +89,8 @@ def calibrate_phase(
         values, simulated = np.arange(len(phases)), False
     else:
         with open_station(BenchFile.load(bench), rig_of(rig, None, settings)) as station:
-            if station.rig.slm.has_mirrors:
-                raise PhotelmError("a mirror array has no phase response to calibrate: its mirrors are on or off.")
+            if not station.rig.slm.shows_phase:
+                raise PhotelmError("a mirror array or a scene has no phase response to calibrate.")
             measure_timing(station, random_patterns(station, 12))
             values = np.unique(np.linspace(0, station.writer.top, 128).astype(station.writer.table.dtype))
             phases = measure_phases(station, values, progress or ProgressBar())

@@ -75,10 +75,10 @@ def measure_steadiness(station: Station, gamma: float) -> Steadiness:
         station.capture(writer.values(np.rint(levels * stretch).astype(int)))
         return camera.bent(whole_frames(_probes(station, count)) - dark, 1 / gamma)
 
-    middle = 1 if station.rig.slm.has_mirrors else 1 / (1 + _STRETCH)
+    middle = 1 / (1 + _STRETCH) if station.rig.slm.shows_phase else 1
     still = frames(middle, _STILL_FRAMES)
     shapes = [still.mean(axis=0)]
-    if not station.rig.slm.has_mirrors:
+    if station.rig.slm.shows_phase:
         less, more = (frames(middle * (1 + side * _STRETCH), _MEAN_FRAMES).mean(axis=0) for side in (-1, 1))
         shapes.append((more - less) / (2 * _STRETCH))
     span = camera.max_count - np.median(dark)

@@ -61,7 +61,7 @@ def measure_bench(station: Station, rig: Rig, seconds: float, progress: Progress
         "Rate": _rate,
         "Stability": partial(_stability, seconds=seconds),
     }
-    if station.rig.slm.has_mirrors:
+    if not station.rig.slm.shows_phase:
         del steps["Phase response"]
     for done, (what, step) in enumerate(steps.items()):
         progress("Checking", done, len(steps))
@@ -176,7 +176,7 @@ def _sensor(found: _Checkup) -> None:
     noise, flicker = steady.intensity_noise, steady.flicker
     found.add("Flicker", noise, f"{noise:.2%} of the power from frame to frame", noise > 0.01, remedy)
     found.settings["laser.intensity_noise"] = min(noise, 0.3)
-    if not station.rig.slm.has_mirrors:
+    if station.rig.slm.shows_phase:
         found.add("Phase flicker", flicker, f"{flicker:.2%} of the phase from frame to frame", flicker > 0.005, remedy)
         found.settings["slm.flicker"] = min(flicker, 0.3)
 

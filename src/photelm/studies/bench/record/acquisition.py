@@ -29,7 +29,7 @@ def acquire(station: Station, inputs: Inputs, recording: Recording, progress: Pr
     """Show the samples that are still missing, a stretch at a time, with a reference frame between the stretches."""
     first, order, resumed = recording["first_reference"][:], recording["order"][:], recording.done
     kept = f"{recording.path} keeps what was recorded before, and the same command resumes"
-    before = _watch(station, first, dark_frame(station), kept)
+    before = watch(station, first, dark_frame(station), kept)
     while recording.done < recording.total:
         progress("Recording", recording.done - resumed, recording.total - resumed)
         station.retries.clear()
@@ -38,7 +38,7 @@ def acquire(station: Station, inputs: Inputs, recording: Recording, progress: Pr
         if "inputs" in recording:
             per_sample["inputs"] = values
         dark = dark_frame(station)
-        after = _watch(station, first, dark, kept)
+        after = watch(station, first, dark, kept)
         per_block = {"darks": station.rig.pooling(dark[None])[0], "references": np.array([before, after])}
         try:
             recording.append(per_sample, per_block, station.retries)
@@ -65,8 +65,12 @@ def _show(station: Station, patterns: Array, keep_frames: bool) -> Arrays:
     return {name: np.concatenate(column) for name, column in seen.items()}
 
 
-def _watch(station: Station, first: Array, dark: Array, kept: str) -> list[float]:
-    """The time, the laser's relative power, and the speckle's correlation with the first reference frame."""
+def watch(station: Station, first: Array, dark: Array, kept: str) -> list[float]:
+    """The time, the laser's relative power, and the speckle's correlation with the first reference frame.
+
+    Args:
+        kept: Ends the message of a bench that has changed too much.
+    """
     power, likeness = compare_references(first, reference_frame(station, dark), station.camera.max_count)
     if not POWER_RANGE[0] < power < POWER_RANGE[1]:
         raise PhotelmError(f"the light is at {power:.0%} of what it was at the start. Check the laser; {kept}.")
