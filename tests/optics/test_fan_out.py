@@ -70,6 +70,13 @@ def test_the_covariance_form_for_training_gives_the_light_on_each_feature(rig, c
     assert relative_error(light, bench.detector.pooling(bench.optics(shown))) < 1e-4
 
 
+@pytest.mark.parametrize("settings", [{}, {"camera.frames": 2, "camera.black_level": 4, "laser.intensity_noise": 0.1}])
+def test_many_frames_get_the_very_counts_that_few_do(settings):
+    bench, shown, ids = built(rig=RIG.with_settings(settings))[0].at(3e-6), patterns(1600, (6, 6)), np.arange(1600)
+    many = bench.features(shown, ids)
+    assert many.std() > 0 and np.array_equal(many[:800], bench.features(shown[:800], ids[:800]))
+
+
 def test_the_mask_is_passive_between_its_samples_too():
     greatest = np.abs(RIG.elements[0].pupil(built()[1], (6, 6), oversampling=32)).max()
     assert 0.9 < greatest <= 1

@@ -17,7 +17,7 @@ CLASSES = {
     if isinstance(item, type) and issubclass(item, optics.Element) and item is not optics.Element
 }
 STEPS = {"Separable", "Screen", "Jones", "Dense", "Branches", "Convolutions", "Reflection", "RoundTrips", "Recipe"}
-STEPS |= {"Linear", "Driven", "Nonlinear", "Mirrored", "OntoModes", "ThreeProductDense", "FoldedMask"}
+STEPS |= {"Linear", "Driven", "Nonlinear", "Mirrored", "OntoModes", "ThreeProductDense", "DenseOnReals", "FoldedMask"}
 NAMES = CLASSES.keys() | STEPS
 KINDS = {item.model_fields["kind"].default for item in CLASSES.values()}
 

@@ -13,7 +13,7 @@ from photelm.common.devices import NUMPY, Device
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import require_memory
 from photelm.common.types import Array
-from photelm.optics.engine.products import Dense, Separable, ThreeProductDense
+from photelm.optics.engine.products import Dense, DenseOnReals, Separable, ThreeProductDense
 from photelm.optics.engine.steps import FieldShape, Step, propagate
 from photelm.optics.table import Table
 from photelm.simulation import reading
@@ -21,11 +21,11 @@ from photelm.simulation.folded_mask import FoldedMask
 from photelm.simulation.lattice import Lattice
 from photelm.simulation.merging import merged_steps, polarized_early
 from photelm.simulation.mirrored import mirrored, real_modes
-from photelm.simulation.modulator import Source, exact_modulators, under_open_mask
+from photelm.simulation.modulator import Modulator, Source, exact_modulators, under_open_mask
 from photelm.simulation.onto_modes import onto_modes
 from photelm.simulation.operator import Operator
 from photelm.simulation.panel import MASK, Window
-from photelm.simulation.quadrature import thin_nodes
+from photelm.simulation.quadrature import fewest_nodes
 from photelm.simulation.reference import Reference
 from photelm.simulation.responses import BATCH_VALUES, principal_directions, responses_of, shapes_along
 from photelm.simulation.sensors import AskewSensor, Features, PixelPlane, Sensor, SensorPlane
@@ -97,8 +97,8 @@ def compile_optics(
         assert plan.steps[0].factors is not None
         steps, down, across = [], down @ plan.steps[0].factors[0], across @ plan.steps[0].factors[1]
     elif plan.form != "staged":
-        steps, row_basis, column_basis = _multiplied_out(plan, steps, tolerance, device)
-        down, across = down @ row_basis, across @ column_basis
+        to_camera = (down, sides[0][1]), (across, sides[1][1])
+        steps, down, across = _multiplied_out(plan, steps, to_camera, tolerance, device)
     elif device.is_numpy and any(step.is_driven for step in steps) and (last := plan.steps[-1].factors):
         light = _probe(reference, plan.source, steps)
         y = real_modes(down, sides[0][1], np.hstack(list(light)), tolerance)
@@ -121,8 +121,7 @@ def compile_optics(
         if goal.features:
             reduced.append(reading.band_modes(at_nodes, rule, faintest))
         else:
-            chosen, thinned = thin_nodes(at_nodes, rule, 4 * tolerance, in_pairs)
-            reduced.append((at_nodes[chosen], thinned))
+            reduced.append(fewest_nodes(at_nodes, rule, 4 * tolerance, in_pairs))
     (rows, row_weights), (columns, column_weights) = reduced
     sensor: Sensor = SensorPlane(rows, columns, row_weights, column_weights, device)
     if crossings is not None:
@@ -151,9 +150,8 @@ def _onto_pixels(
 def _cheapest(reference: Reference, optics: list[Step], form: str | None, goal: Goal) -> _Plan:
     plans = [plan for start in _starts(reference, optics, goal) for plan in _plans(*start)]
     plans = [plan for plan in plans if form in (None, plan.form)]
-    if (
-        goal.single_fields or reference.emitters or MASK in goal.trained
-    ):  # a matrix on all pixels would take long to make
+    if goal.single_fields or reference.emitters or MASK in goal.trained:
+        # A matrix on all pixels would take long to make.
         plans = [plan for plan in plans if plan.form in ("separable", "staged") or plan.stepwise_start]
     if not plans:
         raise PhotelmError("this rig has no such form. Leave the form to the compiler.")
@@ -215,26 +213,28 @@ def _probe(reference: Reference, source: Source, steps: Sequence[Step]) -> Array
 
 
 def _multiplied_out(
-    plan: _Plan, steps: list[Step], tolerance: float, device: Device
+    plan: _Plan, steps: list[Step], sides: Sequence[reading.Side], tolerance: float, device: Device
 ) -> tuple[list[Step], Array, Array]:
-    """One or two dense steps, and the bases (inputs, rank) along y and x in which their output is given."""
+    """One or two dense steps, and the fields (nodes, rank) along y and x of the modes that they give."""
+    is_real = isinstance(plan.source, Modulator) and plan.source.is_real
     if plan.form == "thin":
         narrowest = plan.shapes[plan.waist]
         start, responses = steps[: plan.waist], responses_of(steps[plan.waist :], narrowest, device)
-        dense = start if plan.stepwise_start else [_dense(responses_of(start, plan.shapes[0], device))]
+        dense = start if plan.stepwise_start else [_dense(responses_of(start, plan.shapes[0], device), is_real)]
         if device.is_numpy:
             dense = onto_modes(dense, tolerance)
     else:
         responses, dense = responses_of(steps, plan.shapes[0], device), []
-    (row_basis, to_rows), (column_basis, to_columns) = (
-        principal_directions(responses, axis, tolerance) for axis in (2, 3)
+    (down, to_rows), (across, to_columns) = (
+        principal_directions(responses, axis, side, tolerance) for axis, side in zip((2, 3), sides, strict=True)
     )
-    return [*dense, _dense(Separable(to_rows, to_columns).on(device)(responses))], row_basis, column_basis
+    return [*dense, _dense(Separable(to_rows, to_columns).on(device)(responses), is_real and not dense)], down, across
 
 
-def _dense(responses: Array) -> Dense:
-    flat = responses.reshape(len(responses), -1)
-    pays = isinstance(flat, np.ndarray) and len(flat) > _LEAST_INPUTS_FOR_THREE and flat.size <= _MAX_MATRIX // 8
-    return (ThreeProductDense if pays else Dense)(
-        flat[:-1], (responses.shape[2], responses.shape[3]), flat[-1] if flat[-1].any() else None
-    )
+def _dense(responses: Array, takes_reals: bool) -> Dense:
+    flat, kind = responses.reshape(len(responses), -1), Dense
+    if isinstance(flat, np.ndarray) and takes_reals:
+        kind = DenseOnReals
+    elif isinstance(flat, np.ndarray) and len(flat) > _LEAST_INPUTS_FOR_THREE and flat.size <= _MAX_MATRIX // 8:
+        kind = ThreeProductDense
+    return kind(flat[:-1], (responses.shape[2], responses.shape[3]), flat[-1] if flat[-1].any() else None)

@@ -15,6 +15,7 @@ from photelm.optics.parts.pooling import Pooling
 from photelm.optics.table import Table
 
 _NOISE_STARTS = 2**21  # two frames have the same noise with a chance of one in this many
+_MANY_FRAMES = 1500  # from which the compiled loop is worth loading
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +80,7 @@ class Detector:
         return self.rig.laser.powers(subkeys(ids, self.seed), self.rig.camera.frames)
 
     def pixel_reader(self, ids: Array, device: Device) -> Callable[[Array, int], Array]:
-        """A function from the electrons (1, pixels) of one frame, and its row in the batch, to its counts.
+        """A function from a frame's field (2, pixels) in roots of electrons, and its row in the batch, to its counts.
 
         Every pixel has its own noise, clipping and rounding. Only the random numbers are not made anew: a frame
         takes a stretch of one long table, at a place that its id fixes.
@@ -91,16 +92,29 @@ class Detector:
         camera, keys = self.rig.camera, subkeys(ids, self.seed)
         keys_of_frames = np.column_stack([subkeys(keys, frame) for frame in range(camera.frames)])
         powers = self._powers(ids).tolist()
+        quick = camera.quick_counter() if device.is_numpy and len(ids) >= _MANY_FRAMES else None
 
-        def read(electrons: Array, row: int) -> Array:
-            electrons = electrons if powers[row] == 1 else powers[row] * electrons
-            table, frames = _noise_table(electrons.shape[1], device), []
+        def read(parts: Array, row: int) -> Array:
+            table, frames = _noise_table(parts.shape[1], device), []
+            if not quick:
+                electrons = squared(parts) if powers[row] == 1 else powers[row] * squared(parts)
             for key in keys_of_frames[row, :, None]:
                 start = int(key[0] % _NOISE_STARTS)
-                frames.append(camera.detect_with(electrons, key, table[None, start : start + electrons.shape[1]]))
+                values = table[start : start + parts.shape[1]]
+                frames.append(
+                    quick(parts, values, powers[row]) if quick else camera.detect_with(electrons, key, values)
+                )
             return frames[0] if camera.frames == 1 else sum(frames[1:], frames[0]) / camera.frames
 
         return read
+
+
+def squared(parts: Array) -> Array:
+    """(1, pixels) the power of a real and an imaginary field (2, pixels), which is overwritten."""
+    parts *= parts
+    power = parts[:1]
+    power += parts[1:]
+    return power
 
 
 @lru_cache(maxsize=2)

@@ -66,11 +66,14 @@ def mirrored(step: Step) -> Step:
     if step.factors is None:
         return step
     for matrix in step.factors:
-        if min(matrix.shape) < _LEAST_SIDE or any(side % 2 for side in matrix.shape):
-            return step
-        if np.linalg.norm(matrix - matrix[::-1, ::-1]) > 1e-5 * np.linalg.norm(matrix):
+        if min(matrix.shape) < _LEAST_SIDE or any(side % 2 for side in matrix.shape) or not is_centered(matrix):
             return step
     return Mirrored(*step.factors)
+
+
+def is_centered(matrix: Array) -> bool:
+    """Whether it stays the same when both its axes are reversed."""
+    return bool(np.linalg.norm(matrix - matrix[::-1, ::-1]) <= 1e-5 * np.linalg.norm(matrix))
 
 
 def real_modes(at_nodes: Array, weights: Array, light: Array, tolerance: float) -> tuple[Array, Array] | None:

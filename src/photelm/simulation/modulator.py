@@ -61,6 +61,11 @@ class Modulator:
             self.steps.append(Separable(np.eye(self.shape[0])[row_of], np.eye(self.shape[1])[column_of]))
             self.steps.append(Screen(lit, beam * moved_out if moved_out else None))
 
+    @property
+    def is_real(self) -> bool:
+        """Whether a steady panel gives only real amplitudes, as mirrors do."""
+        return not self._amplitudes.imag.any()
+
     def __call__(self, patterns: Array, values: Values = NO_VALUES) -> Array:
         """(batch, 1, *shape) the tiles' amplitudes, for patterns (batch, *cells) from 0 to 1, or complex."""
         slm = self.panel.slm

@@ -1,10 +1,32 @@
 """The fewest points at which the intensity must be known to integrate it over every pixel."""
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from photelm.common.types import Array
+from photelm.simulation.mirrored import is_centered
+from photelm.simulation.reading import Side, band_modes
 
 _LEAST_NEW = 1e-9  # a mirror image that adds less than this gets no weight
+
+
+def fewest_nodes(fields: Array, weights: Array, tolerance: float, in_pairs: bool = False) -> Side:
+    """Some of the nodes, or else a few modes of each pixel's own, which are fewer where a pixel holds several grains.
+
+    The arguments are those of `thin_nodes`.
+    """
+    chosen, thinned = thin_nodes(fields, weights, tolerance, in_pairs)
+    if len(chosen) <= 2 * len(weights):
+        return fields[chosen], thinned
+    is_even = in_pairs and not len(weights) % 2 and all(map(is_centered, (fields, weights)))
+    modes, sums = band_modes(fields, weights[: len(weights) // 2] if is_even else weights, (tolerance / 2) ** 0.5)
+    if is_even:
+        modes, sums = np.vstack([modes, modes[::-1, ::-1]]), block_diag(sums, sums[::-1, ::-1])
+    if len(modes) >= len(chosen):
+        return fields[chosen], thinned
+    # The kept modes make up for the mean light of the faint ones.
+    whole, kept = (rule @ np.sum(np.abs(own) ** 2, axis=1) for own, rule in ((fields, weights), (modes, sums)))
+    return modes, sums * (whole / np.where(kept > 0, kept, 1))[:, None]
 
 
 def thin_nodes(fields: Array, weights: Array, tolerance: float, in_pairs: bool = False) -> tuple[Array, Array]:

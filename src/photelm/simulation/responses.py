@@ -15,6 +15,7 @@ from photelm.optics.engine.steps import FieldShape, Step, propagate
 
 BATCH_VALUES = 2**22
 _CACHED_VALUES = 2**16
+_MORE_IF_REAL = 1.04
 
 
 def shapes_along(steps: Sequence[Step], start: FieldShape) -> list[FieldShape]:
@@ -84,11 +85,18 @@ def _launch(steps: Sequence[Step], start: FieldShape, inputs: range, device: Dev
     return device.put(units.reshape(-1, *start)), steps
 
 
-def principal_directions(responses: Array, axis: int, tolerance: float) -> tuple[Array, Array]:
-    """The few directions along `axis` that hold the light: a basis, weighted by strength, and its inverse.
+def principal_directions(
+    responses: Array, axis: int, side: tuple[Array, Array], tolerance: float
+) -> tuple[Array, Array]:
+    """The few modes along `axis` that hold the light, weighted by their strength.
 
     Args:
         axis: 2 for rows, 3 for columns.
+        side: Along it, the field (nodes, samples) at the camera's nodes, and their weights (pixels, nodes).
+
+    Returns:
+        The modes' fields (nodes, rank), and the map (rank, samples) onto them. The fields are real if that takes
+        hardly more modes, since the way to the nodes is then half the work.
     """
     grams: dict[int, Array] = {}
 
@@ -99,7 +107,22 @@ def principal_directions(responses: Array, axis: int, tolerance: float) -> tuple
     device = Device.of(responses)
     size = max(1, _CACHED_VALUES * device.batch_factor // math.prod(responses.shape[1:]), len(responses) // 256)
     for_each_batch(multiply, len(responses), size, device.is_numpy)
-    powers, directions = np.linalg.eigh(sum(grams[start] for start in sorted(grams)))
+    spread = np.asarray(sum(grams[start] for start in sorted(grams)))
+    at_nodes, root = side[0], np.sqrt(side[1].sum(axis=0))[:, None]
+    basis, inverse = _strongest(spread, tolerance)
+    # A camera does not see the phase at a node. Without the wavefront's curvature, the light's band is symmetric.
+    light = root * at_nodes @ basis
+    turns = np.angle(np.sum(light[1:] * light[:-1].conj(), axis=1))
+    flattened = np.exp(-1j * np.append(0, np.cumsum(turns)))[:, None] * root * at_nodes
+    real_basis, real_inverse = _strongest((flattened @ spread @ flattened.conj().T).real, tolerance)
+    if len(real_inverse) <= _MORE_IF_REAL * len(inverse):
+        return real_basis / root, (real_inverse @ flattened).astype(np.complex64)
+    return at_nodes @ basis, inverse.astype(np.complex64)
+
+
+def _strongest(spread: Array, tolerance: float) -> tuple[Array, Array]:
+    """The directions that hold nearly all of a covariance: a basis, weighted by strength, and its inverse."""
+    powers, directions = np.linalg.eigh(spread)
     kept = np.cumsum(powers) >= tolerance**2 * powers.sum()
     strengths = np.sqrt(np.maximum(powers[kept] / (powers[-1] or 1), 1e-12))
-    return directions[:, kept] * strengths, (directions[:, kept].conj() / strengths).T.astype(np.complex64)
+    return directions[:, kept] * strengths, (directions[:, kept].conj() / strengths).T

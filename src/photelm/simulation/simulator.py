@@ -12,7 +12,7 @@ from photelm.common.types import Array, Shape
 from photelm.optics import Camera
 from photelm.optics.parts.noise import subkeys
 from photelm.optics.table import Table
-from photelm.simulation.detector import Detector
+from photelm.simulation.detector import Detector, squared
 from photelm.simulation.lattice import Lattice
 from photelm.simulation.moments import MOMENTS, Moments
 from photelm.simulation.optics import Optics
@@ -111,7 +111,7 @@ class Simulator:
             patterns: (batch, *cells) from 0 to 1, or complex.
         """
         if (lattice := self._lattice(patterns)) is not None:
-            return to_numpy(self._on_copies(lattice, patterns, 1.0, lambda power, row: power))
+            return to_numpy(self._on_copies(lattice, patterns, 1.0, lambda parts, row: squared(parts)))
         pooling = self.detector.pooling
         return to_numpy(self.optics.map(patterns, (self.camera.n_features,), lambda power, rows: pooling(power)))
 
@@ -134,7 +134,7 @@ class Simulator:
 
         def simulate(batch: slice) -> None:
             fields = factor**0.5 * optics.fields(shown[batch], {MOMENTS: moments[batch]} if moments else {}, slice(-1))
-            sums[batch] = lattice.sums(fan_out, fields, lambda power, row: read(power, batch.start + row))
+            sums[batch] = lattice.sums(fan_out, fields, lambda parts, row: read(parts, batch.start + row))
 
         for_each_batch(simulate, len(patterns), 64, optics.device.is_numpy)
         return sums

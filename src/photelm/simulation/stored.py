@@ -9,7 +9,7 @@ import numpy as np
 from photelm.common.devices import NUMPY, to_numpy
 from photelm.common.types import Shape
 from photelm.optics.elements.second_pass import Reflection
-from photelm.optics.engine.products import Branches, Dense, Jones, Screen, Separable, ThreeProductDense
+from photelm.optics.engine.products import Branches, Dense, DenseOnReals, Jones, Screen, Separable, ThreeProductDense
 from photelm.optics.engine.steps import Step
 from photelm.optics.table import Table
 from photelm.simulation.mirrored import Mirrored
@@ -22,10 +22,8 @@ from photelm.simulation.sensors import SensorPlane
 
 _LAYOUT = 1  # raise it when steps or tiles change their meaning; older products are then compiled anew
 _MOST_BYTES = 2**27
-_KINDS = {
-    kind.__name__: kind
-    for kind in (Separable, Mirrored, Screen, Jones, Dense, ThreeProductDense, OntoModes, Branches, Reflection)
-}
+_DENSE = Dense, DenseOnReals, ThreeProductDense, OntoModes
+_KINDS = {kind.__name__: kind for kind in (Separable, Mirrored, Screen, Jones, *_DENSE, Branches, Reflection)}
 
 
 def optics_to_tree(optics: Optics) -> dict[str, Any] | None:

@@ -43,8 +43,8 @@ class Convolutions(Linear):
         height, width = copy_size(before[1:], self.size, self.tiles)
         return 2, self.copies[0] * height, self.copies[1] * width
 
-    def powers_in(self, fields: Array, corner: Shape, extent: Shape) -> Iterator[Array]:
-        """For each field in turn, (copies, pixels) the power on one rectangle of every copy. No gradient passes.
+    def parts_in(self, fields: Array, corner: Shape, extent: Shape) -> Iterator[Array]:
+        """For each field in turn, (2, copies * pixels) the real and the imaginary light on one rectangle of every copy.
 
         One frame fills a processor's cache, so they come one by one.
 
@@ -53,11 +53,7 @@ class Convolutions(Linear):
             extent: Its (rows, columns).
         """
         for windows in self._windows(fields, corner, extent):
-            (parts,) = self._slid(windows.reshape(1, 2, self.taps.shape[2], -1))
-            parts *= parts
-            power = parts[0]
-            power += parts[1]
-            yield power
+            yield self._slid(windows.reshape(1, 2, self.taps.shape[2], -1)).reshape(2, -1)
 
     def under(self, fields: Array, corner: Shape, extent: Shape) -> Array:
         """(batch, 2, tiles, rows, columns) the real and the imaginary field that reaches a rectangle of the copies.

@@ -178,6 +178,17 @@ class ThreeProductDense(Dense):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class DenseOnReals(Dense):
+    """The same map in NumPy, with half the products for fields that are real."""
+
+    def _times(self, rows: Array) -> Array:
+        if rows.imag.any():
+            return super()._times(rows)
+        interleaved = np.ascontiguousarray(self.matrix).view(self.matrix.real.dtype)
+        return np.asarray(np.ascontiguousarray(rows.real) @ interleaved).view(self.matrix.dtype)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Branches(_Product):
     """Splits the light into channels that add in intensity, each with a matrix of its own.
 

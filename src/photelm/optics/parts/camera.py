@@ -1,6 +1,7 @@
 """The camera: from light to counts after EMVA 1288, and from counts to features."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated, Literal, Self
 
@@ -16,6 +17,7 @@ from photelm.common.units import Quantity
 from photelm.optics.drawing import HOUSING, Box, Part, Symbol, with_unit
 from photelm.optics.engine.sampling import Axis
 from photelm.optics.parts import noise
+from photelm.optics.parts.counting import counting_loop, with_noise
 from photelm.optics.parts.slm import FrameRate, Pixels, PowerDraw
 from photelm.optics.quantities import PITCH, PLANCK_TIMES_C, Offset
 
@@ -325,22 +327,40 @@ class Camera(Part):
             normal: (frames, pixels) standard normal values.
         """
         xp = array_namespace(electrons)
-        gain = (self.max_count - self.black_level) / self.full_well
-        if self.shot_noise and gain * _RESOLVED_ELECTRONS > 1:
+        if self._counts_electrons:
             signal = noise.poisson(noise.subkeys(keys, 0), electrons)
             signal += self.read_noise * normal
         else:
-            signal = electrons + self.read_noise**2 if self.shot_noise else xp.full_like(electrons, self.read_noise**2)
-            xp.sqrt(signal, out=signal)
-            signal *= normal
-            signal += electrons
-        signal *= gain
+            read = self.read_noise**2
+            signal = with_noise(
+                electrons, electrons + read if self.shot_noise else xp.full_like(electrons, read), normal
+            )
+        signal *= self._gain
         signal = self.bent(signal, self.gamma)
         if self.black_level:
             signal += self.black_level
         counts: Array = signal.clip(0, self.max_count)
         xp.round(counts, out=counts)
         return counts
+
+    def quick_counter(self) -> Callable[[Array, Array, float], Array] | None:
+        """As `detect_with`, but compiled, if this camera's noise allows that.
+
+        It takes the field (2, pixels) in roots of electrons, the normal values (pixels,), and a factor on the power.
+        """
+        if self._counts_electrons or not self.shot_noise or self.gamma != 1:
+            return None
+        loop, constants = counting_loop(), (self.read_noise**2, self._gain, self.black_level, self.max_count)
+        return lambda parts, normal, power: loop(parts, normal, power, *constants)
+
+    @property
+    def _gain(self) -> float:
+        """In counts for each electron."""
+        return (self.max_count - self.black_level) / self.full_well
+
+    @property
+    def _counts_electrons(self) -> bool:
+        return self.shot_noise and self._gain * _RESOLVED_ELECTRONS > 1
 
 
 @lru_cache(maxsize=4)
@@ -351,6 +371,6 @@ def _count_moments(camera: Camera) -> tuple[float, Array]:
     deviates = ndtri((np.arange(512) + 0.5) / 512)
     spread = np.sqrt(electrons * camera.shot_noise + camera.read_noise**2)
     signal = electrons[:, None] + spread[:, None] * deviates / deviates.std()
-    gain = (camera.max_count - camera.black_level) / camera.full_well
-    counts = np.rint(np.clip(camera.black_level + camera.bent(gain * signal, camera.gamma), 0, camera.max_count))
+    bent = camera.bent(camera._gain * signal, camera.gamma)
+    counts = np.rint(np.clip(camera.black_level + bent, 0, camera.max_count))
     return float(step), (counts.mean(axis=1) + 1j * counts.var(axis=1)).astype(np.complex64)
