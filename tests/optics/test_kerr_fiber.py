@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from photelm import PhotelmError, Rig
+from photelm import PhotelmError, Rig, run
 from photelm.simulation import Optics, Reference
 
 from support import patterns, relative_error
@@ -106,6 +106,20 @@ def test_a_pulse_is_the_sum_of_its_slices():
 def test_what_the_model_cannot_follow_is_refused(settings, cause):
     with pytest.raises(PhotelmError, match=cause):
         Reference(FLAT.with_settings(settings).built(), (4, 4))
+
+
+@pytest.mark.parametrize(
+    ("preset", "power", "note"),
+    [
+        ("kerr-fiber", "1.5 mW", "by 0.0% rms"),
+        ("kerr-fiber", "1.5 MW", "changes the frames by 1"),
+        ("free-space", "1 MW", "no effect"),
+    ],
+)
+def test_a_result_says_whether_the_pulses_acted(preset, power, note):
+    samples = patterns(40, (28, 28)) ** 8
+    result = run((samples, samples[:, 0, 0]), preset, settings={"laser.peak_power": power}, n_features=16)
+    assert any(note in own for own in result.data.notes)
 
 
 def test_gradients_pass_through_it():

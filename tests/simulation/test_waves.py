@@ -101,6 +101,14 @@ def test_both_routes_and_the_planes_agree(preset):
     assert planes["slm"].share == pytest.approx(Rig.load(preset).trace(PATTERNS[0])["slm"].share, rel=1e-3)
 
 
+def test_the_planes_show_power_and_not_photons():
+    peaks = [
+        Rig.trace(focus(Laser(lines=lines)), BLANK[0])["camera"].intensity.max()
+        for lines in ([(450e-9, 1)], [(650e-9, 1)], [(450e-9, 1), (650e-9, 1)])
+    ]
+    assert peaks[2] == pytest.approx(np.average(peaks[:2], weights=[1 / 450, 1 / 650]), rel=1e-3)
+
+
 def test_a_layer_and_a_saved_model_keep_all_the_waves(tmp_path):
     torch = pytest.importorskip("torch")
     rig = Rig.load("diffractive").with_settings(MIXED)

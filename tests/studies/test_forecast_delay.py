@@ -27,6 +27,7 @@ def test_it_runs_on_a_bench_and_its_forecaster_holds_only_there(tmp_path):
     series = henon(400)
     result = forecast(series, bench="virtual", rig=BENCH_RIG, view="level", steps=5, keep_samples=True)
     assert result.chosen == "delay" and result.methods["delay"].score.value < 0.2
+    assert "from the virtual bench" in str(result.page())
     result.save(tmp_path / "out")
     assert Result.load(tmp_path / "out").headline == result.headline
     saved = Forecaster.load(tmp_path / "out")

@@ -47,6 +47,8 @@ class _Tree(dict[str, Any]):
 def load_archive(path: Path, newest_format: int) -> dict[str, Any]:
     """What `save_archive` stored. Asking the result for a part that it lacks is a PhotelmError."""
     if not path.is_file():
+        if path.with_name("forecaster.npz").is_file():
+            raise PhotelmError(f"{path.parent} holds a forecaster. Open it in Python, with `Forecaster.load`.")
         raise PhotelmError(f"there is no {path}. Give the folder that `photelm run` wrote.")
     with path.open("rb") as file:
         try:

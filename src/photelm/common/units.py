@@ -65,10 +65,12 @@ class Quantity:
             return None
         value = self._convert(given)
         if not self.low <= value <= self.high:
-            raise ValueError(
-                f"{value:g} {self.unit} is not between {self.low:g} and {self.high:g} {self.unit}. "
-                f'A bare number is read in {self.unit}; to use another unit, write it like "{self.example}"'
-            )
+            message = f"{value:g} {self.unit} is not between {self.low:g} and {self.high:g} {self.unit}"
+            if not str(given).rstrip()[-1].isalpha():
+                message += (
+                    f'. A bare number is read in {self.unit}; to use another unit, write it like "{self.example}"'
+                )
+            raise ValueError(message)
         return value
 
     def format(self, value: float) -> str | float:

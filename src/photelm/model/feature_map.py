@@ -16,7 +16,7 @@ from photelm.common.types import Array, Shape
 from photelm.encoding import Encoded, Encoding
 from photelm.optics import Element
 from photelm.rig import Realization, Rig
-from photelm.simulation import Detector, Optics, Simulator, choose_exposure
+from photelm.simulation import Detector, Optics, Reference, Simulator, choose_exposure
 from photelm.simulation.exposure import exposure_for, lit_pixels
 from photelm.simulation.simulator import Replay
 
@@ -138,6 +138,27 @@ class FeatureMap:
             return {}
         same = [element.name for element in rig.elements if element in self.rig.elements and not _adapts(element)]
         return {f"{name}/{key}": array for name in same for key, array in self.rig.arrays_of(name).items()}
+
+    def notes(self, values: Array) -> list[str]:
+        """Sentences for a result, on how the samples were shown and lit.
+
+        Args:
+            values: (samples, values) a few encoded ones.
+        """
+        notes = [*self.encoding.notes(), *(self.lighting.notes() if self.lighting else [])]
+        if self.rig.laser.peak_power is None and all(element.is_linear for element in self.rig.elements):
+            return notes
+        reference = self.simulator.optics.reference
+        if not any(step.takes_watts for step in reference.path.steps):
+            return [*notes, "laser.peak_power has no effect, since no element is nonlinear in the light."]
+        weak = Reference(self.rig.with_settings({"laser.peak_power": 1e-18, "laser.pulse": "flat"}), reference.cells)
+        frames, linear = (own.power(self.encoding.patterns(values)) for own in (reference, weak))
+        change = np.linalg.norm(frames - linear) / np.linalg.norm(linear)
+        return [
+            *notes,
+            f"The nonlinearity changes the frames by {change:.1%} rms. It follows laser.peak_power, "
+            "whose pulses the cost leaves out: that counts only laser.power, which reaches the camera.",
+        ]
 
     def at(self, exposure: float | None) -> Self:
         """The same map at another exposure.

@@ -25,6 +25,8 @@ class Dynamics(ABC):
 
     kind: ClassVar[str]
     SPANS: ClassVar[dict[str, tuple[float, float]]]
+    WHOLE: ClassVar[tuple[str, ...]] = ()
+    """The knobs that are whole numbers."""
     LEAST_PENALTY: ClassVar[float] = 1e-7
     """The least ridge penalty worth trying, relative to the states' mean power."""
     TUNING_STEPS: ClassVar[int] = 3000
@@ -233,6 +235,7 @@ class DelayReservoir(Reservoir):
     kind = "delay"
     MOST_STEPS = 24
     SPANS: ClassVar = {"steps": (1.5, MOST_STEPS + 0.4), "input_gain": (0.3, 1.5)}
+    WHOLE = ("steps",)
     TUNING_STEPS = 2000
     _DIRECT_WEIGHT = 300  # against roots of counts, so that the ridge's penalty leaves the steps themselves alone
     measure: Callable[[Array], Array] | None = None

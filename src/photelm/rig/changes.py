@@ -27,7 +27,9 @@ def changed_fields(fields: dict[str, Any], settings: Mapping[str, Any]) -> dict[
         if part.isdecimal() and int(part) < len(fields["elements"]):
             part = fields["elements"][int(part)]["name"]
         if part and part not in tables:
-            raise PhotelmError(f"{key}: the rig has no part {part!r}. {suggest(part, tables)}")
+            named = [table["name"] for table in fields["elements"] if table["kind"] == part]
+            hint = f"An element goes by its name, which here is {named[0]!r}." if named else suggest(part, tables)
+            raise PhotelmError(f"{key}: the rig has no part {part!r}. {hint}")
         owners = [name for name, table in tables.items() if field in table]
         if not part and field not in fields and owners:
             raise PhotelmError(f"{key}: name the part too, as in {owners[0]}.{field}.")

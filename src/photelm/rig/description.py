@@ -108,7 +108,7 @@ class Rig(Spec):
             what = "a scene" if self.slm.is_scene else "a mirror array"
             raise ValueError(f"{what} adds no phase mask. Set embedding.kind to 'none', or use a phase-plate")
         if self.laser.incoherent and (self.slm.shows_phase or self.slm.code == "lee"):
-            raise ValueError("incoherent light shows no phase. Set slm.encoding to 'scene' or 'mirrors'")
+            raise ValueError("incoherent light shows no phase. Start from the preset led, or for mirrors from dmd")
         if self.laser.incoherent and self.drift.time:
             raise ValueError("incoherent light makes no speckle that could drift. Set drift.time to none")
         return self

@@ -1,5 +1,6 @@
 """How many waves stand for a spectrum, a source and a pulse: more, until the frames no longer change."""
 
+import logging
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,6 +14,7 @@ from photelm.optics import Laser
 from photelm.optics.parts.waves import SPECTRUM_REACH, Wave
 
 MOST_WAVES = 1024
+_MANY_WAVES = 50
 
 
 def enough_waves(laser: Laser, frames_of: Callable[[Wave], Array]) -> list[Wave]:
@@ -36,6 +38,11 @@ def enough_waves(laser: Laser, frames_of: Callable[[Wave], Array]) -> list[Wave]
         for spread in steps:
             finer = steps | {spread: steps[spread] + math.ceil((steps[spread] + 1) / 2)}
             if _difference(present, better := frames(finer)) > laser.accuracy:
+                if len(laser.waves(**steps)) <= _MANY_WAVES < len(laser.waves(**finer)):
+                    logging.getLogger(__name__).warning(
+                        f"This light needs over {_MANY_WAVES} waves, and each takes as long as a plain laser. "
+                        f"To save time: {_remedies(laser)}."
+                    )
                 steps, present, is_settled = finer, better, False
             if len(laser.waves(**steps)) > MOST_WAVES:
                 raise _too_many(laser)
@@ -54,15 +61,15 @@ def _refuse_hopeless(laser: Laser, frames_of: Callable[[Wave], Array]) -> None:
 
 
 def _too_many(laser: Laser) -> PhotelmError:
-    remedies = {
-        "bandwidth": "narrow laser.bandwidth",
-        "source_size": "shrink laser.source_size or set laser.incoherent",
-    }
     return PhotelmError(
         f"in this rig, the light needs more than {MOST_WAVES:,} waves for an accuracy of {laser.accuracy:g}. "
-        + ", or ".join(["Raise laser.accuracy", *(remedies[name] for name in laser.spreads if name in remedies)])
-        + "."
+        f"To need fewer: {_remedies(laser)}."
     )
+
+
+def _remedies(laser: Laser) -> str:
+    remedies = {"bandwidth": "narrow laser.bandwidth", "source_size": "shrink laser.source_size"}
+    return ", or ".join(["raise laser.accuracy", *(remedies[name] for name in laser.spreads if name in remedies)])
 
 
 def _difference(first: Array, second: Array) -> float:

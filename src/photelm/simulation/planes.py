@@ -82,7 +82,9 @@ def trace(rig: Table, image: ArrayLike) -> Planes:
     patterns = _as_pattern(image, rig.slm)[None]
     reference = Reference(rig, patterns.shape[1:])
     waves, watts = [reference, *reference.others], rig.laser.power
-    lights = [_lights(own, patterns) for own in waves]
+    # A wave's share is of the photons, and a shorter one carries more power in each.
+    energies = [rig.laser.mean_wavelength / wave.wavelength for wave in reference.waves]
+    lights = [_lights(own, patterns, energy) for own, energy in zip(waves, energies, strict=True)]
     lengths = {element.name: element.bench_length for element in rig.elements}
     planes, distance = [], 0.0
     for name in reference.path_after:
@@ -94,19 +96,19 @@ def trace(rig: Table, image: ArrayLike) -> Planes:
     else:
         arriving = [(own.path, light[name][1]) for own, light in zip(waves, lights, strict=True)]
         components = _at(y, x, arriving) * math.sqrt(watts)
-    shares = reference.power(patterns)[0]
+    shares = np.tensordot(energies, [own.own_power(patterns)[0] for own in waves], 1)
     intensity = shares * watts / rig.camera.pixel_pitch**2
     return Planes((*planes, Plane("camera", distance, y, x, components, intensity, float(shares.sum()))))
 
 
-def _lights(reference: Reference, patterns: Array) -> dict[str, tuple[LightPath, Array]]:
+def _lights(reference: Reference, patterns: Array, energy: float) -> dict[str, tuple[LightPath, Array]]:
     """Behind each part: one wave's path, and its light (components, rows, columns) on that path's bases."""
     fields, lights = list(reference.fields(patterns)), {}
     for name, path in reference.path_after.items():
         light = fields[len(path.steps)][0]
         if not np.iscomplexobj(light):  # a step may hand on the real and imaginary parts as two channels
             light = light[:1] + 1j * light[1:]
-        lights[name] = path, light
+        lights[name] = path, light * math.sqrt(energy)
     return lights
 
 

@@ -177,9 +177,15 @@ class Reference:
             patterns: As for `fields`.
             values: Likewise.
         """
-        return sum((other.power(patterns, values) for other in self.others), self._own_power(patterns, values))
+        return sum((other.power(patterns, values) for other in self.others), self.own_power(patterns, values))
 
-    def _own_power(self, patterns: Array, values: Values) -> Array:
+    def own_power(self, patterns: Array, values: Values = NO_VALUES) -> Array:
+        """As `power`, for the first wave alone.
+
+        Args:
+            patterns: As for `fields`.
+            values: Likewise.
+        """
         if self.emitters is None:
             return self._sensed(deque(self.fields(patterns, values), maxlen=1)[0])
         device, shining = Device.of(patterns), mean_of_colors(self.emitters(in_turn(patterns)), len(patterns))

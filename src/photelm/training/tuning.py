@@ -177,7 +177,8 @@ def tune_knobs(reservoir: Dynamics, inputs: Array, asked: Array, washout: int, p
 
 
 def _knobs_at(reservoir: Dynamics, point: Array) -> Knobs:
-    return dict(zip(reservoir.SPANS, np.exp(point).tolist(), strict=True))
+    values = zip(reservoir.SPANS, np.exp(point).tolist(), strict=True)
+    return {name: float(round(value)) if name in reservoir.WHOLE else value for name, value in values}
 
 
 def _validate_knobs(

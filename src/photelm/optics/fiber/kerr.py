@@ -1,5 +1,6 @@
 """A multimode fiber whose index rises with the intensity (Tegin et al., Nature Computational Science 1, 542)."""
 
+import logging
 import math
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -20,6 +21,7 @@ from photelm.optics.fiber.span import Propagation
 from photelm.optics.fiber.split_step import Overlap, kicked
 
 MOST_STEPS = 20_000
+_MANY_STEPS = 200
 _TOWNES = 1.8962  # the critical power of a Gaussian beam, in units of wavelength^2 / (4 pi n n2) (Fibich and Gaeta)
 _OF_CRITICAL = 0.5  # beyond this share, the beam narrows by more than a fiber's guided modes can follow
 _FINE_TURN, _FINE_PHASE = 1.0, 0.003  # rad in one step of the yardstick: of the fastest beat, and of the Kerr phase
@@ -73,7 +75,13 @@ class KerrFiber(Fiber):
             2 * math.pi / path.wavelength * self.n2,
             _OF_CRITICAL * self.critical_power(path.wavelength),
         )
-        return replace(path.then(self._fine_enough(step, path.light())), jones=jones)
+        step = self._fine_enough(step, path.light())
+        if step.count > _MANY_STEPS:
+            logging.getLogger(__name__).warning(
+                f"Each sample takes {step.count:,} steps through {self.name}. To save time, shorten it, raise its "
+                "`accuracy`, or lower laser.peak_power."
+            )
+        return replace(path.then(step), jones=jones)
 
     def _fine_enough(self, step: "_SplitSteps", light: Array) -> "_SplitSteps":
         """The fewest steps that keep the rig's own light, for some patterns, within `accuracy` of a fine yardstick."""

@@ -123,6 +123,12 @@ def forecast(
         states = {name: forecaster.states(series.values) for name, forecaster in trained.items()}
         if bench is not None:  # the knobs were tuned in simulation, and the readout is the bench's own
             trained["delay"] = _retrained(trained["delay"], series, states["delay"][:n_train], washout)
+            origin = "the virtual bench" if bench.is_virtual else "a real bench"
+            note = (
+                f"The reservoir was tuned in simulation. Its frames came from {origin}, "
+                "which stayed steady by the guards of a recording. The forecaster holds only for that bench."
+            )
+            series = replace(series, notes=[*series.notes, note])
         result = replace(_test(series, n_train, rigs, trained, states, linear), simulated=not bench or bench.is_virtual)
         if series.targets is None and steps:
             result = _with_free_runs(result, series, trained, states, linear, steps)

@@ -108,8 +108,8 @@ def compare(
         final = evaluate(everything, replace(source, readout=readout), progress, "Optical readout, all samples")
 
     dataset, facts = first.dataset, first.facts(keep_samples)
-    if isinstance(front, FeatureMap) and front.lighting:
-        facts = replace(facts, notes=(*facts.notes, *front.encoding.notes(), *front.lighting.notes()))
+    if isinstance(front, FeatureMap) and contenders.inputs:
+        facts = replace(facts, notes=(*facts.notes, *front.notes(contenders.inputs.values(first.split.train[:4]))))
     rows, predicted, score = pooled(by_seed[seeds[0]])
     others = {name: pooled(own)[1:] for name, own in by_baseline.items()}
     order = np.argsort(np.concatenate([problem.split.test for problem in problems]))

@@ -110,7 +110,8 @@ def _headline(result: RunResult) -> str:
 def _light(result: RunResult) -> str:
     front, parts, saturated = result.model.front, [], result.saturated
     if isinstance(front, FeatureMap) and front.lighting:
-        parts.append(f"{100 * front.lighting.budget['camera']:.3g}% of the laser's power on the camera")
+        share, source = front.lighting.budget["camera"], front.rig.laser.title
+        parts.append(f"{100 * share:.3g}% of the {source}'s power on the camera")
         saturated = front.lighting.saturated
     if isinstance(front, FeatureMap) and (camera := front.rig.camera).photons:
         noise = f"a read noise of {camera.read_noise:g} electrons" if camera.read_noise else "no read noise"
