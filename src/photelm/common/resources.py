@@ -1,20 +1,23 @@
 """Memory and threads."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from threading import Event, Lock
+from typing import Any, TypeVar
 
 import psutil
 from threadpoolctl import ThreadpoolController
 
 from photelm.common.errors import PhotelmError
+from photelm.common.types import Progress
 
 BLOCK_VALUES = 8_000_000
 """Values per streamed block. In float32 that is just under 32 MiB, past which the allocator reuses no memory."""
 _MOST_REPEATS = 1000
+_Outcome = TypeVar("_Outcome")
 
 
 def check_repeats(repeats: int) -> None:
@@ -77,7 +80,7 @@ def for_each_batch(work: Callable[[slice], None], count: int, batch_size: int, t
         work: Handles the items of one slice. Calls may overlap in time.
     """
     batches = [slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size)]
-    workers = max((library["num_threads"] for library in _blas().info()), default=psutil.cpu_count() or 1)
+    workers = _threads()
     with single_threaded():
         if not threaded or len(batches) == 1 or workers == 1:
             for batch in batches:
@@ -88,3 +91,39 @@ def for_each_batch(work: Callable[[slice], None], count: int, batch_size: int, t
             list(pool.map(work, batches))
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(jobs: Sequence[Callable[[Progress], _Outcome]], progress: Progress, stage: str) -> list[_Outcome]:
+    """The outcomes of independent jobs, each on one thread, for work whose own steps are too small to share.
+
+    Args:
+        jobs: Each tells its progress to what it is given. If one fails, the others stop when they next do so.
+    """
+    shares, lock, has_ended = [0.0] * len(jobs), Lock(), Event()
+
+    def carry_out(number: int) -> _Outcome:
+        def tell(own_stage: str, done: int, total: int) -> None:
+            if has_ended.is_set():
+                raise CancelledError
+            with lock:
+                shares[number] = done / total
+                progress(stage, round(100 * sum(shares)), 100 * len(jobs))
+
+        tell(stage, 0, 1)
+        outcome = jobs[number](tell)
+        tell(stage, 1, 1)
+        return outcome
+
+    workers = _threads()
+    if workers == 1 or 2 * len(jobs) <= workers:  # few jobs do better with all threads on each in turn
+        return list(map(carry_out, range(len(jobs))))
+    with single_threaded(), ThreadPoolExecutor(workers) as pool:
+        try:
+            return list(pool.map(carry_out, range(len(jobs))))
+        finally:
+            has_ended.set()
+
+
+def _threads() -> int:
+    """As many as BLAS may use now. Within a thread of ours, that is one."""
+    return int(max((library["num_threads"] for library in _blas().info()), default=psutil.cpu_count() or 1))

@@ -5,12 +5,13 @@ from typing import Self
 
 import numpy as np
 from array_api_compat import array_namespace
-from scipy.linalg import LinAlgError, cho_factor, cho_solve, eigvalsh_tridiagonal, get_lapack_funcs, lapack
+from scipy.linalg import LinAlgError, cho_factor, cho_solve, eigvalsh_tridiagonal, lapack
 
 from photelm.common.devices import Device, as_type, like, to_numpy
 from photelm.common.resources import for_each_batch, scipy_threads_only, single_threaded
 from photelm.common.types import Array
 from photelm.readout.path import solve_near, solve_refined
+from photelm.readout.reduction import Reduction
 from photelm.readout.sums import Sums
 
 _SMALL_PRODUCT = 1e10  # multiplications, below which double precision costs nothing noticeable
@@ -223,19 +224,12 @@ def _solve_many(matrix: Array, right: Array, penalties: Array, precision: type[n
     """
     size, unit = len(matrix), matrix.diagonal().max() or 1.0
     scaled = np.multiply(matrix, 1 / unit, out=np.empty(matrix.shape, precision, order="F"))
-    reduce, reflect = get_lapack_funcs(("sytrd", "ormqr"), (scaled,))
-    packed, diagonal, beside, tau, _ = reduce(scaled, lower=True, lwork=64 * size, overwrite_a=True)
-    diagonal, beside = diagonal.astype(float), beside.astype(float)
+    reduction = Reduction(scaled)
+    diagonal, beside = reduction.diagonal, reduction.beside
     if precision == np.float32:
         least, most = (eigvalsh_tridiagonal(diagonal, beside, "i", (rank, rank))[0] for rank in (0, size - 1))
         if least < _SINGLE_RESOLUTION * most:
             return _solve_many(matrix, right, penalties, np.float64)
-    reflectors = np.asfortranarray(packed[1:, :-1])
-
-    def rotate(columns: Array, transpose: str) -> Array:
-        workspace = 64 * (columns.shape[1] + 65)
-        return np.vstack([columns[:1], reflect("L", transpose, reflectors, tau, columns[1:], workspace)[0]])
-
-    rotated = rotate(right / unit, "T")
+    rotated = reduction.rotated(right / unit)
     solutions = [lapack.dgtsv(beside, diagonal + penalty / unit, beside, rotated)[3] for penalty in penalties]
-    return rotate(np.hstack(solutions), "N").reshape(size, len(penalties), -1).swapaxes(0, 1)
+    return reduction.rotated(np.hstack(solutions), back=True).reshape(size, len(penalties), -1).swapaxes(0, 1)

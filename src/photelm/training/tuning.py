@@ -13,6 +13,7 @@ from photelm.readout.fitted import HeldOut
 from photelm.training.in_time import held_count, hold_out, train_in_time
 
 CANDIDATES = 12
+_PER_KNOB = 3  # candidates in each later round
 _VIEW_CANDIDATES, _VIEW_STEPS = 6, 1000
 _CLEARLY_BETTER = 0.8  # in squared error
 _STARTS = 10  # of the free runs that try a view
@@ -152,7 +153,7 @@ def _try_view(
 
 
 def tune_knobs(reservoir: Dynamics, inputs: Array, asked: Array, washout: int, progress: Progress) -> Knobs:
-    """Candidates spread over each knob's range, then twice more around the best so far.
+    """Candidates spread over each knob's range and judged on few steps, then twice more around the best so far.
 
     Args:
         inputs: (steps, channels) in [0, 1].
@@ -164,11 +165,14 @@ def tune_knobs(reservoir: Dynamics, inputs: Array, asked: Array, washout: int, p
     lows, highs = np.log(list(reservoir.SPANS.values())).T
     sampler = qmc.Halton(len(lows), rng=reservoir.seed)
     best, least = (lows + highs) / 2, np.inf
-    asked = asked[: washout + reservoir.TUNING_STEPS]
     for done, width in enumerate((1, 0.5, 0.25)):
         progress(f"Tuning the {reservoir.kind} reservoir", done, 3)
-        points = np.clip(best + width * (highs - lows) * (sampler.random(CANDIDATES) - 0.5), lows, highs)
-        _, tried = _validate_knobs(reservoir, points, inputs[: len(asked)], asked, washout)
+        steps = washout + (reservoir.TUNING_STEPS if done else max(_VIEW_STEPS, reservoir.TUNING_STEPS // 3))
+        count = _PER_KNOB * len(lows) if done else CANDIDATES
+        points = np.clip(best + width * (highs - lows) * (sampler.random(count) - 0.5), lows, highs)
+        if done == 1:  # the first round's winner has to prove itself on as many steps
+            points, least = np.vstack([best, points]), np.inf
+        _, tried = _validate_knobs(reservoir, points, inputs[: len(asked)][:steps], asked[:steps], washout)
         for point, held in zip(points, tried, strict=True):
             if (loss := held.losses.min()) < least:
                 best, least = point, loss

@@ -8,14 +8,13 @@ import numpy as np
 
 from photelm.common.types import Array
 
-_ROOT = np.float32(0.5)  # a plain 0.5 would make the compiled loop work in double precision
 _EXACT_SHORTCUTS = {"afn", "ninf", "nnan", "nsz"}  # with these, the power becomes a square root, and nothing is fused
 
 
-def with_noise(electrons: Any, variance: Any, normal: Any) -> Any:
+def with_noise(electrons: Any, variance: Any, normal: Any, half: Any = 0.5) -> Any:
     """For arrays on any device, or for single numbers. An array of variances is overwritten."""
     signal = variance
-    signal **= _ROOT
+    signal **= half
     signal *= normal
     signal += electrons
     return signal
@@ -23,10 +22,11 @@ def with_noise(electrons: Any, variance: Any, normal: Any) -> Any:
 
 def _count(parts: Array, normal: Array, power: float, read: float, gain: float, black: float, top: float) -> Array:
     counts = np.empty((1, parts.shape[1]), np.float32)
+    half = np.float32(0.5)  # a plain 0.5 would make the loop work in double precision
     for pixel in range(parts.shape[1]):
         real, imaginary = parts[0, pixel], parts[1, pixel]
         electrons = power * (real * real + imaginary * imaginary)
-        signal = with_noise(electrons, electrons + read, normal[pixel]) * gain + black
+        signal = with_noise(electrons, electrons + read, normal[pixel], half) * gain + black
         counts[0, pixel] = np.rint(min(max(signal, np.float32(0)), top))
     return counts
 

@@ -1,7 +1,9 @@
 """Forecast a series with optical reservoirs, beside a digital one, linear autoregression and persistence."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +12,7 @@ import numpy as np
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
-from photelm.common.resources import check_seed
+from photelm.common.resources import check_seed, side_by_side
 from photelm.common.shared_help import shares_options
 from photelm.common.types import Array, Arrays, Progress
 from photelm.data.series import Series, load_series
@@ -160,23 +162,28 @@ def _train(
     if not np.ptp(series.goal[:n_train], axis=0).all():
         raise PhotelmError("a column is constant over the training steps. Leave it out with --ignore.")
 
-    def train_digital(inputs: Array) -> Forecaster:
-        reservoir = DigitalReservoir(inputs.shape[1], seed)
-        return train_forecaster(reservoir, inputs[:n_train], targets, horizon, washout, progress, view)
+    def digital(progress: Progress) -> Forecaster:
+        reservoir = DigitalReservoir(series.values.shape[1], seed)
+        return train_forecaster(reservoir, series.values[:n_train], targets, horizon, washout, progress, view)
 
-    digital = train_digital(series.values)
-    if targets is not None and horizon and _persistence_wins(digital, targets, horizon):
-        note = (
-            "In validation, persistence forecast the targets better than the inputs did, "
-            f"so their own past follows as further inputs: {listed(series.columns)}."
-        )
-        series = replace(series, values=np.hstack([series.values, series.goal]), notes=[*series.notes, note])
-        digital = train_digital(series.values)
-    optical = {
-        kind: fit_forecaster(kind, rig, series.values[:n_train], targets, horizon, washout, seed, progress, view)
-        for kind, rig in rigs.items()
-    }
-    return series, optical | {"esn": digital}
+    def optical(kind: str, progress: Progress) -> Forecaster:
+        inputs = series.values[:n_train]
+        return fit_forecaster(kind, rigs[kind], inputs, targets, horizon, washout, seed, progress, view)
+
+    jobs: dict[str, Callable[[Progress], Forecaster]] = {kind: partial(optical, kind) for kind in rigs}
+    jobs["esn"] = digital
+    if targets is not None and horizon:  # the digital network first tells which inputs all of them need
+        first = digital(progress)
+        if _persistence_wins(first, targets, horizon):
+            note = (
+                "In validation, persistence forecast the targets better than the inputs did, "
+                f"so their own past follows as further inputs: {listed(series.columns)}."
+            )
+            series = replace(series, values=np.hstack([series.values, series.goal]), notes=[*series.notes, note])
+        else:
+            jobs["esn"] = lambda progress: first
+    trained = side_by_side(list(jobs.values()), progress, "Tuning the reservoirs")
+    return series, dict(zip(jobs, trained, strict=True))
 
 
 def _persistence_wins(trained: Forecaster, targets: Array, horizon: int) -> bool:

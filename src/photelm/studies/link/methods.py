@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
+from photelm.common.resources import side_by_side
 from photelm.common.types import Array, Progress
 from photelm.evaluation.metrics import mean_interval, score_labels
 from photelm.evaluation.sources import ReadoutKind
@@ -147,8 +149,8 @@ def compare_methods(
         own_carriers = best_carriers(pooled.probabilities(pooled.scores(own_counts[train])), sent.labels.mode[train])
 
     alone = replace(sent, r0s=sent.r0s[:1])
-    levels, kept = [], []
-    for level, (strehl, r0) in enumerate(zip(sent.strehls, sent.r0s, strict=True)):
+
+    def compared(level: int, progress: Progress) -> tuple[Level, dict[str, Reader]]:
         rows = slice(level * len(alone.is_test), (level + 1) * len(alone.is_test))
         counts = {name: values[rows] for name, values in frames.counts.items()}
         readers, best = train_readers(alone, counts, receivers, readout, train_rivals)
@@ -165,8 +167,8 @@ def compare_methods(
         coupled = {name: frames.coupled[name].reshape(len(sent.r0s), -1)[level] for name in SINGLE_MODES}
         camera = receivers.optics.rig.camera
         found = Level(
-            strehl=strehl,
-            r0=r0,
+            strehl=sent.strehls[level],
+            r0=sent.r0s[level],
             scores={method: _score(method, shares) for method, shares in by_screen.items()},
             right={method: shares.trace(axis1=1, axis2=2) for method, shares in by_screen.items()},
             crosstalk={method: shares.mean(axis=0) for method, shares in by_screen.items()},
@@ -177,10 +179,10 @@ def compare_methods(
             example=frames.examples[level],
             carriers=carriers,
         )
-        levels.append(found)
-        kept.append({method: readers[method] for method in ("receiver_pooled", "best_baseline")})
-        progress("Readouts", level + 1, len(sent.r0s))
-    return Comparison(levels, pooled, kept)
+        return found, {method: readers[method] for method in ("receiver_pooled", "best_baseline")}
+
+    outcomes = side_by_side([partial(compared, level) for level in range(len(sent.r0s))], progress, "Readouts")
+    return Comparison([level for level, _ in outcomes], pooled, [readers for _, readers in outcomes])
 
 
 def photon_curves(sent: Transmissions, frames: Frames, progress: Progress) -> PhotonCurves:
