@@ -5,6 +5,8 @@ from scipy.special import softmax
 
 from photelm.common.types import Array
 
+_MANY_SCORES = 200_000  # from which single precision is worth its rounding
+
 
 def probabilities(scores: Array, sharpness: float) -> Array:
     """(samples, classes) rows that sum to one, and rank the classes as the scores do.
@@ -28,13 +30,13 @@ def calibrate(scores: Array, one_hot: Array, start: float = 1.0, weights: Array 
     """
     # One imagined mistake among the samples keeps a perfect validation from claiming certainty.
     doubt = 2 / (len(scores) + 2)
-    scores = np.array(scores.T, float, order="C")
+    scores = np.array(scores.T, np.float32 if scores.size > _MANY_SCORES else float, order="C")
     scores -= scores.max(axis=0)  # which changes no probability, and keeps the exponentials finite
-    true_scores = (1 - doubt) * np.sum(one_hot.T * scores, axis=0) + doubt * scores.mean(axis=0)
+    true_scores = (1 - doubt) * np.einsum("ij,ji->j", scores, one_hot) + doubt * scores.mean(axis=0)
     weights = np.ones(scores.shape[1]) if weights is None else weights
-    sharpness = start
+    sharpness = float(start)
     for _ in range(50):  # Newton's method on a convex loss
-        odds = np.exp(sharpness * scores)
+        odds = np.exp((sharpness * scores).clip(-60))  # subnormal numbers are slow
         total = odds.sum(axis=0)
         odds *= scores
         mean = odds.sum(axis=0) / total

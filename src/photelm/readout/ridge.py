@@ -1,6 +1,8 @@
 """Ridge solutions, in the primal or the dual form, for one penalty or many at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -136,21 +138,22 @@ class RidgeProblem:
         """Whether the system is in NumPy, and `counts_as_large`."""
         return isinstance(self.matrix, np.ndarray) and counts_as_large(*self.right.shape)
 
-    def solve(self, penalties: Array, pole: float | None = None) -> tuple[Array, Array]:
+    def solve(self, penalties: Array, pole: float | None = None, again: bool = False) -> tuple[Array, Array]:
         """Weights (penalties, features, targets) and intercepts (penalties, targets), for unscaled X, in NumPy.
 
         Args:
             penalties: (penalties,) factors on the squared weights.
             pole: For a large system, a penalty that none of them is far below.
+            again: Whether other penalties will follow, so that it pays to prepare for any.
         """
         with scipy_threads_only() if len(self.matrix) > _LEAST_THREADED else single_threaded():
-            solutions = self._solutions(penalties, pole)
+            solutions = self._solutions(penalties, pole, again)
             if self.rows is not None:
                 solutions = _from_dual(self.rows, solutions)
             weights = to_numpy(solutions / self.x_scale[:, None])
             return weights, self.y_mean - to_numpy(self.x_mean) @ weights
 
-    def _solutions(self, penalties: Array, pole: float | None) -> Array:
+    def _solutions(self, penalties: Array, pole: float | None, again: bool) -> Array:
         """(penalties, size, targets) z for each penalty, by the quickest way that is accurate."""
         quick = None
         if self.is_large and len(penalties) == 1:
@@ -161,9 +164,13 @@ class RidgeProblem:
             return quick.reshape(len(penalties), *self.right.shape)
         if not isinstance(self.matrix, np.ndarray):
             return _solve_by_eigenvectors(self.matrix, self.right, penalties)
-        if len(penalties) == 1 or len(self.matrix) < 3:
+        if (len(penalties) == 1 and not again) or len(self.matrix) < 3:
             return np.array([_solve_one(self.matrix, self.right, penalty) for penalty in penalties])
-        return _solve_many(self.matrix, self.right, penalties, self.precision)
+        return self._solver(penalties)
+
+    @cached_property
+    def _solver(self) -> Callable[[Array], Array]:
+        return _for_any_penalty(self.matrix, self.right, self.precision)
 
 
 def counts_as_large(size: int, n_targets: int) -> bool:
@@ -217,7 +224,7 @@ def _solve_one(matrix: Array, right: Array, penalty: float) -> Array:
     return np.asarray(_solve_by_eigenvectors(matrix, right, np.array([penalty]))[0])
 
 
-def _solve_many(matrix: Array, right: Array, penalties: Array, precision: type[np.floating]) -> Array:
+def _for_any_penalty(matrix: Array, right: Array, precision: type[np.floating]) -> Callable[[Array], Array]:
     """One reduction to tridiagonal form, matrix = Q T Q', after which each penalty is nearly free.
 
     The solution is z = Q (T + penalty I)^-1 Q' right (Golub and Van Loan, Matrix Computations, section 8.3.1).
@@ -229,7 +236,11 @@ def _solve_many(matrix: Array, right: Array, penalties: Array, precision: type[n
     if precision == np.float32:
         least, most = (eigvalsh_tridiagonal(diagonal, beside, "i", (rank, rank))[0] for rank in (0, size - 1))
         if least < _SINGLE_RESOLUTION * most:
-            return _solve_many(matrix, right, penalties, np.float64)
+            return _for_any_penalty(matrix, right, np.float64)
     rotated = reduction.rotated(right / unit)
-    solutions = [lapack.dgtsv(beside, diagonal + penalty / unit, beside, rotated)[3] for penalty in penalties]
-    return reduction.rotated(np.hstack(solutions), back=True).reshape(size, len(penalties), -1).swapaxes(0, 1)
+
+    def solve(penalties: Array) -> Array:
+        solutions = [lapack.dgtsv(beside, diagonal + penalty / unit, beside, rotated)[3] for penalty in penalties]
+        return reduction.rotated(np.hstack(solutions), back=True).reshape(size, len(penalties), -1).swapaxes(0, 1)
+
+    return solve

@@ -29,6 +29,7 @@ _SCORED_AT_ONCE = 384  # rows
 # The relative penalties that a large system is factorized at, and how far below its pole a penalty may lie.
 # With few rows for each feature, the best penalty is greater, and small ones take longer to settle.
 _POLES_FOR_MANY_ROWS, _POLES_FOR_FEW_ROWS = ((3e-3, 1e-5), 400), ((1e-1, 1e-3, 1e-5), 30)
+_MANY_TARGETS = 40
 _MANY_ROWS = 4  # for each feature
 LEAST_PENALTY = 1e-7
 """The least penalty that is tried by default, relative to the features' mean power."""
@@ -312,6 +313,8 @@ class ReadoutTrainer:
             penalties = typical * _relative_penalties(self.least_penalty)
             if first[0].is_large:
                 poles = [*(typical * pole for pole in relative_poles), None]
+            elif len(self._totals) >= _MANY_TARGETS and isinstance(first[0].matrix, np.ndarray):
+                penalties = self._near_best(penalties, *first)
         splits = chain([first], splits)
         del first  # so that only one fold's matrix is held at a time
 
@@ -332,6 +335,21 @@ class ReadoutTrainer:
             if judged[0].losses.argmin() > 0:
                 break
         return judged
+
+    def _near_best(self, penalties: Array, problem: RidgeProblem, held: list[_Rows]) -> Array:
+        """With many targets each penalty is costly, so Brent's search on one fold finds the few that matter."""
+        from scipy.optimize import minimize_scalar
+
+        truth = np.concatenate([rows.y for rows in held])
+
+        def loss(place: float) -> float:
+            own = np.exp(np.interp([place], np.arange(len(penalties)), np.log(penalties)))
+            scores = self._scores(problem, problem.solve(own, again=True)[0], held)
+            return self._judge(own, scores, truth)[0].loss
+
+        best = round(minimize_scalar(loss, bounds=(0, len(penalties) - 1), options={"xatol": 1.5}).x)
+        spare = 1 if self._rest else 2  # other folds may favor another
+        return penalties[max(0, best - spare) : best + spare + 1]
 
     def _scores(self, problem: RidgeProblem, weights: Array, held: list[_Rows]) -> Array:
         """(held rows, penalties, targets) for `weights` (penalties, features, targets)."""
@@ -360,7 +378,7 @@ class ReadoutTrainer:
             variance = np.where(np.ptp(truth, axis=0) > 0, truth.var(axis=0), 1)
             errors = np.mean((scores - truth[:, None]) ** 2 / variance, axis=(0, 2))
             return HeldOut(penalties, errors, None, len(truth), scores[:, errors.argmin()]), 1.0, None
-        fits = [calibrate(scores[:, 0], truth)]
+        fits = [calibrate(scores[:, 0], truth, start=1 / np.clip(scores[:, 0].std(), 0.01, 1))]
         for column in range(1, len(penalties)):
             fits.append(calibrate(scores[:, column], truth, start=fits[-1][0]))
         sharpness, losses = np.transpose(fits)

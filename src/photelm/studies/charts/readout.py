@@ -159,10 +159,11 @@ def draw_weights(model: Model, names: Sequence[object] = ()) -> Chart:
         axes.set_title(plain(name, 16))
     figure.colorbar(shown, ax=grid, label="Weight", shrink=0.85, extend="both")
     corners = front.positions.tolist()
+    digits = 7 - math.floor(math.log10(limit))  # model.npz has them all, and the rest would double a large file
     return Chart(
         "Readout weights on the camera",
         f"Each feature's weight, drawn on the sensor pixels that it sums, for {len(maps)} of {len(names)} outputs.",
         figure,
         ["row", "column", *map(str, names)],
-        ([*corner, *line] for corner, line in zip(corners, readout.weights.tolist(), strict=True)),
+        ([*corner, *line] for corner, line in zip(corners, readout.weights.round(digits).tolist(), strict=True)),
     )

@@ -82,18 +82,17 @@ def _history(found: DesignResult) -> Chart:
     figure = Figure(figsize=(7.4, 3))
     axes = figure.add_subplot(xlabel="Trial", ylabel="Validation loss", yscale="log")
     for family in dict.fromkeys(trial.family for trial in found.trials):
-        rows = [(trial.number, trial.loss, trial.first_loss) for trial in found.trials if trial.family == family]
-        numbers, losses, first_losses = np.array(rows, float).T
+        rows = [(own.number, own.loss, own.first_loss, own.quick_loss) for own in found.trials if own.family == family]
+        numbers, losses, first_losses, quick_losses = np.array(rows, float).T
         (dots,) = axes.plot(numbers, losses, "o", markersize=4, label=plain(family))
         axes.plot(numbers, first_losses, "x", markersize=3, color=dots.get_color())
+        axes.plot(numbers, quick_losses, "_", markersize=4, color=dots.get_color())
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter("{x:.3g}")
     axes.yaxis.set_minor_formatter("{x:.3g}" if np.ptp(np.log10(axes.get_ylim())) < 1 else "")
     figure.legend(loc="outside right center")
-    header = ["number", "family", "state", "first_loss", "loss", "seconds", "settings", "error"]
-    caption = (
-        "Crosses: on a small share of the training samples. Dots: on a larger one, for trials that were not pruned."
-    )
+    header = ["number", "family", "state", "quick_loss", "first_loss", "loss", "seconds", "settings", "error"]
+    caption = "Dashes: on few training samples. Crosses and dots: on more and still more, until a trial was pruned."
     return Chart(
         "The search", caption, figure, header, ([getattr(trial, key) for key in header] for trial in found.trials)
     )

@@ -67,7 +67,7 @@ class DesignResult(RunResult):
         return super().findings() | {"design": search, "default": self.default.values}
 
     def columns(self) -> dict[str, Columns]:
-        names = ("number", "family", "state", "first_loss", "loss", "second_loss", "seconds", "error")
+        names = ("number", "family", "state", "first_loss", "loss", "second_loss", "seconds", "error", "quick_loss")
         table: Columns = {name: [getattr(trial, name) for trial in self.trials] for name in names}
         for key in dict.fromkeys(key for trial in self.trials for key in trial.settings):
             table[key] = [trial.settings.get(key) for trial in self.trials]

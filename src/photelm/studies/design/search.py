@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from photelm.common.types import Array, Progress
 from photelm.evaluation import Inputs, Problem, sources, validate
 from photelm.evaluation.scoring import check_training
 from photelm.model import FeatureMap
+from photelm.readout.fitted import HeldOut
 from photelm.rig import Rig
 from photelm.rig.catalog import Product
 from photelm.studies.design.budget import Budget, Tried, operations_of
@@ -23,8 +25,9 @@ from photelm.studies.design.rounding import to_catalog
 from photelm.studies.design.schedule import Schedule
 from photelm.studies.design.spaces import Family, Space, Span, field_value
 
-_RUNGS = (1000, 3500)  # training samples
+_RUNGS = (250, 1000, 3500)  # training samples
 _PROMOTED_SHARE = 0.3
+_HOPELESS = 2  # times the least loss on as many samples
 _FINALISTS = 3
 _WITHIN_LUCK = 1.5  # a loss more than so many times the least is no matter of luck
 _SOLVES_PER_GROWTH = 1 / 8  # a trial validates on several folds, while more samples only lengthen the sums
@@ -42,8 +45,9 @@ class Trial:
         number: Its place in the search, from 0.
         family: The rig that it varies.
         settings: Its changes to that rig, in SI units.
-        state: "complete", "pruned" after a poor first loss, or "failed".
-        first_loss: On a small share of the training samples.
+        state: "complete", "pruned" after a poor loss on few samples, or "failed".
+        quick_loss: On a very small share of the training samples.
+        first_loss: On a small share, unless the trial was pruned before.
         loss: On a larger share, if the trial is complete.
         second_loss: Likewise, when a finalist is built again from another seed.
         simulating: The part of that time which went to the features of its larger share; None if unknown.
@@ -61,6 +65,7 @@ class Trial:
     seconds: float = 0.0
     simulating: float | None = None
     tried: Tried | None = None
+    quick_loss: float | None = None
 
     def test_seconds(self, growth: float) -> float:
         """About how long a whole run of this rig will take.
@@ -96,7 +101,7 @@ class Judge:
         self._products = products
         self._problem, self._inputs = problem, inputs
         self._n_features, self._photons = n_features, photons
-        self.sizes = sorted({min(size, len(problem.split.train)) for size in _RUNGS})
+        self.sizes = [min(size, len(problem.split.train)) for size in _RUNGS]
         self.simulating = 0.0  # how long the features of the latest loss took, in s
         self._last: FeatureMap | None = None
 
@@ -133,9 +138,11 @@ class Judge:
             self.simulating = time.perf_counter() - started
             return iter(blocks)
 
-        for size in sizes:
-            problem = self._problem.on_rows(train[spread_rows(len(train), size)])
-            found = validate(problem, replace(source, stream=timed))
+        @cache
+        def validated(size: int) -> HeldOut:
+            return validate(self._problem.on_rows(train[spread_rows(len(train), size)]), replace(source, stream=timed))
+
+        for found in map(validated, sizes):
             self.tried = Tried(costs, found.loss, None if found.accuracies is None else found.accuracy)
             yield found.loss
 
@@ -204,14 +211,12 @@ def search(
         trial = Trial(len(trials), name, settings)
         try:
             trial.settings = settings = to_catalog(rigs[name], settings)
-            losses = judge.losses(rigs[name].rig.with_settings(settings), seed, judge.sizes)
-            trial.first_loss = first = next(losses)
-            asked.report(first, 0)
-            rivals = [other.first_loss for other in trials if other.first_loss is not None]
-            if not is_opening and len(judge.sizes) > 1 and first > np.quantile(rivals or [first], _PROMOTED_SHARE):
-                trial.state = "pruned"
-            else:
-                trial.loss, trial.simulating, trial.tried = next(losses, first), judge.simulating, judge.tried
+            _climb(trial, judge.losses(rigs[name].rig.with_settings(settings), seed, judge.sizes), trials, is_opening)
+            for rung, loss in enumerate((trial.quick_loss, trial.first_loss)):
+                if loss is not None:
+                    asked.report(loss, rung)
+            if trial.state == "complete":
+                trial.simulating, trial.tried = judge.simulating, judge.tried
         except PhotelmError as error:
             trial.state, trial.error = "failed", str(error)
         trial.seconds = time.perf_counter() - started
@@ -221,6 +226,17 @@ def search(
         if len(trials) >= 5 * len(rigs) and all(other.error for other in trials):
             break
     return trials
+
+
+def _climb(trial: Trial, losses: Iterator[float], earlier: Sequence[Trial], is_opening: bool) -> None:
+    """Enter the losses on more and more samples, for as long as they keep up with those of the earlier trials."""
+    for name, loss in zip(("quick_loss", "first_loss"), losses, strict=False):
+        setattr(trial, name, loss)
+        rivals = [own for other in earlier if (own := getattr(other, name)) is not None] or [loss]
+        if loss > _HOPELESS * min(rivals) or (not is_opening and loss > np.quantile(rivals, _PROMOTED_SHARE)):
+            trial.state = "pruned"
+            return
+    trial.loss = next(losses)
 
 
 def _finalists(trials: Sequence[Trial]) -> list[Trial]:
@@ -233,7 +249,7 @@ def _finalists(trials: Sequence[Trial]) -> list[Trial]:
 
 def _has_time_for_another(trials: Sequence[Trial], rigs: Mapping[str, Family], schedule: Schedule) -> bool:
     """Whether one more trial leaves time for the finalists, the tolerances and the tests, if the leader wins."""
-    finalists, longest = _finalists(trials), max(trial.seconds for trial in trials)
+    finalists, longest = _finalists(trials), max(trial.seconds for trial in trials[-20:])
     judging = sum(trial.seconds for trial in finalists)
     winning = finalists[0].test_seconds(schedule.growth) if finalists else 0.0
     ranges = [sum(isinstance(span, Span) for span in rigs[trial.family].space.values()) for trial in finalists]
@@ -294,7 +310,7 @@ def tolerances(
 
 
 def importances(trials: Sequence[Trial], space: Space) -> dict[str, float]:
-    """Each field's importance to a random forest that predicts the first losses, which pruned trials have too.
+    """Each field's importance to a random forest that predicts the quick losses, which pruned trials have too.
 
     Args:
         trials: Those of one family. With fewer than six, the answer is empty.
@@ -303,9 +319,9 @@ def importances(trials: Sequence[Trial], space: Space) -> dict[str, float]:
 
     places, losses = [], []
     for trial in trials:
-        if trial.first_loss is not None:
+        if trial.quick_loss is not None:
             places.append([_place(span, trial.settings[key]) for key, span in space.items()])
-            losses.append(math.log(trial.first_loss + 1e-12))
+            losses.append(math.log(trial.quick_loss + 1e-12))
     if len(losses) < 6 or not space:
         return {}
     forest = RandomForestRegressor(200, max_features=0.5, random_state=0).fit(places, losses)
