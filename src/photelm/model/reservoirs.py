@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from photelm.common.devices import NUMPY, Device, to_numpy
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import single_threaded
 from photelm.common.types import Array, Arrays
@@ -32,6 +33,8 @@ class Dynamics(ABC):
     TUNING_STEPS: ClassVar[int] = 3000
     """How many of the first training steps serve to tune the knobs."""
     seed: int
+    device: Device = NUMPY
+    """Where its readouts are solved for, and where its optics is followed if many steps can go at once."""
 
     @abstractmethod
     def run(
@@ -69,15 +72,17 @@ class Reservoir(Dynamics):
     wiring: Arrays
     seed: int
     exposure: float | None = None
+    device: Device = NUMPY
 
     @classmethod
     @abstractmethod
-    def build(cls, rig: Rig, channels: int, seed: int) -> Self:
+    def build(cls, rig: Rig, channels: int, seed: int, device: Device = NUMPY) -> Self:
         """Draw the optics and the wiring, and set the exposure.
 
         Args:
             rig: Its description. Arrays that it carries are kept.
             seed: Fixes what the rig leaves to chance, the wiring and the noise.
+            device: Where to compute.
         """
 
     @cached_property
@@ -101,7 +106,7 @@ class Reservoir(Dynamics):
         self.exposure = choose_exposure(unexposed, trial)[0].exposure
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "optics"}
+        return {key: value for key, value in vars(self).items() if key not in ("optics", "device")}
 
     def _column(self, knobs: Sequence[Knobs], name: str) -> Array:
         return np.array([[setting[name]] for setting in knobs], np.float32)
@@ -117,7 +122,7 @@ class EchoReservoir(Reservoir):
     SPANS: ClassVar = {"leak": (0.15, 1.0), "input_gain": (0.05, 1.5), "feedback_gain": (0.3, 1.6)}
 
     @classmethod
-    def build(cls, rig: Rig, channels: int, seed: int) -> Self:
+    def build(cls, rig: Rig, channels: int, seed: int, device: Device = NUMPY) -> Self:
         rng, cells = np.random.default_rng(seed), GRID**2
         if channels > cells:
             raise PhotelmError(f"the series has {channels:,} channels, and the limit is {cells}.")
@@ -126,7 +131,7 @@ class EchoReservoir(Reservoir):
             "weight": rng.uniform(-1, 1, cells).astype(np.float32),
             "feature": np.resize(rng.permutation(rig.camera.n_features), cells),
         }
-        built = cls(rig.built(seed), wiring, seed)
+        built = cls(rig.built(seed), wiring, seed, device=device)
         built._expose_for(rng.uniform(0.3, 0.7, (64, GRID, GRID)))
         # The loop works about the state of a blank pattern, and a feedback gain of 1 just keeps a small change alive.
         steps = rng.normal(0, 0.05, (64, cells))
@@ -168,7 +173,7 @@ class LoopReservoir(Reservoir):
     SPANS: ClassVar = {"depth": (0.2, 9.0), "spread": (0.05, 1.0)}
 
     @classmethod
-    def build(cls, rig: Rig, channels: int, seed: int) -> Self:
+    def build(cls, rig: Rig, channels: int, seed: int, device: Device = NUMPY) -> Self:
         rng, per_channel = np.random.default_rng(seed), max(1, 4 // channels)
         if channels > 48:
             raise PhotelmError(
@@ -180,7 +185,7 @@ class LoopReservoir(Reservoir):
             "channel": np.arange(count - 1) % channels,
         }
         wiring["rank"] = np.arange(count - 1) // channels
-        built = cls(rig.built(seed), wiring, seed)
+        built = cls(rig.built(seed), wiring, seed, device=device)
         loop = next(element for element in rig.elements if element.has_echoes)
         built.exposure = loop.round_trip_time(built.rig.arrays_of(loop.name))
         trial = np.exp(1j * rng.normal(0, 1, (64, *built.optics.cells)))
@@ -193,7 +198,7 @@ class LoopReservoir(Reservoir):
 
     @cached_property
     def optics(self) -> Optics:
-        return fast_loop(self.rig, self.wiring["layout"])
+        return fast_loop(self.rig, self.wiring["layout"], self.device)
 
     def run(
         self, inputs: Array, knobs: Sequence[Knobs], start: int | Array = 0, memory: Array | None = None
@@ -211,7 +216,7 @@ class LoopReservoir(Reservoir):
         for rows in np.array_split(np.arange(len(states)), math.ceil(len(states) / 4096)):
             run, step = np.divmod(rows, steps)
             in_loop = fields[run[:, None], step[:, None] + delays - 1 - np.arange(delays)]
-            states[rows] = self.simulator.features(in_loop, starts[run] + step)
+            states[rows] = to_numpy(self.simulator.features(in_loop, starts[run] + step))
         return states.reshape(len(knobs), steps, -1), history[:, steps:]
 
     def memory_after(self, inputs: Array, states: Array) -> Array:
@@ -241,19 +246,19 @@ class DelayReservoir(Reservoir):
     measure: Callable[[Array], Array] | None = None
 
     @classmethod
-    def build(cls, rig: Rig, channels: int, seed: int) -> Self:
+    def build(cls, rig: Rig, channels: int, seed: int, device: Device = NUMPY) -> Self:
         rng, cells = np.random.default_rng(seed), rig.slm.most_cells or (GRID, GRID)
         if channels > math.prod(cells):
             raise PhotelmError(f"the series has {channels:,} channels, and the limit is {math.prod(cells)}.")
         wiring = {"place": rng.permutation(math.prod(cells)).reshape(cells), "sign": rng.choice([-1, 1], cells)}
         trial = rng.uniform(0.2, 0.8, (64, *cells)).astype(np.float32)
-        built = cls(rig.coded_for(trial).built(seed, trial), wiring, seed)
+        built = cls(rig.coded_for(trial).built(seed, trial), wiring, seed, device=device)
         built._expose_for(trial)
         return built
 
     @cached_property
     def optics(self) -> Optics:
-        return Optics.compile(self.rig, self.wiring["place"].shape)
+        return Optics.compile(self.rig, self.wiring["place"].shape, device=self.device)
 
     @property
     def is_measured(self) -> bool:
@@ -298,7 +303,7 @@ class DelayReservoir(Reservoir):
                 "this forecaster was trained on a bench. Use it inside `with on_bench(forecaster, BENCH)`, which is in "
                 "photelm.studies.forecast.on_bench."
             )
-        return self.simulator.features(patterns, ids)
+        return to_numpy(self.simulator.features(patterns, ids))
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "measure"}

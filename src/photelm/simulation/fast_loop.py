@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from photelm.common.devices import NUMPY, Device
 from photelm.common.errors import PhotelmError
 from photelm.common.types import Array
 from photelm.optics.engine.products import Dense
@@ -16,7 +17,7 @@ from photelm.simulation.panel import LitPixels, Window
 from photelm.simulation.reference import Reference
 
 
-def fast_loop(rig: Table, layout: Array) -> Optics:
+def fast_loop(rig: Table, layout: Array, device: Device = NUMPY) -> Optics:
     """Optics whose patterns are (batch, delays, modulators): each modulator's field now and before.
 
     Args:
@@ -41,4 +42,6 @@ def fast_loop(rig: Table, layout: Array) -> Optics:
     shape = len(delayed), len(launched)
     window = Window(*(replace(axis, count=count) for axis, count in zip(panel.axes, shape, strict=True)))
     responses = Dense(np.hstack(delayed).T * math.sqrt(math.prod(shape)), (1, len(amplitudes)))
-    return Optics.compile(rig, shape, reference=reference.starting_with(window, [responses, *steps[guides[0] + 1 :]]))
+    return Optics.compile(
+        rig, shape, None, device, reference.starting_with(window, [responses, *steps[guides[0] + 1 :]])
+    )

@@ -4,6 +4,7 @@ from typing import get_args
 
 import numpy as np
 
+from photelm.common.devices import NUMPY, Device
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.resources import require_memory
 from photelm.common.samples import check_finite
@@ -29,6 +30,7 @@ def fit_forecaster(
     seed: int,
     progress: Progress = no_progress,
     view_kind: Kind | None = None,
+    device: Device = NUMPY,
 ) -> Forecaster:
     """Build an optical reservoir, and train it.
 
@@ -42,7 +44,7 @@ def fit_forecaster(
         raise PhotelmError(f"there is no reservoir {kind!r}. {suggest(kind, RESERVOIRS)}")
     rig.drift.require_none("a forecast")
     check_steps(series, targets, horizon, washout, rig.camera.n_features)
-    reservoir = RESERVOIRS[kind].build(rig, series.shape[1], seed)
+    reservoir = RESERVOIRS[kind].build(rig, series.shape[1], seed, device)
     return train_forecaster(reservoir, series, targets, horizon, washout, progress, view_kind)
 
 
@@ -99,14 +101,18 @@ def with_readouts(
     """
     goal = series if targets is None else targets
     asked = view.asked(series, goal, horizon)
-    readout, answers = train_in_time(states[washout : len(asked)], asked[washout:], reservoir.LEAST_PENALTY)
+    readout, answers = train_in_time(
+        reservoir.device.put(states[washout : len(asked)]), asked[washout:], reservoir.LEAST_PENALTY
+    )
 
     next_step = None
     if targets is None and horizon == 1:
         next_step = readout
     elif targets is None:
         asked_next = view.asked(series, series, 1)
-        next_step, _ = train_in_time(states[washout:-1], asked_next[washout:], reservoir.LEAST_PENALTY)
+        next_step, _ = train_in_time(
+            reservoir.device.put(states[washout:-1]), asked_next[washout:], reservoir.LEAST_PENALTY
+        )
 
     errors = tuning.held_out_errors(view, series, goal, horizon, answers)
     anchor_errors = tuning.anchor_errors(view, series, goal, horizon, len(answers))

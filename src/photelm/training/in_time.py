@@ -24,7 +24,7 @@ def hold_out(states: Array, asked: Array, least_penalty: float = LEAST_PENALTY) 
     """Try every penalty on the last steps.
 
     Args:
-        states: (steps, features) in time order.
+        states: (steps, features) in time order, on any device.
         asked: (steps, outputs) what each should give.
     """
     return validate(_problem(asked), replace(sources.in_memory(states), least_penalty=least_penalty))
@@ -34,7 +34,7 @@ def train_in_time(states: Array, asked: Array, least_penalty: float = LEAST_PENA
     """A readout on all steps, and the answers (last steps, outputs) by which its penalty was chosen.
 
     Args:
-        states: (steps, features) in time order.
+        states: (steps, features) in time order, on any device.
         asked: (steps, outputs) what each should give.
     """
     held = hold_out(states, asked, least_penalty)

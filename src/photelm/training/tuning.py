@@ -190,7 +190,8 @@ def _validate_knobs(
 ) -> tuple[Array, list[HeldOut]]:
     """The states (points, steps, features) and their validation at each of `points`, the logarithms of the knobs."""
     states, _ = reservoir.run(inputs, [_knobs_at(reservoir, point) for point in points])
-    return states, [hold_out(own[washout : len(asked)], asked[washout:], reservoir.LEAST_PENALTY) for own in states]
+    settled = (reservoir.device.put(own[washout : len(asked)]) for own in states)
+    return states, [hold_out(own, asked[washout:], reservoir.LEAST_PENALTY) for own in settled]
 
 
 def _variance(values: Array) -> Array:

@@ -81,12 +81,17 @@ def poisson(keys: Array, means: Array, exact_below: float = 30.0) -> Array:
     # Inversion: walk up the distribution until it has used up the uniform number.
     (pending,) = xp.nonzero(flat < exact_below)
     left, probability = uniform[pending], xp.exp(-flat[pending])
-    for count in range(1, int(4 * exact_below)):
-        left -= probability
-        more = left > 0
-        pending, left = pending[more], left[more]
-        if not len(pending):
+    # Sorting out the finished ones makes a GPU wait, so that comes only after a stretch of steps.
+    stretch = max(4, device.batch_factor)
+    for first in range(1, int(4 * exact_below), stretch):
+        own, passed = flat[pending], xp.zeros_like(left)
+        for count in range(first, first + stretch):
+            left -= probability
+            passed += left > 0
+            probability = probability * own / count
+        counts[pending] += passed
+        (more,) = xp.nonzero(left > 0)
+        if not len(more):
             break
-        counts[pending] = count
-        probability = probability[more] * flat[pending] / count
+        pending, left, probability = pending[more], left[more], probability[more]
     return as_type(counts.reshape(means.shape), "float32")

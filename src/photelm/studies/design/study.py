@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
@@ -53,6 +54,7 @@ def design(
     seed: int = 0,
     checkpoint: str | Path | None = None,
     overwrite: bool = False,
+    device: str = "cpu",
     progress: Progress | None = None,
     **roles: Any,
 ) -> DesignResult:
@@ -82,7 +84,7 @@ def design(
     Returns:
         The winner, as `rig` and as a trained `model`, with its scores and all trials.
     """
-    progress = progress or ProgressBar()
+    progress, place = progress or ProgressBar(), Device.named(device)
     if not 0 < minutes < math.inf or (sent_photons is not None and not 1 <= sent_photons < math.inf):
         raise PhotelmError("a search needs a time above 0, and at least one photon per frame.")
     if photons is not None and sent_photons is not None:
@@ -116,7 +118,7 @@ def design(
     rigs = showing_color_alike(rigs, dataset.samples)
     (problem,) = pose_problems(dataset, seed, rigs=[family.rig for family in rigs.values()])
     cells = min(filter(None, (family.rig.slm.most_cells for family in rigs.values())), default=None)
-    inputs = Inputs.fit(problem, seed, cells, progress=progress, color=next(iter(rigs.values())).rig.slm.color)
+    inputs = Inputs.fit(problem, seed, cells, place, progress, next(iter(rigs.values())).rig.slm.color)
     judge = Judge(problem, inputs, n_features, sent_photons, products, budget)
     schedule.growth = len(problem.rows) / judge.sizes[-1]
     described = {key: [family.rig.to_dict(), repr(family.space)] for key, family in rigs.items()}
@@ -131,7 +133,7 @@ def design(
     has_time = partial(schedule.has_time_for, 2 * best.seconds, tests)
     losses = tolerances(chosen, space, judge, seed, has_time, progress)
 
-    options: dict[str, Any] = {"keep_samples": keep_samples, "progress": progress}
+    options: dict[str, Any] = {"keep_samples": keep_samples, "progress": progress, "device": device}
     tested = run(dataset, judge.within_limits(chosen, seed).with_settings({"name": "designed"}), seed, **options)
     first = next(iter(rigs.values())).rig
     is_unchanged = best.number == 0 and chosen == first

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError, suggest
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
@@ -57,6 +58,7 @@ def forecast(
     settings: Settings = (),
     seed: int = 0,
     keep_samples: bool = False,
+    device: str = "cpu",
     progress: Progress | None = None,
     **roles: Any,
 ) -> ForecastResult:
@@ -89,7 +91,7 @@ def forecast(
     Returns:
         The chosen forecaster with its scores, and the forecast of the future.
     """
-    progress = progress or ProgressBar()
+    progress, place = progress or ProgressBar(), Device.named(device)
     check_seed(seed)
     if not 0 <= steps <= _LONGEST_RUN:
         raise PhotelmError(f"a free run takes from 0 to {_LONGEST_RUN:,} steps, not {steps:,}.")
@@ -112,7 +114,7 @@ def forecast(
 
     n_train = _training_steps(series)
     washout = default_washout(n_train, series.horizon) if washout is None else washout
-    series, trained = _train(series, n_train, rigs, washout, view, seed, progress)
+    series, trained = _train(series, n_train, rigs, washout, view, seed, place, progress)
     linear = Autoregression(series.values, n_train, washout)
     with ExitStack() as opened:
         if bench is not None:
@@ -152,7 +154,14 @@ def _training_steps(series: Series) -> int:
 
 
 def _train(
-    series: Series, n_train: int, rigs: dict[str, Rig], washout: int, view: Kind | None, seed: int, progress: Progress
+    series: Series,
+    n_train: int,
+    rigs: dict[str, Rig],
+    washout: int,
+    view: Kind | None,
+    seed: int,
+    device: Device,
+    progress: Progress,
 ) -> tuple[Series, dict[str, Forecaster]]:
     """The series with the inputs that it needs, and the optical and digital forecasters."""
     horizon = series.horizon
@@ -168,7 +177,7 @@ def _train(
 
     def optical(kind: str, progress: Progress) -> Forecaster:
         inputs = series.values[:n_train]
-        return fit_forecaster(kind, rigs[kind], inputs, targets, horizon, washout, seed, progress, view)
+        return fit_forecaster(kind, rigs[kind], inputs, targets, horizon, washout, seed, progress, view, device)
 
     jobs: dict[str, Callable[[Progress], Forecaster]] = {kind: partial(optical, kind) for kind in rigs}
     jobs["esn"] = digital

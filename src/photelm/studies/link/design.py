@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from photelm.common.devices import NUMPY, Device
 from photelm.common.types import Array, Progress
 from photelm.rig import Rig
 from photelm.simulation import Optics as CompiledOptics
@@ -63,6 +64,7 @@ class Brief:
     has_marks: bool
     readout: str
     photons: float
+    device: Device = NUMPY
 
 
 def designed(
@@ -80,14 +82,15 @@ def designed(
     if transmitter is not None:
         rivals = tuned_rivals(sent, modal, transmitter, brief.photons, rig.camera, progress)
         start = start if has_start else rivals["lens"].alphabet
-    lesson = Lesson(sent, modal, brief.photons, rig.camera, brief.readout, transmitter is not None, progress)
+    device = Device.named("torch") if brief.device.is_numpy else brief.device
+    lesson = Lesson(sent, modal, brief.photons, rig.camera, brief.readout, transmitter is not None, progress, device)
     steps = round(_STEPS * math.sqrt(max(1, sent.n_symbols / 16)))
     if brief.epochs is not None:
         steps = math.ceil(brief.epochs * int(np.sum(~sent.is_test)) / BATCH)
     designer = Designer(lesson, rig, start, steps)
 
     receiver, choice = designer.receiver(brief.n_plates, brief.chooses_detectors)
-    optics = Optics.of_rig(receiver, modal.modes, trains_plates=brief.n_plates > 0)
+    optics = Optics.of_rig(receiver, modal.modes, brief.n_plates > 0, device)
     learned = designer.trained(optics, "Training the link")
     name = "plates" if brief.n_plates else "fiber"
     marks, validation, choices = {}, {name: learned.accuracy}, {name: choice}
@@ -134,13 +137,15 @@ class Designer:
 
         options = {"side": _SIDES} | _PLATES if chooses_detectors else _PLATES
         start = _PLATES_START | ({"side": self._side} if chooses_detectors else {})
-        choice = self._chosen(lambda own: Optics.of_rig(built(own), modes, True), options, start, "Trying plates")
+        choice = self._chosen(
+            lambda own: Optics.of_rig(built(own), modes, True, self.lesson.device), options, start, "Trying plates"
+        )
         return built(choice), choice
 
     def unitary(self, receiver: Optics, learned: Learned) -> tuple[Front, float]:
         """The best lossless mixing in front of the same detectors, which begins as the trained receiver."""
         modes = self.lesson.modal.modes
-        optics = Optics.unitary(receiver, learned.values, len(modes))
+        optics = Optics.unitary(receiver, learned.values, len(modes), self.lesson.device)
         found = self.lesson.learn(optics, learned.mixing, self.steps, "Training an ideal unitary")
         return Front(self.alphabet_of(found), found.unitary_sensor(modes, optics.n_detectors), True), found.accuracy
 
@@ -167,7 +172,7 @@ class Designer:
 
         def optics_for(choice: Choice) -> Optics:
             ceiling = choice["full"] * arriving / choice["side"] ** 2
-            return replace(Optics.of_rig(built(choice), modes, trains_plates=False), ceiling=ceiling)
+            return replace(Optics.of_rig(built(choice), modes, False, self.lesson.device), ceiling=ceiling)
 
         options = _FIBER | ({} if has_core else {"core": (1,), "keeps_polarization": (False,)})
         start: Choice = {"keeps_polarization": has_core, "core": 0.4 if has_core else 1, "field": 1.4}

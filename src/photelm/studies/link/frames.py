@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from photelm.common.devices import NUMPY, Device
 from photelm.common.errors import PhotelmError
 from photelm.common.resources import for_each_batch, require_memory
 from photelm.common.types import Array, Progress
@@ -93,6 +94,7 @@ class Receivers:
         tip_tilt: bool,
         rivals: Mapping[str, Rival],
         marks: Mapping[str, Front],
+        device: Device,
     ) -> Self:
         """Build them all on the trial screens.
 
@@ -109,7 +111,7 @@ class Receivers:
         # A well that is sized for very many photons could not be filled by the laser in any trial exposure.
         well = rig.camera.full_well
         shallow = rig if photons is None else _with_well(rig, min(well, rig.camera.max_count))
-        optics = FeatureMap.fit(shallow, FieldEncoding.of(clean.shape[1:], peak), trial, sent.seed)
+        optics = FeatureMap.fit(shallow, FieldEncoding.of(clean.shape[1:], peak), trial, sent.seed, device=device)
         if any(step.takes_watts for step in optics.simulator.optics.operator.steps):
             raise PhotelmError("a link scales one frame to every number of photons, so its optics must be linear.")
         assert optics.exposure is not None
@@ -204,6 +206,7 @@ def record_frames(
     ao_order: int = 4,
     rivals: Mapping[str, Rival] = _NONE,
     marks: Mapping[str, Front] = _NONE,
+    device: Device = NUMPY,
 ) -> Frames:
     """Show every field to the receiver and to its rivals.
 
@@ -214,7 +217,7 @@ def record_frames(
     values = count * (2 * camera.n_features + 6 * SIDE**2) + 2 * n_test * math.prod(camera.pixels)
     require_memory(4 * values, f"holding {count:,} frames", "Use fewer screens, strengths or features.")
     progress("Frames", 0, count)
-    receivers, calm = Receivers.sized_for(sent, rig, photons, tip_tilt, rivals, marks), sent.calm
+    receivers, calm = Receivers.sized_for(sent, rig, photons, tip_tilt, rivals, marks, device), sent.calm
     simulator = receivers.optics.simulator
     counts: dict[str, Array] = {}
     ports, coupled, tested = [], [], []

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from photelm.common.devices import Device
+from photelm.common.devices import Device, to_numpy
 from photelm.common.pytorch import torch
 from photelm.common.types import Array, Progress
 from photelm.nn import OpticalLayer
@@ -22,7 +22,6 @@ from photelm.training.descent import Learner, descend
 BATCH = 256
 _ALPHABET, _UNITARY = "alphabet", "unitary"
 _PLATE_STEP, _ALPHABET_STEP, _UNITARY_STEP = 0.15, 0.015, 0.003
-_DEVICE = Device.named("torch")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +39,13 @@ class Optics:
     ceiling: float = math.inf
 
     @classmethod
-    def of_rig(cls, rig: Rig, modes: Array, trains_plates: bool) -> Self:
+    def of_rig(cls, rig: Rig, modes: Array, trains_plates: bool, device: Device) -> Self:
         """A built rig. Only the few modes (modes, y, x) pass through it, and each frame is a sum of those."""
         layer = OpticalLayer(rig, (modes.shape[1], modes.shape[2]), trainable=trains_plates)
+        layer.to(device.torch_name)
         optics = layer.compiled(0)
         require_linear(optics.reference.path.steps, "training a receiver")
-        shown = _DEVICE.put(modes * modes.shape[1])
+        shown = device.put(modes * modes.shape[1])
         fixed = None if trains_plates else optics.fields(shown)
 
         def light(amplitudes: Any, values: Mapping[str, Any]) -> Any:
@@ -56,13 +56,13 @@ class Optics:
         return cls(light, rig.camera.n_features, trainables)
 
     @classmethod
-    def unitary(cls, like: "Optics", values: Mapping[str, Array], n_modes: int) -> Self:
+    def unitary(cls, like: "Optics", values: Mapping[str, Array], n_modes: int, device: Device) -> Self:
         """Any lossless mixing of the modes, with several outputs on each detector and others that are thrown away.
 
         Args:
             like: Optics that it starts out as, with its trained `values`.
         """
-        forms, n_detectors = like._forms(values, n_modes), like.n_detectors
+        forms, n_detectors = like._forms(values, n_modes, device), like.n_detectors
         powers, modes = np.linalg.eigh(forms)
         each = min(n_modes, 2 * math.ceil(n_modes / n_detectors) + 2)
         detected = np.hstack(list(modes[..., -each:] * np.sqrt(powers[:, None, -each:].clip(0))))
@@ -75,16 +75,16 @@ class Optics:
 
         return cls(light, n_detectors, {_UNITARY: Trainable(_parts_of(start), _UNITARY_STEP)})
 
-    def _forms(self, values: Mapping[str, Array], n_modes: int) -> Array:
+    def _forms(self, values: Mapping[str, Array], n_modes: int, device: Device) -> Array:
         """(detectors, modes, modes) the matrices Q with which amplitudes a give a detector the light a Q a*."""
         tensors, unit = (
-            {name: _DEVICE.put(value) for name, value in values.items()},
+            {name: device.put(value) for name, value in values.items()},
             np.eye(n_modes, dtype=np.complex64),
         )
         with torch.no_grad():  # pairs of modes in phase and in quadrature, as in an interferometer
             pairs = ((unit[:, None] + turn * unit).reshape(-1, n_modes) for turn in (1, 1j))
             real, imaginary = (
-                self.light(_DEVICE.put(own), tensors).numpy().T.reshape(-1, n_modes, n_modes) for own in pairs
+                to_numpy(self.light(device.put(own), tensors)).T.reshape(-1, n_modes, n_modes) for own in pairs
             )
         alone = real.diagonal(axis1=1, axis2=2) / 4
         return np.asarray((real + 1j * imaginary - (1 + 1j) * (alone[:, :, None] + alone[:, None])) / 2)
@@ -125,6 +125,7 @@ class Lesson:
         photons: Sent per symbol.
         camera: Gives the detectors' efficiency and noise.
         readout: "logistic" or "network".
+        device: One of PyTorch's.
     """
 
     sent: Transmissions
@@ -134,25 +135,26 @@ class Lesson:
     readout: str
     learns_alphabet: bool
     progress: Progress
+    device: Device
 
     def learn(self, optics: Optics, mixing: Array, steps: int, stage: str) -> Learned:
         """Train over all strengths, starting from an alphabet (symbols, beams). No test screen is used."""
         labels, problem = self.sent.labels, self.sent.problem()
         electrons, read_noise = self.photons * self.camera.quantum_efficiency, self.camera.read_noise
-        trainables, given = dict(optics.trainables), _DEVICE.put(mixing.astype(np.complex64))
+        trainables, given = dict(optics.trainables), self.device.put(mixing.astype(np.complex64))
         if self.learns_alphabet:
             trainables[_ALPHABET] = Trainable(_parts_of(mixing), _ALPHABET_STEP)
 
         def features(rows: Array, values: Mapping[str, Any], rng: np.random.Generator | None) -> tuple[Any, Any]:
             symbols = _of_equal_power(values[_ALPHABET]) if self.learns_alphabet else given
-            amplitudes = self.modal.arriving(symbols[_DEVICE.put(labels.mode[rows])], labels.screen[rows], rng)
+            amplitudes = self.modal.arriving(symbols[self.device.put(labels.mode[rows])], labels.screen[rows], rng)
             mean = electrons * optics.light(amplitudes, values)
-            normal = _DEVICE.put((rng or np.random.default_rng(rows)).standard_normal(mean.shape, np.float32))
+            normal = self.device.put((rng or np.random.default_rng(rows)).standard_normal(mean.shape, np.float32))
             roots = (mean + read_noise + 0.4).sqrt()
             roots = roots + (mean + read_noise**2 + 1e-3).sqrt() / (2 * roots) * normal
             return roots.clamp(max=math.sqrt(electrons * optics.ceiling + read_noise + 0.4)), 0.0
 
-        learner = Learner(trainables, features, optics.n_detectors, BATCH, _DEVICE, readout=self.readout)
+        learner = Learner(trainables, features, optics.n_detectors, BATCH, self.device, readout=self.readout)
         found = descend(
             learner, problem, steps * BATCH / len(problem.split.train), self.sent.seed, None, self.progress, stage
         )

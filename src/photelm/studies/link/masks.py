@@ -48,7 +48,8 @@ def optical_masks(sent: Transmissions, frames: Frames) -> Masks:
     """Train a readout that is linear in the light, turn it into masks, and test them with noisy photodiodes."""
     rig, modes, count = frames.receivers.optics.rig, sent.test_labels.mode, sent.n_symbols
     camera, feature_pixels = rig.camera, rig.pooling.feature_pixels
-    counts = sources.in_memory(frames.counts["receiver"], are_bytes=frames.receivers.optics.gives_bytes)
+    optics = frames.receivers.optics
+    counts = sources.in_memory(optics.device.put(frames.counts["receiver"]), are_bytes=optics.gives_bytes)
     linear = evaluate(sent.problem(), counts)
     light = frames.test_light.reshape(len(modes), -1)
     weights = np.zeros((light.shape[1], count))

@@ -139,7 +139,7 @@ def compare_methods(
     """
     progress("Readouts", 0, len(sent.r0s))
     receivers, count, train = frames.receivers, sent.n_symbols, ~sent.is_test
-    one_hot, own_counts = np.eye(count), frames.counts["receiver"]
+    one_hot, own_counts = np.eye(count), receivers.optics.device.put(frames.counts["receiver"])
     pooled = trained_readout(sent.problem(), own_counts, "sqrt", readout, receivers.optics.gives_bytes)
     given = {"receiver_pooled": Reader.of("receiver", pooled)}
     if saved is not None:

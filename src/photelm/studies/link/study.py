@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.names import listed
 from photelm.common.progress import ProgressBar
@@ -80,6 +81,7 @@ def link(
     code_rate: float | None = None,
     message: str | Path | bytes | None = None,
     seed: int = 0,
+    device: str = "cpu",
     progress: Progress | None = None,
 ) -> LinkResult:
     """Send symbols through turbulence, design both ends, and compare them with sorters, cameras and one mode.
@@ -142,7 +144,7 @@ def link(
     Returns:
         The scores at each strength, with the trained receiver, its light budget and its figures.
     """
-    progress = progress or ProgressBar()
+    progress, place = progress or ProgressBar(), Device.named(device)
     path = {"distance": distance, "layers": layers, "zenith": zenith, "uplink": uplink or None, "aperture": aperture}
     path |= {"outer_scale": outer_scale, "inner_scale": inner_scale, "waist": waist, "jitter": jitter}
     path = {key: value for key, value in path.items() if value is not None}
@@ -204,13 +206,13 @@ def link(
         from photelm.studies.link.design import Brief, designed
 
         kind = "network" if readout == "network" else "logistic"
-        brief = Brief(plates, epochs, n_features is None, marks, kind, photons or _MUCH_LIGHT)
+        brief = Brief(plates, epochs, n_features is None, marks, kind, photons or _MUCH_LIGHT, place)
         ready = designed(sent, receiver, brief, ends.transmitter, modes is not None, progress)
     elif saved is not None:
         ready = Prepared(sent, receiver, earlier.rivals, saved_readout=earlier.model.readout)
 
     sent = ready.sent
-    frames = record_frames(sent, ready.rig, progress, photons, tip_tilt, ao_order, ready.rivals, ready.marks)
+    frames = record_frames(sent, ready.rig, progress, photons, tip_tilt, ao_order, ready.rivals, ready.marks, place)
     found = compare_methods(
         sent, frames, progress, True, "network" if readout == "network" else "auto", ready.saved_readout
     )

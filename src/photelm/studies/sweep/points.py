@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from photelm.common.devices import NUMPY, Device
 from photelm.common.errors import PhotelmError
 from photelm.common.files import checksum
 from photelm.common.resources import BLOCK_VALUES
@@ -48,13 +49,20 @@ class EncodedProblem:
     inputs: Inputs
 
     @classmethod
-    def of(cls, problem: Problem, seed: int, cells: int | Shape | None = None, color: Color = "mosaic") -> Self:
+    def of(
+        cls,
+        problem: Problem,
+        seed: int,
+        cells: int | Shape | None = None,
+        color: Color = "mosaic",
+        device: Device = NUMPY,
+    ) -> Self:
         """Fit the encoding.
 
         Args:
             cells: The most SLM cells per side; by default as the data suggests.
         """
-        return cls(problem, Inputs.fit(problem, seed, cells, color=color))
+        return cls(problem, Inputs.fit(problem, seed, cells, device, color=color))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -126,7 +134,7 @@ def score_together(
                     else:
                         check_training(data.problem, point.rig.camera.n_features)
                         optics = data.inputs.optics(point.rig, point.seed, like=optics)
-                        if light is None and len(sharing) > 1:
+                        if light is None and len(sharing) > 1 and data.inputs.device.is_numpy:
                             light = _propagated(data, optics, cleanup)
                         source = _source(point, optics, light)
                     record = _record(point, evaluate(data.problem, replace(source, readout=point.readout)))

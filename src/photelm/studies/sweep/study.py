@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from photelm.common.devices import Device
 from photelm.common.errors import PhotelmError
 from photelm.common.progress import ProgressBar
 from photelm.common.shared_help import shares_options
@@ -20,7 +21,7 @@ from photelm.readout import ReadoutTrainer, Scaling
 from photelm.rig import Rig
 from photelm.studies import arguments
 from photelm.studies.arguments import Data, Grid, RigSource, Settings, takes_roles
-from photelm.studies.options import LightOptions, PointOptions, ReadoutOptions, RigOptions, SampleOptions
+from photelm.studies.options import LightOptions, PointOptions, ReadoutOptions, RigOptions, SampleOptions, WorkOptions
 from photelm.studies.sweep.points import EncodedProblem, Point
 from photelm.studies.sweep.result import SweepResult, combinations
 from photelm.studies.sweep.scoring import score_study
@@ -29,7 +30,7 @@ _MOST_POINTS = 100_000
 
 
 @takes_roles()
-@shares_options(RigOptions, LightOptions, ReadoutOptions, SampleOptions, PointOptions)
+@shares_options(RigOptions, LightOptions, ReadoutOptions, SampleOptions, PointOptions, WorkOptions)
 def sweep(
     data: Sequence[str] | Data,
     rig: RigSource = "free-space",
@@ -48,6 +49,7 @@ def sweep(
     seed: int = 0,
     checkpoint: str | Path | None = None,
     overwrite: bool = False,
+    device: str = "cpu",
     progress: Progress | None = None,
     **roles: Any,
 ) -> SweepResult:
@@ -66,7 +68,7 @@ def sweep(
     Returns:
         The score of every point and of each data set's baselines.
     """
-    grid = arguments.grid_of(vary)
+    grid, chosen = arguments.grid_of(vary), Device.named(device)
     if not grid:
         raise PhotelmError("a sweep needs a field and its values, such as --vary camera.bit_depth=4,8.")
     if "rig" in grid and settings:
@@ -89,7 +91,7 @@ def sweep(
         raise PhotelmError("two data sets have the same name. Rename one of the files.")
     rigs = [variant.rig for variant in variants if variant.rig]
     problems = [pose_problems(dataset, seed, rigs=rigs)[0].shrunk(samples) for dataset in datasets]
-    points = _points(problems, variants, range(seed, seed + repeats))
+    points = _points(problems, variants, range(seed, seed + repeats), chosen)
     scored = score_study("sweep", points, checkpoint, overwrite, scheduler, progress or ProgressBar())
     return SweepResult(**scored, grid=labels)
 
@@ -140,14 +142,14 @@ def _variant(values: Mapping[str, Any], labels: dict[str, Any], already_set: dic
         return _Variant(labels, error=str(error))
 
 
-def _points(problems: Sequence[Problem], variants: Sequence[_Variant], seeds: range) -> list[Point]:
+def _points(problems: Sequence[Problem], variants: Sequence[_Variant], seeds: range, device: Device) -> list[Point]:
     # Macropixels limit the cells that a rig can show, so the data is encoded once for each such limit.
     points, baselines = [], []
     for problem in problems:
         suited = [replace(own, rig=own.rig and own.rig.suited_to(problem.dataset.samples)) for own in variants]
         limits = dict.fromkeys((own.rig.slm.most_cells, own.rig.slm.color) for own in suited if own.rig)
         loosest = max(limits, key=lambda limit: limit[0] or (math.inf,))
-        encoded = {limit: EncodedProblem.of(problem, seeds[0], *limit) for limit in limits}
+        encoded = {limit: EncodedProblem.of(problem, seeds[0], *limit, device) for limit in limits}
         for variant in suited:
             limit = (variant.rig.slm.most_cells, variant.rig.slm.color) if variant.rig else loosest
             points += [Point(encoded[limit], seed=seed, **vars(variant)) for seed in seeds]
