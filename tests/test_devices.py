@@ -122,7 +122,9 @@ def test_a_forecast(device, reservoir, tmp_path):
     theirs.save(tmp_path / "out")
 
 
-@pytest.mark.parametrize("training", [{}, {"train_alphabet": True, "epochs": 1, "plates": 0, "symbols": 3, "marks": False}])
+@pytest.mark.parametrize(
+    "training", [{}, {"train_alphabet": True, "epochs": 1, "plates": 0, "symbols": 3, "marks": False}]
+)
 def test_a_link(device, training, tmp_path):
     options = {
         "strehl": 0.6,

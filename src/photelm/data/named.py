@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Callable
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
@@ -24,15 +25,16 @@ _ABALONE_COLUMNS = "sex length diameter height whole-weight shucked-weight visce
 
 def digits() -> Dataset:
     """1,797 handwritten digits of 8 x 8 pixels, of which a fifth is for testing. It needs no download."""
-    from sklearn.datasets import load_digits
-
-    stored = load_digits()
+    # Importing scikit-learn would take longer than the rest of a run on these, so its file is read directly.
+    file = distribution("scikit-learn").locate_file("sklearn/datasets/data/digits.csv.gz")
+    rows = np.loadtxt(str(file), delimiter=",")
+    labels = rows[:, -1].astype(int)
     return Dataset(
         "digits",
-        stored.images,
-        stored.target,
+        rows[:, :-1].reshape(-1, 8, 8),
+        labels,
         "classification",
-        stratified_folds(stored.target, N_FOLDS, seed=0) == 0,
+        stratified_folds(labels, N_FOLDS, seed=0) == 0,
         credit="E. Alpaydin and C. Kaynak, UCI Machine Learning Repository, as shipped with scikit-learn.",
     )
 

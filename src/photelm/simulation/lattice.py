@@ -62,14 +62,14 @@ class Lattice:
     def sums(self, fan_out: Step, fields: Array, read: Callable[[Array, int], Array]) -> Array:
         """(batch, features) the sums of what `read` makes of each frame's field (2, pixels), given also its row."""
         xp, (down, across) = array_namespace(fields), self._bands
-        # As two plain products for all copies, first along the rows and then down the columns.
-        along_rows = like(fields, across.T.copy())
-        along_columns = like(fields, np.kron(down.T, np.eye(len(across), dtype=np.float32)))
+        along_rows, along_columns = like(fields, across), like(fields, down.T.copy())
         chosen = like(fields, self.chosen)
         sums: Array = xp.empty((len(fields), len(chosen)), dtype=xp.float32, device=fields.device)
         for row, parts in enumerate(cast(Convolutions, fan_out).parts_in(fields, *self._rectangle)):
-            strips = read(parts, row).reshape(-1, across.shape[1]) @ along_rows
-            sums[row] = (strips.reshape(-1, len(along_columns)) @ along_columns).reshape(-1)[chosen]
+            # As two plain products for all copies, first along the rows and then down the columns.
+            strips = along_rows @ read(parts, row).reshape(-1, across.shape[1]).T
+            squares = (strips.reshape(-1, down.shape[1]) @ along_columns).reshape(len(across), -1)
+            sums[row] = squares.T.reshape(-1)[chosen]
         return sums
 
     def saturated_sums(self, fan_out: Step, fields: Array, ceiling: float) -> Any:

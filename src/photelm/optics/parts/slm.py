@@ -238,7 +238,13 @@ class SLM(Part):
         Args:
             phase: In rad; the result has its shape.
         """
-        return whole(phase * (self.gray_levels / (2 * math.pi))) % self.gray_levels
+        return self._wrapped(whole(phase * (self.gray_levels / (2 * math.pi))))
+
+    def _wrapped(self, levels: Array) -> Array:
+        count = self.gray_levels
+        if count & (count - 1) or array_namespace(levels).isdtype(levels.dtype, "real floating"):
+            return levels % count
+        return levels & (count - 1)  # many times quicker than a division
 
     def carrier(self, columns: Array) -> Array:
         """(columns,) the grating's gray levels.
@@ -269,7 +275,7 @@ class SLM(Part):
             phase = values * self.phase_depth
         data = None if self.encoding == "amplitude" else self.gray(phase)
         levels = background if data is None else background + data
-        levels = xp.broadcast_to(levels % self.gray_levels, values.shape)
+        levels = xp.broadcast_to(self._wrapped(levels), values.shape)
         levels = levels if has_gradient(levels) else as_type(levels, "int32")
         if self.adds_gray_levels:
             return levels
@@ -282,7 +288,7 @@ class SLM(Part):
         if data is not None and has_gradient(data):
             # That phase follows a cell's level one to one. A single pixel hides this, since the rest comes from wraps.
             flattened = flattened + (1 - depth) * with_slope_of(data, 0 * data)
-        return whole(flattened) % self.gray_levels
+        return self._wrapped(whole(flattened))
 
     def phase(self, levels: Array) -> Array:
         """The phase in rad that gray levels give, before any crosstalk.
