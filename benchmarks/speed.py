@@ -5,6 +5,7 @@
 Each job runs in a process of its own, on a small and a large input. A command is timed from start to end, with its
 page. A Python call is timed without its imports and preparations, but its peak memory includes them.
 It needs MNIST and Fashion-MNIST, the extras `design` and `train`, and a Unix. Run nothing else meanwhile.
+BLAS gets the processor's own kernels, whatever OPENBLAS_CORETYPE says.
 """
 
 import argparse
@@ -56,12 +57,18 @@ def table(name, rows, columns):
     return Job(f"t.to_csv('{name}', index=False)", code)
 
 
+CLASSES = """from scipy.ndimage import gaussian_filter
+y = rng.integers(300, size=30_000)
+X = gaussian_filter(rng.normal(size=(300, 20, 20)), (0, 1.5, 1.5))[y]
+X += 1.1 * gaussian_filter(rng.normal(size=X.shape), (0, 1.2, 1.2))
+X = ((X - X.min()) / np.ptp(X) * 255).astype(np.uint8)"""
 GRAM = Job("H.T @ H", "H = rng.standard_normal((60_000, 4096), np.float32)")
 # The files that jobs name. Each is made once, untimed, when it is first needed.
 INPUTS = {
     "wide.csv": table("wide.csv", 300, 5000),
     "long.csv": table("long.csv", 100_000, 20),
     "images.npz": Job("np.savez('images.npz', X=X, y=y)", images(1500, 16)),
+    "classes.npz": Job("np.savez('classes.npz', X=X, y=y)", CLASSES),
     "series.npy": Job("np.save('series.npy', np.sin(np.arange(30_000) / 7) + rng.normal(0, 0.1, 30_000))", ""),
     "digits-result": Job("run digits --out digits-result"),
     "mnist-result": Job("run mnist --out mnist-result"),
@@ -78,10 +85,18 @@ COMMANDS = """
     run mnist
     run fashion-mnist --rig fiber
     run mnist --rig convolution
+    run mnist --rig dmd
+    run mnist --rig ground-glass
+    run mnist --rig scattering
+    run mnist --rig led
+    run mnist --rig kerr-fiber
+    run mnist --rig fiber-loop
+    run mnist --rig diffractive-stack
+    run classes.npz
     run mnist --features 16384
     run wide.csv --target label
     run long.csv --target label
-    run digits --rig multi-pass
+    run digits --rig multi-pass --features 1024
     run images.npz --rig multi-pass
     run digits --rig diffractive --train-optics --epochs 2
     run mnist --rig diffractive --train-optics --epochs 2
@@ -210,6 +225,8 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=5, metavar="N", help="of each job (default: 5)")
     parser.add_argument("--list", action="store_true", help="name the jobs, and run none")
     options = parser.parse_args()
+    for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(setting, None)
     everything = [*(Job(line.strip()) for line in COMMANDS.strip().splitlines()), *python_calls()]
     chosen = [job for job in everything if any(text in f"{job.name}$" for text in options.only or [""])]
     if not chosen or options.runs < 1:

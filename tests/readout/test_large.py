@@ -154,3 +154,23 @@ def test_rounded_roots_are_rounded_in_prediction_too(monkeypatch, tmp_path):
         assert model.readout.in_steps == (kept < 2000)
         errors.append(np.std(model.predict(x[2000:]) - np.sin(6 * x[2000:, 0])))
     assert errors[1] / errors[0] == pytest.approx(0.95, abs=0.12)
+
+
+@pytest.mark.parametrize(("rows", "noise"), [(500, 0.5), (1500, 3), (13_000, 2)])
+@pytest.mark.parametrize("are_classes", [True, False])
+def test_a_search_among_many_targets_finds_as_good_a_penalty_as_trying_all(monkeypatch, rows, noise, are_classes):
+    rng = np.random.default_rng(rows)
+    labels, centers = np.arange(rows) % 50, rng.normal(size=(50, 20))
+    x = (np.tanh(centers[labels] @ rng.normal(0, 0.3, (20, 150))) + rng.normal(0, noise, (rows, 150))).astype("f4")
+    targets = labels if are_classes else (centers @ rng.normal(size=(20, 50)))[labels]
+
+    def validation():
+        own = ReadoutTrainer(classes=np.arange(50) if are_classes else None)
+        own.add(x, targets)
+        return own.validation()
+
+    searched = validation()
+    monkeypatch.setattr("photelm.readout.trainer._MANY_TARGETS", 1000)
+    whole = validation()
+    assert len(searched.penalties) <= 5 < len(whole.penalties)
+    assert searched.loss == pytest.approx(whole.loss, rel=2e-3)

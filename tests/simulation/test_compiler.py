@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from photelm.optics.engine.products import ThreeProductDense
+from photelm.optics.engine.products import DenseOnReals, ThreeProductDense
 from photelm.rig import Rig
 from photelm.simulation import Reference
 
@@ -33,6 +33,22 @@ def test_compiled_optics_equals_plain_propagation(preset, settings, form):
     shown = patterns(3, (7, 6))
     assert form in (None, bench.optics.operator.form)
     assert relative_error(bench.optics(shown), bench.optics.reference.power(shown)) < 3e-3
+
+
+@pytest.mark.parametrize("preset", ["dmd", "ground-glass"])
+def test_fine_speckle_is_read_by_few_real_modes_of_each_pixel(preset):
+    bench = simulator(Rig.load(preset), (7, 7), form="dense")
+    shown, (rows, *_) = patterns(3, (7, 7)), bench.optics.operator.sensor.matrices
+    assert np.isrealobj(rows) and len(rows) <= 3 * 64
+    found, expected = bench.optics(shown), bench.optics.reference.power(shown)
+    assert relative_error(found, expected) < 2e-3
+    assert found.sum() == pytest.approx(expected.sum(), rel=5e-4)
+
+
+def test_a_product_for_real_fields_takes_complex_ones_too():
+    matrix, fields = (np.random.default_rng(0).normal(size=(rows, 40)).astype("f4").view("c8") for rows in (20, 3))
+    for own in (fields, fields.real.astype("c8")):
+        assert relative_error(DenseOnReals(matrix, (4, 5))(own).reshape(3, 20), own @ matrix) < 1e-6
 
 
 @pytest.mark.parametrize("preset", ["free-space", "fiber", "scattering"])

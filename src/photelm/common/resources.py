@@ -1,7 +1,7 @@
 """Memory and threads."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
@@ -119,7 +119,10 @@ def side_by_side(jobs: Sequence[Callable[[Progress], _Outcome]], progress: Progr
         return list(map(carry_out, range(len(jobs))))
     with single_threaded(), ThreadPoolExecutor(workers) as pool:
         try:
-            return list(pool.map(carry_out, range(len(jobs))))
+            futures = [pool.submit(carry_out, number) for number in range(len(jobs))]
+            for future in as_completed(futures):
+                future.result()  # the first failure ends it all
+            return [future.result() for future in futures]
         finally:
             has_ended.set()
 

@@ -8,6 +8,7 @@ from photelm.simulation.mirrored import is_centered
 from photelm.simulation.reading import Side, band_modes
 
 _LEAST_NEW = 1e-9  # a mirror image that adds less than this gets no weight
+_FEW_NODES = 128  # these take little time anyway
 
 
 def fewest_nodes(fields: Array, weights: Array, tolerance: float, in_pairs: bool = False) -> Side:
@@ -16,7 +17,7 @@ def fewest_nodes(fields: Array, weights: Array, tolerance: float, in_pairs: bool
     The arguments are those of `thin_nodes`.
     """
     chosen, thinned = thin_nodes(fields, weights, tolerance, in_pairs)
-    if len(chosen) <= 2 * len(weights):
+    if len(chosen) <= max(2 * len(weights), _FEW_NODES):
         return fields[chosen], thinned
     is_even = in_pairs and not len(weights) % 2 and all(map(is_centered, (fields, weights)))
     modes, sums = band_modes(fields, weights[: len(weights) // 2] if is_even else weights, (tolerance / 2) ** 0.5)

@@ -15,7 +15,7 @@ from photelm.optics.engine.steps import FieldShape, Step, propagate
 
 BATCH_VALUES = 2**22
 _CACHED_VALUES = 2**16
-_MORE_IF_REAL = 1.04
+_LEAST_REAL, _MORE_IF_REAL = 64, 1.04  # modes, and their ratio to the complex ones, at which real ones pay
 
 
 def shapes_along(steps: Sequence[Step], start: FieldShape) -> list[FieldShape]:
@@ -107,22 +107,22 @@ def principal_directions(
     device = Device.of(responses)
     size = max(1, _CACHED_VALUES * device.batch_factor // math.prod(responses.shape[1:]), len(responses) // 256)
     for_each_batch(multiply, len(responses), size, device.is_numpy)
-    spread = np.asarray(sum(grams[start] for start in sorted(grams)))
-    at_nodes, root = side[0], np.sqrt(side[1].sum(axis=0))[:, None]
-    basis, inverse = _strongest(spread, tolerance)
+    powers, directions = np.linalg.eigh(sum(grams[start] for start in sorted(grams)))
+    basis, inverse = _strongest(powers, directions, tolerance)
     # A camera does not see the phase at a node. Without the wavefront's curvature, the light's band is symmetric.
-    light = root * at_nodes @ basis
+    at_nodes, root = side[0], np.sqrt(side[1].sum(axis=0))[:, None]
+    light = root * at_nodes @ (directions * np.sqrt(powers.clip(0)))
     turns = np.angle(np.sum(light[1:] * light[:-1].conj(), axis=1))
-    flattened = np.exp(-1j * np.append(0, np.cumsum(turns)))[:, None] * root * at_nodes
-    real_basis, real_inverse = _strongest((flattened @ spread @ flattened.conj().T).real, tolerance)
-    if len(real_inverse) <= _MORE_IF_REAL * len(inverse):
-        return real_basis / root, (real_inverse @ flattened).astype(np.complex64)
+    flattening = np.exp(-1j * np.append(0, np.cumsum(turns)))[:, None]
+    shapes, sizes, _ = np.linalg.svd((flattening * light).view(float), full_matrices=False)
+    real_basis, real_inverse = _strongest(sizes[::-1] ** 2, shapes[:, ::-1], tolerance)
+    if _LEAST_REAL <= len(real_inverse) <= _MORE_IF_REAL * len(inverse):
+        return real_basis / root, (real_inverse @ (flattening * root * at_nodes)).astype(np.complex64)
     return at_nodes @ basis, inverse.astype(np.complex64)
 
 
-def _strongest(spread: Array, tolerance: float) -> tuple[Array, Array]:
-    """The directions that hold nearly all of a covariance: a basis, weighted by strength, and its inverse."""
-    powers, directions = np.linalg.eigh(spread)
+def _strongest(powers: Array, directions: Array, tolerance: float) -> tuple[Array, Array]:
+    """Of directions in rising order of power, those that hold nearly all: a basis, by strength, and its inverse."""
     kept = np.cumsum(powers) >= tolerance**2 * powers.sum()
     strengths = np.sqrt(np.maximum(powers[kept] / (powers[-1] or 1), 1e-12))
     return directions[:, kept] * strengths, (directions[:, kept].conj() / strengths).T

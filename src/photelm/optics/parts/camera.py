@@ -308,12 +308,18 @@ class Camera(Part):
             electrons: The mean number that the light frees in each pixel of each feature.
             keys: (frames,) in uint64. They fix the noise.
         """
-        xp, (step, moments) = array_namespace(electrons), _count_moments(self)
+        xp, (step, moments) = array_namespace(electrons), _count_moments(self._one_pixel)
         index = as_type((electrons * (1 / step) + 0.5).clip(0, len(moments) - 1), "int64")
         total = xp.sum(look_up(moments, index), axis=-1)
         normal = noise.normal(keys, total.shape[1], Device.of(total))
         sums: Array = total.real + xp.sqrt(total.imag / self.frames) * normal
         return sums
+
+    @property
+    def _one_pixel(self) -> "Camera":
+        """The same response without any geometry, so that cameras which only stand elsewhere share a table."""
+        names = "full_well", "read_noise", "shot_noise", "bit_depth", "black_level", "gamma"
+        return Camera.model_construct(**{name: getattr(self, name) for name in names})
 
     def _detect_once(self, electrons: Array, keys: Array) -> Array:
         return self.detect_with(electrons, keys, noise.normal(keys, electrons.shape[1], Device.of(electrons)))
