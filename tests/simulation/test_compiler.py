@@ -39,7 +39,7 @@ def test_compiled_optics_equals_plain_propagation(preset, settings, form):
 def test_fine_speckle_is_read_by_few_real_modes_of_each_pixel(preset):
     bench = simulator(Rig.load(preset), (7, 7), form="dense")
     shown, (rows, *_) = patterns(3, (7, 7)), bench.optics.operator.sensor.matrices
-    assert np.isrealobj(rows) and len(rows) <= 3 * 64
+    assert np.isrealobj(rows) and len(rows) < 3.5 * 64
     found, expected = bench.optics(shown), bench.optics.reference.power(shown)
     assert relative_error(found, expected) < 2e-3
     assert found.sum() == pytest.approx(expected.sum(), rel=5e-4)

@@ -20,7 +20,7 @@ def fewest_nodes(fields: Array, weights: Array, tolerance: float, in_pairs: bool
     if len(chosen) <= max(2 * len(weights), _FEW_NODES):
         return fields[chosen], thinned
     is_even = in_pairs and not len(weights) % 2 and all(map(is_centered, (fields, weights)))
-    modes, sums = band_modes(fields, weights[: len(weights) // 2] if is_even else weights, (tolerance / 2) ** 0.5)
+    modes, sums = band_modes(fields, weights[: len(weights) // 2] if is_even else weights, tolerance**0.5 / 2)
     if is_even:
         modes, sums = np.vstack([modes, modes[::-1, ::-1]]), block_diag(sums, sums[::-1, ::-1])
     if len(modes) >= len(chosen):

@@ -15,7 +15,7 @@ from photelm.optics.engine.steps import FieldShape, Step, propagate
 
 BATCH_VALUES = 2**22
 _CACHED_VALUES = 2**16
-_LEAST_REAL, _MORE_IF_REAL = 64, 1.04  # modes, and their ratio to the complex ones, at which real ones pay
+_LEAST_REAL, _MORE_IF_REAL = 64, 1.1  # modes, and their ratio to the complex ones, at which real ones pay
 
 
 def shapes_along(steps: Sequence[Step], start: FieldShape) -> list[FieldShape]:
