@@ -23,14 +23,15 @@ _MOST_ENTRIES = 2**24
 class FoldedMask(Step):
     """The mask and the separable step behind it as one small matrix on the tiles, which is made anew for each batch.
 
-    It is for PyTorch only, which is several times quicker with real arrays. So real and imaginary parts are stacked.
+    It is for PyTorch only, which is several times quicker with real arrays. So the pixels' light stays in two parts.
 
     Attributes:
         rows: The pixel rows of each row of tiles in turn, padded to equal numbers; `columns` likewise.
         light: (tile rows, pixel rows, columns) the size of the field that arrives.
         wavefront: (rows, columns) its phase, if it has any.
-        down: (tile rows, 2 modes, 2 pixel rows) the way to the modes along y.
-        across: (tile columns, 2 modes, pixel columns) likewise along x.
+        down: (2, tile rows, pixel rows, 2 modes) from the real and from the imaginary part to the modes along y,
+            whose own two parts alternate.
+        across: (tile columns, pixel columns, modes) the complex way to the modes along x.
         glass: (modes, modes) the light of the cover glass, unless that passes the mask too.
     """
 
@@ -60,8 +61,8 @@ class FoldedMask(Step):
             columns.ravel(),
             np.abs(light)[rows],
             np.angle(light) if np.iscomplexobj(light) else None,
-            np.block([[down.real, -down.imag], [down.imag, down.real]]),
-            np.concatenate([across.real, across.imag], axis=1),
+            np.array([down, 1j * down]).view(np.float32),
+            across,
             Separable(*factors)(light * (0j if panel.has_plate else panel.slm.glass_field)),
         )
         return [folded, *steps[1:]]
@@ -86,27 +87,23 @@ class FoldedMask(Step):
         """(tiles, modes) what each tile sends into each mode."""
         import torch
 
-        (n_rows, n_columns), (n_down, n_across) = map(len, (self.down, self.across)), self.glass.shape
         panel = self.panel
         phase: Any = panel.plate_phase(mask) if panel.has_plate else panel.slm.delay(panel.background(mask))
         if self.wavefront is not None:
             phase = phase + self.wavefront
         phase = phase.index_select(0, self.rows).reshape(self.light.shape)
         light: Any = self.light
-        parts: Any = self.down @ torch.cat([light * phase.cos(), light * phase.sin()], 1)
-        parts = parts.reshape(-1, parts.shape[-1]).T.contiguous().index_select(0, self.columns)
-        parts = self.across @ parts.reshape(n_columns, -1, parts.shape[-1])
-        by_real, by_imaginary = parts.reshape(n_columns, 2, n_across, n_rows, 2, n_down).unbind(1)
-        (a, b), (c, d) = by_real.unbind(3), by_imaginary.unbind(3)
-        return torch.complex(a - d, b + c).permute(2, 0, 3, 1).reshape(n_rows * n_columns, -1)
+        parts = torch.baddbmm((light * phase.cos()).mT @ self.down[0], (light * phase.sin()).mT, self.down[1])
+        by_tile = parts.index_select(1, self.columns).reshape(len(light), *self.across.shape[:2], -1, 2)
+        return (torch.view_as_complex(by_tile).mT @ self.across).reshape(len(light) * len(self.across), -1)
 
 
 def _by_tile(tile_of: Array, matrix: Array) -> tuple[Array, Array]:
-    """Each tile's pixels (tiles, most), and the columns (tiles, modes, most) of `matrix` for them, padded with 0."""
+    """Each tile's pixels (tiles, most), and the columns (tiles, most, modes) of `matrix` for them, padded with 0."""
     groups = [np.flatnonzero(tile_of == tile) for tile in range(tile_of.max() + 1)]
     members = np.zeros((len(groups), max(map(len, groups))), int)
-    columns = np.zeros((len(groups), len(matrix), members.shape[1]), np.complex64)
+    columns = np.zeros((*members.shape, len(matrix)), np.complex64)
     for tile, pixels in enumerate(groups):
         members[tile, : len(pixels)] = pixels
-        columns[tile, :, : len(pixels)] = matrix[:, pixels]
+        columns[tile, : len(pixels)] = matrix[:, pixels].T
     return members, columns

@@ -1,6 +1,7 @@
 """Training patterns that differ a little at every showing. A mask with many pixels would learn fixed ones by heart."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from photelm.evaluation import Inputs
 # Both were chosen on validation samples of MNIST and Fashion-MNIST.
 _JITTER = 0.25  # of the spread of a cell between patterns
 _SHIFT = 0.8  # cells
+_NOISE_STARTS = 2**20
 _SMALLEST_SHIFTED = 16  # cells per side; in a smaller image, one cell is too much
 
 Show = Callable[[Array, np.random.Generator | None], Array]
@@ -32,8 +34,21 @@ def showing(inputs: Inputs, disturbs: bool = True) -> Show:
             return patterns
         for axis in (1, 2) if shifts else ():
             shift = rng.uniform(-_SHIFT, _SHIFT, (len(rows), *[1] * (patterns.ndim - 1))).astype(np.float32)
-            neighbors = np.where(shift > 0, np.roll(patterns, 1, axis), np.roll(patterns, -1, axis))
-            patterns = patterns + np.abs(shift) * (neighbors - patterns)
-        return np.asarray((patterns + jitter * rng.standard_normal(patterns.shape, np.float32)).clip(0, 1))
+            moved = patterns * (1 - np.abs(shift))
+            for way in (1, -1):
+                neighbors = np.roll(patterns, way, axis)
+                neighbors *= (way * shift).clip(0)
+                moved += neighbors
+            patterns = moved
+        start = rng.integers(_NOISE_STARTS)
+        noisy = jitter * _noise(patterns.size)[start : start + patterns.size].reshape(patterns.shape)
+        noisy += patterns
+        return np.asarray(noisy.clip(0, 1, out=noisy))
 
     return show
+
+
+@lru_cache(maxsize=2)
+def _noise(count: int) -> Array:
+    """Normal values, of which each showing takes a stretch of `count`. Drawing them anew would take most of its time."""
+    return np.random.default_rng(0).standard_normal(_NOISE_STARTS + count, np.float32)
