@@ -91,7 +91,14 @@ COMMANDS = """
     run mnist --rig led
     run mnist --rig kerr-fiber
     run mnist --rig fiber-loop
+    run mnist --rig fiber-loop-mask
+    run mnist --rig fiber-25um
+    run mnist --rig fiber-50um
+    run mnist --rig diffractive
+    run mnist --rig diffractive-plate
     run mnist --rig diffractive-stack
+    run mnist --rig multi-pass
+    run mnist --rig multimodal
     run classes.npz
     run mnist --features 16384
     run wide.csv --target label
@@ -100,6 +107,7 @@ COMMANDS = """
     run images.npz --rig multi-pass
     run digits --rig diffractive --train-optics --epochs 2
     run mnist --rig diffractive --train-optics --epochs 2
+    run mnist --rig diffractive --train-optics
     predict digits-result digits --out out.csv
     predict mnist-result mnist --out out.csv
     diagnose digits-result

@@ -130,7 +130,7 @@ def test_about_as_many_rows_as_features_need_no_slow_reduction_and_score_as_scik
     monkeypatch.setattr(ridge, "_LEAST_LARGE", 50)
     monkeypatch.setattr(ridge, "_SIZE_PER_TARGET", 10)
     monkeypatch.setattr(ridge, "_SMALL_PRODUCT", 0)
-    monkeypatch.delattr(ridge, "_for_any_penalty")
+    monkeypatch.delattr(ridge, "_solve_all")
     (x, y), folds = counts(rows, 288), np.arange(rows) % 5
     own = ReadoutTrainer()
     own.add(x, y, folds)

@@ -11,7 +11,6 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
 
 from photelm.common.resources import single_threaded
 from photelm.common.types import Array
@@ -46,11 +45,12 @@ def logistic_readout(
     one_hot = np.eye(len(classes), dtype=np.float32)[codes]
     # Along the features' principal axes, one factor for each axis makes the problem easy to descend.
     variances, axes = np.linalg.eigh((rows.x.T @ rows.x).astype(float) / len(codes))
-    variances, x = variances.clip(0), rows.x @ axes.astype(np.float32)
-    penalties = _RELATIVE_PENALTIES * len(x) * (variances.mean() or 1) if penalty is None else np.array([penalty])
+    variances = variances.clip(0)
+    x = axes.T.astype(np.float32) @ rows.x.T  # (features, rows), with which products are quickest
+    penalties = _RELATIVE_PENALTIES * len(codes) * (variances.mean() or 1) if penalty is None else np.array([penalty])
 
     truth = np.concatenate([one_hot[held] for held in held_out])
-    folds = [(x[~held], one_hot[~held]) for held in held_out]
+    folds = [(x.compress(~held, axis=1), one_hot[~held]) for held in held_out]
     solutions = [np.zeros((len(classes), len(axes) + 1))] * len(folds)
     starts = {}
 
@@ -58,7 +58,7 @@ def logistic_readout(
         solutions[:] = [_solved(*fold, variances, own, start) for fold, start in zip(folds, solutions, strict=True)]
         starts[own] = solutions[0]
         return np.concatenate(
-            [x[held] @ found[:, :-1].T + found[:, -1] for held, found in zip(held_out, solutions, strict=True)]
+            [x.T[held] @ found[:, :-1].T + found[:, -1] for held, found in zip(held_out, solutions, strict=True)]
         )
 
     with single_threaded() if x.size * len(classes) < _THREADED_WORK else nullcontext():
@@ -96,21 +96,23 @@ def network_readout(rows: Standardized, labels: Array, held_out: Sequence[Array]
 
 
 def _solved(x: Array, one_hot: Array, variances: Array, penalty: float, start: Array) -> Array:
-    """(classes, features + 1) the best weights, with the intercepts last."""
-    per_row = np.append(np.full(len(variances), penalty / len(x)), 0)
+    """(classes, features + 1) the best weights, with the intercepts last, for `x` (features, rows)."""
+    from scipy.optimize import minimize
+
+    per_row = np.append(np.full(len(variances), penalty / len(one_hot)), 0)
     steps = (_TYPICAL_CURVATURE * np.append(variances, 1) + per_row + 1e-12 * variances.max(initial=1e-30)) ** -0.5
     truth = np.ascontiguousarray(one_hot.T)
 
     def loss_and_slope(flat: Array) -> tuple[float, Array]:
         weights = flat.reshape(start.shape) * steps
         single = weights.astype(np.float32)
-        scores = single[:, :-1] @ x.T + single[:, -1:]
+        scores = single[:, :-1] @ x + single[:, -1:]
         scores -= scores.max(axis=0)
         odds = np.exp(scores.clip(-50))  # subnormal numbers are slow
         total = odds.sum(axis=0)
         loss = np.mean(np.log(total) - (scores * truth).sum(axis=0), dtype=float) + np.sum(per_row * weights**2) / 2
         errors = odds / total - truth
-        slope = np.column_stack([errors @ x, errors.sum(axis=1)]) / len(x) + per_row * weights
+        slope = np.column_stack([(x @ errors.T).T, errors.sum(axis=1)]) / len(one_hot) + per_row * weights
         return float(loss), (slope * steps).ravel()
 
     options = {"maxiter": _MOST_ITERATIONS, "ftol": 1e-5, "gtol": 1e-5}

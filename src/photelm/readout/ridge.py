@@ -1,8 +1,6 @@
 """Ridge solutions, in the primal or the dual form, for one penalty or many at once."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -18,6 +16,7 @@ from photelm.readout.sums import Sums
 
 _SMALL_PRODUCT = 1e10  # multiplications, below which double precision costs nothing noticeable
 _LEAST_LARGE, _SIZE_PER_TARGET = 1500, 150
+_MOST_FACTORIZED = 5  # penalties; for more, one reduction is quicker than a factorization for each
 _LEAST_THREADED = 500  # rows of a matrix; below, threads cost more than they save
 _SINGLE_RESOLUTION = 1e-7  # the least eigenvalue, over the greatest, that single precision still resolves
 
@@ -49,6 +48,7 @@ class RidgeProblem:
     """In the dual form, the centered and scaled X, which turns z into weights."""
     sums: Sums | None = None
     """In the primal form, what it was made from."""
+    _known: dict[float, Array] = field(default_factory=dict)
 
     @classmethod
     def from_sums(cls, parts: list[Sums], standardize: bool) -> Self:
@@ -101,14 +101,16 @@ class RidgeProblem:
         """
         xp, kept = array_namespace(self.matrix), like(self.matrix, np.flatnonzero(~held))
         columns = xp.take(self.matrix.T, kept, axis=1)
-        # Center the kernel on the mean of the kept rows alone, first down its columns and then along its rows.
-        columns -= xp.mean(xp.take(columns, kept, axis=0), axis=0)
-        columns -= xp.mean(columns, axis=1, keepdims=True)
-        kernel = xp.take(columns, kept, axis=0).T
+        kernel, of_held = columns[kept], columns[like(columns, held)]
+        # Center both on the mean of the kept rows alone, first down their columns and then along their rows.
+        mean = xp.mean(kernel, axis=0)
+        for part in (kernel, of_held):
+            part -= mean
+            part -= xp.mean(part, axis=1, keepdims=True)
         y_mean = y[~held].mean(axis=0)
         kernel += kernel.trace() / len(kernel) ** 2
         zeros, right = xp.zeros_like(kernel[0]), like(kernel, y[~held] - y_mean)
-        return RidgeProblem(kernel, right, zeros, y_mean, zeros + 1, self.precision), columns[like(kernel, held)]
+        return RidgeProblem(kernel.T, right, zeros, y_mean, zeros + 1, self.precision), of_held
 
     def less(self, x: Array, y: Array) -> "RidgeProblem | None":
         """For the unscaled primal form: the problem for the other rows, by subtraction. None if that will not do.
@@ -138,22 +140,21 @@ class RidgeProblem:
         """Whether the system is in NumPy, and `counts_as_large`."""
         return isinstance(self.matrix, np.ndarray) and counts_as_large(*self.right.shape)
 
-    def solve(self, penalties: Array, pole: float | None = None, again: bool = False) -> tuple[Array, Array]:
+    def solve(self, penalties: Array, pole: float | None = None) -> tuple[Array, Array]:
         """Weights (penalties, features, targets) and intercepts (penalties, targets), for unscaled X, in NumPy.
 
         Args:
             penalties: (penalties,) factors on the squared weights.
             pole: For a large system, a penalty that none of them is far below.
-            again: Whether other penalties will follow, so that it pays to prepare for any.
         """
         with scipy_threads_only() if len(self.matrix) > _LEAST_THREADED else single_threaded():
-            solutions = self._solutions(penalties, pole, again)
+            solutions = self._solutions(penalties, pole)
             if self.rows is not None:
                 solutions = _from_dual(self.rows, solutions)
             weights = to_numpy(solutions / self.x_scale[:, None])
             return weights, self.y_mean - to_numpy(self.x_mean) @ weights
 
-    def _solutions(self, penalties: Array, pole: float | None, again: bool) -> Array:
+    def _solutions(self, penalties: Array, pole: float | None) -> Array:
         """(penalties, size, targets) z for each penalty, by the quickest way that is accurate."""
         quick = None
         if self.is_large and len(penalties) == 1:
@@ -164,13 +165,11 @@ class RidgeProblem:
             return quick.reshape(len(penalties), *self.right.shape)
         if not isinstance(self.matrix, np.ndarray):
             return _solve_by_eigenvectors(self.matrix, self.right, penalties)
-        if (len(penalties) == 1 and not again) or len(self.matrix) < 3:
-            return np.array([_solve_one(self.matrix, self.right, penalty) for penalty in penalties])
-        return self._solver(penalties)
-
-    @cached_property
-    def _solver(self) -> Callable[[Array], Array]:
-        return _for_any_penalty(self.matrix, self.right, self.precision)
+        if len(penalties) > _MOST_FACTORIZED and len(self.matrix) > 2:
+            return _solve_all(self.matrix, self.right, penalties, self.precision)
+        for penalty in set(penalties) - self._known.keys():
+            self._known[penalty] = _solve_one(self.matrix, self.right, penalty)
+        return np.array([self._known[penalty] for penalty in penalties])
 
 
 def counts_as_large(size: int, n_targets: int) -> bool:
@@ -224,7 +223,7 @@ def _solve_one(matrix: Array, right: Array, penalty: float) -> Array:
     return np.asarray(_solve_by_eigenvectors(matrix, right, np.array([penalty]))[0])
 
 
-def _for_any_penalty(matrix: Array, right: Array, precision: type[np.floating]) -> Callable[[Array], Array]:
+def _solve_all(matrix: Array, right: Array, penalties: Array, precision: type[np.floating]) -> Array:
     """One reduction to tridiagonal form, matrix = Q T Q', after which each penalty is nearly free.
 
     The solution is z = Q (T + penalty I)^-1 Q' right (Golub and Van Loan, Matrix Computations, section 8.3.1).
@@ -236,11 +235,7 @@ def _for_any_penalty(matrix: Array, right: Array, precision: type[np.floating]) 
     if precision == np.float32:
         least, most = (eigvalsh_tridiagonal(diagonal, beside, "i", (rank, rank))[0] for rank in (0, size - 1))
         if least < _SINGLE_RESOLUTION * most:
-            return _for_any_penalty(matrix, right, np.float64)
+            return _solve_all(matrix, right, penalties, np.float64)
     rotated = reduction.rotated(right / unit)
-
-    def solve(penalties: Array) -> Array:
-        solutions = [lapack.dgtsv(beside, diagonal + penalty / unit, beside, rotated)[3] for penalty in penalties]
-        return reduction.rotated(np.hstack(solutions), back=True).reshape(size, len(penalties), -1).swapaxes(0, 1)
-
-    return solve
+    solutions = [lapack.dgtsv(beside, diagonal + penalty / unit, beside, rotated)[3] for penalty in penalties]
+    return reduction.rotated(np.hstack(solutions), back=True).reshape(size, len(penalties), -1).swapaxes(0, 1)

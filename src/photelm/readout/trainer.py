@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain
 from numbers import Real
 from typing import NamedTuple
@@ -342,12 +343,13 @@ class ReadoutTrainer:
 
         truth = np.concatenate([rows.y for rows in held])
 
-        def loss(place: float) -> float:
-            own = np.exp(np.interp([place], np.arange(len(penalties)), np.log(penalties)))
-            scores = self._scores(problem, problem.solve(own, again=True)[0], held)
-            return self._judge(own, scores, truth)[0].loss
+        @cache
+        def loss(place: int) -> float:
+            own = penalties[place : place + 1]
+            return self._judge(own, self._scores(problem, problem.solve(own)[0], held), truth)[0].loss
 
-        best = round(minimize_scalar(loss, bounds=(0, len(penalties) - 1), options={"xatol": 1.5}).x)
+        places = 0, len(penalties) - 1
+        best = round(minimize_scalar(lambda place: loss(round(place)), bounds=places, options={"xatol": 1.5}).x)
         spare = 1 if self._rest else 2  # other folds may favor another
         return penalties[max(0, best - spare) : best + spare + 1]
 

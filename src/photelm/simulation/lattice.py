@@ -62,14 +62,12 @@ class Lattice:
     def sums(self, fan_out: Step, fields: Array, read: Callable[[Array, int], Array]) -> Array:
         """(batch, features) the sums of what `read` makes of each frame's field (2, pixels), given also its row."""
         xp, (down, across) = array_namespace(fields), self._bands
-        along_rows, along_columns = like(fields, across), like(fields, down.T.copy())
+        down, across = like(fields, down), like(fields, across.T.copy())
         chosen = like(fields, self.chosen)
         sums: Array = xp.empty((len(fields), len(chosen)), dtype=xp.float32, device=fields.device)
         for row, parts in enumerate(cast(Convolutions, fan_out).parts_in(fields, *self._rectangle)):
-            # As two plain products for all copies, first along the rows and then down the columns.
-            strips = along_rows @ read(parts, row).reshape(-1, across.shape[1]).T
-            squares = (strips.reshape(-1, down.shape[1]) @ along_columns).reshape(len(across), -1)
-            sums[row] = squares.T.reshape(-1)[chosen]
+            strips = down @ read(parts, row).reshape(-1, down.shape[1], len(across))
+            sums[row] = (strips.reshape(-1, len(across)) @ across).reshape(-1)[chosen]
         return sums
 
     def saturated_sums(self, fan_out: Step, fields: Array, ceiling: float) -> Any:

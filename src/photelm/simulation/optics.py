@@ -141,12 +141,13 @@ class Optics:
             finish: Takes the power (piece, rows, columns), which it may overwrite, and the piece's rows in the batch.
             moments: As for a call.
         """
-        self.check(patterns)
+        self.check(patterns[:1])
         shown = self.device.put(patterns)
         xp = array_namespace(shown)
         results: Array = xp.empty((len(patterns), *shape), dtype=xp.float32, device=shown.device)
 
         def simulate(batch: slice) -> None:
+            self.check(patterns[batch])
             some = shown[batch], moments and moments[batch]
             others: Any = sum(xp.concat([power for _, power in other._sensed(*some)]) for other in self.others)
             for piece, power in self._sensed(*some):

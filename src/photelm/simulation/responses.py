@@ -70,15 +70,15 @@ def _launch(steps: Sequence[Step], start: FieldShape, inputs: range, device: Dev
     if len(steps) >= 3 and start[0] == 1 and device.is_numpy:
         before, screen, after = steps[0].factors, steps[1].pointwise, steps[2].factors
         if before and screen is not None and after:
-            light = []
+            light: list[Array] = []
             rows, columns = np.unravel_index(inputs, start[1:])
+            lit_by = {column: np.flatnonzero(before[1][:, column]) for column in np.unique(columns)}
+            ways = {column: before[1][x, column, None] * after[1][:, x].T for column, x in lit_by.items()}
             for row in np.unique(rows):
                 # On the SLM a tile lights only its own few pixels, and a row of tiles shares its way along y.
                 y = np.flatnonzero(before[0][:, row])
                 half_way = (after[0][:, y] * before[0][y, row]) @ screen[y]
-                for column in columns[rows == row]:
-                    x = np.flatnonzero(before[1][:, column])
-                    light.append((half_way[:, x] * before[1][x, column]) @ after[1][:, x].T)
+                light += [half_way[:, lit_by[column]] @ ways[column] for column in columns[rows == row]]
             return np.array(light)[:, None], steps[3:]
     units = np.zeros((len(inputs), math.prod(start)), np.complex64)
     units[np.arange(len(inputs)), inputs] = 1

@@ -50,5 +50,5 @@ def showing(inputs: Inputs, disturbs: bool = True) -> Show:
 
 @lru_cache(maxsize=2)
 def _noise(count: int) -> Array:
-    """Normal values, of which each showing takes a stretch of `count`. Drawing them anew would take most of its time."""
+    """Normal values, of which each showing takes a stretch of `count`. Drawing them anew would take too long."""
     return np.random.default_rng(0).standard_normal(_NOISE_STARTS + count, np.float32)

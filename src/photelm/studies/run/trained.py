@@ -1,12 +1,14 @@
 """What `run --train-optics` finds out about the trained optics, beyond its score."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from photelm.common.devices import to_numpy
 from photelm.common.errors import PhotelmError
+from photelm.common.resources import side_by_side
 from photelm.common.samples import spread_rows
 from photelm.common.types import Array, Progress
 from photelm.evaluation import Evaluation, FeatureSource, Inputs, Problem, evaluate, sources
@@ -191,11 +193,12 @@ def _by_misalignment(
     def score(own: FeatureMap) -> float:
         return Evaluation.of(model.readout, problem, sources.simulated(inputs, own)).score.value
 
+    def score_at(shares: Array, progress: Progress) -> float:
+        return score(replace(optics, rig=misaligned(optics.rig, shares.tolist(), moves), compiled=None))
+
     aligned = score(optics)
+    scores = side_by_side([partial(score_at, shares) for _, _, shares in cases], progress, "Misaligning the bench")
     curves = {name: [(0.0, aligned)] for name, _, _ in cases}
-    for done, (name, multiple, shares) in enumerate(cases):
-        progress("Misaligning the bench", done, len(cases))
-        askew = replace(optics, rig=misaligned(optics.rig, shares.tolist(), moves), compiled=None)
-        curves[name].append((float(multiple), score(askew)))
-    progress("Misaligning the bench", 1, 1)
+    for (name, multiple, _), own in zip(cases, scores, strict=True):
+        curves[name].append((float(multiple), own))
     return {name: sorted(curve) for name, curve in curves.items()}
