@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal, Self
 
 import numpy as np
+from array_api_compat import array_namespace
 
 from photelm.common.resources import BLOCK_VALUES, for_each_batch
 from photelm.common.types import Array
@@ -127,8 +128,10 @@ def cos_sin(inputs: Inputs, depth: float = np.pi) -> FeatureSource:
         return _by_gray_level(inputs, np.rint(parts * 255 / (parts.max() or 1)))
 
     def read(rows: Array) -> Array:
-        phases = np.float32(depth) * inputs.real_values(rows)
-        return inputs.device.put(np.hstack([np.cos(phases), np.sin(phases)]))
+        phases = float(depth) * inputs.device.put(inputs.real_values(rows))
+        xp = array_namespace(phases)
+        both: Array = xp.concat([xp.cos(phases), xp.sin(phases)], axis=1)
+        return both
 
     return FeatureSource.reading(read, 2 * inputs.width)
 

@@ -79,8 +79,8 @@ class Detector:
     def _powers(self, ids: Array) -> Array:
         return self.rig.laser.powers(subkeys(ids, self.seed), self.rig.camera.frames)
 
-    def pixel_reader(self, ids: Array, device: Device) -> Callable[[Array, int], Array]:
-        """A function from a frame's field (2, pixels) in roots of electrons, and its row in the batch, to its counts.
+    def pixel_reader(self, ids: Array, device: Device) -> Callable[[Array, Array], Array]:
+        """A function from fields (frames, 2, pixels) in roots of electrons, and their rows in the batch, to counts.
 
         Every pixel has its own noise, clipping and rounding. Only the random numbers are not made anew: a frame
         takes a stretch of one long table, at a place that its id fixes.
@@ -91,30 +91,39 @@ class Detector:
         """
         camera, keys = self.rig.camera, subkeys(ids, self.seed)
         keys_of_frames = np.column_stack([subkeys(keys, frame) for frame in range(camera.frames)])
-        powers = self._powers(ids).tolist()
+        powers, starts = self._powers(ids).astype(np.float32), (keys_of_frames % _NOISE_STARTS).astype(int)
         quick = camera.quick_counter() if device.is_numpy and len(ids) >= _MANY_FRAMES else None
 
-        def read(parts: Array, row: int) -> Array:
-            table, frames = _noise_table(parts.shape[1], device), []
+        def read(parts: Array, rows: Array) -> Array:
+            count, frames = parts.shape[2], []
+            table = _noise_table(count, device)
             if not quick:
-                electrons = squared(parts) if powers[row] == 1 else powers[row] * squared(parts)
-            for key in keys_of_frames[row, :, None]:
-                start = int(key[0] % _NOISE_STARTS)
-                values = table[start : start + parts.shape[1]]
-                frames.append(
-                    quick(parts, values, powers[row]) if quick else camera.detect_with(electrons, key, values)
-                )
+                electrons = squared(parts)
+                if self.rig.laser.intensity_noise:
+                    electrons *= device.put(powers[rows, None])
+            for frame in range(camera.frames):
+                values = [table[None, start : start + count] for start in starts[rows, frame].tolist()]
+                if quick:
+                    each = zip(parts, values, powers[rows], strict=True)
+                    frames.append(_joined([quick(own, normal[0], power) for own, normal, power in each]))
+                else:
+                    frames.append(camera.detect_with(electrons, keys_of_frames[rows, frame], _joined(values)))
             return frames[0] if camera.frames == 1 else sum(frames[1:], frames[0]) / camera.frames
 
         return read
 
 
 def squared(parts: Array) -> Array:
-    """(1, pixels) the power of a real and an imaginary field (2, pixels), which is overwritten."""
+    """(frames, pixels) the power of real and imaginary fields (frames, 2, pixels), which are overwritten."""
     parts *= parts
-    power = parts[:1]
-    power += parts[1:]
+    power = parts[:, 0]
+    power += parts[:, 1]
     return power
+
+
+def _joined(rows: list[Array]) -> Array:
+    """A single row is not copied."""
+    return rows[0] if len(rows) == 1 else array_namespace(rows[0]).concat(rows)
 
 
 @lru_cache(maxsize=2)

@@ -59,15 +59,15 @@ class Lattice:
         """Of `saturated_sums` for one pattern, as so many complex multiplications in a plain matrix product."""
         return math.prod(cast(Convolutions, fan_out).taps.shape) * math.prod(self._rectangle[1]) // 6
 
-    def sums(self, fan_out: Step, fields: Array, read: Callable[[Array, int], Array]) -> Array:
-        """(batch, features) the sums of what `read` makes of each frame's field (2, pixels), given also its row."""
+    def sums(self, fan_out: Step, fields: Array, read: Callable[[Array, slice], Array]) -> Array:
+        """(batch, features) the sums of what `read` makes of some fields (frames, 2, pixels), given their rows."""
         xp, (down, across) = array_namespace(fields), self._bands
         down, across = like(fields, down), like(fields, across.T.copy())
         chosen = like(fields, self.chosen)
         sums: Array = xp.empty((len(fields), len(chosen)), dtype=xp.float32, device=fields.device)
-        for row, parts in enumerate(cast(Convolutions, fan_out).parts_in(fields, *self._rectangle)):
-            strips = down @ read(parts, row).reshape(-1, down.shape[1], len(across))
-            sums[row] = (strips.reshape(-1, len(across)) @ across).reshape(-1)[chosen]
+        for rows, parts in cast(Convolutions, fan_out).parts_in(fields, *self._rectangle):
+            strips = down @ read(parts, rows).reshape(-1, down.shape[1], len(across))
+            sums[rows] = (strips.reshape(-1, len(across)) @ across).reshape(len(parts), -1)[:, chosen]
         return sums
 
     def saturated_sums(self, fan_out: Step, fields: Array, ceiling: float) -> Any:

@@ -111,7 +111,7 @@ class Simulator:
             patterns: (batch, *cells) from 0 to 1, or complex.
         """
         if (lattice := self._lattice(patterns)) is not None:
-            return to_numpy(self._on_copies(lattice, patterns, 1.0, lambda parts, row: squared(parts)))
+            return to_numpy(self._on_copies(lattice, patterns, 1.0, lambda parts, rows: squared(parts)))
         pooling = self.detector.pooling
         return to_numpy(self.optics.map(patterns, (self.camera.n_features,), lambda power, rows: pooling(power)))
 
@@ -123,7 +123,7 @@ class Simulator:
         lattice: Lattice,
         patterns: Array,
         factor: float,
-        read: Callable[[Array, int], Array],
+        read: Callable[[Array, Array], Array],
         moments: Moments | None = None,
     ) -> Array:
         """As `Lattice.sums`, for the share of the laser's power times `factor`."""
@@ -134,9 +134,10 @@ class Simulator:
 
         def simulate(batch: slice) -> None:
             fields = factor**0.5 * optics.fields(shown[batch], {MOMENTS: moments[batch]} if moments else {}, slice(-1))
-            sums[batch] = lattice.sums(fan_out, fields, lambda parts, row: read(parts, batch.start + row))
+            numbers = np.arange(batch.start, batch.stop)
+            sums[batch] = lattice.sums(fan_out, fields, lambda parts, rows: read(parts, numbers[rows]))
 
-        for_each_batch(simulate, len(patterns), 64, optics.device.is_numpy)
+        for_each_batch(simulate, len(patterns), 64 * optics.device.batch_factor, optics.device.is_numpy)
         return sums
 
     def features_from(self, power: Array, exposure_ids: Array) -> Array:

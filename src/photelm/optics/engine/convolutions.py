@@ -8,8 +8,11 @@ import numpy as np
 from array_api_compat import array_namespace
 from numpy.lib.stride_tricks import sliding_window_view
 
+from photelm.common.devices import Device
 from photelm.common.types import Array, Shape
 from photelm.optics.engine.steps import FieldShape, Linear
+
+_CACHED_VALUES = 2**18
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,17 +46,21 @@ class Convolutions(Linear):
         height, width = copy_size(before[1:], self.size, self.tiles)
         return 2, self.copies[0] * height, self.copies[1] * width
 
-    def parts_in(self, fields: Array, corner: Shape, extent: Shape) -> Iterator[Array]:
-        """For each field in turn, (2, copies * pixels) the real and the imaginary light on one rectangle of every copy.
+    def parts_in(self, fields: Array, corner: Shape, extent: Shape) -> Iterator[tuple[slice, Array]]:
+        """(frames, 2, copies * pixels) the real and the imaginary light on one rectangle of every copy.
 
-        One frame fills a processor's cache, so they come one by one.
+        One frame may fill a processor's cache, so they come in pieces, each with its rows of the batch.
 
         Args:
             fields: (batch, 1, rows, columns).
             extent: Its (rows, columns).
         """
-        for windows in self._windows(fields, corner, extent):
-            yield self._slid(windows.reshape(1, 2, self.taps.shape[2], -1)).reshape(2, -1)
+        windows, per_frame = self._windows(fields, corner, extent), 2 * self.taps.shape[1] * extent[0] * extent[1]
+        size = max(1, _CACHED_VALUES * Device.of(fields).batch_factor // per_frame)
+        for start in range(0, len(fields), size):
+            some = windows[start : start + size]
+            parts = self._slid(some.reshape(len(some), 2, self.taps.shape[2], -1))
+            yield slice(start, start + len(some)), parts.reshape(len(some), 2, -1)
 
     def under(self, fields: Array, corner: Shape, extent: Shape) -> Array:
         """(batch, 2, tiles, rows, columns) the real and the imaginary field that reaches a rectangle of the copies.
