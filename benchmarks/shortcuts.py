@@ -18,6 +18,8 @@ SHORTCUTS = {
     "three real products": ("scattering", 28, 512, f"{COMPILER}.ThreeProductDense", Dense),
     "a fiber's real modes": ("fiber", 28, 512, "photelm.simulation.responses._real_if_it_is", lambda step: step),
     "a fiber's symmetries": ("fiber", 112, 512, f"{COMPILER}.onto_modes", lambda steps, tolerance: list(steps)),
+    "real patterns": ("dmd", 28, 512, f"{COMPILER}.DenseOnReals", Dense),
+    "real modes of the light": ("ground-glass", 28, 512, "photelm.simulation.responses._LEAST_REAL", 10**9),
     "mirrored planes": ("multi-pass", 28, 128, f"{COMPILER}.mirrored", lambda step: step),
     "the camera's real modes": ("multi-pass", 28, 128, f"{COMPILER}.real_modes", lambda *given: None),
 }
@@ -35,7 +37,8 @@ def times(rig, patterns):
 
 
 for name, (preset, side, count, target, plain) in SHORTCUTS.items():
-    rig, patterns = Rig.load(preset).built(), np.random.default_rng(0).random((count, side, side), np.float32)
+    patterns = np.random.default_rng(0).random((count, side, side), np.float32)
+    rig = Rig.load(preset).coded_for(patterns).built()
     quick = times(rig, patterns)
     with patch(target, plain):
         compiling, frames = times(rig, patterns) / quick
