@@ -75,6 +75,7 @@ def test_many_frames_get_the_very_counts_that_few_do(settings):
     bench, shown, ids = built(rig=RIG.with_settings(settings))[0].at(3e-6), patterns(1600, (6, 6)), np.arange(1600)
     many = bench.features(shown, ids)
     assert many.std() > 0 and np.array_equal(many[:800], bench.features(shown[:800], ids[:800]))
+    assert np.abs(many[799:800] - bench.features(shown[799:800], ids[799:800])).max() <= 1  # a count on the edge
 
 
 def test_the_mask_is_passive_between_its_samples_too():
