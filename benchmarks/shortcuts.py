@@ -38,6 +38,7 @@ def times(rig, patterns):
 
 for name, (preset, side, count, target, plain) in SHORTCUTS.items():
     patterns = np.random.default_rng(0).random((count, side, side), np.float32)
+    patterns = patterns.round() if preset == "dmd" else patterns  # like drawings, which take one mirror state a cell
     rig = Rig.load(preset).coded_for(patterns).built()
     quick = times(rig, patterns)
     with patch(target, plain):

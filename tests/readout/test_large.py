@@ -156,13 +156,16 @@ def test_rounded_roots_are_rounded_in_prediction_too(monkeypatch, tmp_path):
     assert errors[1] / errors[0] == pytest.approx(0.95, abs=0.12)
 
 
-@pytest.mark.parametrize(("rows", "noise"), [(500, 0.5), (1500, 3), (13_000, 2)])
+@pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("are_classes", [True, False])
-def test_a_search_among_many_targets_finds_as_good_a_penalty_as_trying_all(monkeypatch, rows, noise, are_classes):
-    rng = np.random.default_rng(rows)
-    labels, centers = np.arange(rows) % 50, rng.normal(size=(50, 20))
-    x = (np.tanh(centers[labels] @ rng.normal(0, 0.3, (20, 150))) + rng.normal(0, noise, (rows, 150))).astype("f4")
-    targets = labels if are_classes else (centers @ rng.normal(size=(20, 50)))[labels]
+def test_a_search_among_many_targets_finds_as_good_a_penalty_as_trying_all(monkeypatch, seed, are_classes):
+    # A few features of a far larger scale give the loss two valleys, or put its floor far down.
+    rng = np.random.default_rng(seed)
+    x, weights = rng.normal(size=(13_000, 60)), rng.normal(size=(60, 50))
+    weights[5:] *= (0.03, 0.3)[seed % 2]
+    targets = x @ weights + rng.normal(0, (0.01, 1, 4)[seed % 3], (13_000, 50))
+    targets = targets.argmax(axis=1) if are_classes else targets
+    x[:, :5] *= 10 ** rng.uniform(1, 3)
 
     def validation():
         own = ReadoutTrainer(classes=np.arange(50) if are_classes else None)
@@ -172,5 +175,5 @@ def test_a_search_among_many_targets_finds_as_good_a_penalty_as_trying_all(monke
     searched = validation()
     monkeypatch.setattr("photelm.readout.trainer._MANY_TARGETS", 1000)
     whole = validation()
-    assert len(searched.penalties) <= 5 < len(whole.penalties)
+    assert len(searched.penalties) <= 3 < len(whole.penalties)
     assert searched.loss == pytest.approx(whole.loss, rel=2e-3)

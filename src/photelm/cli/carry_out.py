@@ -44,7 +44,7 @@ def carry_out(study: Callable[..., Any], **given: Any) -> None:
     elif hasattr(found, "attrs"):  # a data frame, which has been written
         for note in found.attrs["notes"]:
             click.echo(f"Note: {note}")
-        click.echo(f"Wrote {len(found):,} predictions to {out}")
+        click.echo(f"Wrote {len(found):,} prediction{'s' * (len(found) != 1)} to {out}")
     elif found is not None:
         click.echo(f"Wrote {found}" if isinstance(found, Path) else str(found))
 

@@ -42,8 +42,8 @@ class Device:
             cause = f"sees {torch.cuda.device_count()} GPUs. Check NVIDIA's driver, or use the device cpu."
             if torch.version.cuda is None:
                 cause = (
-                    "is a build without CUDA, which is what pip installs on Windows. Run `pip uninstall torch`, and "
-                    "then the command for CUDA from https://pytorch.org/get-started/locally/"
+                    "is a build without CUDA. Without an NVIDIA GPU, use the device cpu. With one, run `pip uninstall "
+                    "torch`, and then the command for CUDA from https://pytorch.org/get-started/locally/"
                 )
             raise PhotelmError(f"there is no device {name}: PyTorch {torch.__version__} {cause}")
         return cls("cpu" if name == "torch" else name)

@@ -175,7 +175,7 @@ class Forecaster:
         Args:
             path: Its file, or the folder that `photelm forecast` wrote.
         """
-        tree = load_archive(Path(path) if Path(path).is_file() else Path(path) / cls.FILE_NAME, FORMAT)
+        tree = load_archive(Path(path) / cls.FILE_NAME if Path(path).is_dir() else Path(path), FORMAT)
         if "wiring" not in tree:
             raise PhotelmError(f"{path} holds no forecaster. Give the folder that `photelm forecast` wrote.")
         tree = migrations.forecaster(tree)

@@ -167,7 +167,7 @@ class Model:
             device: Where a simulated rig runs: cpu, cuda or cuda:N.
         """
         path = Path(path)
-        tree = migrations.model(load_archive(path if path.is_file() else path / FILE_NAME, FORMAT))
+        tree = migrations.model(load_archive(path / FILE_NAME if path.is_dir() else path, FORMAT))
         validation = tree["readout"].pop("validation")
         readout = Readout(**tree["readout"], validation=validation and Validation(**validation))
         stored = tree["images"]

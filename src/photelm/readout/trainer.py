@@ -31,6 +31,7 @@ _SCORED_AT_ONCE = 384  # rows
 # With few rows for each feature, the best penalty is greater, and small ones take longer to settle.
 _POLES_FOR_MANY_ROWS, _POLES_FOR_FEW_ROWS = ((3e-3, 1e-5), 400), ((1e-1, 1e-3, 1e-5), 30)
 _MANY_TARGETS = 40
+_RIVAL_VALLEY = 1.5  # times the least loss, up to which a valley may hide a better penalty
 _MANY_ROWS = 4  # for each feature
 LEAST_PENALTY = 1e-7
 """The least penalty that is tried by default, relative to the features' mean power."""
@@ -314,7 +315,7 @@ class ReadoutTrainer:
             penalties = typical * _relative_penalties(self.least_penalty)
             if first[0].is_large:
                 poles = [*(typical * pole for pole in relative_poles), None]
-            elif len(self._totals) >= _MANY_TARGETS and isinstance(first[0].matrix, np.ndarray):
+            elif self._rest and len(self._totals) >= _MANY_TARGETS and isinstance(first[0].matrix, np.ndarray):
                 penalties = self._near_best(penalties, *first)
         splits = chain([first], splits)
         del first  # so that only one fold's matrix is held at a time
@@ -338,9 +339,7 @@ class ReadoutTrainer:
         return judged
 
     def _near_best(self, penalties: Array, problem: RidgeProblem, held: list[_Rows]) -> Array:
-        """With many targets each penalty is costly, so Brent's search on one fold finds the few that matter."""
-        from scipy.optimize import minimize_scalar
-
+        """With many targets each penalty is costly, so only every fourth is tried, and then those in each valley."""
         truth = np.concatenate([rows.y for rows in held])
 
         @cache
@@ -348,10 +347,15 @@ class ReadoutTrainer:
             own = penalties[place : place + 1]
             return self._judge(own, self._scores(problem, problem.solve(own)[0], held), truth)[0].loss
 
-        places = 0, len(penalties) - 1
-        best = round(minimize_scalar(lambda place: loss(round(place)), bounds=places, options={"xatol": 1.5}).x)
-        spare = 1 if self._rest else 2  # other folds may favor another
-        return penalties[max(0, best - spare) : best + spare + 1]
+        def lowest_near(place: int, step: int) -> int:
+            return min((own for own in (place, place - step, place + step) if 0 <= own < len(penalties)), key=loss)
+
+        # Features of uneven scale can give the loss several valleys.
+        valleys = [place for place in range(0, len(penalties), 4) if lowest_near(place, 4) == place]
+        deepest = min(map(loss, valleys))
+        rivals = [place for place in valleys if loss(place) <= _RIVAL_VALLEY * deepest]
+        best = min((lowest_near(lowest_near(place, 2), 1) for place in rivals), key=loss)
+        return penalties[max(0, best - 1) : best + 2]
 
     def _scores(self, problem: RidgeProblem, weights: Array, held: list[_Rows]) -> Array:
         """(held rows, penalties, targets) for `weights` (penalties, features, targets)."""

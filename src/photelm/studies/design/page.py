@@ -30,7 +30,8 @@ def design_page(found: DesignResult) -> Page:
     ]
     return Page(
         title=f"A rig designed for {found.data.name} (simulated)",
-        headline=f"{len(found.trials)} trials in {found.search_seconds:.0f} s, {pruned} of them pruned or failed. "
+        headline=f"{len(found.trials)} trial{'s' * (len(found.trials) != 1)} in {found.search_seconds:.0f} s, "
+        f"{pruned} of them pruned or failed. "
         f"Test {found.score.metric.replace('_', ' ')} with 95% intervals, and the winner in SI units:",
         tables=[Table("The result", lines), cost_table(found.cost)],
         charts={

@@ -142,6 +142,8 @@ def design(
     notes = tested.data.notes
     if untried := list(rigs)[len(trials) :]:
         notes = (*notes, f"The time was too short to try {listed(untried)}. Give more --minutes to go on.")
+    elif len(trials) == 1:
+        notes = (*notes, "Only the first rig was tried, as it is. Give more --minutes to search.")
     return DesignResult(
         **vars(replace(tested, source=source, data=replace(tested.data, notes=notes))),
         name=name,

@@ -153,7 +153,7 @@ def compare_methods(
     def compared(level: int, progress: Progress) -> tuple[Level, dict[str, Reader]]:
         rows = slice(level * len(alone.is_test), (level + 1) * len(alone.is_test))
         counts = {name: values[rows] for name, values in frames.counts.items()}
-        readers, best = train_readers(alone, counts, receivers, readout, train_rivals)
+        readers, best = train_readers(alone, counts, receivers, readout, train_rivals, progress=progress)
         readers |= given
         all_chances = {method: reader.chances(counts) for method, reader in readers.items()}
         chances = {method: values[alone.is_test] for method, values in all_chances.items()}

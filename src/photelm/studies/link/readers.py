@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from photelm.common.types import Array
+from photelm.common.types import Array, Progress, no_progress
 from photelm.evaluation import Problem, evaluate, sources
 from photelm.evaluation.sources import ReadoutKind
 from photelm.optics.atmosphere.oam_spectrum import oam_spectrum
@@ -68,6 +68,7 @@ def train_readers(
     kind: ReadoutKind,
     train_rivals: bool = True,
     most_frames: int | None = None,
+    progress: Progress = no_progress,
 ) -> tuple[dict[str, Reader], str]:
     """The readers for an experiment of one strength, and the name of the best rival on its validation screens."""
     problem, fronts = sent.problem(), receivers.fronts
@@ -76,6 +77,7 @@ def train_readers(
     spectrum = _Spectrum(np.rint(as_shares(powers) @ orders), receivers.optics.rig.camera.read_noise)
 
     def trained(front: str, candidates: list[Describe], scaling: Scaling = "none") -> Reader:
+        progress("Readouts", len(readers), 2 * len(RIVALS) + 3)  # which also lets a stopped study end soon
         tried = (Reader.of(front, trained_readout(problem, own(counts), scaling, kind), own) for own in candidates)
         return max(tried, key=attrgetter("merit"))
 
